@@ -1,0 +1,4 @@
+# Three pairs. The inputs are mutually orthogonal, and so are the targets.
+a  + + + + - - - -  |  + - + - + - + -
+b  + + - - + + - -  |  + - - + + - - +
+c  + - + - - + - +  |  + + - - - - + +

@@ -1,0 +1,107 @@
+//! The command line's grammar.
+
+use std::fmt::Display;
+use std::hash::{BuildHasher, RandomState};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use associator::{Error, Experiment, Isa, KernelKind, Options, Plan, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantArray;
+
+/// Simulates ensembles of pattern associators: one-layer networks that learn by the Hebb or delta rule.
+#[derive(clap::Parser)]
+#[command(name = "associator", version, after_help = "Start with: associator run central-tendency")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Run an experiment, write its result file and print a summary
+    Run(RunArguments),
+    /// Check an experiment, and print its sizes, kernel, memory, disk and estimated time
+    Check(PlanArguments),
+    /// List the built-in experiments, print one, or copy them out
+    Examples {
+        /// The experiment to print or copy
+        name: Option<String>,
+        /// Copy it, or all of them, into this folder with their pattern files
+        #[arg(long, value_name = "DIR")]
+        copy: Option<PathBuf>,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct RunArguments {
+    #[command(flatten)]
+    pub plan: PlanArguments,
+    /// The result file [default: the experiment's name with .h5, in this folder]
+    #[arg(short, long, value_name = "OUT.h5")]
+    pub output: Option<PathBuf>,
+    /// Replace an existing result, once the new one is complete
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct PlanArguments {
+    /// A TOML file, a result file to run again, or the name of a built-in experiment
+    pub experiment: PathBuf,
+    /// Override a setting, such as train.lrate=0.1, and cancel any sweep of it
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Override the number of replicas
+    #[arg(long, value_name = "N")]
+    replicas: Option<String>,
+    /// Override the seed; a random one is recorded in the result
+    #[arg(long, value_name = "N|random")]
+    seed: Option<String>,
+    /// The most threads to simulate on [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// The kernel; all agree to rounding
+    #[arg(long, default_value = "auto", value_parser = automatic_or::<KernelKind>())]
+    kernel: Choice<KernelKind>,
+    /// The instruction set
+    #[arg(long, default_value = "auto", value_parser = automatic_or::<Isa>())]
+    isa: Choice<Isa>,
+}
+
+/// `None` is "auto".
+#[derive(Clone, Copy)]
+struct Choice<T>(Option<T>);
+
+fn automatic_or<T: VariantArray + Display + Copy + Send + Sync>() -> impl TypedValueParser<Value = Choice<T>>
+{
+    let words = std::iter::once("auto".to_owned()).chain(T::VARIANTS.iter().map(T::to_string));
+    PossibleValuesParser::new(words)
+        .map(|word| Choice(T::VARIANTS.iter().copied().find(|choice| choice.to_string() == word)))
+}
+
+impl PlanArguments {
+    pub fn plan(&self) -> Result<Plan> {
+        let mut experiment = Experiment::load(&self.experiment)?;
+        let mut set = |flag: &str, key: &str, value: &str| {
+            experiment.set(key, value).map_err(|error| Error::Input(format!("{flag}: {error}")))
+        };
+        for setting in &self.set {
+            let missing =
+                || Error::Input(format!("--set {setting}: write KEY=VALUE, such as train.lrate=0.1"));
+            let (key, value) = setting.split_once('=').ok_or_else(missing)?;
+            set("--set", key, value)?;
+        }
+        if let Some(replicas) = &self.replicas {
+            set("--replicas", "replicas", replicas)?;
+        }
+        match self.seed.as_deref() {
+            // 53 bits, which any tool reads exactly.
+            Some("random") => set("--seed", "seed", &(RandomState::new().hash_one(()) >> 11).to_string())?,
+            Some(seed) => set("--seed", "seed", seed)?,
+            None => {}
+        }
+        Plan::new(experiment, Options { threads: self.threads, kernel: self.kernel.0, isa: self.isa.0 })
+    }
+}

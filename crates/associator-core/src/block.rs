@@ -1,0 +1,171 @@
+//! Simulates a range of replicas, batch by batch, and gathers their records.
+
+use std::ops::Range;
+
+use crate::kernel::{Batch, KernelKind};
+use crate::model::{Precision, Simulation};
+use crate::pulse::{Cancelled, Pulse};
+use crate::records::{Layout, Moments, Outcome, OutcomeCounts, Placement, Values};
+use crate::schedule::Schedule;
+use crate::simd::{Cpu, Real};
+
+/// Records are summarised in slabs of about this size, while they are still in the level-2 cache.
+const SLAB_BYTES: usize = 256 << 10;
+
+/// A range of replicas of one simulation, and what to keep of them.
+#[derive(Clone)]
+pub struct Block<'a> {
+    /// What to simulate.
+    pub simulation: &'a Simulation,
+    /// What to record. Its shape must be the simulation's.
+    pub layout: &'a Layout,
+    /// One for each array of single results.
+    pub placements: &'a [Placement],
+    /// The kernel.
+    pub kernel: KernelKind,
+    /// The instruction set.
+    pub cpu: Cpu,
+    /// The replicas' numbers.
+    pub replicas: Range<u64>,
+    /// Single results are kept for the replicas numbered below this.
+    pub kept: u64,
+}
+
+/// Single results, to which each block appends its kept replicas.
+#[derive(Debug, Default)]
+pub struct Singles {
+    /// For each placement, `[replica][value]`.
+    pub arrays: Vec<Values>,
+    /// `[replica][phase]`
+    pub outcomes: Vec<Outcome>,
+}
+
+impl Singles {
+    /// Empties it, and makes room for arrays of these sizes in bytes.
+    pub fn reset(&mut self, sizes: impl ExactSizeIterator<Item = usize>) {
+        self.outcomes.clear();
+        self.arrays.resize_with(sizes.len(), Values::default);
+        self.arrays.iter_mut().zip(sizes).for_each(|(array, bytes)| array.reset(bytes));
+    }
+}
+
+/// A summary of some replicas.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// Of the layout's summarised points.
+    pub moments: Moments,
+    /// For each phase.
+    pub outcomes: Vec<OutcomeCounts>,
+}
+
+impl Summary {
+    /// Adds the replicas of `other`.
+    pub fn merge(&mut self, other: Self) {
+        if self.moments.replicas() == 0 {
+            *self = other;
+            return;
+        }
+        self.moments.merge(&other.moments);
+        self.outcomes.iter_mut().zip(&other.outcomes).for_each(|(counts, more)| counts.merge(more));
+    }
+}
+
+impl Block<'_> {
+    /// Runs the block. `scratch` is memory to work in; what it holds does not matter.
+    pub fn run(
+        &self,
+        singles: &mut Singles,
+        scratch: &mut Values,
+        pulse: &mut Pulse,
+    ) -> Result<Summary, Cancelled> {
+        singles.arrays.resize_with(self.placements.len(), Values::default);
+        match self.simulation.precision {
+            Precision::F32 => self.run_in::<f32>(singles, scratch, pulse),
+            Precision::F64 => self.run_in::<f64>(singles, scratch, pulse),
+        }
+    }
+
+    /// About the most memory that [`Self::run`] uses, apart from its [`Singles`].
+    pub fn memory(&self) -> f64 {
+        let (simulation, lanes) = (self.simulation, self.kernel.lanes(self.cpu) as f64);
+        let width = (simulation.network.fan_in() + simulation.network.outputs) as f64;
+        let pairs: f64 = simulation
+            .sets
+            .iter()
+            .map(|set| set.count() as f64 * if set.is_shared() { 1.0 } else { lanes })
+            .sum();
+        let values = pairs * width + self.layout.points() as f64 * lanes;
+        let moments = 16.0 * self.layout.summarised_points() as f64;
+        values * simulation.precision.bytes() as f64
+            + SLAB_BYTES as f64
+            + moments
+            + self.kernel.memory(simulation, self.cpu)
+    }
+
+    fn run_in<T: Real>(
+        &self,
+        singles: &mut Singles,
+        scratch: &mut Values,
+        pulse: &mut Pulse,
+    ) -> Result<Summary, Cancelled> {
+        let Self { simulation, layout, cpu, .. } = *self;
+        let (lanes, phases) = (self.kernel.lanes(cpu), simulation.phases.len());
+        let mut batch = Batch::<T>::new(simulation, cpu, lanes);
+        let mut schedule =
+            Schedule::new(simulation, layout, self.kernel.build(simulation, layout, cpu), lanes);
+        let mut summary =
+            Summary { moments: Moments::default(), outcomes: vec![OutcomeCounts::default(); phases] };
+        let mut outcomes = vec![Outcome::default(); lanes * phases];
+
+        let batch_size = layout.points() * lanes;
+        let batches = (self.replicas.end - self.replicas.start).div_ceil(lanes as u64) as usize;
+        let slab_batches = (SLAB_BYTES / (batch_size * size_of::<T>()).max(1)).clamp(1, batches.max(1));
+        scratch.reset(slab_batches * batch_size * size_of::<T>());
+        let slab = scratch.grow::<T>(slab_batches * batch_size);
+
+        let mut first = self.replicas.start;
+        while first < self.replicas.end {
+            let replicas = (self.replicas.end - first).min((slab_batches * lanes) as u64) as usize;
+            for index in 0..replicas.div_ceil(lanes) {
+                let live = (replicas - index * lanes).min(lanes);
+                let kept = self.kept.saturating_sub(first).min(live as u64) as usize;
+                let (records, outcomes) =
+                    (&mut slab[index * batch_size..][..batch_size], &mut outcomes[..live * phases]);
+                batch.advance(simulation, first, live);
+                pulse.replicas = live as u64;
+                schedule.run(
+                    &batch,
+                    kept > 0 || layout.shape().summarise_weights,
+                    records,
+                    outcomes,
+                    pulse,
+                )?;
+                // Starting a batch counts as a trial, so that runs without training can be cancelled too.
+                pulse.beat(1)?;
+
+                count_outcomes(&mut summary.outcomes, outcomes);
+                if kept > 0 {
+                    singles.outcomes.extend(&outcomes[..kept * phases]);
+                    for (placement, array) in self.placements.iter().zip(&mut singles.arrays) {
+                        placement.append_batch(cpu, records, lanes, kept, array);
+                    }
+                }
+                first += live as u64;
+            }
+            let filled = &slab[..replicas.div_ceil(lanes) * batch_size];
+            summary.moments.add(cpu, filled, lanes, replicas, layout.summarised_points());
+        }
+        Ok(summary)
+    }
+}
+
+fn count_outcomes(counts: &mut [OutcomeCounts], outcomes: &[Outcome]) {
+    let phases = counts.len();
+    for (phase, counts) in counts.iter_mut().enumerate() {
+        let mut lanes = outcomes[phase..].iter().step_by(phases).peekable();
+        while let Some(outcome) = lanes.next() {
+            let alike = std::iter::from_fn(|| lanes.next_if_eq(&outcome)).count();
+            counts.add(*outcome, 1 + alike as u64);
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The kernels, and the contract between them and the schedule.
+//!
+//! A kernel holds the weights of one batch of replicas. It trains a range of epochs or answers a test;
+//! when to do either is not its business.
+
+mod reference;
+mod replica_lanes;
+mod tally;
+mod units;
+
+use crate::model::Simulation;
+use crate::patterns::Drawn;
+use crate::pulse::{Cancelled, Pulse};
+use crate::random::Key;
+use crate::records::{Layout, TestRow};
+use crate::schedule::Stopping;
+use crate::simd::{Cpu, LaneSet, MAX_LANES, Real, dispatch};
+
+/// A way of computing the model. All take the same draws and agree to rounding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum KernelKind {
+    /// Plain scalar code that reads like the equations.
+    Reference,
+    /// The fused kernel, with one replica in each vector lane.
+    ReplicaLanes,
+}
+
+impl KernelKind {
+    /// The fastest kernel for a simulation.
+    ///
+    /// The choice must not depend on replicas, threads, tests or recording, which never change a replica's bits.
+    pub fn choose(_simulation: &Simulation) -> Self {
+        Self::ReplicaLanes
+    }
+
+    /// The replicas in one batch.
+    pub fn lanes(self, cpu: Cpu) -> usize {
+        match self {
+            Self::Reference => 1,
+            Self::ReplicaLanes => cpu.lanes(),
+        }
+    }
+
+    /// About the bytes that one batch's weights and buffers take.
+    pub(crate) fn memory(self, simulation: &Simulation, cpu: Cpu) -> f64 {
+        match self {
+            Self::Reference => simulation.network.size() as f64 * simulation.precision.bytes() as f64,
+            Self::ReplicaLanes => replica_lanes::memory(simulation, cpu.lanes()),
+        }
+    }
+
+    pub(crate) fn build<'a, T: Real>(
+        self,
+        simulation: &'a Simulation,
+        layout: &'a Layout,
+        cpu: Cpu,
+    ) -> Box<dyn Kernel<T> + 'a> {
+        let measures = &layout.shape().measures;
+        match self {
+            Self::Reference => Box::new(reference::Reference::new(simulation, measures)),
+            Self::ReplicaLanes => dispatch!(cpu, simd => {
+                Box::new(replica_lanes::ReplicaLanes::new(simd, simulation, measures)) as Box<dyn Kernel<T>>
+            }),
+        }
+    }
+}
+
+/// The replicas that a kernel is working on, and their patterns.
+pub(crate) struct Batch<T> {
+    /// The number of the replica in lane 0.
+    pub first: u64,
+    /// Lanes from this one on hold no replica. They compute along, and are ignored.
+    pub live: usize,
+    pub keys: [Key; MAX_LANES],
+    /// One for each of the simulation's sets.
+    pub sets: Vec<Drawn<T>>,
+}
+
+impl<T: Real> Batch<T> {
+    pub fn new(simulation: &Simulation, cpu: Cpu, lanes: usize) -> Self {
+        let draw = |set| Drawn::new(cpu, set, simulation.seed, simulation.network.bias, lanes);
+        let sets = simulation.sets.iter().map(|set| draw(set)).collect();
+        Self { first: 0, live: 0, keys: [Key::replica(simulation.seed, 0); MAX_LANES], sets }
+    }
+
+    pub fn advance(&mut self, simulation: &Simulation, first: u64, live: usize) {
+        (self.first, self.live) = (first, live);
+        for (key, replica) in self.keys[..live].iter_mut().zip(first..) {
+            *key = Key::replica(simulation.seed, replica);
+        }
+        for (drawn, set) in self.sets.iter_mut().zip(&simulation.sets) {
+            drawn.redraw(set, &self.keys[..live]);
+        }
+    }
+}
+
+/// A request to train.
+pub(crate) struct Training<'a, T> {
+    pub epochs: u64,
+    /// `[epoch][measure][lane]`, or empty if no measure is wanted.
+    pub measures: &'a mut [T],
+    /// Says which lanes learn, and hears of every epoch's end.
+    pub stopping: &'a mut Stopping,
+}
+
+pub(crate) trait Kernel<T> {
+    /// Gives a new batch its starting weights.
+    fn start(&mut self, batch: &Batch<T>);
+
+    fn begin_phase(&mut self, phase: usize, batch: &Batch<T>);
+
+    /// Continues the phase. If it has a criterion, no trial may run before [`Stopping::end_epoch`] has
+    /// heard of the epochs before it.
+    fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled>;
+
+    fn test(
+        &mut self,
+        test: usize,
+        epoch: u64,
+        row: TestRow<T>,
+        batch: &Batch<T>,
+        pulse: &mut Pulse,
+    ) -> Result<(), Cancelled>;
+
+    /// Fills `weights`, `[output][input][lane]`, and `biases`, `[output][lane]` or empty.
+    fn read_weights(&mut self, weights: &mut [T], biases: &mut [T]);
+
+    /// The lanes in which every weight and bias is smaller than `limit` in size.
+    fn lanes_with_weights_below(&mut self, limit: T) -> LaneSet;
+}

@@ -1,0 +1,257 @@
+//! The model in plain scalar code, one replica at a time: the oracle for every other kernel.
+
+use super::{Batch, Kernel, Training};
+use crate::measure::Measure;
+use crate::model::{Activation, NoiseKind, Order, Presentation, Rule, Simulation};
+use crate::pulse::{Cancelled, Pulse};
+use crate::random::{Key, Purpose, Stream};
+use crate::records::TestRow;
+use crate::simd::{LaneSet, Real};
+
+pub(super) struct Reference<'a, T> {
+    simulation: &'a Simulation,
+    measures: &'a [Measure],
+    /// `[output][input]`, with the bias as the weight of a last input that is always 1.
+    weights: Vec<Vec<T>>,
+    phase: usize,
+    draws: Option<Draws>,
+    /// The pair of each trial.
+    order: Vec<u32>,
+}
+
+/// The streams of one phase or one test.
+struct Draws {
+    input_noise: Vec<Stream>,
+    target_noise: Vec<Stream>,
+    firing: Vec<Stream>,
+    order: Stream,
+}
+
+/// What one trial showed, and the network's answer.
+struct Trial<T> {
+    input: Vec<T>,
+    target: Vec<T>,
+    output: Vec<T>,
+    bit_errors: Vec<bool>,
+}
+
+impl<'a, T: Real> Reference<'a, T> {
+    pub fn new(simulation: &'a Simulation, measures: &'a [Measure]) -> Self {
+        Self { simulation, measures, weights: Vec::new(), phase: 0, draws: None, order: Vec::new() }
+    }
+
+    fn draws(&self, place: Key, replica: Key) -> Draws {
+        let network = &self.simulation.network;
+        let streams =
+            |purpose, units| (0..units).map(|unit| Stream::new(place.to(purpose), replica, unit)).collect();
+        Draws {
+            input_noise: streams(Purpose::InputNoise, network.inputs),
+            target_noise: streams(Purpose::TargetNoise, network.outputs),
+            firing: streams(Purpose::Firing, network.outputs),
+            order: Stream::new(place.to(Purpose::Order), replica, 0),
+        }
+    }
+
+    fn present(&self, how: &Presentation, pair: usize, draws: &mut Draws, batch: &Batch<T>) -> Trial<T> {
+        let (clean_input, clean_target) = batch.sets[how.set].pair(0, pair);
+        let input = with_noise(clean_input, &mut draws.input_noise, how.noise.kind, how.noise.input);
+        let target = with_noise(clean_target, &mut draws.target_noise, how.noise.kind, how.noise.target);
+        let nets = self.weights.iter().map(|row| row.iter().zip(&input).map(|(&w, &x)| w * x).sum());
+        let output: Vec<T> =
+            nets.zip(&mut draws.firing).map(|(net, firing)| activate(how, net, firing)).collect();
+        let cut = T::of(how.activation.cut(self.simulation.set(how)));
+        let bit_errors = output.iter().zip(clean_target).map(|(&out, &t)| (out > cut) != (t > cut)).collect();
+        Trial { input, target, output, bit_errors }
+    }
+
+    fn learn(&mut self, trial: &Trial<T>, rule: Rule, lrate: T) {
+        for ((row, &t), &out) in self.weights.iter_mut().zip(&trial.target).zip(&trial.output) {
+            let d = match rule {
+                Rule::Delta => t - out,
+                Rule::Hebb => t,
+            };
+            for (w, &x) in row.iter_mut().zip(&trial.input) {
+                *w += lrate * d * x;
+            }
+        }
+    }
+
+    /// The pair of an epoch's `trial`. A permutation is made as it is used, by Fisher and Yates's shuffle.
+    fn next_pair(&mut self, order: Order, trial: usize, stream: &mut Stream) -> usize {
+        let trials = self.order.len();
+        let slot = match order {
+            Order::Sequential => trial,
+            Order::Sampled => stream.below(trials),
+            Order::Permuted => {
+                self.order.swap(trial, trial + stream.below(trials - trial));
+                trial
+            }
+        };
+        self.order[slot] as usize
+    }
+
+    fn record(&self, totals: &Totals, row: &mut [T]) {
+        for (value, &measure) in row.iter_mut().zip(self.measures) {
+            *value = T::of(totals.measure(measure)).recordable();
+        }
+    }
+}
+
+fn with_noise<T: Real>(clean: &[T], streams: &mut [Stream], kind: NoiseKind, size: f64) -> Vec<T> {
+    let mut values = clean.to_vec();
+    for (value, stream) in values.iter_mut().zip(streams) {
+        *value += T::of(size * stream.noise(kind));
+    }
+    values
+}
+
+fn activate<T: Real>(how: &Presentation, net: T, firing: &mut Stream) -> T {
+    let sigmoid = || T::one() / (T::one() + (-net / T::of(how.temp)).exp());
+    let choose = |on: bool, off: f64| if on { T::one() } else { T::of(off) };
+    match how.activation {
+        Activation::Linear => net,
+        Activation::Threshold => choose(net > T::zero(), 0.0),
+        Activation::Sign => choose(net > T::zero(), -1.0),
+        Activation::Sigmoid => sigmoid(),
+        Activation::Stochastic => choose(T::of(firing.unit()) < sigmoid(), 0.0),
+        Activation::Tanh => (net / T::of(how.temp)).tanh(),
+    }
+}
+
+/// Sums over the trials of an epoch, a test or a single pattern.
+#[derive(Default)]
+struct Totals {
+    trials: f64,
+    pss: f64,
+    ndp: f64,
+    nvl: f64,
+    vcor: f64,
+    bit_errors: f64,
+    correct: f64,
+    unit_erred: Vec<bool>,
+}
+
+impl Totals {
+    fn add<T: Real>(&mut self, Trial { target, output, bit_errors, .. }: &Trial<T>) {
+        let dot = |a: &[T], b: &[T]| a.iter().zip(b).map(|(&a, &b)| a * b).sum::<T>().wide();
+        let error: Vec<T> = target.iter().zip(output).map(|(&t, &out)| t - out).collect();
+        let lengths = dot(target, target).sqrt() * dot(output, output).sqrt();
+        let (units, wrong) = (output.len() as f64, bit_errors.iter().filter(|&&wrong| wrong).count());
+
+        self.trials += 1.0;
+        self.pss += dot(&error, &error);
+        self.ndp += dot(target, output) / units;
+        self.nvl += (dot(output, output) / units).sqrt();
+        self.vcor += if lengths == 0.0 { 0.0 } else { dot(target, output) / lengths.recordable() };
+        self.bit_errors += wrong as f64;
+        self.correct += f64::from(wrong == 0);
+        self.unit_erred.resize(output.len(), false);
+        self.unit_erred.iter_mut().zip(bit_errors).for_each(|(erred, wrong)| *erred |= wrong);
+    }
+
+    fn measure(&self, measure: Measure) -> f64 {
+        let units = self.unit_erred.len() as f64;
+        match measure {
+            Measure::Tss => self.pss,
+            Measure::Mse => self.pss / units / self.trials,
+            Measure::Ndp => self.ndp / self.trials,
+            Measure::Nvl => self.nvl / self.trials,
+            Measure::Vcor => self.vcor / self.trials,
+            Measure::BitError => self.bit_errors / (units * self.trials),
+            Measure::PatternsCorrect => self.correct / self.trials,
+            Measure::UnitsCorrect => self.unit_erred.iter().filter(|&&erred| !erred).count() as f64 / units,
+        }
+    }
+}
+
+impl<T: Real> Kernel<T> for Reference<'_, T> {
+    fn start(&mut self, batch: &Batch<T>) {
+        let network = &self.simulation.network;
+        let row = |output| {
+            let mut stream = Stream::new(Key::NETWORK.to(Purpose::StartingWeights), batch.keys[0], output);
+            (0..network.fan_in()).map(|_| T::of(network.init * stream.noise(NoiseKind::Uniform))).collect()
+        };
+        self.weights = (0..network.outputs).map(row).collect();
+    }
+
+    fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
+        self.phase = phase;
+        self.draws = Some(self.draws(Key::phase(phase), batch.keys[0]));
+        self.order = self.simulation.set(&self.simulation.phases[phase].presentation).trial_pairs().collect();
+    }
+
+    fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
+        let phase = &self.simulation.phases[self.phase];
+        let mut draws = self.draws.take().expect("a phase has begun");
+        let mut rows = training.measures.chunks_exact_mut(self.measures.len().max(1));
+        for _ in 0..training.epochs {
+            let mut totals = Totals::default();
+            for trial in 0..self.order.len() {
+                let pair = self.next_pair(phase.order, trial, &mut draws.order);
+                let trial = self.present(&phase.presentation, pair, &mut draws, batch);
+                totals.add(&trial);
+                if training.stopping.learning != 0 {
+                    self.learn(&trial, phase.rule, T::of(phase.lrate));
+                }
+                pulse.beat(1)?;
+            }
+            self.record(&totals, rows.next().unwrap_or_default());
+            let tss = totals.measure(Measure::Tss);
+            let finite = T::of(tss).is_finite() || phase.rule == Rule::Hebb;
+            if training.stopping.end_epoch((tss < phase.ecrit).into(), finite.into()) {
+                break;
+            }
+        }
+        self.draws = Some(draws);
+        Ok(())
+    }
+
+    fn test(
+        &mut self,
+        test: usize,
+        epoch: u64,
+        row: TestRow<T>,
+        batch: &Batch<T>,
+        pulse: &mut Pulse,
+    ) -> Result<(), Cancelled> {
+        let test = &self.simulation.tests[test];
+        let (pairs, outputs) =
+            (self.simulation.set(&test.presentation).count(), self.simulation.network.outputs);
+        let mut draws = self.draws(test.key.and(epoch), batch.keys[0]);
+        let mut totals = Totals::default();
+        for pair in 0..pairs {
+            let trial = self.present(&test.presentation, pair, &mut draws, batch);
+            totals.add(&trial);
+            let mut alone = Totals::default();
+            alone.add(&trial);
+            let per_pattern = self.measures.iter().filter(|measure| measure.is_per_pattern());
+            for (values, &measure) in row.patterns.chunks_exact_mut(pairs).zip(per_pattern) {
+                values[pair] = T::of(alone.measure(measure)).recordable();
+            }
+            for (value, out) in row.outputs.iter_mut().skip(pair * outputs).zip(&trial.output) {
+                *value = out.recordable();
+            }
+            pulse.beat(1)?;
+        }
+        self.record(&totals, row.measures);
+        Ok(())
+    }
+
+    fn read_weights(&mut self, weights: &mut [T], biases: &mut [T]) {
+        let inputs = self.simulation.network.inputs;
+        let sources = self
+            .weights
+            .iter()
+            .flat_map(|row| &row[..inputs])
+            .chain(self.weights.iter().flat_map(|row| &row[inputs..]));
+        weights
+            .iter_mut()
+            .chain(biases)
+            .zip(sources)
+            .for_each(|(value, weight)| *value = weight.recordable());
+    }
+
+    fn lanes_with_weights_below(&mut self, limit: T) -> LaneSet {
+        self.weights.iter().flatten().all(|weight| weight.abs() < limit).into()
+    }
+}

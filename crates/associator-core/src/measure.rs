@@ -1,0 +1,49 @@
+//! The measures of a trial, an epoch or a test.
+
+/// A measure of how well the outputs match the targets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Measure {
+    /// Sum of squared errors over units and patterns; `pss` for one pattern.
+    Tss,
+    /// Squared error per unit and pattern.
+    Mse,
+    /// Normalised dot product of target and output.
+    Ndp,
+    /// Normalised vector length of the output.
+    Nvl,
+    /// Cosine of target and output; 0 if either is zero.
+    Vcor,
+    /// Share of units on the wrong side of the cut.
+    BitError,
+    /// Share of patterns with no bit error.
+    PatternsCorrect,
+    /// Share of output units with no bit error on any pattern.
+    UnitsCorrect,
+}
+
+impl Measure {
+    /// Whether one pattern has a value of its own.
+    pub fn is_per_pattern(self) -> bool {
+        self != Self::UnitsCorrect
+    }
+}
+
+/// Which sums a list of measures calls for, beyond the squared error.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Needs {
+    /// Dot products and lengths of target and output.
+    pub vectors: bool,
+    /// Bit errors.
+    pub bits: bool,
+}
+
+impl Needs {
+    pub fn of(measures: &[Measure]) -> Self {
+        use Measure::{BitError, Ndp, Nvl, PatternsCorrect, UnitsCorrect, Vcor};
+        Self {
+            vectors: measures.iter().any(|measure| matches!(measure, Ndp | Nvl | Vcor)),
+            bits: measures.iter().any(|measure| matches!(measure, BitError | PatternsCorrect | UnitsCorrect)),
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! What to simulate: a network, its pattern sets, its training phases and its tests.
+
+use std::sync::Arc;
+
+use crate::patterns::PatternSet;
+use crate::random::{GAUSSIAN_BOUND, Key};
+
+/// The floating-point type of weights, patterns and single results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Precision {
+    /// Single precision.
+    F32,
+    /// Double precision.
+    F64,
+}
+
+impl Precision {
+    /// The size of one value.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::F32 => 4,
+            Self::F64 => 8,
+        }
+    }
+}
+
+/// How a unit's net input becomes its output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Activation {
+    /// `net`
+    Linear,
+    /// 1 if `net > 0`, else 0.
+    Threshold,
+    /// +1 if `net > 0`, else -1.
+    Sign,
+    /// `1 / (1 + exp(-net / temp))`
+    Sigmoid,
+    /// 1 with the sigmoid's probability, else 0.
+    Stochastic,
+    /// `tanh(net / temp)`
+    Tanh,
+}
+
+impl Activation {
+    /// The lowest and highest output.
+    pub fn range(self) -> (f64, f64) {
+        match self {
+            Self::Linear => (f64::NEG_INFINITY, f64::INFINITY),
+            Self::Threshold | Self::Sigmoid | Self::Stochastic => (0.0, 1.0),
+            Self::Sign | Self::Tanh => (-1.0, 1.0),
+        }
+    }
+
+    /// The value that separates on from off when bit errors are counted on `set`.
+    pub fn cut(self, set: &PatternSet) -> f64 {
+        let signed = if self == Self::Linear { set.has_negative_targets() } else { self.range().0 < 0.0 };
+        if signed { 0.0 } else { 0.5 }
+    }
+}
+
+/// The learning rule: `w += lrate * d x'`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Rule {
+    /// `d = target - output`
+    Delta,
+    /// `d = target`
+    Hebb,
+}
+
+/// The order of an epoch's trials.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Order {
+    /// As the set lists them.
+    Sequential,
+    /// A new permutation each epoch.
+    Permuted,
+    /// Drawn with replacement.
+    Sampled,
+}
+
+/// The distribution of noise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum NoiseKind {
+    /// Uniform on `[-size, size]`.
+    Uniform,
+    /// Gaussian with standard deviation `size`.
+    Gaussian,
+}
+
+impl NoiseKind {
+    /// The variance of noise of this size.
+    pub fn variance(self, size: f64) -> f64 {
+        match self {
+            Self::Uniform => size * size / 3.0,
+            Self::Gaussian => size * size,
+        }
+    }
+}
+
+/// Noise added afresh to every unit on every trial.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Noise {
+    /// The distribution.
+    pub kind: NoiseKind,
+    /// Its size on inputs.
+    pub input: f64,
+    /// Its size on targets.
+    pub target: f64,
+}
+
+impl Noise {
+    /// No draw is larger than this.
+    pub fn bound(self) -> f64 {
+        self.input.max(self.target) * GAUSSIAN_BOUND
+    }
+}
+
+/// The layer of weights.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Network {
+    /// The number of input units.
+    pub inputs: usize,
+    /// The number of output units.
+    pub outputs: usize,
+    /// Whether each output unit has a bias.
+    pub bias: bool,
+    /// Weights and biases start uniform in `[-init, init]`.
+    pub init: f64,
+}
+
+impl Network {
+    /// Weights into one output unit, with the bias as the last.
+    pub fn fan_in(&self) -> usize {
+        self.inputs + usize::from(self.bias)
+    }
+
+    /// All weights and biases.
+    pub fn size(&self) -> usize {
+        self.fan_in() * self.outputs
+    }
+}
+
+/// How patterns are shown to the network and answered, in training or in a test.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Presentation {
+    /// The index of the pattern set in [`Simulation::sets`].
+    pub set: usize,
+    /// Noise on inputs and targets.
+    pub noise: Noise,
+    /// The output units' activation function.
+    pub activation: Activation,
+    /// Its temperature.
+    pub temp: f64,
+}
+
+/// A stretch of training under one set of conditions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Phase {
+    /// What is shown, and how.
+    pub presentation: Presentation,
+    /// The learning rule.
+    pub rule: Rule,
+    /// The learning rate.
+    pub lrate: f64,
+    /// The most epochs that a replica trains for.
+    pub epochs: u64,
+    /// The order of trials.
+    pub order: Order,
+    /// A replica stops learning after an epoch with tss below this.
+    pub ecrit: f64,
+}
+
+impl Phase {
+    /// Whether training needs the outputs even when no measure is recorded.
+    pub(crate) fn needs_outputs(&self) -> bool {
+        self.rule == Rule::Delta || self.ecrit > 0.0
+    }
+}
+
+/// A pass over a pattern set without learning.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Test {
+    /// The place of its draws, from [`Key::test`].
+    pub key: Key,
+    /// What is shown, and how.
+    pub presentation: Presentation,
+}
+
+/// Everything that decides a replica's results, apart from its number.
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    /// The seed of all draws.
+    pub seed: u64,
+    /// The precision of the arithmetic.
+    pub precision: Precision,
+    /// The network.
+    pub network: Network,
+    /// The pattern sets that phases and tests use, each of the network's sizes.
+    pub sets: Vec<Arc<PatternSet>>,
+    /// The training phases, in order.
+    pub phases: Vec<Phase>,
+    /// The tests.
+    pub tests: Vec<Test>,
+}
+
+impl Simulation {
+    /// The set that `presentation` shows.
+    pub fn set(&self, presentation: &Presentation) -> &PatternSet {
+        &self.sets[presentation.set]
+    }
+
+    /// Training trials of one replica that never stops early.
+    pub fn training_trials(&self) -> f64 {
+        self.phases
+            .iter()
+            .map(|phase| phase.epochs as f64 * self.set(&phase.presentation).trials() as f64)
+            .sum()
+    }
+}

@@ -1,0 +1,28 @@
+//! How long computations report progress and learn that they are no longer wanted.
+
+/// The caller asked for the work to stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cancelled;
+
+/// Counts trials, and calls back about once a millisecond.
+pub struct Pulse<'a> {
+    report: &'a mut dyn FnMut(u64) -> Result<(), Cancelled>,
+    /// Trials between calls.
+    interval: u64,
+    pending: u64,
+    /// Replicas that each beat stands for.
+    pub(crate) replicas: u64,
+}
+
+impl<'a> Pulse<'a> {
+    /// `report` gets the trials done since its last call, on a net of this many weights.
+    pub fn new(weights: usize, report: &'a mut dyn FnMut(u64) -> Result<(), Cancelled>) -> Self {
+        Self { report, interval: (1 << 25) / (weights as u64 + 64), pending: 0, replicas: 1 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn beat(&mut self, trials: usize) -> Result<(), Cancelled> {
+        self.pending += trials as u64 * self.replicas;
+        if self.pending < self.interval { Ok(()) } else { (self.report)(std::mem::take(&mut self.pending)) }
+    }
+}

@@ -1,0 +1,247 @@
+//! Many streams side by side. The lanes may be replicas or units; the draws are the same.
+
+use std::f64::consts::SQRT_2;
+
+use fearless_simd::prelude::*;
+
+use super::{ERFINV_CENTRE, ERFINV_TAIL, Key};
+use crate::model::NoiseKind;
+use crate::simd::{Cpu, Lanes, MAX_LANES, Real, Simd, Words, dispatch, vectorized};
+
+/// One xoshiro128+ generator in each lane.
+#[derive(Clone, Copy)]
+pub(crate) struct LaneStreams<S: Simd>([Words<S>; 4]);
+
+impl<S: Simd> LaneStreams<S> {
+    /// One unit's stream in each of `replicas`.
+    #[inline(always)]
+    pub fn across_replicas(simd: S, streams: Key, replicas: &[Key; MAX_LANES], unit: usize) -> Self {
+        Self::from_states(
+            simd,
+            #[inline(always)]
+            |lane| streams.state(replicas[lane], unit),
+        )
+    }
+
+    /// The streams of consecutive units in one replica.
+    #[inline(always)]
+    pub fn across_units(simd: S, streams: Key, replica: Key, first_unit: usize) -> Self {
+        Self::from_states(
+            simd,
+            #[inline(always)]
+            |lane| streams.state(replica, first_unit + lane),
+        )
+    }
+
+    #[inline(always)]
+    fn from_states(simd: S, state: impl Fn(usize) -> [u64; 2]) -> Self {
+        let (mut low, mut high) = ([0; MAX_LANES], [0; MAX_LANES]);
+        let lanes = Words::<S>::LEN;
+        for lane in 0..lanes {
+            [low[lane], high[lane]] = state(lane);
+        }
+        let mut words = [Words::<S>::splat(simd, 0); 4];
+        for (half, states) in [low, high].iter().enumerate() {
+            let first: Words<S> = S::u64s::from_slice(simd, &states[..lanes / 2]).bitcast();
+            let second: Words<S> = S::u64s::from_slice(simd, &states[lanes / 2..lanes]).bitcast();
+            (words[2 * half], words[2 * half + 1]) = first.deinterleave(second);
+        }
+        Self(words)
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self) -> Words<S> {
+        let [a, b, c, d] = self.0;
+        let turned = d ^ b;
+        self.0 = [a ^ turned, a ^ b ^ c, a ^ c ^ (b << 9), (turned << 11) | (turned >> 21)];
+        a + d
+    }
+}
+
+/// How a word of random bits becomes a value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Distribution {
+    /// Noise of this kind and size.
+    Noise(NoiseKind, f64),
+    /// Logistic with this scale: the threshold that a stochastic unit's net input must pass.
+    Logistic(f64),
+    /// `high` with probability `chance`, else `low`.
+    TwoValued { chance: f64, low: f64, high: f64 },
+}
+
+/// Uniform strictly between 0 and 1, in 2^23 steps.
+#[inline(always)]
+fn unit<S: Simd, T: Real>(simd: S, words: Words<S>) -> Lanes<S, T> {
+    let one_to_two = S::f32s::from_bits((words >> 9) | 1f32.to_bits());
+    Lanes::from_f32s(one_to_two - S::f32s::splat(simd, 1.0 - f32::EPSILON / 2.0))
+}
+
+/// A Gaussian of variance 1/2.
+#[inline(always)]
+fn erfinv_of_draw<S: Simd, T: Real>(simd: S, words: Words<S>) -> Lanes<S, T> {
+    let u = unit::<S, T>(simd, words);
+    let rest = Lanes::of(simd, 1.0) - u;
+    let w = Lanes::of(simd, 0.25).ln_ratio(u * rest);
+    let centre = (w - Lanes::of(simd, 2.5)).polynomial(&ERFINV_CENTRE);
+    let tail = (w.sqrt() - Lanes::of(simd, 3.0)).polynomial(&ERFINV_TAIL);
+    (u - rest) * Lanes::of(simd, 5.0).if_above(w, centre, tail)
+}
+
+/// Where [`draw_rows`] puts its draws. A column is one [`LaneStreams`]; a row is one draw from each.
+pub(crate) trait Grid<S: Simd, T: Real> {
+    /// Takes the values `scale * draws` of neighbouring columns.
+    fn put<const COLUMNS: usize>(
+        &mut self,
+        row: usize,
+        column: usize,
+        scale: Lanes<S, T>,
+        draws: [Lanes<S, T>; COLUMNS],
+    );
+}
+
+/// Takes `rows` draws from each of `streams`.
+#[inline(always)]
+pub(crate) fn draw_rows<S: Simd, T: Real>(
+    simd: S,
+    streams: &mut [LaneStreams<S>],
+    distribution: Distribution,
+    rows: usize,
+    grid: &mut impl Grid<S, T>,
+) {
+    // One generator is a chain of dependent steps, so several run at once: as many as stay in registers.
+    let mut column = 0;
+    if Lanes::<S, f32>::REGISTERS >= 32 {
+        draw_groups::<S, T, 4>(simd, streams, &mut column, distribution, rows, grid);
+    } else {
+        draw_groups::<S, T, 2>(simd, streams, &mut column, distribution, rows, grid);
+    }
+    draw_groups::<S, T, 1>(simd, streams, &mut column, distribution, rows, grid);
+}
+
+#[inline(always)]
+fn draw_groups<S: Simd, T: Real, const GROUP: usize>(
+    simd: S,
+    streams: &mut [LaneStreams<S>],
+    column: &mut usize,
+    distribution: Distribution,
+    rows: usize,
+    grid: &mut impl Grid<S, T>,
+) {
+    macro_rules! draw {
+        ($scale:expr, |$words:ident| $value:expr) => {{
+            let scale = Lanes::of(simd, $scale);
+            for stored in streams[*column..].as_chunks_mut::<GROUP>().0 {
+                let (mut group, first) = (*stored, *column);
+                for row in 0..rows {
+                    let mut draws = [scale; GROUP];
+                    for index in 0..GROUP {
+                        let $words = group[index].next();
+                        draws[index] = $value;
+                    }
+                    grid.put(row, first, scale, draws);
+                }
+                *stored = group;
+                *column += GROUP;
+            }
+        }};
+    }
+    match distribution {
+        Distribution::Noise(NoiseKind::Uniform, size) => {
+            draw!(size / f64::from(1u32 << 31), |words| Lanes::from_f32s(words.cast_signed().to_float()));
+        }
+        Distribution::Noise(NoiseKind::Gaussian, size) => {
+            draw!(size * SQRT_2, |words| erfinv_of_draw(simd, words))
+        }
+        Distribution::Logistic(scale) => draw!(scale, |words| {
+            let u = unit::<S, T>(simd, words);
+            u.ln_ratio(Lanes::of(simd, 1.0) - u)
+        }),
+        Distribution::TwoValued { chance, low, high } => {
+            // Rounded to a whole number of steps, so that both precisions draw the line between the same two.
+            let steps = f64::from(1 << 23);
+            let chance = Lanes::of(simd, (chance * steps).round() / steps);
+            let (low, high) = (Lanes::of(simd, low), Lanes::of(simd, high));
+            draw!(1.0, |words| chance.if_above(unit(simd, words), high, low));
+        }
+    }
+}
+
+/// A grid of lanes, `[row][column]`, that the draws overwrite.
+pub(crate) struct LaneGrid<'a, S: Simd, T: Real> {
+    pub values: &'a mut [Lanes<S, T>],
+    pub stride: usize,
+}
+
+impl<S: Simd, T: Real> Grid<S, T> for LaneGrid<'_, S, T> {
+    #[inline(always)]
+    fn put<const COLUMNS: usize>(
+        &mut self,
+        row: usize,
+        column: usize,
+        scale: Lanes<S, T>,
+        draws: [Lanes<S, T>; COLUMNS],
+    ) {
+        let values = &mut self.values[row * self.stride + column..][..COLUMNS];
+        for index in 0..COLUMNS {
+            values[index] = scale * draws[index];
+        }
+    }
+}
+
+/// A grid of scalars, `[row][unit]`, with units in lanes.
+struct UnitGrid<'a, T> {
+    values: &'a mut [T],
+    stride: usize,
+    units: usize,
+}
+
+impl<S: Simd, T: Real> Grid<S, T> for UnitGrid<'_, T> {
+    #[inline(always)]
+    fn put<const COLUMNS: usize>(
+        &mut self,
+        row: usize,
+        column: usize,
+        scale: Lanes<S, T>,
+        draws: [Lanes<S, T>; COLUMNS],
+    ) {
+        let values = &mut self.values[row * self.stride..][..self.units];
+        for (index, draw) in draws.into_iter().enumerate() {
+            (scale * draw).store_up_to(&mut values[(column + index) * Lanes::<S, T>::LEN..]);
+        }
+    }
+}
+
+/// The first draws of one replica's streams: `values[row * stride + unit]` for `units` units.
+pub(crate) fn fill_units<S: Simd, T: Real>(
+    simd: S,
+    (streams, replica): (Key, Key),
+    distribution: Distribution,
+    units: usize,
+    values: &mut [T],
+    stride: usize,
+) {
+    const BATCH: usize = 4;
+    let (lanes, rows) = (Lanes::<S, T>::LEN, values.len().div_ceil(stride));
+    vectorized!(simd, {
+        for first in (0..units).step_by(BATCH * lanes) {
+            let units = (units - first).min(BATCH * lanes);
+            let mut batch = [LaneStreams::across_units(simd, streams, replica, first); BATCH];
+            let batch = &mut batch[..units.div_ceil(lanes)];
+            for (index, stream) in batch.iter_mut().enumerate().skip(1) {
+                *stream = LaneStreams::across_units(simd, streams, replica, first + index * lanes);
+            }
+            draw_rows(
+                simd,
+                batch,
+                distribution,
+                rows,
+                &mut UnitGrid { values: &mut values[first..], stride, units },
+            );
+        }
+    });
+}
+
+/// Fills `values[draw][unit]` with noise of size 1 from the vectorised generator.
+pub fn fill(cpu: Cpu, streams: Key, replica: Key, kind: NoiseKind, units: usize, values: &mut [f32]) {
+    dispatch!(cpu, simd => fill_units(simd, (streams, replica), Distribution::Noise(kind, 1.0), units, values, units));
+}

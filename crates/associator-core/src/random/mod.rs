@@ -1,0 +1,46 @@
+//! Random streams: one xoshiro128+ generator for each seed, replica, place, purpose and unit.
+//!
+//! A stream depends on nothing but its [`Key`], so kernels, threads and recording cannot shift a draw.
+
+mod key;
+mod lanes;
+mod scalar;
+
+pub use key::{Key, Purpose};
+pub use lanes::fill;
+pub(crate) use lanes::{Distribution, Grid, LaneGrid, LaneStreams, draw_rows, fill_units};
+pub use scalar::Stream;
+
+/// No Gaussian draw is larger than this.
+pub const GAUSSIAN_BOUND: f64 = 5.3;
+
+/// The single-precision polynomials of M. Giles, "Approximating the erfinv function" (2010):
+/// `erfinv(x) / x` in `w - 2.5` for `w = -ln(1 - x^2)` below 5, and in `sqrt(w) - 3` beyond.
+const ERFINV_CENTRE: [f64; 9] = [
+    1.50140941,
+    0.246640727,
+    -0.00417768164,
+    -0.00125372503,
+    0.00021858087,
+    -4.39150654e-06,
+    -3.5233877e-06,
+    3.43273939e-07,
+    2.81022636e-08,
+];
+const ERFINV_TAIL: [f64; 9] = [
+    2.83297682,
+    1.00167406,
+    0.00943887047,
+    -0.0076224613,
+    0.00573950773,
+    -0.00367342844,
+    0.00134934322,
+    0.000100950558,
+    -0.000200214257,
+];
+
+/// Maps a draw to `0..bound` by its high bits. The bias is below `bound / 2^32`.
+#[inline(always)]
+pub(crate) fn below(word: u32, bound: u32) -> u32 {
+    ((u64::from(word) * u64::from(bound)) >> 32) as u32
+}

@@ -1,0 +1,248 @@
+//! Numbers every value that one replica records.
+//!
+//! A *point* is one such value. Points fall into sections (training, each test, the network), and a
+//! section has one row for each recorded epoch. A batch of replicas records `[point][lane]`.
+
+use std::ops::Range;
+
+use super::Cadence;
+use crate::measure::Measure;
+
+/// How much a test records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Detail {
+    /// Measures of the whole set.
+    Set,
+    /// Those of each pattern too.
+    Pattern,
+    /// And every unit's output.
+    Unit,
+}
+
+/// What one test records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TestShape {
+    /// When it runs.
+    pub cadence: Cadence,
+    /// How much it keeps.
+    pub detail: Detail,
+    /// The number of its patterns.
+    pub patterns: usize,
+}
+
+/// All that a [`Layout`] depends on. Conditions of the same shape can share one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    /// Input units.
+    pub inputs: usize,
+    /// Output units.
+    pub outputs: usize,
+    /// Whether the net has biases.
+    pub bias: bool,
+    /// The epoch at which each phase ends.
+    pub phase_ends: Vec<u64>,
+    /// The measures of training and of every test.
+    pub measures: Vec<Measure>,
+    /// The training epochs kept, if any.
+    pub train: Option<Cadence>,
+    /// One for each of the simulation's tests.
+    pub tests: Vec<TestShape>,
+    /// The epochs at which weights are kept, if any.
+    pub weights: Option<Cadence>,
+    /// Whether the weights' moments are wanted.
+    pub summarise_weights: bool,
+}
+
+/// A section of the records, and a group of the result file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    /// Training measures.
+    Train,
+    /// The test of this index.
+    Test(usize),
+    /// Weights and biases.
+    Network,
+}
+
+/// What a variable holds at each epoch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantity {
+    /// One value.
+    Measure(Measure),
+    /// `[pattern]`
+    PatternMeasure(Measure),
+    /// `[pattern][output]`
+    Activation,
+    /// `[output][input]`
+    Weights,
+    /// `[output]`
+    Bias,
+}
+
+/// One recorded array.
+#[derive(Clone, Copy, Debug)]
+pub struct Variable {
+    /// Its section.
+    pub group: Group,
+    /// What it holds.
+    pub quantity: Quantity,
+    /// Its extent within one epoch, with leading 1s for missing axes.
+    pub extent: [usize; 2],
+    /// Its first point within a row.
+    pub(super) column: usize,
+}
+
+impl Shape {
+    fn groups(&self) -> impl Iterator<Item = (Group, Option<Cadence>)> {
+        let tests =
+            self.tests.iter().enumerate().map(|(index, test)| (Group::Test(index), Some(test.cadence)));
+        [(Group::Train, self.train)].into_iter().chain(tests).chain([(Group::Network, self.weights)])
+    }
+
+    /// The contents of one row, in order.
+    fn row(&self, group: Group) -> Vec<(Quantity, [usize; 2])> {
+        let measures = self.measures.iter().map(|&measure| (Quantity::Measure(measure), [1, 1]));
+        match group {
+            Group::Train => measures.collect(),
+            Group::Test(index) => {
+                let TestShape { detail, patterns, .. } = self.tests[index];
+                let per_pattern =
+                    self.measures.iter().filter(|measure| detail > Detail::Set && measure.is_per_pattern());
+                measures
+                    .chain(per_pattern.map(|&measure| (Quantity::PatternMeasure(measure), [1, patterns])))
+                    .chain(
+                        (detail == Detail::Unit).then_some((Quantity::Activation, [patterns, self.outputs])),
+                    )
+                    .collect()
+            }
+            Group::Network => [(Quantity::Weights, [self.outputs, self.inputs])]
+                .into_iter()
+                .chain(self.bias.then_some((Quantity::Bias, [1, self.outputs])))
+                .collect(),
+        }
+    }
+
+    fn most_rows(&self, cadence: Option<Cadence>) -> f64 {
+        cadence.map_or(0.0, |cadence| cadence.most(&self.phase_ends) as f64)
+    }
+
+    /// An upper bound on the epochs that the layout lists, safe to take of any shape.
+    pub fn most_epochs(&self) -> f64 {
+        self.groups().map(|(_, cadence)| self.most_rows(cadence)).sum()
+    }
+
+    /// An upper bound on the layout's points, safe to take of any shape.
+    pub fn most_points(&self) -> f64 {
+        let width = |group| {
+            self.row(group).iter().map(|(_, [rows, columns])| *rows as f64 * *columns as f64).sum::<f64>()
+        };
+        self.groups().map(|(group, cadence)| self.most_rows(cadence) * width(group)).sum()
+    }
+}
+
+/// The rows of one [`Group`].
+#[derive(Clone, Debug)]
+pub(crate) struct Section {
+    pub epochs: Vec<u64>,
+    pub first: usize,
+    /// Points in a row.
+    pub width: usize,
+}
+
+impl Section {
+    /// Where `rows` lie in the records of a batch.
+    #[inline]
+    pub fn span(&self, rows: Range<usize>, lanes: usize) -> Range<usize> {
+        (self.first + rows.start * self.width) * lanes..(self.first + rows.end * self.width) * lanes
+    }
+}
+
+/// One test's row in the records of a batch, split into its parts. Parts that are not kept are empty.
+pub(crate) struct TestRow<'a, T> {
+    /// `[measure][lane]`
+    pub measures: &'a mut [T],
+    /// `[per-pattern measure][pattern][lane]`
+    pub patterns: &'a mut [T],
+    /// `[pattern][output][lane]`
+    pub outputs: &'a mut [T],
+}
+
+/// The points of one replica.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    shape: Shape,
+    /// In the order of [`Group`].
+    sections: Vec<Section>,
+    variables: Vec<Variable>,
+    points: usize,
+}
+
+impl Layout {
+    /// Check [`Shape::most_points`] first: this lists every recorded epoch.
+    pub fn new(shape: Shape) -> Self {
+        let (mut sections, mut variables, mut points) = (Vec::new(), Vec::new(), 0);
+        for (group, cadence) in shape.groups() {
+            let mut epochs = cadence.map_or(Vec::new(), |cadence| cadence.epochs(&shape.phase_ends));
+            epochs.retain(|&epoch| epoch > 0 || group != Group::Train);
+            let mut width = 0;
+            if !epochs.is_empty() {
+                for (quantity, extent) in shape.row(group) {
+                    variables.push(Variable { group, quantity, extent, column: width });
+                    width += extent[0] * extent[1];
+                }
+            }
+            let first = points;
+            points += epochs.len() * width;
+            sections.push(Section { epochs, first, width });
+        }
+        Self { shape, sections, variables, points }
+    }
+
+    /// What the layout was made from.
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// Every recorded array.
+    pub fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    /// The epochs that a group records.
+    pub fn epochs(&self, group: Group) -> &[u64] {
+        &self.section(group).epochs
+    }
+
+    /// Values recorded for one replica.
+    pub fn points(&self) -> usize {
+        self.points
+    }
+
+    /// The leading points whose moments are taken.
+    pub fn summarised_points(&self) -> usize {
+        if self.shape.summarise_weights { self.points } else { self.section(Group::Network).first }
+    }
+
+    pub(crate) fn sections(&self) -> &[Section] {
+        &self.sections
+    }
+
+    #[inline]
+    pub(crate) fn section(&self, group: Group) -> &Section {
+        &self.sections[match group {
+            Group::Train => 0,
+            Group::Test(index) => 1 + index,
+            Group::Network => self.sections.len() - 1,
+        }]
+    }
+
+    #[inline]
+    pub(crate) fn test_row<'a, T>(&self, test: usize, row: &'a mut [T], lanes: usize) -> TestRow<'a, T> {
+        let TestShape { detail, patterns, .. } = self.shape.tests[test];
+        let (measures, rest) = row.split_at_mut(self.shape.measures.len() * lanes);
+        let outputs = if detail == Detail::Unit { patterns * self.shape.outputs * lanes } else { 0 };
+        let (patterns, outputs) = rest.split_at_mut(rest.len() - outputs);
+        TestRow { measures, patterns, outputs }
+    }
+}

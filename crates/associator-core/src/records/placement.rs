@@ -1,0 +1,147 @@
+//! Moves points into the arrays of a result, whose axes may be longer than this condition's.
+
+use super::{Layout, Variable};
+use crate::simd::{Cpu, Lanes, MAX_LANES, Real, Simd, dispatch};
+
+/// Evenly spaced points that become neighbouring values.
+#[derive(Clone, Copy, Debug)]
+struct Segment {
+    point: usize,
+    step: usize,
+    place: usize,
+    length: usize,
+}
+
+/// Where the points of one variable go in an array `[epoch][row][column]`. The rest of it is NaN.
+#[derive(Clone, Debug)]
+pub struct Placement {
+    segments: Vec<Segment>,
+    size: usize,
+    padded: bool,
+}
+
+impl Placement {
+    /// `epochs` and `extent` describe the array, and cover `variable`. With no variable it is all NaN.
+    pub fn new(layout: &Layout, variable: Option<&Variable>, epochs: &[u64], extent: [usize; 2]) -> Self {
+        let mut segments: Vec<Segment> = Vec::new();
+        if let Some(&Variable { group, extent: [rows, columns], column, .. }) = variable {
+            let section = layout.section(group);
+            let (pieces, length) = if columns == extent[1] { (1, rows * columns) } else { (rows, columns) };
+            let step = if pieces * length == 1 { section.width } else { 1 };
+            let mut slot = 0;
+            for (row, epoch) in section.epochs.iter().enumerate() {
+                slot += epochs[slot..].iter().take_while(|&other| other < epoch).count();
+                for piece in 0..pieces {
+                    let point = section.first + row * section.width + column + piece * length;
+                    let place = (slot * extent[0] + piece) * extent[1];
+                    match segments.last_mut() {
+                        Some(last)
+                            if (last.point + last.length * step, last.place + last.length)
+                                == (point, place) =>
+                        {
+                            last.length += length;
+                        }
+                        _ => segments.push(Segment { point, step, place, length }),
+                    }
+                }
+            }
+        }
+        let size = epochs.len() * extent[0] * extent[1];
+        let padded = segments.iter().map(|segment| segment.length).sum::<usize>() < size;
+        Self { segments, size, padded }
+    }
+
+    /// Appends the array whose value at each point is `value(point)`.
+    pub fn append_summary(&self, array: &mut Vec<f64>, value: impl Fn(usize) -> f64) {
+        let start = array.len();
+        array.resize(start + self.size, f64::NAN);
+        self.place(&mut array[start..], value);
+    }
+
+    fn place<T>(&self, array: &mut [T], value: impl Fn(usize) -> T) {
+        for &Segment { point, step, place, length } in &self.segments {
+            for (index, slot) in array[place..][..length].iter_mut().enumerate() {
+                *slot = value(point + index * step);
+            }
+        }
+    }
+
+    /// Appends one array for each of the first `replicas` lanes of `batch`, which is `[point][lane]`.
+    pub(crate) fn append_batch<T: Real>(
+        &self,
+        cpu: Cpu,
+        batch: &[T],
+        lanes: usize,
+        replicas: usize,
+        values: &mut Values,
+    ) {
+        let arrays = values.grow::<T>(replicas * self.size);
+        if self.padded {
+            arrays.fill(T::nan());
+        }
+        if lanes == 1 {
+            self.place(arrays, |point| batch[point]);
+        } else {
+            dispatch!(cpu, simd => self.transpose(simd, batch, arrays, replicas));
+        }
+    }
+
+    #[inline(always)]
+    fn transpose<S: Simd, T: Real>(&self, simd: S, batch: &[T], arrays: &mut [T], replicas: usize) {
+        let lanes = Lanes::<S, T>::LEN;
+        for &Segment { point, step, place, length } in &self.segments {
+            if length < lanes || replicas < lanes {
+                for (lane, array) in arrays.chunks_exact_mut(self.size).enumerate() {
+                    for (index, slot) in array[place..][..length].iter_mut().enumerate() {
+                        *slot = batch[(point + index * step) * lanes + lane];
+                    }
+                }
+                continue;
+            }
+            // The last square overlaps the one before it.
+            for first in (0..length).step_by(lanes).map(|first| first.min(length - lanes)) {
+                let mut square = [Lanes::zero(simd); MAX_LANES];
+                for (index, values) in square[..lanes].iter_mut().enumerate() {
+                    *values = Lanes::load(simd, &batch[(point + (first + index) * step) * lanes..]);
+                }
+                for (lane, values) in Lanes::transposed(square)[..lanes].iter().enumerate() {
+                    values.store(&mut arrays[lane * self.size + place + first..]);
+                }
+            }
+        }
+    }
+}
+
+/// A reusable buffer of `f32` or `f64` values.
+#[derive(Debug, Default)]
+pub struct Values {
+    /// Never shortened, so that reuse costs no clearing.
+    words: Vec<u64>,
+    bytes: usize,
+}
+
+impl Values {
+    /// The values, in the machine's byte order.
+    pub fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.bytes]
+    }
+
+    /// Drops the values, and makes room for this many bytes.
+    pub(crate) fn reset(&mut self, bytes: usize) {
+        self.bytes = 0;
+        if self.words.len() * 8 < bytes {
+            self.words = Vec::new();
+            self.words = vec![0; bytes.div_ceil(8)];
+        }
+    }
+
+    /// `count` more values, holding anything.
+    pub(crate) fn grow<T: Real>(&mut self, count: usize) -> &mut [T] {
+        let start = self.bytes / size_of::<T>();
+        self.bytes += count * size_of::<T>();
+        if self.words.len() * 8 < self.bytes {
+            self.words.resize(self.bytes.div_ceil(8), 0);
+        }
+        &mut bytemuck::cast_slice_mut(&mut self.words)[start..][..count]
+    }
+}

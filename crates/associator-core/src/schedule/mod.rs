@@ -1,0 +1,214 @@
+//! Takes one batch of replicas through its phases, tests and recording, on any kernel.
+
+mod stopping;
+
+pub(crate) use stopping::Stopping;
+use stopping::each_lane;
+
+use crate::kernel::{Batch, Kernel, Training};
+use crate::model::{Phase, Rule, Simulation};
+use crate::pulse::{Cancelled, Pulse};
+use crate::records::{Group, Layout, Outcome, Section};
+use crate::simd::Real;
+
+/// A kernel, and the place it has reached in each section of the records.
+pub(crate) struct Schedule<'a, T> {
+    simulation: &'a Simulation,
+    layout: &'a Layout,
+    kernel: Box<dyn Kernel<T> + 'a>,
+    lanes: usize,
+    stopping: Stopping,
+    /// The next row of each section.
+    rows: Vec<usize>,
+    /// `[measure][lane]`: one epoch's training measures.
+    latest: Vec<T>,
+    /// `[measure][lane]`: the measures that each frozen replica holds.
+    held: Vec<T>,
+}
+
+impl<'a, T: Real> Schedule<'a, T> {
+    pub fn new(
+        simulation: &'a Simulation,
+        layout: &'a Layout,
+        kernel: Box<dyn Kernel<T> + 'a>,
+        lanes: usize,
+    ) -> Self {
+        let row = vec![T::zero(); layout.section(Group::Train).width * lanes];
+        let rows = vec![0; layout.sections().len()];
+        Self {
+            simulation,
+            layout,
+            kernel,
+            lanes,
+            stopping: Stopping::new(0),
+            rows,
+            latest: row.clone(),
+            held: row,
+        }
+    }
+
+    /// Fills `records`, which is `[point][lane]`, and `outcomes`, which is `[replica][phase]`.
+    /// The network's section is left alone unless `with_weights`.
+    pub fn run(
+        &mut self,
+        batch: &Batch<T>,
+        with_weights: bool,
+        records: &mut [T],
+        outcomes: &mut [Outcome],
+        pulse: &mut Pulse,
+    ) -> Result<(), Cancelled> {
+        let (phases, sections) = (&self.simulation.phases, self.layout.sections());
+        self.stopping = Stopping::new(batch.live);
+        self.rows.fill(0);
+        if !with_weights {
+            self.rows[sections.len() - 1] = sections[sections.len() - 1].epochs.len();
+        }
+        self.kernel.start(batch);
+        let mut next_snapshot = self.take_snapshots(batch, records, pulse)?;
+
+        for (index, phase) in phases.iter().enumerate() {
+            let (start, first_row) = (self.stopping.epoch, self.rows[0]);
+            self.stopping.begin_phase();
+            self.kernel.begin_phase(index, batch);
+            let (end, watch_weights) = (start + phase.epochs, self.could_overflow(phase));
+            while self.stopping.epoch < end {
+                self.train_until(next_snapshot.min(end), watch_weights, batch, records, pulse)?;
+                if self.stopping.epoch == next_snapshot {
+                    next_snapshot = self.take_snapshots(batch, records, pulse)?;
+                }
+            }
+            self.hold_frozen(first_row, records);
+            for (lane, outcomes) in outcomes.chunks_exact_mut(phases.len()).enumerate() {
+                outcomes[index] = self.stopping.outcome(lane, start);
+            }
+        }
+        self.blank_diverged(records);
+        Ok(())
+    }
+
+    /// Whether a Hebbian phase might overflow a weight. Most cannot, and need no check after each epoch.
+    fn could_overflow(&mut self, phase: &Phase) -> bool {
+        if phase.rule != Rule::Hebb {
+            return false;
+        }
+        let set = self.simulation.set(&phase.presentation);
+        let largest = (set.largest_value() + phase.presentation.noise.bound()).max(1.0);
+        let growth = phase.lrate.abs() * largest * largest * set.trials() as f64 * phase.epochs as f64;
+        let limit = T::of(T::max_value().wide() / 4.0 - growth);
+        self.stopping.alive & !self.kernel.lanes_with_weights_below(limit) != 0
+    }
+
+    fn train_until(
+        &mut self,
+        stop: u64,
+        watch_weights: bool,
+        batch: &Batch<T>,
+        records: &mut [T],
+        pulse: &mut Pulse,
+    ) -> Result<(), Cancelled> {
+        let (section, lanes) = (self.layout.section(Group::Train), self.lanes);
+        let keeps_all = section.epochs.last() == Some(&(section.epochs.len() as u64));
+        while self.stopping.epoch < stop {
+            let (epoch, row, resting) = (self.stopping.epoch, self.rows[0], self.stopping.resting);
+            if self.stopping.learning | resting == 0 {
+                let rows = section.epochs[row..].partition_point(|&kept| kept <= stop);
+                for values in row..row + rows {
+                    records[section.span(values..values + 1, lanes)].copy_from_slice(&self.held);
+                }
+                (self.stopping.epoch, self.rows[0]) = (stop, row + rows);
+                break;
+            }
+            let unkept = section.epochs.get(row).map_or(stop, |&kept| stop.min(kept - 1)) - epoch;
+            let most = if resting != 0 || watch_weights { 1 } else { stop - epoch };
+            let (epochs, measures) = match (unkept, resting) {
+                (0, _) => {
+                    let rows = if keeps_all { most } else { 1 };
+                    (rows, &mut records[section.span(row..row + rows as usize, lanes)])
+                }
+                (_, 0) => (unkept.min(most), &mut [][..]),
+                _ => (1, &mut self.latest[..]),
+            };
+            self.kernel.train(Training { epochs, measures, stopping: &mut self.stopping }, batch, pulse)?;
+            for lane in each_lane(resting) {
+                (lane..measures.len()).step_by(lanes).for_each(|slot| self.held[slot] = measures[slot]);
+            }
+            if unkept == 0 {
+                self.rows[0] += (self.stopping.epoch - epoch) as usize;
+            }
+            if watch_weights {
+                self.stopping.diverge(!self.kernel.lanes_with_weights_below(T::infinity()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the tests and saves the weights that are due now. Returns the epoch at which the next are.
+    fn take_snapshots(
+        &mut self,
+        batch: &Batch<T>,
+        records: &mut [T],
+        pulse: &mut Pulse,
+    ) -> Result<u64, Cancelled> {
+        let (sections, epoch, mut next) = (self.layout.sections(), self.stopping.epoch, u64::MAX);
+        for (index, (section, row)) in sections.iter().zip(&mut self.rows).enumerate().skip(1) {
+            if section.epochs.get(*row) == Some(&epoch) {
+                let values = &mut records[section.span(*row..*row + 1, self.lanes)];
+                *row += 1;
+                if self.stopping.alive == 0 {
+                    // The row will be blanked.
+                } else if index + 1 < sections.len() {
+                    self.kernel.test(
+                        index - 1,
+                        epoch,
+                        self.layout.test_row(index - 1, values, self.lanes),
+                        batch,
+                        pulse,
+                    )?;
+                } else {
+                    let network = &self.simulation.network;
+                    let (weights, biases) =
+                        values.split_at_mut(network.inputs * network.outputs * self.lanes);
+                    self.kernel.read_weights(weights, biases);
+                }
+            }
+            next = next.min(section.epochs.get(*row).copied().unwrap_or(u64::MAX));
+        }
+        Ok(next)
+    }
+
+    /// Repeats each frozen replica's measures through the rest of the phase.
+    fn hold_frozen(&self, first_row: usize, records: &mut [T]) {
+        let section = self.layout.section(Group::Train);
+        for lane in each_lane(self.stopping.met) {
+            let from = section
+                .epochs
+                .partition_point(|&epoch| epoch <= self.stopping.stopped_at[lane])
+                .max(first_row);
+            for row in from..self.rows[0].min(self.all_frozen_from(section)) {
+                let values = &mut records[section.span(row..row + 1, self.lanes)];
+                (lane..values.len()).step_by(self.lanes).for_each(|slot| values[slot] = self.held[slot]);
+            }
+        }
+    }
+
+    /// The first row after the batch's last pass. From there on, whole rows were copied from `held`.
+    fn all_frozen_from(&self, section: &Section) -> usize {
+        if self.stopping.learning != 0 {
+            return usize::MAX;
+        }
+        let stopped =
+            each_lane(self.stopping.met | self.stopping.diverged).map(|lane| self.stopping.stopped_at[lane]);
+        let last_pass = stopped.max().unwrap_or(0) + 1;
+        section.epochs.partition_point(|&epoch| epoch <= last_pass)
+    }
+
+    fn blank_diverged(&self, records: &mut [T]) {
+        for lane in each_lane(self.stopping.diverged) {
+            for section in self.layout.sections() {
+                let from = section.epochs.partition_point(|&epoch| epoch < self.stopping.diverged_at[lane]);
+                let values = &mut records[section.span(from..section.epochs.len(), self.lanes)];
+                values.iter_mut().skip(lane).step_by(self.lanes).for_each(|value| *value = T::nan());
+            }
+        }
+    }
+}

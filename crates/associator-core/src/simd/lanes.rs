@@ -1,0 +1,238 @@
+//! The lane type that every kernel is written over, in both precisions and for every instruction set.
+
+use std::ops::{Add, AddAssign, Div, Mul, Sub};
+
+use fearless_simd::{ExtractToken, Select, Simd, prelude::*};
+
+use super::Real;
+
+/// The widest lane count of any instruction set.
+pub(crate) const MAX_LANES: usize = 16;
+
+/// One bit for each lane, lane 0 lowest.
+pub(crate) type LaneSet = u32;
+
+/// One 32-bit word for each lane.
+pub(crate) type Words<S> = <S as Simd>::u32s;
+
+pub(crate) const fn lanes_of<S: Simd>(_: S) -> usize {
+    Lanes::<S, f32>::LEN
+}
+
+/// As many `T`s as one register holds `f32`s, so that both precisions take their draws lane for lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Lanes<S: Simd, T: Real>(T::Parts<S>);
+
+/// Applies `$body` to corresponding registers of the named [`Lanes`]. A closure would not always inline.
+macro_rules! partwise {
+    ($first:ident $(, $other:ident)* => $body:expr) => {{
+        let mut result = $first;
+        for index in 0..T::PARTS {
+            let $first = $first.part(index);
+            $(let $other = $other.part(index);)*
+            result.set_part(index, $body);
+        }
+        result
+    }};
+}
+pub(super) use partwise;
+
+impl<S: Simd, T: Real> Lanes<S, T> {
+    pub const LEN: usize = <S::f32s as SimdBase<S>>::LEN;
+    const PART_LEN: usize = Self::LEN / T::PARTS;
+    /// How many values of this type the register file holds.
+    pub const REGISTERS: usize =
+        (if Self::LEN == 16 || cfg!(target_arch = "aarch64") { 32 } else { 16 }) / T::PARTS;
+
+    #[inline(always)]
+    pub(super) fn part(self, index: usize) -> T::Native<S> {
+        self.0.as_ref()[index]
+    }
+
+    #[inline(always)]
+    pub(super) fn set_part(&mut self, index: usize, part: T::Native<S>) {
+        self.0.as_mut()[index] = part;
+    }
+
+    #[inline(always)]
+    pub fn simd(self) -> S {
+        self.part(0).token()
+    }
+
+    #[inline(always)]
+    pub fn splat(simd: S, value: T) -> Self {
+        Self(T::repeat::<S>(T::Native::<S>::splat(simd, value)))
+    }
+
+    /// `value`, rounded to `T`, in every lane.
+    #[inline(always)]
+    pub fn of(simd: S, value: f64) -> Self {
+        Self::splat(simd, T::of(value))
+    }
+
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self::of(simd, 0.0)
+    }
+
+    #[inline(always)]
+    pub fn from_f32s(values: S::f32s) -> Self {
+        Self(T::from_f32s::<S>(values))
+    }
+
+    #[inline(always)]
+    pub fn from_wide(values: Lanes<S, f64>) -> Self {
+        Self(T::from_f64s::<S>(values.0))
+    }
+
+    #[inline(always)]
+    pub fn wide(self) -> Lanes<S, f64> {
+        Lanes(T::to_f64s::<S>(self.0))
+    }
+
+    /// The first [`Self::LEN`] of `values`.
+    #[inline(always)]
+    pub fn load(simd: S, values: &[T]) -> Self {
+        let (values, mut result) = (&values[..Self::LEN], Self::zero(simd));
+        for index in 0..T::PARTS {
+            let part = &values[index * Self::PART_LEN..][..Self::PART_LEN];
+            result.set_part(index, T::Native::<S>::from_slice(simd, part));
+        }
+        result
+    }
+
+    /// Overwrites the first [`Self::LEN`] of `values`.
+    #[inline(always)]
+    pub fn store(self, values: &mut [T]) {
+        let values = &mut values[..Self::LEN];
+        for index in 0..T::PARTS {
+            self.part(index).store_slice(&mut values[index * Self::PART_LEN..][..Self::PART_LEN]);
+        }
+    }
+
+    /// Overwrites all of `values`, which may be fewer than the lanes.
+    #[inline(always)]
+    pub fn store_up_to(self, values: &mut [T]) {
+        if values.len() >= Self::LEN {
+            return self.store(values);
+        }
+        let mut all = [T::zero(); MAX_LANES];
+        self.store(&mut all);
+        // Pieces of fixed sizes: a copy of unknown length would be a call.
+        let (mut done, mut piece) = (0, Self::LEN / 2);
+        while piece > 0 {
+            if values.len() & piece != 0 {
+                values[done..done + piece].copy_from_slice(&all[done..done + piece]);
+                done += piece;
+            }
+            piece /= 2;
+        }
+    }
+
+    /// `self * factor + term`, fused where the CPU can.
+    #[inline(always)]
+    pub fn mul_add(self, factor: Self, term: Self) -> Self {
+        let this = self;
+        partwise!(this, factor, term => this.mul_add(factor, term))
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        let this = self;
+        partwise!(this => this.sqrt())
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        let this = self;
+        partwise!(this => this.abs())
+    }
+
+    /// `yes` where `self > bound`; `no` elsewhere, and where either is NaN.
+    #[inline(always)]
+    pub fn if_above(self, bound: Self, yes: Self, no: Self) -> Self {
+        let this = self;
+        partwise!(this, bound, yes, no => this.simd_gt(bound).select(yes, no))
+    }
+
+    /// `self` in the lanes of `chosen`, `other` in the rest.
+    #[inline(always)]
+    pub fn in_lanes(self, chosen: LaneSet, other: Self) -> Self {
+        let mut result = self;
+        for index in 0..T::PARTS {
+            let bits = u64::from(chosen >> (index * Self::PART_LEN));
+            let mask = <T::Native<S> as SimdBase<S>>::Mask::from_bitmask(self.simd(), bits);
+            result.set_part(index, mask.select(self.part(index), other.part(index)));
+        }
+        result
+    }
+
+    /// The lanes where `self < bound`; never one that holds NaN.
+    #[inline(always)]
+    pub fn lanes_below(self, bound: Self) -> LaneSet {
+        let mut lanes = 0;
+        for index in 0..T::PARTS {
+            lanes |= self.part(index).simd_lt(bound.part(index)).to_bitmask() << (index * Self::PART_LEN);
+        }
+        lanes as LaneSet
+    }
+
+    /// The lane-wise [`Real::recordable`].
+    #[inline(always)]
+    pub fn recordable(self) -> Self {
+        self + (self - self)
+    }
+
+    #[inline(always)]
+    pub fn sum(self) -> T {
+        let mut total = self.part(0);
+        for index in 1..T::PARTS {
+            total += self.part(index);
+        }
+        total.reduce_sum()
+    }
+
+    /// Transposes the square of values in the first [`Self::LEN`] of `rows`.
+    #[inline(always)]
+    pub fn transposed(rows: [Self; MAX_LANES]) -> [Self; MAX_LANES] {
+        // log2(LEN) perfect shuffles, spelled out so that the rows stay in registers.
+        let rows = Self::shuffled(Self::shuffled(rows));
+        let rows = if Self::LEN >= 8 { Self::shuffled(rows) } else { rows };
+        if Self::LEN >= 16 { Self::shuffled(rows) } else { rows }
+    }
+
+    #[inline(always)]
+    fn shuffled(rows: [Self; MAX_LANES]) -> [Self; MAX_LANES] {
+        let mut result = rows;
+        for row in 0..Self::LEN / 2 {
+            for index in 0..T::PARTS {
+                let (low, high) = rows[row].part(index).interleave(rows[row + Self::LEN / 2].part(index));
+                let (first, second) = (2 * index, 2 * index + 1);
+                result[2 * row + first / T::PARTS].set_part(first % T::PARTS, low);
+                result[2 * row + second / T::PARTS].set_part(second % T::PARTS, high);
+            }
+        }
+        result
+    }
+}
+
+macro_rules! operator {
+    ($($name:ident $method:ident $symbol:tt),*) => {$(
+        impl<S: Simd, T: Real> $name for Lanes<S, T> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                let this = self;
+                partwise!(this, other => this $symbol other)
+            }
+        }
+    )*};
+}
+operator!(Add add +, Sub sub -, Mul mul *, Div div /);
+
+impl<S: Simd, T: Real> AddAssign for Lanes<S, T> {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}

@@ -1,0 +1,124 @@
+//! Runs a plan's tasks on a pool of threads, and hands their results over in order.
+//!
+//! The calling thread is the one writer. It starts a new task only when it has taken an old one's results,
+//! so memory is bounded by the plan's window however many replicas there are.
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use associator_core::block::{Singles, Summary};
+use associator_core::pulse::{Cancelled, Pulse};
+use associator_core::records::Values;
+
+use crate::plan::{Plan, Unit};
+use crate::{Error, Result};
+
+/// The longest time between calls to the observer.
+const POLL: Duration = Duration::from_millis(50);
+/// The whole run, on the scale of [`Shared::progress`].
+const WHOLE: f64 = (1u64 << 62) as f64;
+
+/// What one task produced.
+#[derive(Default)]
+pub(crate) struct Piece {
+    pub singles: Singles,
+    pub summaries: Vec<(Unit, Summary)>,
+}
+
+struct Shared<'a> {
+    plan: &'a Plan,
+    cancelled: AtomicBool,
+    progress: AtomicU64,
+    /// Each thread's working memory.
+    scratch: Vec<Mutex<Values>>,
+}
+
+/// Gives every task's piece to `take`. `observe` hears the share done, and answers whether to go on.
+pub(crate) fn run(
+    plan: &Plan,
+    observe: &mut dyn FnMut(f64) -> bool,
+    take: &mut dyn FnMut(&mut Piece) -> Result<()>,
+) -> Result<()> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(plan.budget.threads).build();
+    let pool = pool
+        .map_err(|error| Error::Failure(format!("cannot start {} threads: {error}", plan.budget.threads)))?;
+    let scratch = (0..plan.budget.threads).map(|_| Mutex::default()).collect();
+    let shared = &Shared { plan, cancelled: false.into(), progress: 0.into(), scratch };
+
+    pool.in_place_scope_fifo(|scope| {
+        let mut tasks = plan.tasks();
+        let mut start = |mut piece: Piece| {
+            let (units, (sender, receiver)) = (tasks.next()?, mpsc::sync_channel(1));
+            scope.spawn_fifo(move |_| {
+                if shared.simulate(units, &mut piece).is_ok() {
+                    // Nobody listens once the run has failed.
+                    let _ = sender.send(piece);
+                }
+            });
+            Some(receiver)
+        };
+        let mut running: VecDeque<_> =
+            (0..plan.budget.window).map_while(|_| start(Piece::default())).collect();
+        let mut collect = || {
+            while let Some(oldest) = running.front() {
+                let received = oldest.recv_timeout(POLL);
+                if !observe(shared.progress.load(Relaxed) as f64 / WHOLE) {
+                    return Err(Error::Interrupted);
+                }
+                match received {
+                    Ok(mut piece) => {
+                        take(&mut piece)?;
+                        running.pop_front();
+                        running.extend(start(piece));
+                    }
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => {
+                        return Err(Error::Failure("a simulation thread failed".into()));
+                    }
+                }
+            }
+            Ok(())
+        };
+        let result = collect();
+        shared.cancelled.store(true, Relaxed);
+        result
+    })
+}
+
+impl Shared<'_> {
+    fn simulate(&self, units: Vec<Unit>, piece: &mut Piece) -> Result<(), Cancelled> {
+        let plan = self.plan;
+        let go_on = || if self.cancelled.load(Relaxed) { Err(Cancelled) } else { Ok(()) };
+        go_on()?;
+        let mut scratch =
+            self.scratch[rayon::current_thread_index().unwrap_or(0)].lock().map_err(|_| Cancelled)?;
+        let kept: u64 = units.iter().map(|unit| plan.kept_in(unit)).sum();
+        let value_bytes = plan.experiment.run.precision.bytes();
+        piece.summaries.clear();
+        piece
+            .singles
+            .reset(plan.schema.arrays.iter().map(|array| (kept * array.size) as usize * value_bytes));
+
+        for unit in units {
+            let (block, per_trial) = (plan.block(&unit), plan.work_per_trial(&unit) / plan.work * WHOLE);
+            let mut unreported = (plan.unit_work(&unit) / plan.work * WHOLE) as u64;
+            let mut report = |trials: u64| {
+                let done = unreported.min((trials as f64 * per_trial) as u64);
+                unreported -= done;
+                self.progress.fetch_add(done, Relaxed);
+                go_on()
+            };
+            let summary = block.run(
+                &mut piece.singles,
+                &mut scratch,
+                &mut Pulse::new(block.simulation.network.size(), &mut report),
+            )?;
+            self.progress.fetch_add(unreported, Relaxed);
+            piece.summaries.push((unit, summary));
+        }
+        Ok(())
+    }
+}

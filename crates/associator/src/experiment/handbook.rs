@@ -1,0 +1,40 @@
+//! The handbook's names for our settings, so that messages can translate them.
+
+/// What to write in place of one of the handbook's parameters or commands.
+pub(super) fn our_key(key: &str) -> Option<&'static str> {
+    Some(match key.to_lowercase().as_str() {
+        "nepochs" => "`epochs` under [[train]]",
+        "lrule" => "`rule` under [[train]]",
+        "hebb" => "`rule = \"hebb\"` under [[train]]",
+        "learning_rate" | "lr" | "epsilon" => "`lrate` under [[train]]",
+        "actfunction" => "`activation` under [network]",
+        "linear" => "`activation = \"linear\"` under [network]",
+        "lt" => "`activation = \"threshold\"` under [network]",
+        "cs" => "`activation = \"sigmoid\"` under [network]",
+        "st" => "`activation = \"stochastic\"` under [network]",
+        "wrange" => "`init` under [network]",
+        "trainmode" => "`order` under [[train]]",
+        "strain" => "`order = \"sequential\"` under [[train]]",
+        "ptrain" => "`order = \"permuted\"` under [[train]]",
+        "tall" | "lflag" => "a [test.NAME] table",
+        "ninputs" => "`inputs` under [patterns.NAME]",
+        "noutputs" => "`outputs` under [patterns.NAME]",
+        "npatterns" => "`count` under [patterns.NAME]",
+        _ => return None,
+    })
+}
+
+/// Our word for one of the handbook's values.
+pub(super) fn our_word(word: &str) -> Option<&'static str> {
+    Some(match word.to_lowercase().as_str() {
+        "li" => "linear",
+        "lt" => "threshold",
+        "cs" | "logistic" => "sigmoid",
+        "st" => "stochastic",
+        "strain" => "sequential",
+        "ptrain" | "random" | "shuffled" => "permuted",
+        "pss" => "tss",
+        "normal" => "gaussian",
+        _ => return None,
+    })
+}

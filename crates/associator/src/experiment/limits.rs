@@ -1,0 +1,19 @@
+//! The largest sizes that an experiment may ask for. `docs/experiments.md` lists them.
+
+/// Input units, and output units. Counts of units stay exact in f32.
+pub const UNITS: u64 = 1 << 22;
+/// Pairs in a set, and trials in an epoch.
+pub const TRIALS_IN_EPOCH: u64 = 1 << 26;
+/// Epochs in a phase.
+pub const EPOCHS: u64 = 10_000_000_000;
+pub const REPLICAS: u64 = 1_000_000_000_000;
+pub const CONDITIONS: u64 = 1_000_000;
+/// Swept keys. An HDF5 array has at most 32 axes.
+pub const SWEEP_AXES: usize = 16;
+/// Phases, tests and pattern sets, each.
+pub const SECTIONS: usize = 10_000;
+/// Trials in a whole run, so that no count overflows 64 bits.
+pub const TRIALS: f64 = 1e18;
+pub const EXPERIMENT_FILE_BYTES: u64 = 64_000_000;
+/// Final weights beyond this are stored only when asked for.
+pub const DEFAULT_WEIGHT_BYTES: f64 = 1e9;

@@ -1,0 +1,247 @@
+//! The experiment file: reading it, changing it, and writing it back.
+
+mod handbook;
+pub(crate) mod limits;
+mod path;
+mod settings;
+mod sweep;
+mod value;
+
+use toml::{Table, Value};
+
+pub(crate) use path::position;
+use path::{SettingPath, assign};
+use settings::Section;
+pub(crate) use settings::{
+    ModelSettings, PhaseSettings, RecordSettings, RunSettings, SetKind, SetSettings, TestSettings,
+};
+pub(crate) use sweep::Sweep;
+pub(crate) use value::{Kept, Rate, Snapshots};
+
+use crate::Result;
+use crate::error::{bad_input, refuse};
+use crate::formats::Files;
+use crate::wording::{excerpt, grouped};
+
+/// The settings of a run, each within its range. A [`Plan`](crate::Plan) checks that they fit together.
+#[derive(Clone, Debug)]
+pub struct Experiment {
+    /// What messages call it: a path, or a built-in's name.
+    pub(crate) label: String,
+    pub(crate) files: Files,
+    pub(crate) run: RunSettings,
+    pub(crate) model: ModelSettings,
+    pub(crate) sweep: Sweep,
+    pub(crate) record: RecordSettings,
+}
+
+impl Experiment {
+    /// Reads the text of an experiment file. Its paths are relative to `folder`.
+    pub fn from_toml(text: &str, folder: impl Into<std::path::PathBuf>) -> Result<Self> {
+        Self::parse(text, "experiment".into(), Files::in_folder(folder.into()))
+    }
+
+    pub(crate) fn parse(text: &str, label: String, files: Files) -> Result<Self> {
+        let (run, model, sweep, record) = Default::default();
+        let mut experiment = Self { label, files, run, model, sweep, record };
+        let table = text.parse().map_err(|error: toml::de::Error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            let (line, start) =
+                (before.matches('\n').count() + 1, before.rfind('\n').map_or(0, |end| end + 1));
+            let (column, source) =
+                (before[start..].chars().count() + 1, text[start..].lines().next().unwrap_or_default());
+            bad_input!("line {line}, column {column}: {}\n    {}", error.message(), excerpt(source))
+        });
+        table.and_then(|table| experiment.read(&table)).map_err(|error| error.at(&experiment.label))?;
+        Ok(experiment)
+    }
+
+    fn read(&mut self, file: &Table) -> Result<()> {
+        for (key, value) in file {
+            match key.as_str() {
+                "network" => self.model.network = section(key, value)?,
+                "record" => self.record = section(key, value)?,
+                "patterns" => self.model.sets = named_sections(key, value)?,
+                "test" => self.model.tests = named_sections(key, value)?,
+                "train" => {
+                    let phases = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                    at_most_sections(key, phases.len())?;
+                    let table = |index: usize| {
+                        if phases.len() == 1 { key.clone() } else { format!("train.{}", index + 1) }
+                    };
+                    self.model.phases = phases
+                        .iter()
+                        .enumerate()
+                        .map(|(index, phase)| section(&table(index), phase))
+                        .collect::<Result<_>>()?;
+                }
+                "sweep" => {}
+                _ => assign(&mut self.run, "", key, value)?,
+            }
+        }
+        if self.model.sets.is_empty() {
+            refuse!("there is no pattern set; add a [patterns.NAME] table with `file`, `pairs` or `kind`");
+        }
+        if self.model.phases.is_empty() {
+            refuse!("there is no training phase; add a [[train]] table");
+        }
+        for (key, values) in
+            file.get("sweep").map(|sweep| as_table("sweep", sweep)).transpose()?.into_iter().flatten()
+        {
+            self.sweep.add(key, values, &self.model).map_err(|error| error.at("sweep"))?;
+        }
+        Ok(())
+    }
+
+    /// Overrides one setting, and cancels any sweep of it.
+    ///
+    /// `key` is dotted: `replicas`, `train.lrate` for every phase, `train.2.lrate`, `test.NAME.noise`.
+    /// `sweep.KEY` adds or replaces a sweep. `value` is TOML, in which words need no quotes.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        let (key, value) = (key.trim().replace('"', ""), lenient(value));
+        // A refused change leaves the experiment as it was.
+        let mut changed = self.clone();
+        match key.split_once('.') {
+            None if RunSettings::KEYS.contains(&key.as_str()) => assign(&mut changed.run, "", &key, &value)?,
+            Some(("record", key)) => assign(&mut changed.record, "record", key, &value)?,
+            Some(("sweep", key)) => {
+                if let Ok(path) = SettingPath::parse(key, &changed.model) {
+                    changed.sweep.0.retain(|swept| !path.covers(&swept.path));
+                }
+                changed.sweep.add(key, &value, &changed.model)?;
+            }
+            _ => changed.set_in_model(&key, &value)?,
+        }
+        *self = changed;
+        Ok(())
+    }
+
+    fn set_in_model(&mut self, key: &str, value: &Value) -> Result<()> {
+        match key.split('.').collect::<Vec<_>>()[..] {
+            ["patterns", name, "file" | "pairs" | "kind"] => define(&mut self.model.sets, "patterns", name)?,
+            ["test", name, "patterns"] => define(&mut self.model.tests, "test", name)?,
+            _ => {}
+        }
+        let path = SettingPath::parse(key, &self.model)?;
+        path.assign(&mut self.model, value).map_err(|error| match value {
+            Value::Array(_) | Value::Table(_) if !matches!(path.key(), "only" | "except" | "frequency") => {
+                bad_input!("{error}; to sweep it, set `sweep.{key}`")
+            }
+            _ => error,
+        })?;
+        self.sweep.0.retain(|swept| !path.covers(&swept.path));
+        if let Some(swept) = self.sweep.0.iter().find(|swept| swept.path.covers(&path)) {
+            refuse!("the sweep of `{0}` would replace this; set `{0}` first, which cancels it", swept.path);
+        }
+        Ok(())
+    }
+
+    /// The experiment as a file, with its constant defaults filled in.
+    pub fn to_toml(&self) -> String {
+        let table = |section: &dyn Section| -> Table {
+            section.keys().iter().filter_map(|&key| Some((key.to_owned(), section.get(key)?))).collect()
+        };
+        let sets = self.model.sets.iter().map(|(name, set)| {
+            (
+                name.clone(),
+                Value::Table(
+                    table(set).into_iter().filter(|(key, _)| set.uses(key) || self.sweeps_kind()).collect(),
+                ),
+            )
+        });
+        let tests = self.model.tests.iter().map(|(name, test)| (name.clone(), Value::Table(table(test))));
+        let swept = self.sweep.0.iter().map(|key| (key.path.to_string(), Value::Array(key.values.clone())));
+        let weights = self.record.weights.or(Some(Snapshots(Some(associator_core::records::Cadence::Last))));
+
+        let mut file = table(&self.run);
+        file.insert("network".into(), table(&self.model.network).into());
+        file.insert("patterns".into(), sets.collect::<Table>().into());
+        file.insert(
+            "train".into(),
+            self.model.phases.iter().map(|phase| table(phase)).collect::<Vec<_>>().into(),
+        );
+        file.insert("test".into(), tests.collect::<Table>().into());
+        file.insert("sweep".into(), swept.collect::<Table>().into());
+        file.insert("record".into(), table(&RecordSettings { weights, ..self.record.clone() }).into());
+        file.retain(|_, value| value.as_table().is_none_or(|table| !table.is_empty()));
+        file.to_string()
+    }
+
+    /// With `kind` swept, a set's own `kind` does not say which keys count.
+    fn sweeps_kind(&self) -> bool {
+        self.sweep.0.iter().any(|swept| swept.path.key() == "kind")
+    }
+}
+
+/// A value as typed on a command line: TOML if it is, and otherwise a word or a list of words.
+fn lenient(text: &str) -> Value {
+    let text = text.trim();
+    if let Some(value) = text.parse().ok().filter(|value: &Value| !value.is_datetime()) {
+        return value;
+    }
+    if let Some(items) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        return Value::Array(items.split(',').filter(|item| !item.trim().is_empty()).map(lenient).collect());
+    }
+    // The handbook writes `.25`. A run of digits too long for TOML is a seed.
+    let number = text.parse::<f64>().ok().filter(|_| text.contains('.'));
+    number.map_or_else(|| text.into(), Value::Float)
+}
+
+fn as_table<'a>(name: &str, value: &'a Value) -> Result<&'a Table> {
+    value.as_table().ok_or_else(|| {
+        bad_input!("`{name}` must be a table, begun by the line [{name}], not {}", value::quoted(value))
+    })
+}
+
+fn section<T: Section + Default>(name: &str, value: &Value) -> Result<T> {
+    let mut section = T::default();
+    as_table(name, value)?.iter().try_for_each(|(key, value)| assign(&mut section, name, key, value))?;
+    Ok(section)
+}
+
+fn named_sections<T: Section + Default>(table: &str, value: &Value) -> Result<Vec<(String, T)>> {
+    let entries = value.as_table().filter(|entries| entries.values().all(Value::is_table));
+    let Some(entries) = entries else {
+        refuse!("each table under `{table}` needs a name: begin it with the line [{table}.NAME]")
+    };
+    at_most_sections(table, entries.len())?;
+    let named = |(name, value): (&String, _)| {
+        Ok((checked_name(table, name)?, section(&format!("{table}.{name}"), value)?))
+    };
+    entries.iter().map(named).collect()
+}
+
+fn at_most_sections(table: &str, count: usize) -> Result<()> {
+    if count > limits::SECTIONS {
+        refuse!(
+            "there are {} `{table}` tables, and the limit is {}",
+            grouped(count as u64),
+            grouped(limits::SECTIONS as u64)
+        );
+    }
+    Ok(())
+}
+
+fn define<T: Default>(sections: &mut Vec<(String, T)>, table: &str, name: &str) -> Result<()> {
+    if sections.iter().all(|(other, _)| other != name) {
+        sections.push((checked_name(table, name)?, T::default()));
+    }
+    Ok(())
+}
+
+/// The name of a set or a test becomes a group of the result file and a part of dotted keys.
+fn checked_name(table: &str, name: &str) -> Result<String> {
+    let fits = |character: char| !matches!(character, '.' | '/' | '"' | '=') && !character.is_control();
+    let starts_well =
+        name.starts_with(|first: char| first.is_alphanumeric() || first == '_' || !first.is_ascii());
+    if !(starts_well && name.chars().all(fits) && name.trim() == name && name.len() <= 200) {
+        refuse!(
+            "{table}: `{}` cannot be a name; begin with a letter or digit, and use no `.`, `/`, `\"` or `=` (200 bytes at most)",
+            excerpt(name)
+        );
+    }
+    if name == "replica" {
+        refuse!("{table}: `replica` is the name of a dimension of the result; choose another");
+    }
+    Ok(name.into())
+}

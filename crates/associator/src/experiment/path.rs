@@ -1,0 +1,188 @@
+//! Dotted keys such as `train.2.lrate`: the one way by which files, overrides and sweeps reach a setting.
+
+use toml::Value;
+
+use super::handbook;
+use super::settings::{
+    ModelSettings, NetworkSettings, PhaseSettings, RecordSettings, RunSettings, Section, SetSettings,
+    TestSettings,
+};
+use crate::error::{bad_input, refuse};
+use crate::wording::{count, excerpt, list, suggestion};
+use crate::{Error, Result};
+
+pub(super) const TABLES: [&str; 6] = ["network", "patterns", "train", "test", "sweep", "record"];
+
+/// Sets `key` of the table that the file calls `table`.
+pub(super) fn assign(section: &mut dyn Section, table: &str, key: &str, value: &Value) -> Result<()> {
+    let path = || if table.is_empty() { excerpt(key) } else { format!("{table}.{}", excerpt(key)) };
+    match section.set(key, value) {
+        Some(result) => result.map_err(|error| error.at(path())),
+        None => {
+            let tables = if table.is_empty() { &TABLES[..] } else { &[] };
+            Err(unknown_key(&path(), key, &[section.keys(), tables].concat()))
+        }
+    }
+}
+
+fn unknown_key(path: &str, key: &str, keys: &[&str]) -> Error {
+    let homes = [
+        ("at the top of the file, before any table", RunSettings::KEYS),
+        ("under [network]", NetworkSettings::KEYS),
+        ("under [patterns.NAME]", SetSettings::KEYS),
+        ("under [[train]]", PhaseSettings::KEYS),
+        ("under [test.NAME]", TestSettings::KEYS),
+        ("under [record]", RecordSettings::KEYS),
+    ];
+    let homes: Vec<&str> =
+        homes.into_iter().filter(|(_, keys)| keys.contains(&key)).map(|(home, _)| home).collect();
+    let hint = match handbook::our_key(key) {
+        Some(ours) => format!("did you mean {ours}?"),
+        None if !homes.is_empty() => format!("`{key}` belongs {}", homes.join(" or ")),
+        None => suggestion(key, keys.iter().copied()),
+    };
+    bad_input!("unknown key `{path}`; {hint}")
+}
+
+/// The place of `name` among a file's named tables.
+pub(crate) fn position<T>(tables: &[(String, T)], kind: &str, name: &str) -> Result<usize> {
+    tables.iter().position(|(other, _)| other == name).ok_or_else(|| {
+        bad_input!(
+            "no {kind} is called `{}`; {}",
+            excerpt(name),
+            suggestion(name, tables.iter().map(|(name, _)| name.as_str()))
+        )
+    })
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Table {
+    Network,
+    Set(usize),
+    /// One pair's entry in a set's `frequency`.
+    Frequency(usize),
+    /// The first phase and the one after the last.
+    Phases(usize, usize),
+    Test(usize),
+}
+
+/// A setting of [`ModelSettings`].
+#[derive(Clone, Debug)]
+pub(crate) struct SettingPath {
+    table: Table,
+    /// The dotted key, less its last part.
+    prefix: String,
+    key: String,
+}
+
+impl SettingPath {
+    pub(super) fn parse(dotted: &str, model: &ModelSettings) -> Result<Self> {
+        let parts: Vec<&str> = dotted.splitn(4, '.').collect();
+        let (table, keys) = match parts[..] {
+            ["network", _] => (Table::Network, NetworkSettings::KEYS),
+            ["patterns", name, _] => {
+                (Table::Set(position(&model.sets, "pattern set", name)?), SetSettings::KEYS)
+            }
+            ["patterns", name, "frequency", pair] => {
+                (Table::Frequency(position(&model.sets, "pattern set", name)?), &[pair][..])
+            }
+            ["test", name, _] => (Table::Test(position(&model.tests, "test", name)?), TestSettings::KEYS),
+            ["train", _] => (Table::Phases(0, model.phases.len()), PhaseSettings::KEYS),
+            ["train", number, _] => match number.parse() {
+                Ok(phase @ 1..) if phase <= model.phases.len() => {
+                    (Table::Phases(phase - 1, phase), PhaseSettings::KEYS)
+                }
+                _ => refuse!(
+                    "`{dotted}`: phases count from 1, and the experiment has {}",
+                    count(model.phases.len() as u64, "phase")
+                ),
+            },
+            _ => return Err(Self::no_such_path(dotted, model)),
+        };
+        let key = parts[parts.len() - 1];
+        if !keys.contains(&key) {
+            return Err(unknown_key(dotted, key, keys));
+        }
+        Ok(Self { table, prefix: dotted[..dotted.len() - key.len() - 1].into(), key: key.into() })
+    }
+
+    fn no_such_path(dotted: &str, model: &ModelSettings) -> Error {
+        let tables = [
+            ("network".into(), NetworkSettings::KEYS),
+            ("train".into(), PhaseSettings::KEYS),
+            ("record".into(), RecordSettings::KEYS),
+        ]
+        .into_iter()
+        .chain(model.sets.iter().map(|(name, _)| (format!("patterns.{name}"), SetSettings::KEYS)))
+        .chain(model.tests.iter().map(|(name, _)| (format!("test.{name}"), TestSettings::KEYS)));
+        let paths = tables
+            .flat_map(|(table, keys): (String, _)| keys.iter().map(move |key| format!("{table}.{key}")));
+        let paths: Vec<String> = paths.chain(RunSettings::KEYS.iter().map(|&key| key.into())).collect();
+        let last = dotted.rsplit('.').next().unwrap_or(dotted);
+        let alike: Vec<&String> = paths.iter().filter(|path| path.rsplit('.').next() == Some(last)).collect();
+        let hint = match (handbook::our_key(last), &alike[..]) {
+            (Some(ours), _) => format!("did you mean {ours}?"),
+            (_, []) => suggestion(dotted, paths.iter().map(String::as_str)),
+            _ => format!("did you mean {}?", list(alike.iter().map(|path| format!("`{path}`")))),
+        };
+        bad_input!("`{}` is not a setting; {hint}", excerpt(dotted))
+    }
+
+    /// The last part of the dotted key.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// Whether the last part is a setting's name rather than a pair's.
+    pub fn names_setting(&self) -> bool {
+        !matches!(self.table, Table::Frequency(_))
+    }
+
+    /// Whether setting this sets all that `other` does.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        let alternatives = matches!((self.key(), other.key()), ("count", "load") | ("load", "count"));
+        match (&self.table, &other.table) {
+            (Table::Phases(first, end), Table::Phases(from, to)) => {
+                self.key == other.key && first <= from && to <= end
+            }
+            (Table::Set(set), Table::Frequency(other)) => set == other && self.key == "frequency",
+            (table, other_table) => table == other_table && (self.key == other.key || alternatives),
+        }
+    }
+
+    /// Sets the value, and returns it as a file would give it.
+    pub(super) fn assign(&self, model: &mut ModelSettings, value: &Value) -> Result<Value> {
+        let set = |section: &mut dyn Section| {
+            assign(section, &self.prefix, &self.key, value)?;
+            Ok(section.get(&self.key).expect("it was just set"))
+        };
+        match self.table {
+            Table::Network => set(&mut model.network),
+            Table::Test(test) => set(&mut model.tests[test].1),
+            Table::Phases(first, end) => {
+                model.phases[first..end].iter_mut().try_fold(value.clone(), |_, phase| set(phase))
+            }
+            Table::Set(index) => {
+                let written = set(&mut model.sets[index].1)?;
+                model.sets[index].1.make_way_for(&self.key);
+                Ok(written)
+            }
+            Table::Frequency(index) => {
+                let settings = &mut model.sets[index].1;
+                let mut table = settings.get("frequency").unwrap_or_else(|| toml::Table::new().into());
+                table
+                    .as_table_mut()
+                    .expect("frequencies are a table")
+                    .insert(self.key.clone(), value.clone());
+                assign(settings, self.prefix.trim_end_matches(".frequency"), "frequency", &table)?;
+                Ok(settings.get("frequency").expect("it was just set")[&self.key].clone())
+            }
+        }
+    }
+}
+
+impl std::fmt::Display for SettingPath {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}.{}", self.prefix, self.key)
+    }
+}

@@ -1,0 +1,183 @@
+//! Every key of the experiment file, with its default and what it allows.
+
+use associator_core::measure::Measure;
+use associator_core::model::{Activation, NoiseKind, Order, Precision, Rule};
+use associator_core::patterns::{Center, Coding};
+use associator_core::records::{Cadence, Detail};
+use toml::Value;
+
+use super::limits::{EPOCHS, REPLICAS};
+use super::value::{
+    self, Kept, Rate, Seed, Snapshots, Written, chance, names, positive, size, switch, whole, word, words,
+};
+use crate::Result;
+
+/// One table of the file.
+pub(super) trait Section {
+    fn keys(&self) -> &'static [&'static str];
+    /// `None` if there is no such key.
+    fn set(&mut self, key: &str, value: &Value) -> Option<Result<()>>;
+    /// `None` if the key is unset.
+    fn get(&self, key: &str) -> Option<Value>;
+}
+
+/// Declares a table: `key: Type = default => check`.
+macro_rules! section {
+    ($name:ident { $($key:ident: $kind:ty = $default:expr => $check:expr,)* }) => {
+        #[derive(Clone, Debug, PartialEq)]
+        pub(crate) struct $name {
+            $(pub $key: $kind,)*
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($key: $default,)* }
+            }
+        }
+
+        impl $name {
+            pub const KEYS: &[&str] = &[$(stringify!($key)),*];
+        }
+
+        impl Section for $name {
+            fn keys(&self) -> &'static [&'static str] {
+                Self::KEYS
+            }
+
+            fn set(&mut self, key: &str, value: &Value) -> Option<Result<()>> {
+                match key {
+                    $(stringify!($key) => Some($check(value).map(|checked| self.$key = checked.into())),)*
+                    _ => None,
+                }
+            }
+
+            fn get(&self, key: &str) -> Option<Value> {
+                match key {
+                    $(stringify!($key) => self.$key.written(),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+section!(RunSettings {
+    seed: Seed = Seed(0) => value::seed,
+    replicas: u64 = 1 => whole::<1, REPLICAS>,
+    precision: Precision = Precision::F32 => word::<Precision>,
+});
+
+section!(NetworkSettings {
+    activation: Activation = Activation::Linear => word::<Activation>,
+    temp: f64 = 1.0 => positive,
+    bias: bool = false => switch,
+    init: f64 = 0.0 => size,
+});
+
+/// How a set is generated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum SetKind {
+    Random,
+    Orthogonal,
+    Distortions,
+}
+
+section!(SetSettings {
+    file: Option<String> = None => value::text,
+    pairs: Option<String> = None => value::text,
+    kind: Option<SetKind> = None => word::<SetKind>,
+    inputs: Option<usize> = None => value::units,
+    outputs: Option<usize> = None => value::units,
+    count: Option<usize> = None => value::pairs,
+    load: Option<f64> = None => positive,
+    input_coding: Coding = Coding::Bipolar => word::<Coding>,
+    target_coding: Option<Coding> = None => word::<Coding>,
+    input_density: f64 = 0.5 => chance,
+    target_density: f64 = 0.5 => chance,
+    of: Option<String> = None => value::name,
+    copies: usize = 1 => value::pairs,
+    flip: Option<f64> = None => chance,
+    shared: bool = false => switch,
+    only: Option<Vec<String>> = None => names,
+    except: Option<Vec<String>> = None => names,
+    frequency: Option<Vec<(String, u64)>> = None => value::frequencies,
+    center: Center = Center::None => word::<Center>,
+});
+
+impl SetSettings {
+    /// Whether `key` means anything for this kind of set.
+    pub fn uses(&self, key: &str) -> bool {
+        use SetKind::{Distortions, Orthogonal, Random};
+        match key {
+            "file" | "pairs" | "only" | "except" | "frequency" => self.kind.is_none(),
+            "inputs" | "outputs" => self.kind != Some(Distortions),
+            "count" | "load" | "target_coding" | "target_density" => {
+                matches!(self.kind, Some(Random | Orthogonal))
+            }
+            "input_coding" | "input_density" => self.kind == Some(Random),
+            "of" | "copies" | "flip" => self.kind == Some(Distortions),
+            "shared" => self.kind.is_some(),
+            _ => true,
+        }
+    }
+
+    /// A key that was given but means nothing for this kind of set.
+    pub fn stray_key(&self) -> Option<&'static str> {
+        let default = Self::default();
+        Self::KEYS.iter().copied().find(|key| !self.uses(key) && self.get(key) != default.get(key))
+    }
+
+    /// Unsets whatever `key` is an alternative to.
+    pub(super) fn make_way_for(&mut self, key: &str) {
+        match key {
+            "count" => self.load = None,
+            "load" => self.count = None,
+            "file" => self.pairs = None,
+            "pairs" => self.file = None,
+            _ => {}
+        }
+    }
+}
+
+section!(PhaseSettings {
+    patterns: Option<String> = None => value::name,
+    rule: Rule = Rule::Delta => word::<Rule>,
+    lrate: Rate = Rate::OverInputs(1.0) => value::rate,
+    epochs: u64 = 1 => whole::<0, EPOCHS>,
+    order: Order = Order::Sequential => word::<Order>,
+    noise: f64 = 0.0 => size,
+    input_noise: Option<f64> = None => size,
+    target_noise: Option<f64> = None => size,
+    noise_kind: NoiseKind = NoiseKind::Uniform => word::<NoiseKind>,
+    ecrit: f64 = 0.0 => size,
+});
+
+section!(TestSettings {
+    patterns: Option<String> = None => value::name,
+    every: Option<Cadence> = None => value::every,
+    noise: f64 = 0.0 => size,
+    input_noise: Option<f64> = None => size,
+    target_noise: Option<f64> = None => size,
+    noise_kind: NoiseKind = NoiseKind::Uniform => word::<NoiseKind>,
+    activation: Option<Activation> = None => word::<Activation>,
+    temp: Option<f64> = None => positive,
+    detail: Detail = Detail::Set => word::<Detail>,
+});
+
+section!(RecordSettings {
+    measures: Vec<Measure> = vec![Measure::Tss, Measure::Ndp, Measure::Nvl, Measure::Vcor] => words::<Measure>,
+    train: bool = true => switch,
+    every: Cadence = Cadence::Every(1) => value::every,
+    replicas: Kept = Kept::All => value::kept,
+    weights: Option<Snapshots> = None => value::snapshots,
+});
+
+/// The settings that can be swept: all that describes one condition.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ModelSettings {
+    pub network: NetworkSettings,
+    pub sets: Vec<(String, SetSettings)>,
+    pub phases: Vec<PhaseSettings>,
+    pub tests: Vec<(String, TestSettings)>,
+}

@@ -1,0 +1,146 @@
+//! The `[sweep]` table: a grid of conditions.
+
+use std::collections::HashSet;
+
+use toml::{Table, Value};
+
+use super::limits;
+use super::path::SettingPath;
+use super::settings::{ModelSettings, RunSettings};
+use super::value::{finite, quoted, switch, whole};
+use crate::Result;
+use crate::error::{bad_input, refuse};
+use crate::wording::{grouped, round_to_digits, significant, suggestion};
+
+const RANGE_KEYS: [&str; 4] = ["from", "to", "steps", "log"];
+
+/// One swept setting.
+#[derive(Clone, Debug)]
+pub(crate) struct SweptKey {
+    pub path: SettingPath,
+    pub values: Vec<Value>,
+}
+
+/// The swept settings in the file's order. The last varies fastest.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sweep(pub Vec<SweptKey>);
+
+impl Sweep {
+    /// Adds one entry of the table.
+    pub(super) fn add(&mut self, dotted: &str, given: &Value, model: &ModelSettings) -> Result<()> {
+        let range = given.as_table().filter(|table| {
+            RANGE_KEYS.iter().any(|&key| table.get(key).is_some_and(|value| !value.is_table()))
+        });
+        if let (Some(nested), None) = (given.as_table().filter(|table| !table.is_empty()), range) {
+            // TOML reads a dotted key without quotes as nested tables.
+            return nested
+                .iter()
+                .try_for_each(|(key, value)| self.add(&format!("{dotted}.{key}"), value, model));
+        }
+        if RunSettings::KEYS.contains(&dotted)
+            || dotted.starts_with("record.")
+            || dotted.starts_with("analysis.")
+        {
+            refuse!("`{dotted}` cannot be swept; only settings under network, patterns, train and test can");
+        }
+        let path = SettingPath::parse(dotted, model)?;
+        if let Some(other) = self.0.iter().find(|other| other.path.covers(&path) || path.covers(&other.path))
+        {
+            refuse!("`{dotted}` and `{}` sweep the same setting; keep one", other.path);
+        }
+        let given = match (range, given.as_array()) {
+            (Some(range), _) => steps(range).map_err(|error| error.at(dotted))?,
+            (_, Some(values)) if !values.is_empty() => values.clone(),
+            _ => refuse!(
+                "{dotted}: must be a list of at least one value, or {{ from = A, to = B, steps = K }}, not {}",
+                quoted(given)
+            ),
+        };
+        let conditions = self.conditions() as f64 * given.len() as f64;
+        if conditions > limits::CONDITIONS as f64 || self.0.len() == limits::SWEEP_AXES {
+            refuse!(
+                "with `{dotted}` the grid has {} conditions, and the limit is {} over at most {} keys; sweep fewer values or steps",
+                significant(conditions, 7),
+                grouped(limits::CONDITIONS),
+                limits::SWEEP_AXES
+            );
+        }
+
+        let (mut trial, mut seen, mut values) = (model.clone(), HashSet::new(), Vec::new());
+        for value in &given {
+            if value.is_array() || value.is_table() {
+                refuse!("{dotted}: only numbers, words and switches can be swept, not {}", quoted(value));
+            }
+            let checked =
+                path.assign(&mut trial, value).or_else(|error| match (range, value.as_float()) {
+                    // A range over a count takes the nearest whole numbers.
+                    (Some(_), Some(number))
+                        if matches!(path.assign(&mut trial, &1.into()), Ok(Value::Integer(_))) =>
+                    {
+                        path.assign(&mut trial, &number.round().into())
+                    }
+                    _ => Err(error),
+                })?;
+            if !seen.insert(checked.to_string()) {
+                refuse!("{dotted}: the value {} comes twice; each must differ", quoted(&checked));
+            }
+            values.push(checked);
+        }
+        self.0.push(SweptKey { path, values });
+        Ok(())
+    }
+
+    pub fn conditions(&self) -> usize {
+        self.0.iter().map(|key| key.values.len()).product()
+    }
+
+    /// Each swept key and its value in one condition.
+    pub fn values(&self, condition: usize) -> impl Iterator<Item = (&SettingPath, &Value)> {
+        let mut stride = self.conditions();
+        self.0.iter().map(move |key| {
+            stride /= key.values.len();
+            (&key.path, &key.values[condition / stride % key.values.len()])
+        })
+    }
+
+    /// Turns `model`, which holds the base settings or another condition's, into `condition`.
+    pub fn apply(&self, condition: usize, model: &mut ModelSettings) -> Result<()> {
+        self.values(condition).try_for_each(|(path, value)| path.assign(model, value).map(drop))
+    }
+
+    /// `train.noise = 0.5, train.lrate = 0.1`; empty without a sweep.
+    pub fn describe(&self, condition: usize) -> String {
+        self.values(condition)
+            .map(|(path, value)| format!("{path} = {}", quoted(value)))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}
+
+fn steps(range: &Table) -> Result<Vec<Value>> {
+    if let Some(key) = range.keys().find(|key| !RANGE_KEYS.contains(&key.as_str())) {
+        refuse!("unknown key `{key}`; {}", suggestion(key, RANGE_KEYS));
+    }
+    let get = |key: &str| {
+        range
+            .get(key)
+            .ok_or_else(|| bad_input!("a range needs `from`, `to` and `steps`, and `{key}` is missing"))
+    };
+    let end = |key: &str| finite(get(key)?).map_err(|error| error.at(key));
+    let (from, to) = (end("from")?, end("to")?);
+    let steps = whole::<1, { limits::CONDITIONS }>(get("steps")?).map_err(|error| error.at("steps"))?;
+    let log = range.get("log").map_or(Ok(false), switch).map_err(|error| error.at("log"))?;
+    if log && (from <= 0.0 || to <= 0.0) {
+        refuse!("with `log = true`, `from` and `to` must be greater than 0");
+    }
+    if steps == 1 && from != to {
+        refuse!("steps: must be 2 or more, since both ends are included");
+    }
+    let value = |step: u64| {
+        let share = step as f64 / (steps - 1).max(1) as f64;
+        let value = if log { from * (to / from).powf(share) } else { from * (1.0 - share) + to * share };
+        // So that a result can be asked for 0.3, not 0.30000000000000004.
+        Value::Float(round_to_digits(value, 14))
+    };
+    Ok((0..steps).map(value).collect())
+}

@@ -1,0 +1,249 @@
+//! Checks one TOML value against what a setting allows, and writes it back.
+
+use std::fmt::Display;
+
+use associator_core::measure::Measure;
+use associator_core::model::{Activation, NoiseKind, Order, Precision, Rule};
+use associator_core::patterns::{Center, Coding};
+use associator_core::records::{Cadence, Detail};
+use strum::VariantArray;
+use toml::Value;
+
+use super::{handbook, limits};
+use crate::error::{bad_input, refuse};
+use crate::wording::{excerpt, grouped, list, suggestion};
+use crate::{Error, Result};
+
+/// A value as messages quote it.
+pub(super) fn quoted(value: &Value) -> String {
+    excerpt(&value.to_string())
+}
+
+fn wrong(value: &Value, allowed: impl Display) -> Error {
+    bad_input!("must be {allowed}, not {}", quoted(value))
+}
+
+fn as_number(value: &Value) -> Option<f64> {
+    value.as_float().or(value.as_integer().map(|integer| integer as f64))
+}
+
+fn number(value: &Value, low: f64, high: f64, allowed: &str) -> Result<f64> {
+    as_number(value).filter(|number| (low..=high).contains(number)).ok_or_else(|| wrong(value, allowed))
+}
+
+pub(super) fn finite(value: &Value) -> Result<f64> {
+    number(value, f64::MIN, f64::MAX, "a finite number")
+}
+
+pub(super) fn size(value: &Value) -> Result<f64> {
+    number(value, 0.0, 1e30, "0 or more (at most 1e30)")
+}
+
+pub(super) fn positive(value: &Value) -> Result<f64> {
+    number(value, 1e-30, 1e30, "greater than 0 (from 1e-30 to 1e30)")
+}
+
+pub(super) fn chance(value: &Value) -> Result<f64> {
+    number(value, 0.0, 1.0, "from 0 to 1")
+}
+
+/// `1e3` and `2.0` are whole numbers too.
+pub(super) fn whole<const LOW: u64, const HIGH: u64>(value: &Value) -> Result<u64> {
+    let allowed = || wrong(value, format_args!("a whole number from {LOW} to {}", grouped(HIGH)));
+    let number = as_number(value)
+        .filter(|number| number.fract() == 0.0 && (LOW as f64..=HIGH as f64).contains(number));
+    number.map(|number| number as u64).ok_or_else(allowed)
+}
+
+pub(super) fn units(value: &Value) -> Result<usize> {
+    Ok(whole::<1, { limits::UNITS }>(value)? as usize)
+}
+
+pub(super) fn pairs(value: &Value) -> Result<usize> {
+    Ok(whole::<1, { limits::TRIALS_IN_EPOCH }>(value)? as usize)
+}
+
+pub(super) fn switch(value: &Value) -> Result<bool> {
+    value.as_bool().ok_or_else(|| wrong(value, "true or false"))
+}
+
+pub(super) fn text(value: &Value) -> Result<String> {
+    value.as_str().map(String::from).ok_or_else(|| wrong(value, "text in quotes"))
+}
+
+/// A name such as `147` needs no quotes.
+pub(super) fn name(value: &Value) -> Result<String> {
+    value.as_integer().map_or_else(|| text(value), |number| Ok(number.to_string()))
+}
+
+/// A list of `item`s. One alone is a list of one.
+fn several<T>(value: &Value, item: impl Fn(&Value) -> Result<T>) -> Result<Vec<T>> {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(item).collect()
+}
+
+pub(super) fn names(value: &Value) -> Result<Vec<String>> {
+    several(value, name)
+}
+
+/// One of an enum's words, in any case.
+pub(super) fn word<T: VariantArray + Display + Copy>(value: &Value) -> Result<T> {
+    let words: Vec<String> = T::VARIANTS.iter().map(T::to_string).collect();
+    let refusal = wrong(value, format_args!("one of {}", list(&words)));
+    let Some(given) = value.as_str() else { return Err(refusal) };
+    if let Some(index) = words.iter().position(|word| word.eq_ignore_ascii_case(given.trim())) {
+        return Ok(T::VARIANTS[index]);
+    }
+    let hint = match handbook::our_word(given) {
+        Some(ours) if words.iter().any(|word| word == ours) => format!("did you mean `{ours}`?"),
+        _ => suggestion(given, words.iter().map(String::as_str)),
+    };
+    if hint.ends_with('?') { refuse!("{refusal}; {hint}") } else { Err(refusal) }
+}
+
+/// Several of an enum's words, each kept once.
+pub(super) fn words<T: VariantArray + Display + Copy + PartialEq>(value: &Value) -> Result<Vec<T>> {
+    let mut distinct = Vec::new();
+    for word in several(value, word)? {
+        if !distinct.contains(&word) {
+            distinct.push(word);
+        }
+    }
+    Ok(distinct)
+}
+
+fn is_word(value: &Value, word: &str) -> bool {
+    value.as_str().is_some_and(|given| given.eq_ignore_ascii_case(word))
+}
+
+/// A seed. TOML's integers stop at 2^63 - 1, so larger ones are text.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Seed(pub u64);
+
+pub(super) fn seed(value: &Value) -> Result<Seed> {
+    let seed = match value {
+        Value::Integer(number) => u64::try_from(*number).ok(),
+        Value::String(digits) => digits.parse().ok(),
+        _ => whole::<0, { 1 << 53 }>(value).ok(),
+    };
+    seed.map(Seed).ok_or_else(|| wrong(value, "a whole number from 0 to 2^64 - 1"))
+}
+
+/// A learning rate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Rate {
+    Fixed(f64),
+    OverInputs(f64),
+}
+
+pub(super) fn rate(value: &Value) -> Result<Rate> {
+    let over_inputs = |text: &str| {
+        let (factor, _) =
+            text.split_once('/').filter(|(_, divisor)| divisor.trim().eq_ignore_ascii_case("n"))?;
+        size(&Value::Float(factor.trim().parse().ok()?)).ok().map(Rate::OverInputs)
+    };
+    let rate = value.as_str().map_or_else(|| size(value).ok().map(Rate::Fixed), over_inputs);
+    rate.ok_or_else(|| {
+        wrong(value, "a finite number, 0 or more (at most 1e30), or \"K/n\" for K over the number of inputs")
+    })
+}
+
+fn epoch_step(value: &Value) -> Result<u64> {
+    whole::<1, { limits::EPOCHS }>(value)
+}
+
+pub(super) fn every(value: &Value) -> Result<Cadence> {
+    if is_word(value, "log") {
+        return Ok(Cadence::Log);
+    }
+    epoch_step(value)
+        .map(Cadence::Every)
+        .map_err(|_| wrong(value, "a whole number of epochs, 1 or more, or \"log\""))
+}
+
+/// When weights are kept, if ever.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Snapshots(pub Option<Cadence>);
+
+pub(super) fn snapshots(value: &Value) -> Result<Snapshots> {
+    let named = [("none", None), ("final", Some(Cadence::Last)), ("phase", Some(Cadence::PhaseEnds))];
+    let cadence = named.into_iter().find(|(word, _)| is_word(value, word)).map(|(_, cadence)| cadence);
+    let cadence = cadence.or_else(|| Some(Some(Cadence::Multiples(epoch_step(value).ok()?))));
+    cadence
+        .map(Snapshots)
+        .ok_or_else(|| wrong(value, "\"none\", \"final\", \"phase\" or a whole number of epochs, 1 or more"))
+}
+
+/// How many replicas keep their single results.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kept {
+    All,
+    First(u64),
+}
+
+pub(super) fn kept(value: &Value) -> Result<Kept> {
+    if is_word(value, "all") {
+        return Ok(Kept::All);
+    }
+    whole::<0, { limits::REPLICAS }>(value)
+        .map(Kept::First)
+        .map_err(|_| wrong(value, "\"all\" or a whole number, 0 or more"))
+}
+
+pub(super) fn frequencies(value: &Value) -> Result<Vec<(String, u64)>> {
+    let table = value.as_table().ok_or_else(|| wrong(value, "a table such as { name = 3 }"))?;
+    let entry = |(name, trials): (&String, _)| {
+        Ok((name.clone(), whole::<0, { limits::TRIALS_IN_EPOCH }>(trials).map_err(|error| error.at(name))?))
+    };
+    table.iter().map(entry).collect()
+}
+
+/// A setting as an experiment file would give it; `None` if it is unset.
+pub(super) trait Written {
+    fn written(&self) -> Option<Value>;
+}
+
+macro_rules! written {
+    ($($($kind:ty),+ => |$this:ident| $value:expr;)*) => {$($(
+        impl Written for $kind {
+            fn written(&self) -> Option<Value> {
+                let $this = self;
+                Some($value.into())
+            }
+        }
+    )+)*};
+}
+
+written! {
+    f64, bool, String => |value| value.to_owned();
+    u64, usize => |number| *number as i64;
+    Activation, Center, Coding, Detail, Measure, NoiseKind, Order, Precision, Rule, super::SetKind => |word| word.to_string();
+    Seed => |seed| i64::try_from(seed.0).map_or_else(|_| Value::from(seed.0.to_string()), Value::from);
+    Rate => |rate| match *rate {
+        Rate::Fixed(rate) => Value::from(rate),
+        Rate::OverInputs(factor) => format!("{factor}/n").into(),
+    };
+    Cadence => |cadence| match *cadence {
+        Cadence::Last => Value::from("final"),
+        Cadence::PhaseEnds => "phase".into(),
+        Cadence::Log => "log".into(),
+        Cadence::Every(step) | Cadence::Multiples(step) => (step as i64).into(),
+    };
+    Snapshots => |snapshots| snapshots.0.written().unwrap_or_else(|| "none".into());
+    Kept => |kept| match *kept {
+        Kept::All => Value::from("all"),
+        Kept::First(count) => (count as i64).into(),
+    };
+    Vec<(String, u64)> => |entries| entries.iter().map(|(name, trials)| (name.clone(), Value::from(*trials as i64))).collect::<toml::Table>();
+}
+
+impl<T: Written> Written for Option<T> {
+    fn written(&self) -> Option<Value> {
+        self.as_ref()?.written()
+    }
+}
+
+impl<T: Written> Written for Vec<T> {
+    fn written(&self) -> Option<Value> {
+        Some(Value::Array(self.iter().filter_map(T::written).collect()))
+    }
+}

@@ -1,0 +1,200 @@
+//! The `.pat` format: on each line a name, the inputs, an optional `|`, and the targets.
+
+use associator_core::patterns::Table;
+
+use crate::error::{bad_input, refuse};
+use crate::wording::{count, excerpt};
+use crate::{Error, Result};
+
+/// The numbers of units that the experiment states.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Sizes {
+    pub inputs: Option<usize>,
+    pub outputs: Option<usize>,
+}
+
+/// A line with something on it, less its comment.
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    number: usize,
+    text: &'a str,
+}
+
+fn lines(text: &str) -> impl Iterator<Item = Line<'_>> + Clone {
+    let ended = text.lines().flat_map(|line| line.split('\r'));
+    let numbered =
+        (1..).zip(ended).map(|(number, line)| Line { number, text: line.split('#').next().unwrap_or(line) });
+    numbered.filter(|line| !line.text.trim().is_empty())
+}
+
+impl<'a> Line<'a> {
+    /// A `|` is a word, with or without blanks around it.
+    fn words(self) -> impl Iterator<Item = &'a str> {
+        let pieces = self.text.split_inclusive('|');
+        pieces.flat_map(|piece| match piece.strip_suffix('|') {
+            Some(before) => before.split_whitespace().chain(Some(&piece[before.len()..])),
+            None => piece.split_whitespace().chain(None),
+        })
+    }
+
+    fn first_word(self) -> &'a str {
+        self.words().next().unwrap_or_default()
+    }
+
+    /// Words other than `|`.
+    fn entries(self) -> usize {
+        self.words().filter(|&word| word != "|").count()
+    }
+
+    fn before_bar(self) -> Option<usize> {
+        self.words().position(|word| word == "|")
+    }
+
+    fn end(self) -> &'a str {
+        &self.text[self.text.trim_end().len()..]
+    }
+
+    /// An error at `word`, which is a slice of this line.
+    fn fault(self, word: &str, message: String) -> Error {
+        let column = self.text[..word.as_ptr().addr() - self.text.as_ptr().addr()].chars().count() + 1;
+        bad_input!("line {}, column {column}: {message}", self.number)
+    }
+}
+
+fn value(word: &str) -> Option<f64> {
+    match word {
+        "+" | "1" => Some(1.0),
+        "-" | "-1" => Some(-1.0),
+        "." | "0" => Some(0.0),
+        // The minus sign and the en dash of typeset text.
+        _ if !word.is_ascii() && word.contains(['\u{2212}', '\u{2013}']) => {
+            value(&word.replace(['\u{2212}', '\u{2013}'], "-"))
+        }
+        _ => word.parse().ok().filter(|number: &f64| number.is_finite()),
+    }
+}
+
+/// How the rows divide.
+#[derive(Clone, Copy)]
+struct Format {
+    named: bool,
+    inputs: usize,
+    outputs: usize,
+    /// Whether a pair may go on in the next line.
+    spans: bool,
+}
+
+pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
+    let Some(first) = lines(text).next() else {
+        refuse!("line 1, column 1: the set is empty; give at least one pair")
+    };
+    let has_name = lines(text).any(|line| line.first_word() != "|" && value(line.first_word()).is_none());
+    if let Sizes { inputs: Some(inputs), outputs: Some(outputs) } = sizes {
+        let named = Format { named: true, inputs, outputs, spans: true };
+        if has_name || first.entries() != inputs + outputs {
+            return read(text, named);
+        }
+        // A first line of this length is an unnamed pair, or a named one short of its last value.
+        return read(text, Format { named: false, spans: false, ..named })
+            .or_else(|error| read(text, named).map_err(|_| error));
+    }
+
+    let barred = lines(text).find_map(|line| Some((line, line.before_bar()?)));
+    let no_split = || {
+        let values = count((first.entries() - usize::from(has_name)) as u64, "value");
+        let fix = "put a `|` between the inputs and the targets, or add `inputs = N` to the set";
+        first.fault(
+            first.first_word(),
+            format!("the row has {values}, and nothing says where its inputs end; {fix}"),
+        )
+    };
+    let named = match (has_name, barred, sizes.inputs) {
+        (_, None, None) => return Err(no_split()),
+        (true, ..) => true,
+        (false, Some((_, before)), Some(inputs)) => before == inputs + 1,
+        (false, Some((_, 0 | 1)), None) => false,
+        (false, ..) => {
+            let fix = match sizes.inputs {
+                Some(_) => "add `outputs = M` to the set, or a `|` after the inputs",
+                None => "add `inputs = N` to the set",
+            };
+            let message = format!(
+                "the first column could be names or input values; {fix}, or name the pairs with words"
+            );
+            return Err(first.fault(first.first_word(), message));
+        }
+    };
+    let names = usize::from(named);
+    let inputs = sizes.inputs.or(barred.map(|(_, before)| before.saturating_sub(names))).unwrap_or(0);
+    let outputs = sizes.outputs.unwrap_or(first.entries().saturating_sub(names + inputs));
+    if inputs == 0 {
+        let (line, _) = barred.unwrap_or((first, 0));
+        let message =
+            "there is no input before the `|`; values are numbers, `+`, `-` or `.`, with blanks between them";
+        return Err(line.fault(line.first_word(), message.into()));
+    }
+    // A word that is no value explains more than a count does.
+    let table = read(text, Format { named, inputs, outputs, spans: false });
+    if outputs == 0 && first.words().skip(names).all(|word| word == "|" || value(word).is_some()) {
+        return Err(first
+            .fault(first.end(), format!("the row has no targets after {}", count(inputs as u64, "input"))));
+    }
+    table
+}
+
+fn read(text: &str, Format { named, inputs, outputs, spans }: Format) -> Result<Table> {
+    let mut table = Table { names: Vec::new(), inputs, outputs, values: Vec::new() };
+    let width = inputs + outputs;
+    let expected =
+        format!("each pair has {} and {}", count(inputs as u64, "input"), count(outputs as u64, "target"));
+    let mut lines = lines(text).peekable();
+    while let Some(mut line) = lines.next() {
+        let start = table.values.len();
+        let name = line.first_word();
+        if name.contains('\0') || name == "|" {
+            return Err(line.fault(name, format!("a pair cannot begin with `{}`", excerpt(name))));
+        }
+        table.names.push(if named { name.into() } else { table.names.len().to_string() });
+        let mut skipped = usize::from(named);
+        loop {
+            for word in line.words().skip(std::mem::take(&mut skipped)) {
+                let held = table.values.len() - start;
+                let problem = match value(word) {
+                    Some(value) if held < width => {
+                        table.values.push(value);
+                        continue;
+                    }
+                    Some(_) => {
+                        format!("the row goes on after {}, but {expected}", count(width as u64, "value"))
+                    }
+                    None if word == "|" && held == inputs => continue,
+                    None if word == "|" => {
+                        format!("the `|` comes after {}, but {expected}", count(held as u64, "value"))
+                    }
+                    None => format!(
+                        "`{}` is not a value; write a finite number such as 2.5, or `+`, `-` or `.`",
+                        excerpt(word)
+                    ),
+                };
+                return Err(line.fault(word, problem));
+            }
+            let held = table.values.len() - start;
+            if held == width {
+                break;
+            }
+            let goes_on = |next: &Line| {
+                spans
+                    && held + next.entries() <= width
+                    && (next.first_word() == "|" || value(next.first_word()).is_some())
+            };
+            let short = || {
+                line.fault(
+                    line.end(),
+                    format!("the row ends after {}, but {expected}", count(held as u64, "value")),
+                )
+            };
+            line = lines.next_if(goes_on).ok_or_else(short)?;
+        }
+    }
+    Ok(table)
+}

@@ -1,0 +1,42 @@
+//! Ensembles of pattern associators: one-layer networks that learn by the Hebb or delta rule.
+//!
+//! Data flows one way. Text becomes an [`Experiment`]; a [`Plan`] checks it and divides the work;
+//! [`Plan::run`] simulates every replica and writes an HDF5 file, which [`ResultFile`] reads.
+//!
+//! ```
+//! use associator::{Destination, Experiment, Options, Plan, ResultFile};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("noise.h5");
+//! let mut experiment = Experiment::load("central-tendency")?;
+//! experiment.set("replicas", "1000")?;
+//! experiment.set("train.noise", "0.25")?;
+//!
+//! let plan = Plan::new(experiment, Options::default())?;
+//! plan.run(Destination::new(&path), |_| true)?;
+//!
+//! let curve = ResultFile::open(&path)?.variable("train/tss_mean")?.read()?;
+//! assert!(curve[99] < curve[0] / 10.0);
+//! # Ok::<(), associator::Error>(())
+//! ```
+
+mod ensemble;
+mod error;
+pub mod examples;
+mod experiment;
+mod formats;
+mod load;
+mod machine;
+mod plan;
+mod run;
+mod store;
+pub mod wording;
+
+pub use associator_core::kernel::KernelKind;
+pub use associator_core::records::{Outcome, OutcomeCounts};
+pub use associator_core::simd::Isa;
+pub use error::{Error, Result};
+pub use experiment::Experiment;
+pub use plan::{Axis, Labels, Options, Overview, Plan};
+pub use run::Report;
+pub use store::{Destination, ResultFile, StoredVariable};

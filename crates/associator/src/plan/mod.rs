@@ -1,0 +1,311 @@
+//! Checks a whole experiment, and works out how to run it. Nothing is trained or written here.
+
+mod resolve;
+mod resources;
+mod schema;
+mod sets;
+mod tasks;
+mod warnings;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use associator_core::block::Block;
+use associator_core::kernel::KernelKind;
+use associator_core::model::Simulation;
+use associator_core::records::{Cadence, Layout, Placement, Shape};
+use associator_core::simd::{Cpu, Isa};
+
+use resources::{Budget, SHRINK_RECORDS, check_memory};
+pub(crate) use schema::Schema;
+pub use schema::{Axis, Labels};
+pub(crate) use tasks::Unit;
+
+use crate::error::{bad_input, refuse};
+use crate::experiment::{Kept, Snapshots, limits};
+use crate::formats::PatternFile;
+use crate::wording::{bytes, list, significant};
+use crate::{Experiment, Result, machine};
+
+/// How to run an experiment. `None` chooses the fastest.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// The most threads to simulate on. It never changes a result.
+    pub threads: Option<std::num::NonZeroUsize>,
+    /// The kernel.
+    pub kernel: Option<KernelKind>,
+    /// The instruction set.
+    pub isa: Option<Isa>,
+}
+
+/// One point of the sweep's grid.
+#[derive(Debug)]
+pub(crate) struct Condition {
+    pub simulation: Simulation,
+    /// The index in [`Plan::layouts`].
+    layout: usize,
+    kernel: KernelKind,
+    replica_trials: f64,
+    replica_work: f64,
+    unit_replicas: u64,
+}
+
+/// An experiment that has passed every check, with its files read.
+#[derive(Debug)]
+pub struct Plan {
+    pub(crate) experiment: Experiment,
+    pub(crate) conditions: Vec<Condition>,
+    /// The distinct layouts, each with a placement for every array of the schema.
+    layouts: Vec<(Layout, Vec<Placement>)>,
+    pub(crate) schema: Schema,
+    /// Replicas that keep their single results.
+    pub(crate) kept: u64,
+    /// The size of one replica's single results.
+    replica_bytes: f64,
+    /// Of the whole run, in the units of [`tasks`].
+    pub(crate) work: f64,
+    pub(crate) budget: Budget,
+    cpu: Cpu,
+    /// Every pattern file, with the name of its set.
+    pub(crate) pattern_files: Vec<(String, PatternFile)>,
+    /// Files that the result must not replace.
+    pub(crate) inputs: Vec<PathBuf>,
+}
+
+/// The sizes of a run.
+#[derive(Clone, Debug)]
+pub struct Overview {
+    /// The distinct numbers of input and output units.
+    pub networks: Vec<(usize, usize)>,
+    /// The fewest and the most trials in a training epoch.
+    pub trials_per_epoch: (usize, usize),
+    /// The most training epochs of any condition.
+    pub epochs: u64,
+    /// Conditions in the sweep; 1 without one.
+    pub conditions: usize,
+    /// Replicas of each condition.
+    pub replicas: u64,
+    /// Training and test trials in all, if no replica stops early.
+    pub trials: f64,
+    /// The kernels in use.
+    pub kernels: Vec<KernelKind>,
+    /// The instruction set.
+    pub isa: Isa,
+    /// Threads that simulate.
+    pub threads: usize,
+    /// An estimate of the peak memory, in bytes.
+    pub memory: f64,
+    /// An estimate of the result's size before any compression, in bytes.
+    pub disk: f64,
+}
+
+impl Plan {
+    /// Reads the pattern files and checks every condition.
+    pub fn new(experiment: Experiment, options: Options) -> Result<Self> {
+        let cpu = options.isa.map_or(Ok(Cpu::best()), |isa| {
+            Cpu::with(isa).ok_or_else(|| {
+                bad_input!("this CPU cannot run {isa}; it has {}", list(Cpu::available().map(Cpu::isa)))
+            })
+        })?;
+        let label = experiment.label.clone();
+        Self::build(experiment, options, cpu).map_err(|error| error.at(label))
+    }
+
+    fn build(experiment: Experiment, options: Options, cpu: Cpu) -> Result<Self> {
+        let mut library = sets::Library::new(&experiment.files, experiment.run.precision);
+        let (mut model, mut shapes) = (experiment.model.clone(), HashMap::new());
+        let (mut simulations, mut layout_of) = (Vec::new(), Vec::new());
+        for condition in 0..experiment.sweep.conditions() {
+            experiment.sweep.apply(condition, &mut model)?;
+            let simulation = resolve::simulation(&experiment, &model, &mut library).map_err(|error| {
+                match experiment.sweep.describe(condition) {
+                    label if label.is_empty() => error,
+                    label => error.at(format_args!("with {label}")),
+                }
+            })?;
+            let count = shapes.len();
+            layout_of.push(*shapes.entry(resolve::shape(&experiment, &model, &simulation)).or_insert(count));
+            simulations.push(simulation);
+        }
+        let (pattern_files, mut inputs) = (library.read, library.paths);
+        inputs.extend(experiment.files.origin.clone());
+
+        let replicas = experiment.run.replicas;
+        let kept =
+            if let Kept::First(count) = experiment.record.replicas { count.min(replicas) } else { replicas };
+        let layouts = layouts(&experiment, shapes, &simulations, kept)?;
+        let schema = Schema::new(&experiment, &layouts, &simulations);
+        let value_bytes = experiment.run.precision.bytes() as f64;
+        let replica_bytes = schema.values().0 * value_bytes + 10.0 * model.phases.len() as f64;
+
+        let condition = |(simulation, layout): (Simulation, usize)| {
+            let kernel = options.kernel.unwrap_or_else(|| KernelKind::choose(&simulation));
+            let replica_trials = tasks::trials(&simulation, &layouts[layout]) + 1.0;
+            let replica_work = replica_trials * tasks::trial_work(&simulation, kernel) + 30.0;
+            let unit_bytes =
+                if kept as f64 * replica_bytes > tasks::TASK_BYTES { replica_bytes } else { 0.0 };
+            let unit_replicas = tasks::unit_replicas(replicas, kernel.lanes(cpu), replica_work, unit_bytes);
+            Condition { simulation, layout, kernel, replica_trials, replica_work, unit_replicas }
+        };
+        let conditions: Vec<Condition> = simulations.into_iter().zip(layout_of).map(condition).collect();
+        let layouts = layouts
+            .into_iter()
+            .map(|layout| {
+                let placements = schema.placements(&layout);
+                (layout, placements)
+            })
+            .collect();
+        let mut plan = Self {
+            experiment,
+            conditions,
+            layouts,
+            schema,
+            kept,
+            replica_bytes,
+            work: 0.0,
+            budget: Budget::default(),
+            cpu,
+            pattern_files,
+            inputs,
+        };
+        if plan.trials() > limits::TRIALS {
+            refuse!(
+                "the run has {} trials, and the limit is {:e}; lower `replicas` or `train.epochs`",
+                significant(plan.trials(), 3),
+                limits::TRIALS
+            );
+        }
+        plan.work = (0..plan.conditions.len())
+            .map(|condition| plan.unit_work(&Unit { condition, replicas: 0..replicas }))
+            .sum();
+        plan.budget = plan.budget(options.threads.map_or_else(machine::cores, usize::from).min(1024))?;
+        Ok(plan)
+    }
+
+    /// The experiment that the plan runs.
+    pub fn experiment(&self) -> &Experiment {
+        &self.experiment
+    }
+
+    /// The swept settings' values in one condition, such as `train.noise = 0.5`.
+    pub fn condition_label(&self, condition: usize) -> String {
+        self.experiment.sweep.describe(condition)
+    }
+
+    /// The training epochs of one condition, over all its phases.
+    pub fn epochs(&self, condition: usize) -> u64 {
+        self.conditions[condition].simulation.phases.iter().map(|phase| phase.epochs).sum()
+    }
+
+    /// The run's sizes.
+    pub fn overview(&self) -> Overview {
+        let simulations = || self.conditions.iter().map(|condition| &condition.simulation);
+        let mut networks: Vec<_> =
+            simulations().map(|simulation| (simulation.network.inputs, simulation.network.outputs)).collect();
+        networks.sort();
+        networks.dedup();
+        let trials = simulations().flat_map(|simulation| {
+            simulation.phases.iter().map(|phase| simulation.set(&phase.presentation).trials())
+        });
+        let mut kernels = Vec::new();
+        for condition in &self.conditions {
+            if !kernels.contains(&condition.kernel) {
+                kernels.push(condition.kernel);
+            }
+        }
+        Overview {
+            networks,
+            trials_per_epoch: trials
+                .fold((usize::MAX, 0), |(fewest, most), trials| (fewest.min(trials), most.max(trials))),
+            epochs: (0..self.conditions.len()).map(|condition| self.epochs(condition)).max().unwrap_or(0),
+            conditions: self.conditions.len(),
+            replicas: self.replicas(),
+            trials: self.trials(),
+            kernels,
+            isa: self.cpu.isa(),
+            threads: self.budget.threads,
+            memory: self.budget.memory,
+            disk: self.disk_bytes(),
+        }
+    }
+
+    pub(crate) fn replicas(&self) -> u64 {
+        self.experiment.run.replicas
+    }
+
+    fn trials(&self) -> f64 {
+        self.conditions.iter().map(|condition| condition.replica_trials - 1.0).sum::<f64>()
+            * self.replicas() as f64
+    }
+
+    fn layout(&self, condition: usize) -> &Layout {
+        &self.layouts[self.conditions[condition].layout].0
+    }
+
+    pub(crate) fn placements(&self, condition: usize) -> &[Placement] {
+        &self.layouts[self.conditions[condition].layout].1
+    }
+
+    /// The replicas that one unit of a condition writes at once.
+    pub(crate) fn unit_replicas(&self, condition: usize) -> u64 {
+        self.conditions[condition].unit_replicas
+    }
+
+    pub(crate) fn block(&self, unit: &Unit) -> Block<'_> {
+        let Condition { ref simulation, layout, kernel, .. } = self.conditions[unit.condition];
+        let (layout, placements) = &self.layouts[layout];
+        Block {
+            simulation,
+            layout,
+            placements,
+            kernel,
+            cpu: self.cpu,
+            replicas: unit.replicas.clone(),
+            kept: self.kept,
+        }
+    }
+}
+
+/// Settles what is kept of the weights, and lays out each of `shapes` in the order of their numbers.
+fn layouts(
+    experiment: &Experiment,
+    shapes: HashMap<Shape, usize>,
+    simulations: &[Simulation],
+    kept: u64,
+) -> Result<Vec<Layout>> {
+    // A mean of weights that learned different patterns means nothing.
+    let alike = simulations.iter().all(|simulation| {
+        simulation.phases.iter().all(|phase| simulation.set(&phase.presentation).is_shared())
+    });
+    let summarise_weights = alike && (experiment.run.replicas, kept) != (1, 1);
+    let weights = match experiment.record.weights {
+        Some(Snapshots(cadence)) => cadence,
+        None => {
+            let largest = |size: fn(&Shape) -> usize| shapes.keys().map(size).max().unwrap_or(0) as f64;
+            let nets = kept as f64 * simulations.len() as f64;
+            let size = nets
+                * largest(|shape| shape.inputs)
+                * largest(|shape| shape.outputs)
+                * experiment.run.precision.bytes() as f64;
+            if nets > 1.0 && size > limits::DEFAULT_WEIGHT_BYTES {
+                refuse!(
+                    "the final weights would take {}, and more than {} is stored only on request; set `record.weights` to \"none\" or \"final\", or keep fewer replicas with `record.replicas`",
+                    bytes(size),
+                    bytes(limits::DEFAULT_WEIGHT_BYTES)
+                );
+            }
+            Some(Cadence::Last)
+        }
+    };
+    let weights = weights.filter(|_| kept > 0 || summarise_weights);
+    let mut shapes: Vec<(usize, Shape)> = shapes
+        .into_iter()
+        .map(|(shape, index)| (index, Shape { weights, summarise_weights, ..shape }))
+        .collect();
+    shapes.sort_by_key(|&(index, _)| index);
+    // A floor on the memory, taken before any list of epochs is made.
+    let points = shapes.iter().map(|(_, shape)| shape.most_points()).fold(0.0, f64::max);
+    let epochs: f64 = shapes.iter().map(|(_, shape)| shape.most_epochs()).sum();
+    check_memory(4.0 * points + 100.0 * epochs, SHRINK_RECORDS)?;
+    Ok(shapes.into_iter().map(|(_, shape)| Layout::new(shape)).collect())
+}

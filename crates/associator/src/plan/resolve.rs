@@ -1,0 +1,138 @@
+//! Turns one condition's settings into a simulation, and the shape of its records.
+
+use std::sync::Arc;
+
+use associator_core::model::{Network, Noise, Phase, Presentation, Simulation, Test};
+use associator_core::patterns::PatternSet;
+use associator_core::random::Key;
+use associator_core::records::{Cadence, Shape, TestShape};
+
+use super::sets::Library;
+use crate::Result;
+use crate::error::refuse;
+use crate::experiment::{Experiment, ModelSettings, PhaseSettings, Rate, TestSettings, position};
+use crate::wording::list;
+
+/// The sets that a condition uses, in order of first use.
+struct UsedSets<'a> {
+    model: &'a ModelSettings,
+    all: Vec<Arc<PatternSet>>,
+    used: Vec<usize>,
+}
+
+impl UsedSets<'_> {
+    /// The place in [`Simulation::sets`] of the set that a `patterns` key names.
+    fn place(&mut self, name: Option<&str>) -> Result<usize> {
+        let sets = &self.model.sets;
+        let index = match name {
+            Some(name) => position(sets, "pattern set", name)?,
+            None if sets.len() == 1 => 0,
+            None => refuse!("say which set to use: {}", list(sets.iter().map(|(name, _)| name))),
+        };
+        let shape = |index: usize| (self.all[index].inputs(), self.all[index].outputs());
+        let first = *self.used.first().unwrap_or(&index);
+        if shape(index) != shape(first) {
+            let describe = |index: usize| {
+                format!("`{}` has {} inputs and {} outputs", sets[index].0, shape(index).0, shape(index).1)
+            };
+            refuse!("the set {}, but {}; one network needs one size", describe(index), describe(first));
+        }
+        Ok(self.used.iter().position(|&used| used == index).unwrap_or_else(|| {
+            self.used.push(index);
+            self.used.len() - 1
+        }))
+    }
+}
+
+macro_rules! noise {
+    ($settings:expr) => {
+        Noise {
+            kind: $settings.noise_kind,
+            input: $settings.input_noise.unwrap_or($settings.noise),
+            target: $settings.target_noise.unwrap_or($settings.noise),
+        }
+    };
+}
+
+pub(super) fn simulation(
+    experiment: &Experiment,
+    model: &ModelSettings,
+    library: &mut Library,
+) -> Result<Simulation> {
+    // A set that nothing uses is checked all the same.
+    let all = (0..model.sets.len()).map(|index| library.set(model, index)).collect::<Result<_>>()?;
+    let mut sets = UsedSets { model, all, used: Vec::new() };
+    let (activation, temp) = (model.network.activation, model.network.temp);
+
+    let mut phases = Vec::with_capacity(model.phases.len());
+    for (index, settings) in model.phases.iter().enumerate() {
+        let PhaseSettings { rule, lrate, epochs, order, ecrit, .. } = *settings;
+        let set = sets
+            .place(settings.patterns.as_deref())
+            .map_err(|error| error.at(format_args!("train.{}.patterns", index + 1)))?;
+        let lrate = match lrate {
+            Rate::Fixed(lrate) => lrate,
+            Rate::OverInputs(factor) => factor / sets.all[sets.used[set]].inputs() as f64,
+        };
+        phases.push(Phase {
+            presentation: Presentation { set, noise: noise!(settings), activation, temp },
+            rule,
+            lrate,
+            epochs,
+            order,
+            ecrit,
+        });
+    }
+    let mut tests = Vec::with_capacity(model.tests.len());
+    for (name, settings) in &model.tests {
+        let set = sets
+            .place(settings.patterns.as_deref())
+            .map_err(|error| error.at(format_args!("test.{name}.patterns")))?;
+        let (activation, temp) = (settings.activation.unwrap_or(activation), settings.temp.unwrap_or(temp));
+        tests.push(Test {
+            key: Key::test(name),
+            presentation: Presentation { set, noise: noise!(settings), activation, temp },
+        });
+    }
+
+    let sets: Vec<_> = sets.used.iter().map(|&index| sets.all[index].clone()).collect();
+    let network = Network {
+        inputs: sets[0].inputs(),
+        outputs: sets[0].outputs(),
+        bias: model.network.bias,
+        init: model.network.init,
+    };
+    Ok(Simulation {
+        seed: experiment.run.seed.0,
+        precision: experiment.run.precision,
+        network,
+        sets,
+        phases,
+        tests,
+    })
+}
+
+/// The weights' part of the shape depends on every condition, and is left for the caller.
+pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: &Simulation) -> Shape {
+    let test = |((_, settings), test): (&(String, TestSettings), &Test)| TestShape {
+        cadence: settings.every.unwrap_or(Cadence::PhaseEnds),
+        detail: settings.detail,
+        patterns: simulation.set(&test.presentation).count(),
+    };
+    let ends = simulation.phases.iter().scan(0, |epoch, phase| {
+        *epoch += phase.epochs;
+        Some(*epoch)
+    });
+    let record = &experiment.record;
+    Shape {
+        inputs: simulation.network.inputs,
+        outputs: simulation.network.outputs,
+        bias: simulation.network.bias,
+        phase_ends: ends.collect(),
+        measures: record.measures.clone(),
+        train: (record.train && !record.measures.is_empty()).then_some(record.every),
+        tests: model.tests.iter().zip(&simulation.tests).map(test).collect(),
+        weights: None,
+        summarise_weights: false,
+    }
+}

@@ -1,0 +1,147 @@
+//! What a run needs of memory, disk and time, and whether the machine has it.
+
+use std::time::{Duration, Instant};
+
+use associator_core::block::Singles;
+use associator_core::pulse::{Cancelled, Pulse};
+use associator_core::records::Values;
+
+use super::Plan;
+use super::tasks::{TASK_BYTES, Unit};
+use crate::error::refuse;
+use crate::wording::bytes;
+use crate::{Result, machine};
+
+/// The program itself, and the result file's buffers.
+const BASE_BYTES: f64 = 16e6;
+/// The results that may wait for the writer, for each thread.
+const WAITING_BYTES: f64 = 4.0 * TASK_BYTES;
+pub(super) const SHRINK_RECORDS: &str = "record less with `record.every`, `record.replicas`, `record.weights` or a test's `every` and `detail`, or lower `train.epochs`";
+
+/// How a run uses the machine.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Budget {
+    pub threads: usize,
+    /// Tasks that are running or waiting to be written.
+    pub window: usize,
+    pub memory: f64,
+}
+
+pub(super) fn check_memory(needed: f64, fix: &str) -> Result<()> {
+    if needed > machine::memory() as f64 {
+        refuse!(
+            "the run needs {} of memory, and this machine has {}; {fix}",
+            bytes(needed),
+            bytes(machine::memory() as f64)
+        );
+    }
+    Ok(())
+}
+
+impl Plan {
+    fn first_unit(&self, condition: usize) -> Unit {
+        Unit { condition, replicas: 0..self.replicas().min(self.conditions[condition].unit_replicas) }
+    }
+
+    /// As many of `threads` as have work to do and fit in memory.
+    pub(super) fn budget(&self, threads: usize) -> Result<Budget> {
+        let (mut working, mut results) = (0f64, 0f64);
+        for unit in (0..self.conditions.len()).map(|condition| self.first_unit(condition)) {
+            working = working.max(self.block(&unit).memory());
+            results = results.max(self.unit_bytes(&unit));
+        }
+        let writing = BASE_BYTES + 24.0 * self.schema.values().1;
+        let with = |threads: usize| {
+            let spare = if results <= TASK_BYTES {
+                (WAITING_BYTES / results).min(32.0) as usize * threads
+            } else {
+                threads.min(2)
+            };
+            let window = self.tasks().take(threads + spare).count();
+            let waiting = if self.conditions.len() > 1 { results.max(TASK_BYTES) } else { results };
+            Budget { threads, window, memory: writing + threads as f64 * working + window as f64 * waiting }
+        };
+        let records_dominate = working < 2.0 * results
+            || (self.layouts.iter()).any(|(layout, _)| 8.0 * layout.points() as f64 > working / 32.0);
+        let smaller = "use fewer `inputs`, `outputs` or patterns";
+        check_memory(
+            with(1).memory,
+            &if records_dominate { format!("{SHRINK_RECORDS}, or {smaller}") } else { smaller.into() },
+        )?;
+        let busy = self.tasks().take(threads).count();
+        Ok((2..=busy)
+            .rev()
+            .map(with)
+            .find(|budget| budget.memory <= 0.8 * machine::memory() as f64)
+            .unwrap_or_else(|| with(1)))
+    }
+
+    /// The size of the result file, before any compression.
+    pub(super) fn disk_bytes(&self) -> f64 {
+        let phases = self.experiment.model.phases.len() as f64;
+        let condition =
+            self.kept as f64 * self.replica_bytes + 16.0 * (self.schema.values().1 + 3.0 * phases);
+        let patterns: usize = self.pattern_files.iter().map(|(_, file)| file.table.values.len()).sum();
+        self.conditions.len() as f64 * condition
+            + 8.0 * (self.kept as f64 + patterns as f64)
+            + 3e3 * (self.schema.arrays.len() + 6) as f64
+    }
+
+    /// Refuses a result that would not fit on the disk that holds `folder`.
+    pub fn check_space(&self, folder: &std::path::Path) -> Result<()> {
+        if let Some(free) = fs4::available_space(folder).ok().filter(|&free| self.disk_bytes() > free as f64)
+        {
+            refuse!(
+                "the result needs {} of disk, and the folder {} has {} free; lower `replicas`, or {SHRINK_RECORDS}",
+                bytes(self.disk_bytes()),
+                folder.display(),
+                bytes(free as f64)
+            );
+        }
+        Ok(())
+    }
+
+    /// Times a small sample of the work, and scales it to the whole run. Writing is not counted.
+    pub fn estimate_seconds(&self) -> f64 {
+        const SAMPLES: usize = 5;
+        let count = self.conditions.len();
+        let mut conditions: Vec<usize> =
+            (0..SAMPLES).map(|sample| (2 * sample + 1) * count / (2 * SAMPLES)).collect();
+        conditions.dedup();
+        let (seconds, work) = conditions.into_iter().fold((0.0, 0.0), |(seconds, work), condition| {
+            let replica_work = self.conditions[condition].replica_work;
+            (seconds + self.seconds_per_work(condition) * replica_work, work + replica_work)
+        });
+        self.work * seconds / work / self.budget.threads.min(machine::cores()) as f64
+    }
+
+    fn seconds_per_work(&self, condition: usize) -> f64 {
+        let (unit, settings) = (self.first_unit(condition), &self.conditions[condition]);
+        let block = associator_core::block::Block { kept: 0, ..self.block(&unit) };
+        // A long unit is timed from its first report, which leaves out its setting up.
+        let (start, mut first_report, mut trials) = (Instant::now(), None, 0);
+        let mut report = |done| {
+            trials += if first_report.is_some() { done } else { 0 };
+            if first_report.get_or_insert_with(Instant::now).elapsed() > Duration::from_millis(40) {
+                Err(Cancelled)
+            } else {
+                Ok(())
+            }
+        };
+        let mut pulse = Pulse::new(settings.simulation.network.size(), &mut report);
+        let finished = block.run(&mut Singles::default(), &mut Values::default(), &mut pulse).is_ok();
+        match first_report {
+            Some(first) if !finished => {
+                first.elapsed().as_secs_f64() / (trials as f64 * self.work_per_trial(&unit))
+            }
+            _ => start.elapsed().as_secs_f64() / self.unit_work(&unit),
+        }
+    }
+
+    /// The part of [`Plan::unit_work`] that one replica's trial stands for.
+    pub(crate) fn work_per_trial(&self, unit: &Unit) -> f64 {
+        self.unit_work(unit)
+            / ((unit.replicas.end - unit.replicas.start) as f64
+                * self.conditions[unit.condition].replica_trials)
+    }
+}

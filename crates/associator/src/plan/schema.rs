@@ -1,0 +1,289 @@
+//! The groups, axes and arrays of a result, which cover every condition's records.
+
+use std::sync::Arc;
+
+use associator_core::measure::Measure;
+use associator_core::model::Simulation;
+use associator_core::records::{Group, Layout, Placement, Quantity};
+use toml::Value;
+
+use crate::Experiment;
+use crate::wording::significant;
+
+/// The coordinates along an axis.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Labels {
+    /// Consecutive whole numbers.
+    Range(std::ops::Range<u64>),
+    /// Whole numbers. A switch is 0 or 1.
+    Integers(Vec<i64>),
+    /// Any numbers.
+    Numbers(Vec<f64>),
+    /// Names or words.
+    Text(Vec<String>),
+}
+
+/// A named dimension of a result.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Axis {
+    /// Such as `replica`, `epoch` or a swept setting.
+    pub name: String,
+    /// Its coordinates.
+    pub labels: Labels,
+}
+
+impl Axis {
+    fn new(name: &str, labels: Labels) -> Self {
+        Self { name: name.into(), labels }
+    }
+
+    pub(crate) fn numbered(name: &str, first: u64, count: u64) -> Self {
+        Self::new(name, Labels::Range(first..first + count))
+    }
+
+    /// The number of coordinates.
+    pub fn length(&self) -> u64 {
+        match &self.labels {
+            Labels::Range(range) => range.end - range.start,
+            Labels::Integers(values) => values.len() as u64,
+            Labels::Numbers(values) => values.len() as u64,
+            Labels::Text(values) => values.len() as u64,
+        }
+    }
+
+    /// The coordinates of an axis such as `epoch`; empty unless they are listed whole numbers.
+    pub fn integers(&self) -> &[i64] {
+        if let Labels::Integers(values) = &self.labels { values } else { &[] }
+    }
+
+    /// The index along each of `axes` of the value at `place` in row-major order.
+    pub fn indices(axes: &[Self], place: u64) -> Vec<u64> {
+        let mut stride: u64 = axes.iter().map(Self::length).product();
+        let index = |axis: &Self| {
+            stride /= axis.length();
+            place / stride % axis.length()
+        };
+        axes.iter().map(index).collect()
+    }
+
+    /// One coordinate as text.
+    pub fn label(&self, index: u64) -> String {
+        match &self.labels {
+            Labels::Range(range) => (range.start + index).to_string(),
+            Labels::Integers(values) => values[index as usize].to_string(),
+            Labels::Numbers(values) => significant(values[index as usize], 15),
+            Labels::Text(values) => values[index as usize].clone(),
+        }
+    }
+}
+
+/// A group of arrays that share their epochs.
+#[derive(Debug)]
+pub(crate) struct GroupSchema {
+    pub group: Group,
+    pub path: String,
+    epochs: Vec<u64>,
+    /// `epoch`, and whichever of `pattern`, `output` and `input` its arrays use.
+    pub axes: Vec<Axis>,
+}
+
+/// One recorded variable, less its sweep and replica axes.
+#[derive(Debug)]
+pub(crate) struct ArraySchema {
+    /// The index in [`Schema::groups`].
+    pub group: usize,
+    pub quantity: Quantity,
+    /// Whether it has a mean and a standard deviation.
+    pub summarised: bool,
+    extent: [usize; 2],
+    /// Values for one replica in one condition.
+    pub size: u64,
+}
+
+impl ArraySchema {
+    pub fn name(&self) -> String {
+        match self.quantity {
+            Quantity::Measure(measure) => measure.to_string(),
+            Quantity::PatternMeasure(Measure::Tss) => "pattern_pss".into(),
+            Quantity::PatternMeasure(measure) => format!("pattern_{measure}"),
+            Quantity::Activation => "activation".into(),
+            Quantity::Weights => "weights".into(),
+            Quantity::Bias => "bias".into(),
+        }
+    }
+
+    pub fn axes(&self) -> &'static [&'static str] {
+        match self.quantity {
+            Quantity::Measure(_) => &["epoch"],
+            Quantity::PatternMeasure(_) => &["epoch", "pattern"],
+            Quantity::Activation => &["epoch", "pattern", "output"],
+            Quantity::Weights => &["epoch", "output", "input"],
+            Quantity::Bias => &["epoch", "output"],
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Schema {
+    pub sweep: Vec<Axis>,
+    pub groups: Vec<GroupSchema>,
+    pub arrays: Vec<ArraySchema>,
+}
+
+impl Schema {
+    /// `layouts` are the distinct layouts of `simulations`.
+    pub fn new(experiment: &Experiment, layouts: &[Layout], simulations: &[Simulation]) -> Self {
+        let mut variables = Vec::new();
+        for variable in layouts.iter().flat_map(Layout::variables) {
+            match variables
+                .iter_mut()
+                .find(|(group, quantity, _)| (*group, *quantity) == (variable.group, variable.quantity))
+            {
+                None => variables.push((variable.group, variable.quantity, variable.extent)),
+                Some((.., extent)) => *extent = [0, 1].map(|axis| variable.extent[axis].max(extent[axis])),
+            }
+        }
+        variables.sort_by_key(|&(group, ..)| group);
+
+        let mut schema = Self { sweep: sweep_axes(experiment), groups: Vec::new(), arrays: Vec::new() };
+        for members in variables.chunk_by(|a, b| a.0 == b.0) {
+            let group = members[0].0;
+            let mut epochs: Vec<u64> =
+                layouts.iter().flat_map(|layout| layout.epochs(group)).copied().collect();
+            epochs.sort();
+            epochs.dedup();
+            let summarised = group != Group::Network || layouts[0].shape().summarise_weights;
+            let first = schema.arrays.len();
+            for &(_, quantity, extent) in members {
+                schema.arrays.push(ArraySchema {
+                    group: schema.groups.len(),
+                    quantity,
+                    summarised,
+                    extent,
+                    size: 0,
+                });
+            }
+            let mut axes = vec![Axis::new(
+                "epoch",
+                Labels::Integers(epochs.iter().map(|&epoch| epoch as i64).collect()),
+            )];
+            axes.extend(inner_axes(&mut schema.arrays[first..], epochs.len()));
+            let path = match group {
+                Group::Train => "train".into(),
+                Group::Network => "network".into(),
+                Group::Test(test) => {
+                    if let Some(axis) = axes.iter_mut().find(|axis| axis.name == "pattern") {
+                        axis.labels = Labels::Text(pattern_names(simulations, test, axis.length() as usize));
+                    }
+                    format!("test/{}", experiment.model.tests[test].0)
+                }
+            };
+            schema.groups.push(GroupSchema { group, path, epochs, axes });
+        }
+        schema
+    }
+
+    /// Where one layout's points go in each array.
+    pub fn placements(&self, layout: &Layout) -> Vec<Placement> {
+        let place = |array: &ArraySchema| {
+            let GroupSchema { group, ref epochs, .. } = self.groups[array.group];
+            let variable = layout
+                .variables()
+                .iter()
+                .find(|variable| (variable.group, variable.quantity) == (group, array.quantity));
+            Placement::new(layout, variable, epochs, array.extent)
+        };
+        self.arrays.iter().map(place).collect()
+    }
+
+    /// Values for one replica in one condition: in all arrays, and in the summarised ones.
+    pub fn values(&self) -> (f64, f64) {
+        let total = |all: bool| {
+            self.arrays.iter().filter(|array| all || array.summarised).map(|array| array.size as f64).sum()
+        };
+        (total(true), total(false))
+    }
+}
+
+/// The axes after `epoch`, each as long as any array needs. Every array is stretched to fit them.
+fn inner_axes(arrays: &mut [ArraySchema], epochs: usize) -> Vec<Axis> {
+    let mut axes = Vec::new();
+    for name in ["pattern", "output", "input"] {
+        let slot = |array: &ArraySchema| {
+            array.axes().iter().rev().position(|&axis| axis == name).map(|from_end| 1 - from_end)
+        };
+        let Some(length) = arrays.iter().filter_map(|array| Some(array.extent[slot(array)?])).max() else {
+            continue;
+        };
+        for array in &mut *arrays {
+            if let Some(slot) = slot(array) {
+                array.extent[slot] = length;
+            }
+        }
+        axes.push(Axis::numbered(name, 0, length as u64));
+    }
+    for array in arrays {
+        array.size = (epochs as u64).saturating_mul(array.extent[0] as u64 * array.extent[1] as u64);
+    }
+    axes
+}
+
+/// The names of a test's pairs, or their numbers if the conditions disagree about them.
+fn pattern_names(simulations: &[Simulation], test: usize, count: usize) -> Vec<String> {
+    let mut sets: Vec<_> = simulations
+        .iter()
+        .map(|simulation| &simulation.sets[simulation.tests[test].presentation.set])
+        .collect();
+    sets.dedup_by(|a, b| Arc::ptr_eq(a, b));
+    let mut names: Vec<String> = Vec::with_capacity(count);
+    for set in sets {
+        for pair in 0..set.count().min(count) {
+            match names.get(pair) {
+                None => names.push(set.name(pair)),
+                Some(name) if *name == set.name(pair) => {}
+                Some(_) => return (0..count).map(|pair| pair.to_string()).collect(),
+            }
+        }
+    }
+    names
+}
+
+/// Dimensions, groups and variables that a sweep dimension must not be named after.
+fn is_taken(name: &str, experiment: &Experiment) -> bool {
+    const TAKEN: &str = "replica epoch pattern input output phase train test network outcome analysis patterns activation weights bias";
+    let model = &experiment.model;
+    TAKEN.split(' ').any(|taken| taken == name)
+        || model.sets.iter().any(|(set, _)| set == name)
+        || model.tests.iter().any(|(test, _)| test == name)
+}
+
+fn sweep_axes(experiment: &Experiment) -> Vec<Axis> {
+    let swept = &experiment.sweep.0;
+    let mut axes: Vec<Axis> = Vec::new();
+    for key in swept {
+        let last = key.path.key();
+        let alone = swept.iter().filter(|other| other.path.key() == last).count() == 1;
+        // The last part of a frequency's key is a pair's name, which could be anything.
+        let plain = key.path.names_setting() && alone && !is_taken(last, experiment);
+        let mut name = if plain {
+            last.into()
+        } else {
+            key.path.to_string().replace(|c: char| c == '.' || c == '/' || c.is_control(), "_")
+        };
+        while is_taken(&name, experiment) || axes.iter().any(|axis| axis.name == name) {
+            name.push('_');
+        }
+        let values = || key.values.iter();
+        let integers: Option<Vec<i64>> =
+            values().map(|value| value.as_integer().or(value.as_bool().map(i64::from))).collect();
+        let numbers: Option<Vec<f64>> = values().map(Value::as_float).collect();
+        let text =
+            || values().map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)).collect();
+        let labels = integers
+            .map(Labels::Integers)
+            .or(numbers.map(Labels::Numbers))
+            .unwrap_or_else(|| Labels::Text(text()));
+        axes.push(Axis { name, labels });
+    }
+    axes
+}

@@ -1,0 +1,261 @@
+//! Builds pattern sets from their settings, reading each file once.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use associator_core::model::{Activation, Precision};
+use associator_core::patterns::{Code, Coding, PatternSet, Source, Table};
+
+use crate::error::{bad_input, refuse};
+use crate::experiment::{ModelSettings, SetKind, SetSettings, limits, position};
+use crate::formats::pat::{self, Sizes};
+use crate::formats::{Files, PatternFile};
+use crate::wording::{bytes, excerpt, grouped, suggestion};
+use crate::{Result, machine};
+
+/// The deepest chain of distortions of distortions.
+const DEEPEST: usize = 32;
+
+/// What a set was built from.
+struct Built {
+    settings: SetSettings,
+    binary_targets: bool,
+    prototypes: Option<Arc<PatternSet>>,
+    set: Arc<PatternSet>,
+}
+
+/// The pattern sets of every condition. Neighbouring conditions share the sets that they agree on.
+pub(super) struct Library<'a> {
+    files: &'a Files,
+    precision: Precision,
+    /// By the set's place, its file or inline text, and the stated sizes.
+    tables: HashMap<(usize, String, Sizes), Arc<Table>>,
+    /// The latest version of each set.
+    latest: HashMap<usize, Built>,
+    /// Every file read, with the name of its set.
+    pub read: Vec<(String, PatternFile)>,
+    /// Those on disk.
+    pub paths: Vec<PathBuf>,
+}
+
+impl<'a> Library<'a> {
+    pub fn new(files: &'a Files, precision: Precision) -> Self {
+        Self {
+            files,
+            precision,
+            tables: HashMap::new(),
+            latest: HashMap::new(),
+            read: Vec::new(),
+            paths: Vec::new(),
+        }
+    }
+
+    /// The set at `index` of `model`.
+    pub fn set(&mut self, model: &ModelSettings, index: usize) -> Result<Arc<PatternSet>> {
+        self.descend(model, index, &mut Vec::new())
+    }
+
+    fn descend(
+        &mut self,
+        model: &ModelSettings,
+        index: usize,
+        chain: &mut Vec<usize>,
+    ) -> Result<Arc<PatternSet>> {
+        let (name, settings) = &model.sets[index];
+        let prototypes = match &settings.of {
+            Some(of) if settings.kind == Some(SetKind::Distortions) => {
+                let parent = position(&model.sets, "pattern set", of)
+                    .map_err(|error| error.at(format_args!("patterns.{name}.of")))?;
+                chain.push(index);
+                if chain.contains(&parent) || chain.len() > DEEPEST {
+                    refuse!(
+                        "patterns.{name}.of: following `of` must end at a set that is not distortions, within {DEEPEST} steps"
+                    );
+                }
+                Some(self.descend(model, parent, chain)?)
+            }
+            _ => None,
+        };
+        let binary_targets = matches!(
+            model.network.activation,
+            Activation::Threshold | Activation::Sigmoid | Activation::Stochastic
+        );
+        if let Some(built) = self.latest.get(&index)
+            && (&built.settings, built.binary_targets) == (settings, binary_targets)
+            && built.prototypes.as_ref().map(Arc::as_ptr) == prototypes.as_ref().map(Arc::as_ptr)
+        {
+            return Ok(built.set.clone());
+        }
+        let source = self.source(index, name, settings, binary_targets, prototypes.clone());
+        let source = source.map_err(|error| error.at(format_args!("patterns.{name}")))?;
+        let set = Arc::new(PatternSet::new(name, source, settings.shared, settings.center));
+        if self.precision == Precision::F32 && set.largest_value() > f32::MAX.into() {
+            refuse!(
+                "patterns.{name}: the value {:e} is too large for f32; set `precision = \"f64\"`",
+                set.largest_value()
+            );
+        }
+        self.latest.insert(
+            index,
+            Built { settings: settings.clone(), binary_targets, prototypes, set: set.clone() },
+        );
+        Ok(set)
+    }
+
+    fn source(
+        &mut self,
+        index: usize,
+        name: &str,
+        settings: &SetSettings,
+        binary_targets: bool,
+        prototypes: Option<Arc<PatternSet>>,
+    ) -> Result<Source> {
+        if let Some(key) = settings.stray_key() {
+            match settings.kind {
+                Some(kind) => refuse!("`{key}` does not apply to a set of kind \"{kind}\"; remove it"),
+                None => refuse!("`{key}` applies only to generated sets; add a `kind`, or remove it"),
+            }
+        }
+        match settings.kind {
+            None => select(self.table(index, name, settings)?, settings),
+            Some(SetKind::Distortions) => distortions(prototypes, settings),
+            Some(kind) => generated(kind, settings, binary_targets),
+        }
+    }
+
+    fn table(&mut self, index: usize, set: &str, settings: &SetSettings) -> Result<Arc<Table>> {
+        let sizes = Sizes { inputs: settings.inputs, outputs: settings.outputs };
+        let (Some(given), None) = (
+            settings.file.as_ref().or(settings.pairs.as_ref()),
+            settings.file.as_ref().and(settings.pairs.as_ref()),
+        ) else {
+            refuse!("give exactly one of `file`, `pairs` and `kind`");
+        };
+        let key = (index, given.clone(), sizes);
+        if let Some(table) = self.tables.get(&key) {
+            return Ok(table.clone());
+        }
+        let table = if settings.file.is_some() {
+            let (table, path) = self.files.read_patterns(set, given, sizes)?;
+            self.paths.extend(path);
+            self.read.push((set.into(), PatternFile { name: given.clone(), table: table.clone() }));
+            table
+        } else {
+            pat::parse(given, sizes).map_err(|error| error.at("pairs"))?.into()
+        };
+        if table.inputs.max(table.outputs) as u64 > limits::UNITS {
+            refuse!("a layer has at most {} units", grouped(limits::UNITS));
+        }
+        self.tables.insert(key, table.clone());
+        Ok(table)
+    }
+}
+
+fn at_most_trials(trials: f64, shrink: &str) -> Result<usize> {
+    if trials > limits::TRIALS_IN_EPOCH as f64 {
+        refuse!(
+            "an epoch would have {trials:e} trials, and the limit is {}; lower {shrink}",
+            grouped(limits::TRIALS_IN_EPOCH)
+        );
+    }
+    Ok(trials as usize)
+}
+
+/// Applies `only`, `except` and `frequency`.
+fn select(table: Arc<Table>, settings: &SetSettings) -> Result<Source> {
+    fn names(list: &Option<Vec<String>>) -> HashSet<&str> {
+        list.iter().flatten().map(String::as_str).collect()
+    }
+    let (only, except) = (names(&settings.only), names(&settings.except));
+    let frequency: HashMap<&str, u64> =
+        settings.frequency.iter().flatten().map(|(name, trials)| (name.as_str(), *trials)).collect();
+    let mut mentioned = (settings.only.iter().flatten().map(|name| ("only", name)))
+        .chain(settings.except.iter().flatten().map(|name| ("except", name)))
+        .chain(settings.frequency.iter().flatten().map(|(name, _)| ("frequency", name)))
+        .peekable();
+    if mentioned.peek().is_some() {
+        let known: HashSet<&String> = table.names.iter().collect();
+        if let Some((key, name)) = mentioned.find(|(_, name)| !known.contains(name)) {
+            refuse!(
+                "{key}: no pair is called `{}`; {}",
+                excerpt(name),
+                suggestion(name, table.names.iter().map(String::as_str))
+            );
+        }
+    }
+    let chosen = |name: &str| (settings.only.is_none() || only.contains(name)) && !except.contains(name);
+    let rows = table.names.iter().enumerate().filter(|(_, name)| chosen(name));
+    let rows: Vec<(usize, u32)> = rows
+        .map(|(row, name)| (row, frequency.get(name.as_str()).map_or(1, |&trials| trials as u32)))
+        .collect();
+    if at_most_trials(rows.iter().map(|&(_, trials)| f64::from(trials)).sum(), "`frequency`")? == 0 {
+        refuse!("the set is empty: `only`, `except` and `frequency` leave no pair");
+    }
+    Ok(Source::Table { table, rows })
+}
+
+fn generated(kind: SetKind, settings: &SetSettings, binary_targets: bool) -> Result<Source> {
+    let inputs = settings.inputs.ok_or_else(|| bad_input!("a set of kind \"{kind}\" needs `inputs`"))?;
+    let outputs = settings.outputs.unwrap_or(inputs);
+    let count = match (settings.count, settings.load) {
+        (Some(count), None) => count,
+        (None, Some(load)) => at_most_trials((load * inputs as f64).round(), "`load`")?,
+        _ => refuse!("a set of kind \"{kind}\" needs either `count` or `load`, and not both"),
+    };
+    if count == 0 {
+        refuse!("the set is empty: `load` times {inputs} inputs rounds to 0 pairs");
+    }
+    let weights = 4.0 * inputs as f64 * outputs as f64;
+    if weights > machine::memory() as f64 {
+        let (needed, limit) = (bytes(weights), bytes(machine::memory() as f64));
+        refuse!(
+            "the weights alone need {needed} of memory, and this machine has {limit}; lower `inputs` or `outputs`"
+        );
+    }
+    let code = |side: &str, coding, density| {
+        if coding == Coding::Gaussian && density != 0.5 {
+            refuse!("`{side}_density` does not apply to gaussian coding; remove it");
+        }
+        Ok(Code { coding, density })
+    };
+    let target_coding =
+        settings.target_coding.unwrap_or(if binary_targets { Coding::Binary } else { Coding::Bipolar });
+    let targets = (outputs, code("target", target_coding, settings.target_density)?);
+    if kind == SetKind::Random {
+        return Ok(Source::Random {
+            count,
+            inputs: (inputs, code("input", settings.input_coding, settings.input_density)?),
+            targets,
+        });
+    }
+    if !inputs.is_power_of_two() {
+        refuse!(
+            "inputs: an orthogonal set needs a power of two, such as {}, not {inputs}",
+            inputs.next_power_of_two()
+        );
+    }
+    if count > inputs {
+        refuse!(
+            "at most {inputs} patterns of {inputs} inputs are orthogonal, not {count}; lower `count` or `load`"
+        );
+    }
+    Ok(Source::Orthogonal { count, inputs, targets })
+}
+
+fn distortions(prototypes: Option<Arc<PatternSet>>, settings: &SetSettings) -> Result<Source> {
+    let (Some(of), Some(flip)) = (prototypes, settings.flip) else {
+        refuse!("distortions need `of`, the name of a set, and `flip`, the share of input units to flip");
+    };
+    if settings.shared && !of.is_shared() {
+        refuse!(
+            "shared distortions need shared prototypes; set `shared = true` on the set that `of` names too"
+        );
+    }
+    at_most_trials(of.count() as f64 * settings.copies as f64, "`copies`")?;
+    Ok(Source::Distortions {
+        flips: (flip * of.inputs() as f64).round() as usize,
+        copies: settings.copies,
+        of,
+    })
+}

@@ -1,0 +1,94 @@
+//! Divides the replicas of every condition into tasks of about equal work.
+//!
+//! Work is counted in rough nanoseconds of one core. The division depends on the experiment alone, so
+//! the thread count cannot change even a summary's last bit.
+
+use std::ops::Range;
+
+use associator_core::kernel::KernelKind;
+use associator_core::model::Simulation;
+use associator_core::records::{Group, Layout};
+
+use super::Plan;
+
+/// Shorter tasks would be dominated by handing them over; longer ones balance badly.
+const TASK_WORK: Range<f64> = 2e5..4e6;
+/// How many tasks a short run is cut into.
+const TASKS: f64 = 128.0;
+/// The results of one task, unless a single batch has more.
+pub(super) const TASK_BYTES: f64 = (2 << 20) as f64;
+
+/// Some replicas of one condition.
+#[derive(Clone, Debug)]
+pub(crate) struct Unit {
+    pub condition: usize,
+    pub replicas: Range<u64>,
+}
+
+/// One replica's trials in training and tests, if it never stops early.
+pub(super) fn trials(simulation: &Simulation, layout: &Layout) -> f64 {
+    let tests = layout.shape().tests.iter().enumerate();
+    simulation.training_trials()
+        + tests
+            .map(|(index, test)| layout.epochs(Group::Test(index)).len() as f64 * test.patterns as f64)
+            .sum::<f64>()
+}
+
+/// The work of one trial.
+pub(super) fn trial_work(simulation: &Simulation, kernel: KernelKind) -> f64 {
+    let network = &simulation.network;
+    let steps = (network.size() + 3 * (network.inputs + network.outputs) + 16) as f64;
+    if kernel == KernelKind::Reference { steps * 2.0 } else { steps / 64.0 }
+}
+
+fn task_work(total: f64) -> f64 {
+    (total / TASKS).clamp(TASK_WORK.start, TASK_WORK.end)
+}
+
+/// The replicas in a unit: a power of two, and at least one batch.
+pub(super) fn unit_replicas(replicas: u64, lanes: usize, replica_work: f64, replica_bytes: f64) -> u64 {
+    let most = (task_work(replicas as f64 * replica_work) / replica_work).min(TASK_BYTES / replica_bytes);
+    (1 << (most as u64).max(1).ilog2()).max(lanes as u64)
+}
+
+impl Plan {
+    /// Every unit of the run, in the order of the result file, packed into tasks.
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = Vec<Unit>> {
+        let (replicas, budget) = (self.replicas(), task_work(self.work));
+        let units = self.conditions.iter().enumerate().flat_map(move |(condition, settings)| {
+            let size = settings.unit_replicas;
+            (0..replicas.div_ceil(size))
+                .map(move |unit| Unit { condition, replicas: unit * size..replicas.min((unit + 1) * size) })
+        });
+        let mut units = units.peekable();
+        std::iter::from_fn(move || {
+            let (mut task, mut work, mut bytes) = (Vec::new(), 0.0, 0.0);
+            while let Some(unit) = units.next_if(|unit| {
+                work += self.unit_work(unit);
+                bytes += self.unit_bytes(unit);
+                task.is_empty() || (work <= budget && bytes <= TASK_BYTES)
+            }) {
+                task.push(unit);
+            }
+            (!task.is_empty()).then_some(task)
+        })
+    }
+
+    /// A unit's share of [`Plan::work`]. A part-filled batch costs as much as a full one.
+    pub(crate) fn unit_work(&self, unit: &Unit) -> f64 {
+        let condition = &self.conditions[unit.condition];
+        (unit.replicas.end - unit.replicas.start).next_multiple_of(condition.kernel.lanes(self.cpu) as u64)
+            as f64
+            * condition.replica_work
+    }
+
+    pub(crate) fn kept_in(&self, unit: &Unit) -> u64 {
+        self.kept.clamp(unit.replicas.start, unit.replicas.end) - unit.replicas.start
+    }
+
+    /// The size of a unit's results.
+    pub(super) fn unit_bytes(&self, unit: &Unit) -> f64 {
+        self.kept_in(unit) as f64 * self.replica_bytes
+            + 16.0 * self.layout(unit.condition).summarised_points() as f64
+    }
+}

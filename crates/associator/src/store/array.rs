@@ -1,0 +1,110 @@
+//! Streams an array into a dataset, in row-major order and whole chunks.
+
+use rust_hdf5::{H5Dataset, H5Group, H5Type, Result};
+
+/// Readers fetch a chunk at a time, and their default cache holds 1 MiB.
+const CHUNK_BYTES: u64 = 1 << 20;
+/// Below this a chunk's bookkeeping shows.
+const SMALL_CHUNK_BYTES: u64 = 64 << 10;
+
+/// Chunks span the last axes whole and a part of one axis, so each is a stretch of the row-major order.
+pub(super) struct ArrayWriter {
+    pub dataset: H5Dataset,
+    shape: Vec<u64>,
+    /// The axis that chunks divide.
+    split: usize,
+    /// A chunk's extent along it.
+    extent: u64,
+    /// The bytes in one step along it.
+    step_bytes: u64,
+    /// The next chunk's place in the grid of chunks.
+    chunk: Vec<u64>,
+    /// The start of that chunk's data.
+    pending: Vec<u8>,
+}
+
+impl ArrayWriter {
+    /// `arrival` is the number of values that usually come at once. Chunks that match it need no copying.
+    pub fn create<T: H5Type>(
+        group: &H5Group,
+        name: &str,
+        shape: &[u64],
+        fill: Option<T>,
+        arrival: u64,
+    ) -> Result<Self> {
+        let value_bytes = size_of::<T>() as u64;
+        let target = match arrival.saturating_mul(value_bytes) {
+            bytes if bytes < SMALL_CHUNK_BYTES => 2 * SMALL_CHUNK_BYTES,
+            bytes => bytes.min(CHUNK_BYTES),
+        };
+        let (mut split, mut step_bytes) = (shape.len() - 1, value_bytes);
+        while split > 0 && step_bytes * shape[split] <= target {
+            step_bytes *= shape[split];
+            split -= 1;
+        }
+        let length = shape[split];
+        let mut extent: u64 = 1 << (target / step_bytes).max(1).ilog2();
+        // The last chunk along the axis is stored whole. If that would waste much, the axis is divided evenly.
+        if length.next_multiple_of(extent) - length > length / 64 {
+            extent = length.div_ceil(length.div_ceil(extent));
+        }
+        let chunk: Vec<u64> =
+            std::iter::repeat_n(1, split).chain([extent]).chain(shape[split + 1..].iter().copied()).collect();
+        let builder = group.new_dataset::<T>().shape(shape).chunk(&chunk);
+        let dataset = match fill {
+            Some(fill) => builder.fill_value(fill),
+            None => builder,
+        };
+        let (chunk, shape) = (vec![0; shape.len()], shape.to_vec());
+        Ok(Self {
+            dataset: dataset.create(name)?,
+            shape,
+            split,
+            extent,
+            step_bytes,
+            chunk,
+            pending: Vec::new(),
+        })
+    }
+
+    pub fn append(&mut self, mut bytes: &[u8]) -> Result<()> {
+        let full = (self.extent * self.step_bytes) as usize;
+        while !bytes.is_empty() {
+            let steps = self.extent.min(self.shape[self.split] - self.chunk[self.split] * self.extent);
+            let missing = (steps * self.step_bytes) as usize - self.pending.len();
+            let taken;
+            (taken, bytes) = bytes.split_at(missing.min(bytes.len()));
+            if taken.len() == full {
+                self.dataset.write_chunk_at(&self.chunk, taken)?;
+            } else {
+                self.pending.reserve_exact(full - self.pending.len());
+                self.pending.extend(taken);
+                if taken.len() < missing {
+                    break;
+                }
+                self.pending.resize(full, 0);
+                self.dataset.write_chunk_at(&self.chunk, &self.pending)?;
+                self.pending.clear();
+            }
+            self.advance();
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self) {
+        for axis in (0..=self.split).rev() {
+            self.chunk[axis] += 1;
+            if axis == 0
+                || self.chunk[axis] * if axis == self.split { self.extent } else { 1 } < self.shape[axis]
+            {
+                return;
+            }
+            self.chunk[axis] = 0;
+        }
+    }
+
+    /// Whether every value has been appended.
+    pub fn is_complete(&self) -> bool {
+        self.chunk[0] * if self.split == 0 { self.extent } else { 1 } >= self.shape[0]
+    }
+}

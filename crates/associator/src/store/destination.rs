@@ -1,0 +1,113 @@
+//! Where a result goes: written under a temporary name, and renamed only when it is whole.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::error::{bad_input, refuse};
+use crate::{Error, Result};
+
+/// The path of a result, and whether it may replace a file.
+#[derive(Clone, Copy, Debug)]
+pub struct Destination<'a> {
+    path: &'a Path,
+    replace: bool,
+}
+
+impl<'a> Destination<'a> {
+    /// A path at which there is no file yet.
+    pub fn new(path: &'a (impl AsRef<Path> + ?Sized)) -> Self {
+        Self { path: path.as_ref(), replace: false }
+    }
+
+    /// Lets the result replace an existing file, once it is complete.
+    pub fn replacing(self, replace: bool) -> Self {
+        Self { replace, ..self }
+    }
+
+    /// Checks that a file can be written here without harming any of `inputs`.
+    pub(crate) fn open(self, inputs: &[PathBuf]) -> Result<Draft> {
+        let shown = self.path.display();
+        // A link is followed, so that the file it points to is the one replaced.
+        let path = self.path.canonicalize().unwrap_or_else(|_| self.path.into());
+        let names_folder = self.path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
+        if path.file_name().is_none() || names_folder || (path.exists() && !path.is_file()) {
+            refuse!("the output `{shown}` is not a regular file's path; give a file name with -o");
+        }
+        if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)) {
+            refuse!("the output {shown} is also an input of this run; choose another with -o");
+        }
+        let existing = match path.symlink_metadata() {
+            Ok(_) if !self.replace => {
+                refuse!("{shown} already exists; replace it with --force, or choose another name with -o")
+            }
+            Err(error) if error.kind() == io::ErrorKind::InvalidFilename => {
+                refuse!("cannot write {shown}: {error}")
+            }
+            metadata => metadata.ok().filter(|metadata| metadata.is_file()),
+        };
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        if !folder.is_dir() {
+            refuse!("cannot write {shown}: the folder {} does not exist", folder.display());
+        }
+
+        let stem: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(40).collect();
+        // Made as any new file is, so that the umask and the folder's rules decide who may read it.
+        let file = tempfile::Builder::new()
+            .prefix(&format!("{stem}."))
+            .suffix(".tmp")
+            .make_in(folder, |path| std::fs::File::create_new(path));
+        let file = file.map_err(|error| {
+            bad_input!("cannot write in the folder {}: {}", folder.display(), error.kind())
+        })?;
+        if let Some(metadata) = &existing {
+            // A private result stays private. Its owner must be able to write until it is finished.
+            let mut permissions = metadata.permissions();
+            #[cfg(unix)]
+            std::os::unix::fs::PermissionsExt::set_mode(
+                &mut permissions,
+                std::os::unix::fs::MetadataExt::mode(metadata) | 0o600,
+            );
+            // Some file systems have no permissions to set.
+            let _ = file.as_file().set_permissions(permissions);
+        }
+        Ok(Draft { file, path, replace: self.replace })
+    }
+}
+
+/// A result being written. Dropping it removes the temporary file.
+pub(crate) struct Draft {
+    file: NamedTempFile,
+    path: PathBuf,
+    replace: bool,
+}
+
+impl Draft {
+    pub fn folder(&self) -> &Path {
+        self.file.path().parent().unwrap_or(Path::new("."))
+    }
+
+    pub(super) fn temporary_path(&self) -> &Path {
+        self.file.path()
+    }
+
+    pub(super) fn failure(&self, error: impl std::fmt::Display) -> Error {
+        Error::Failure(format!("cannot write {}: {error}", self.path.display()))
+    }
+
+    /// Gives the finished file its name.
+    pub(super) fn publish(self) -> Result<()> {
+        let renamed = if self.replace {
+            self.file.persist(&self.path)
+        } else {
+            self.file.persist_noclobber(&self.path)
+        };
+        let Err(failed) = renamed else { return Ok(()) };
+        let kept = failed.file.keep().map_or_else(
+            |_| String::new(),
+            |(_, path)| format!("; the finished result is in {}", path.display()),
+        );
+        Err(Error::Failure(format!("cannot name the result {}: {}{kept}", self.path.display(), failed.error)))
+    }
+}

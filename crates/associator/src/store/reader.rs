@@ -1,0 +1,202 @@
+//! Reads a result file, a slice at a time.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use associator_core::patterns::Table;
+use rust_hdf5::format::messages::datatype::DatatypeMessage;
+use rust_hdf5::{H5Dataset, H5File};
+
+use super::{AXES, FORMAT_VERSION};
+use crate::error::{bad_input, refuse};
+use crate::formats::PatternFile;
+use crate::plan::{Axis, Labels};
+use crate::wording::{bytes, suggestion};
+use crate::{Error, Result, machine};
+
+/// An open result file.
+pub struct ResultFile {
+    file: H5File,
+    path: PathBuf,
+}
+
+/// One variable of a result, such as `train/tss_mean`.
+pub struct StoredVariable<'a> {
+    /// Its dimensions, the slowest first.
+    pub axes: Vec<Axis>,
+    dataset: H5Dataset,
+    result: &'a ResultFile,
+}
+
+fn has_signature(path: &Path) -> std::io::Result<bool> {
+    let mut start = Vec::new();
+    if path.metadata()?.is_file() {
+        std::fs::File::open(path)?.take(8).read_to_end(&mut start)?;
+    }
+    Ok(start == b"\x89HDF\r\n\x1a\n")
+}
+
+impl ResultFile {
+    /// Whether `path` is meant as a result, by its contents or its name.
+    pub(crate) fn looks_like(path: &Path) -> bool {
+        has_signature(path).unwrap_or(false)
+            || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("h5"))
+    }
+
+    /// Refuses a file that is not a whole result in a format that this version reads.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let (path, shown) = (path.as_ref(), path.as_ref().display());
+        if !has_signature(path).map_err(|error| bad_input!("{shown}: cannot be read: {error}"))? {
+            refuse!("{shown} is not an HDF5 file, so not an associator result");
+        }
+        let file = H5File::options().no_locking().open(path);
+        let result = Self { file: file.map_err(|error| damaged(path, error))?, path: path.into() };
+        let version =
+            result.file.attr("format_version").and_then(|attribute| attribute.read_numeric_as::<i64>());
+        match version.as_deref() {
+            Ok(&[version]) if version > FORMAT_VERSION.into() => {
+                refuse!(
+                    "{shown} has format_version {version}, newer than the {FORMAT_VERSION} that this version reads; upgrade associator"
+                )
+            }
+            Ok([1]) if result.file.attr("experiment").is_ok() => Ok(result),
+            _ => refuse!(
+                "{shown} is an HDF5 file, but not an associator result: it lacks `format_version` or `experiment`"
+            ),
+        }
+    }
+
+    fn checked<T>(&self, result: rust_hdf5::Result<T>) -> Result<T> {
+        result.map_err(|error| damaged(&self.path, error))
+    }
+
+    /// A text attribute of the root: `experiment`, `seed`, `version`, `kernel`, `isa` or `created`.
+    pub fn attribute(&self, name: &str) -> Result<String> {
+        self.checked(self.file.attr_string(name))
+    }
+
+    /// The path of every variable and axis, in the file's order.
+    pub fn paths(&self) -> Result<Vec<String>> {
+        self.checked(self.file.dataset_names())
+    }
+
+    /// The variable at `path`, with its axes.
+    pub fn variable(&self, path: &str) -> Result<StoredVariable<'_>> {
+        let path = path.trim_start_matches('/');
+        let dataset = self.file.dataset(path).or_else(|error| {
+            let paths = self.paths()?;
+            if paths.iter().any(|known| known == path) {
+                return self.checked(Err(error));
+            }
+            refuse!(
+                "{} has no variable `{path}`; {}",
+                self.path.display(),
+                suggestion(path, paths.iter().map(String::as_str))
+            )
+        })?;
+        let Ok(names) = dataset.attr(AXES) else { refuse!("`{path}` is an axis, not a variable") };
+        let group = path.rsplit_once('/').map_or("", |(group, _)| group);
+        let axes: Vec<Axis> = self
+            .checked(names.read_string())?
+            .split('/')
+            .map(|name| self.axis(group, name))
+            .collect::<Result<_>>()?;
+        if !axes.iter().map(Axis::length).eq(self.checked(dataset.shape())?) {
+            return Err(damaged(&self.path, format_args!("the axes of {path} do not fit it")));
+        }
+        Ok(StoredVariable { axes, dataset, result: self })
+    }
+
+    fn axis(&self, group: &str, name: &str) -> Result<Axis> {
+        let dataset =
+            self.checked(self.file.dataset(&format!("{group}/{name}")).or_else(|_| self.file.dataset(name)))?;
+        let length = self.checked(dataset.total_elements())?;
+        if name == "replica" {
+            return Ok(Axis::numbered(name, 0, length));
+        }
+        self.fits_in_memory(length as f64)?;
+        let labels = match self.checked(dataset.datatype())? {
+            DatatypeMessage::FixedPoint { .. } => dataset.read_numeric_as().map(Labels::Integers),
+            DatatypeMessage::FloatingPoint { .. } => dataset.read_numeric_as().map(Labels::Numbers),
+            _ => dataset.read_strings().map(Labels::Text),
+        };
+        Ok(Axis { name: name.into(), labels: self.checked(labels)? })
+    }
+
+    fn fits_in_memory(&self, values: f64) -> Result<()> {
+        if 16.0 * values > machine::memory() as f64 {
+            refuse!(
+                "{}: reading this much at once needs {} of memory",
+                self.path.display(),
+                bytes(16.0 * values)
+            );
+        }
+        Ok(())
+    }
+
+    /// The stored pattern files, each with the name of its set.
+    pub(crate) fn pattern_files(&self) -> Result<Vec<(String, PatternFile)>> {
+        let Ok(patterns) = self.file.root_group().group("patterns") else { return Ok(Vec::new()) };
+        let read = |group: String| {
+            let variable = |name: &str| self.variable(&format!("patterns/{group}/{name}"));
+            let (inputs, targets) = (variable("input_values")?, variable("target_values")?);
+            let ([Axis { labels: Labels::Text(names), .. }, input], [pairs, output]) =
+                (&inputs.axes[..], &targets.axes[..])
+            else {
+                return Err(damaged(&self.path, format_args!("patterns/{group} has the wrong axes")));
+            };
+            let (widths, values) =
+                ([input.length() as usize, output.length() as usize], [inputs.read()?, targets.read()?]);
+            if widths.contains(&0)
+                || pairs.length() != names.len() as u64
+                || !values.iter().flatten().all(|value| value.is_finite())
+            {
+                return Err(damaged(&self.path, format_args!("patterns/{group} has impossible values")));
+            }
+            let rows = values[0].chunks(widths[0]).zip(values[1].chunks(widths[1]));
+            let values = rows.flat_map(|(input, target)| input.iter().chain(target)).copied().collect();
+            let table = Table { names: names.clone(), inputs: widths[0], outputs: widths[1], values }.into();
+            let name = self.checked(patterns.group(&group).and_then(|group| group.attr_string("file")))?;
+            Ok((group.split('.').next().unwrap_or_default().to_owned(), PatternFile { name, table }))
+        };
+        self.checked(patterns.group_names())?.into_iter().map(read).collect()
+    }
+}
+
+fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+    bad_input!("{} is truncated or damaged: {cause}", path.display())
+}
+
+impl StoredVariable<'_> {
+    /// The length of each axis.
+    pub fn shape(&self) -> Vec<u64> {
+        self.axes.iter().map(Axis::length).collect()
+    }
+
+    /// Every value, in row-major order.
+    pub fn read(&self) -> Result<Vec<f64>> {
+        self.read_slice(&vec![0; self.axes.len()], &self.shape())
+    }
+
+    /// The values of a box, in row-major order.
+    pub fn read_slice(&self, starts: &[u64], counts: &[u64]) -> Result<Vec<f64>> {
+        self.result.fits_in_memory(counts.iter().map(|&count| count as f64).product())?;
+        let values = match self.result.checked(self.dataset.datatype())? {
+            DatatypeMessage::FixedPoint { .. } => {
+                let integers = self.dataset.read_numeric_slice_as::<i64>(starts, counts);
+                integers.map(|integers| integers.into_iter().map(|value| value as f64).collect())
+            }
+            _ => self.dataset.read_numeric_slice_as(starts, counts),
+        };
+        self.result.checked(values)
+    }
+
+    /// The values whose first indices are `leading`.
+    pub fn read_at(&self, leading: &[u64]) -> Result<Vec<f64>> {
+        let (mut starts, mut counts) = (vec![0; self.axes.len()], self.shape());
+        for ((start, count), &index) in starts.iter_mut().zip(&mut counts).zip(leading) {
+            (*start, *count) = (index, 1);
+        }
+        self.read_slice(&starts, &counts)
+    }
+}
