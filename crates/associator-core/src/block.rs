@@ -112,7 +112,7 @@ impl Block<'_> {
         let (lanes, phases) = (self.kernel.lanes(cpu), simulation.phases.len());
         let mut batch = Batch::<T>::new(simulation, cpu, lanes);
         let mut schedule =
-            Schedule::new(simulation, layout, self.kernel.build(simulation, layout, cpu), lanes);
+            Schedule::new(simulation, layout, self.kernel.build(simulation, layout, cpu, &batch), lanes);
         let mut summary =
             Summary { moments: Moments::default(), outcomes: vec![OutcomeCounts::default(); phases] };
         let mut outcomes = vec![Outcome::default(); lanes * phases];

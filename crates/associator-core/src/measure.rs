@@ -39,6 +39,11 @@ pub(crate) struct Needs {
 }
 
 impl Needs {
+    /// Whether a kernel must keep its outputs for these sums.
+    pub fn outputs(self) -> bool {
+        self.vectors || self.bits
+    }
+
     pub fn of(measures: &[Measure]) -> Self {
         use Measure::{BitError, Ndp, Nvl, PatternsCorrect, UnitsCorrect, Vcor};
         Self {

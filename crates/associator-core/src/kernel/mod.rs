@@ -55,12 +55,12 @@ impl KernelKind {
         simulation: &'a Simulation,
         layout: &'a Layout,
         cpu: Cpu,
+        batch: &Batch<T>,
     ) -> Box<dyn Kernel<T> + 'a> {
-        let measures = &layout.shape().measures;
         match self {
-            Self::Reference => Box::new(reference::Reference::new(simulation, measures)),
+            Self::Reference => Box::new(reference::Reference::new(simulation, &layout.shape().measures)),
             Self::ReplicaLanes => dispatch!(cpu, simd => {
-                Box::new(replica_lanes::ReplicaLanes::new(simd, simulation, measures)) as Box<dyn Kernel<T>>
+                Box::new(replica_lanes::ReplicaLanes::new(simd, simulation, layout, batch)) as Box<dyn Kernel<T>>
             }),
         }
     }
@@ -95,6 +95,9 @@ impl<T: Real> Batch<T> {
     }
 }
 
+/// The most tests that ride along with training.
+pub(crate) const MOST_RIDERS: usize = 3;
+
 /// A request to train.
 pub(crate) struct Training<'a, T> {
     pub epochs: u64,
@@ -102,6 +105,10 @@ pub(crate) struct Training<'a, T> {
     pub measures: &'a mut [T],
     /// Says which lanes learn, and hears of every epoch's end.
     pub stopping: &'a mut Stopping,
+    /// Tests to run after every one of these epochs. Their rows are numbered by epoch.
+    pub riders: &'a [usize],
+    /// The batch's records, from the first test's section on.
+    pub test_records: &'a mut [T],
 }
 
 pub(crate) trait Kernel<T> {
@@ -109,6 +116,11 @@ pub(crate) trait Kernel<T> {
     fn start(&mut self, batch: &Batch<T>);
 
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>);
+
+    /// Whether [`Self::train`] can run this test itself, which is quicker than a call after each epoch.
+    fn can_ride(&self, _test: usize) -> bool {
+        false
+    }
 
     /// Continues the phase. If it has a criterion, no trial may run before [`Stopping::end_epoch`] has
     /// heard of the epochs before it.

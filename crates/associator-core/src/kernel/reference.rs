@@ -15,8 +15,6 @@ pub(super) struct Reference<'a, T> {
     weights: Vec<Vec<T>>,
     phase: usize,
     draws: Option<Draws>,
-    /// The pair of each trial.
-    order: Vec<u32>,
 }
 
 /// The streams of one phase or one test.
@@ -37,7 +35,7 @@ struct Trial<T> {
 
 impl<'a, T: Real> Reference<'a, T> {
     pub fn new(simulation: &'a Simulation, measures: &'a [Measure]) -> Self {
-        Self { simulation, measures, weights: Vec::new(), phase: 0, draws: None, order: Vec::new() }
+        Self { simulation, measures, weights: Vec::new(), phase: 0, draws: None }
     }
 
     fn draws(&self, place: Key, replica: Key) -> Draws {
@@ -76,23 +74,22 @@ impl<'a, T: Real> Reference<'a, T> {
         }
     }
 
-    /// The pair of an epoch's `trial`. A permutation is made as it is used, by Fisher and Yates's shuffle.
-    fn next_pair(&mut self, order: Order, trial: usize, stream: &mut Stream) -> usize {
-        let trials = self.order.len();
-        let slot = match order {
-            Order::Sequential => trial,
-            Order::Sampled => stream.below(trials),
-            Order::Permuted => {
-                self.order.swap(trial, trial + stream.below(trials - trial));
-                trial
-            }
-        };
-        self.order[slot] as usize
-    }
-
     fn record(&self, totals: &Totals, row: &mut [T]) {
         for (value, &measure) in row.iter_mut().zip(self.measures) {
             *value = T::of(totals.measure(measure)).recordable();
+        }
+    }
+}
+
+/// The pair of each trial of an epoch.
+fn in_order(mut pairs: Vec<u32>, order: Order, stream: &mut Stream) -> Vec<u32> {
+    let trials = pairs.len();
+    match order {
+        Order::Sequential => pairs,
+        Order::Sampled => (0..trials).map(|_| pairs[stream.below(trials)]).collect(),
+        Order::Permuted => {
+            (0..trials).for_each(|trial| pairs.swap(trial, trial + stream.below(trials - trial)));
+            pairs
         }
     }
 }
@@ -177,7 +174,6 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
         self.phase = phase;
         self.draws = Some(self.draws(Key::phase(phase), batch.keys[0]));
-        self.order = self.simulation.set(&self.simulation.phases[phase].presentation).trial_pairs().collect();
     }
 
     fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
@@ -186,9 +182,9 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         let mut rows = training.measures.chunks_exact_mut(self.measures.len().max(1));
         for _ in 0..training.epochs {
             let mut totals = Totals::default();
-            for trial in 0..self.order.len() {
-                let pair = self.next_pair(phase.order, trial, &mut draws.order);
-                let trial = self.present(&phase.presentation, pair, &mut draws, batch);
+            let listed = self.simulation.set(&phase.presentation).trial_pairs().collect();
+            for pair in in_order(listed, phase.order, &mut draws.order) {
+                let trial = self.present(&phase.presentation, pair as usize, &mut draws, batch);
                 totals.add(&trial);
                 if training.stopping.learning != 0 {
                     self.learn(&trial, phase.rule, T::of(phase.lrate));

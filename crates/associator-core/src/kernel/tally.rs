@@ -1,72 +1,66 @@
 //! The measures over the lane type: sums over a trial's units, and totals over an epoch's trials.
 
-use crate::measure::{Measure, Needs};
+use crate::measure::Measure;
 use crate::simd::{Lanes, Real, Simd};
 
-/// Sums over the output units of one trial.
+/// `t . out`, `out . out` and `t . t` over some of one trial's units.
 #[derive(Clone, Copy)]
-pub(super) struct Sums<S: Simd, T: Real> {
-    pub pss: Lanes<S, T>,
-    /// `t . out`, `out . out` and `t . t`, if [`Needs::vectors`].
-    pub products: [Lanes<S, T>; 3],
-    /// If [`Needs::bits`].
-    pub bit_errors: Lanes<S, T>,
-}
+pub(super) struct Products<S: Simd, T: Real>(pub [Lanes<S, T>; 3]);
 
-impl<S: Simd, T: Real> Sums<S, T> {
+impl<S: Simd, T: Real> Products<S, T> {
     #[inline(always)]
-    pub fn zero(simd: S) -> Self {
-        let zero = Lanes::zero(simd);
-        Self { pss: zero, products: [zero; 3], bit_errors: zero }
-    }
-
-    /// Takes in some units, in place of what the sums held if they are the `first`. Returns their errors.
-    #[inline(always)]
-    pub fn add_units<const COUNT: usize>(
-        &mut self,
-        first: bool,
-        needs: Needs,
-        targets: &[Lanes<S, T>; COUNT],
-        outputs: &[Lanes<S, T>; COUNT],
-    ) -> [Lanes<S, T>; COUNT] {
-        let mut errors = *targets;
-        for unit in 0..COUNT {
-            errors[unit] = targets[unit] - outputs[unit];
+    pub fn of(simd: S, targets: &[Lanes<S, T>], outputs: &[Lanes<S, T>]) -> Self {
+        let [mut dot, mut output_square, mut target_square] = [Lanes::zero(simd); 3];
+        for (&target, &output) in targets.iter().zip(outputs) {
+            dot = target.mul_add(output, dot);
+            output_square = output.mul_add(output, output_square);
+            target_square = target.mul_add(target, target_square);
         }
-        let pss = dot(&errors, &errors);
-        self.pss = if first { pss } else { self.pss + pss };
-        if needs.vectors {
-            let products = [dot(targets, outputs), dot(outputs, outputs), dot(targets, targets)];
-            for (sum, product) in self.products.iter_mut().zip(products) {
-                *sum = if first { product } else { *sum + product };
-            }
-        }
-        errors
+        Self([dot, output_square, target_square])
     }
 }
 
 #[inline(always)]
-fn dot<S: Simd, T: Real, const COUNT: usize>(
-    a: &[Lanes<S, T>; COUNT],
-    b: &[Lanes<S, T>; COUNT],
+pub(super) fn squared_error<S: Simd, T: Real>(
+    simd: S,
+    targets: &[Lanes<S, T>],
+    outputs: &[Lanes<S, T>],
 ) -> Lanes<S, T> {
-    let mut sum = a[0] * b[0];
-    for unit in 1..COUNT {
-        sum = a[unit].mul_add(b[unit], sum);
+    let mut sum = Lanes::zero(simd);
+    for (&target, &output) in targets.iter().zip(outputs) {
+        sum = (target - output).mul_add(target - output, sum);
     }
     sum
 }
 
-/// 1 where the output and the clean target are on different sides of `cut`, else 0.
+/// Counts the units whose output and clean target lie on different sides of `cut`, and adds them to `by_unit`.
 #[inline(always)]
-pub(super) fn bit_error<S: Simd, T: Real>(
-    output: Lanes<S, T>,
-    target: Lanes<S, T>,
+pub(super) fn bit_errors<S: Simd, T: Real>(
     cut: Lanes<S, T>,
+    targets: &[Lanes<S, T>],
+    outputs: &[Lanes<S, T>],
+    by_unit: &mut [Lanes<S, T>],
 ) -> Lanes<S, T> {
     let (zero, one) = (Lanes::zero(cut.simd()), Lanes::of(cut.simd(), 1.0));
-    let on = output.if_above(cut, one, zero);
-    target.if_above(cut, one - on, on)
+    let mut errors = zero;
+    for ((unit, &target), &output) in by_unit.iter_mut().zip(targets).zip(outputs) {
+        let on = output.if_above(cut, one, zero);
+        let error = target.if_above(cut, one - on, on);
+        *unit += error;
+        errors += error;
+    }
+    errors
+}
+
+/// Counts the units with no error in `by_unit`, and clears it.
+#[inline(always)]
+pub(super) fn take_correct_units<S: Simd, T: Real>(simd: S, by_unit: &mut [Lanes<S, T>]) -> Lanes<S, T> {
+    let (zero, mut correct) = (Lanes::zero(simd), Lanes::zero(simd));
+    for unit in by_unit {
+        correct += unit.if_above(zero, zero, Lanes::of(simd, 1.0));
+        *unit = zero;
+    }
+    correct
 }
 
 /// How many values the totals are spread over.
@@ -101,7 +95,6 @@ pub(super) struct Totals<S: Simd> {
     cosine: Lanes<S, f64>,
     bit_errors: Lanes<S, f64>,
     correct: Lanes<S, f64>,
-    /// Units with no bit error so far. The kernel counts them.
     pub correct_units: Lanes<S, f64>,
 }
 
@@ -120,23 +113,23 @@ impl<S: Simd> Totals<S> {
         }
     }
 
+    /// Takes in one trial's products over all units.
     #[inline(always)]
-    pub fn add<T: Real>(&mut self, needs: Needs, trial: &Sums<S, T>) {
-        let (zero, one) = (Lanes::zero(self.tss.simd()), Lanes::of(self.tss.simd(), 1.0));
-        self.tss += trial.pss.wide();
-        if needs.vectors {
-            let [dot, output_square, target_square] = trial.products;
-            let length = output_square.sqrt();
-            let lengths = length * target_square.sqrt();
-            self.dot += dot.wide();
-            self.length += length.wide();
-            // `lengths - lengths` is 0, or NaN after an overflow.
-            self.cosine += (lengths.if_above(zero, dot / lengths, zero) + (lengths - lengths)).wide();
-        }
-        if needs.bits {
-            self.bit_errors += trial.bit_errors.wide();
-            self.correct += trial.bit_errors.if_above(zero, zero, one).wide();
-        }
+    pub fn add_products<T: Real>(&mut self, Products([dot, output_square, target_square]): Products<S, T>) {
+        let length = output_square.sqrt();
+        let lengths = (length * target_square.sqrt()).recordable();
+        self.dot += dot.wide();
+        self.length += length.wide();
+        // Where `lengths` is not positive it is the answer: 0, or NaN after an overflow.
+        self.cosine += lengths.if_above(Lanes::zero(dot.simd()), dot / lengths, lengths).wide();
+    }
+
+    /// Takes in the number of one trial's bit errors.
+    #[inline(always)]
+    pub fn add_bit_errors<T: Real>(&mut self, errors: Lanes<S, T>) {
+        let (zero, one) = (Lanes::zero(errors.simd()), Lanes::of(errors.simd(), 1.0));
+        self.bit_errors += errors.wide();
+        self.correct += errors.if_above(zero, zero, one).wide();
     }
 
     #[inline(always)]

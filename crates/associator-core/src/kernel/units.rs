@@ -21,58 +21,46 @@ impl<T: Real> Response<T> {
     ///
     /// A stochastic unit fires when its net input passes a threshold drawn from the logistic distribution.
     /// That happens with the sigmoid's probability, and the draw need not wait for the net input.
-    /// Other units leave `thresholds` alone.
+    /// Their thresholds begin at `thresholds[first]`, which other units never read.
     #[inline(always)]
-    pub fn apply<S: Simd, const COUNT: usize>(
+    pub fn apply<S: Simd, const N: usize>(
         self,
-        simd: S,
-        mut nets: [Lanes<S, T>; COUNT],
+        nets: Lanes<S, T, N>,
         thresholds: &[Lanes<S, T>],
-        first_threshold: usize,
-    ) -> [Lanes<S, T>; COUNT] {
+        first: usize,
+    ) -> Lanes<S, T, N> {
+        let simd = nets.simd();
         let (zero, one) = (Lanes::zero(simd), Lanes::of(simd, 1.0));
         match self.activation {
-            Activation::Linear => {}
-            Activation::Threshold | Activation::Sign => {
-                let off = Lanes::of(simd, self.activation.range().0);
-                for net in &mut nets {
-                    *net = net.if_above(zero, one, off);
-                }
-            }
-            Activation::Stochastic => {
-                for (net, &threshold) in nets.iter_mut().zip(&thresholds[first_threshold..][..COUNT]) {
-                    *net = net.if_above(threshold, one, zero);
-                }
-            }
-            Activation::Sigmoid => {
-                for net in &mut nets {
-                    *net = (*net * Lanes::splat(simd, self.gain)).falling_logistic();
-                }
-            }
-            Activation::Tanh => {
-                for net in &mut nets {
-                    *net = (*net * Lanes::splat(simd, self.gain)).tanh();
-                }
-            }
+            Activation::Linear => nets,
+            Activation::Threshold => nets.if_above(zero, one, zero),
+            Activation::Sign => nets.if_above(zero, one, Lanes::of(simd, -1.0)),
+            Activation::Stochastic => nets.if_above(Lanes::bundle(&thresholds[first..]), one, zero),
+            Activation::Sigmoid => (nets * Lanes::splat(simd, self.gain)).falling_logistic(),
+            Activation::Tanh => (nets * Lanes::splat(simd, self.gain)).tanh(),
         }
-        nets
     }
 }
 
 /// What each unit's weights gain per unit of input: `lrate * d`.
 #[inline(always)]
-pub(super) fn steps<S: Simd, T: Real, const COUNT: usize>(
+pub(super) fn steps<S: Simd, T: Real, const N: usize>(
     rule: Rule,
     lrate: Lanes<S, T>,
-    targets: &[Lanes<S, T>; COUNT],
-    errors: [Lanes<S, T>; COUNT],
-) -> [Lanes<S, T>; COUNT] {
-    let mut steps = match rule {
-        Rule::Delta => errors,
-        Rule::Hebb => *targets,
-    };
-    for step in &mut steps {
-        *step = *step * lrate;
+    targets: Lanes<S, T, N>,
+    errors: Lanes<S, T, N>,
+) -> Lanes<S, T, N> {
+    match rule {
+        Rule::Delta => lrate.repeated() * errors,
+        Rule::Hebb => hebbian_steps(lrate, targets),
     }
-    steps
+}
+
+/// The Hebb rule has no use for the outputs.
+#[inline(always)]
+pub(super) fn hebbian_steps<S: Simd, T: Real, const N: usize>(
+    lrate: Lanes<S, T>,
+    targets: Lanes<S, T, N>,
+) -> Lanes<S, T, N> {
+    lrate.repeated() * targets
 }

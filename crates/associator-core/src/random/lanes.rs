@@ -56,6 +56,13 @@ impl<S: Simd> LaneStreams<S> {
         self.0 = [a ^ turned, a ^ b ^ c, a ^ c ^ (b << 9), (turned << 11) | (turned >> 21)];
         a + d
     }
+
+    /// Uniform on `0..bound`, from the draws' high bits.
+    #[inline(always)]
+    pub fn below(&mut self, bound: u32) -> Words<S> {
+        let (first, second) = self.next().widening_mul(bound);
+        first.bitcast::<Words<S>>().unzip_high(second.bitcast::<Words<S>>())
+    }
 }
 
 /// How a word of random bits becomes a value.
@@ -71,15 +78,20 @@ pub(crate) enum Distribution {
 
 /// Uniform strictly between 0 and 1, in 2^23 steps.
 #[inline(always)]
-fn unit<S: Simd, T: Real>(simd: S, words: Words<S>) -> Lanes<S, T> {
-    let one_to_two = S::f32s::from_bits((words >> 9) | 1f32.to_bits());
-    Lanes::from_f32s(one_to_two - S::f32s::splat(simd, 1.0 - f32::EPSILON / 2.0))
+fn unit<S: Simd>(simd: S, words: Words<S>) -> S::f32s {
+    S::f32s::from_bits((words >> 9) | 1f32.to_bits()) - S::f32s::splat(simd, 1.0 - f32::EPSILON / 2.0)
 }
 
-/// A Gaussian of variance 1/2.
+/// Uniform on `[-2^31, 2^31]`.
 #[inline(always)]
-fn erfinv_of_draw<S: Simd, T: Real>(simd: S, words: Words<S>) -> Lanes<S, T> {
-    let u = unit::<S, T>(simd, words);
+fn signed<S: Simd>(_: S, words: Words<S>) -> S::f32s {
+    words.cast_signed().to_float()
+}
+
+/// `erfinv(2u - 1)`: for uniform `u`, a Gaussian of variance 1/2.
+#[inline(always)]
+fn erfinv<S: Simd, T: Real, const N: usize>(u: Lanes<S, T, N>) -> Lanes<S, T, N> {
+    let simd = u.simd();
     let rest = Lanes::of(simd, 1.0) - u;
     let w = Lanes::of(simd, 0.25).ln_ratio(u * rest);
     let centre = (w - Lanes::of(simd, 2.5)).polynomial(&ERFINV_CENTRE);
@@ -89,13 +101,13 @@ fn erfinv_of_draw<S: Simd, T: Real>(simd: S, words: Words<S>) -> Lanes<S, T> {
 
 /// Where [`draw_rows`] puts its draws. A column is one [`LaneStreams`]; a row is one draw from each.
 pub(crate) trait Grid<S: Simd, T: Real> {
-    /// Takes the values `scale * draws` of neighbouring columns.
-    fn put<const COLUMNS: usize>(
+    /// Takes the values `scale * draws` of `N` neighbouring columns.
+    fn put<const N: usize>(
         &mut self,
         row: usize,
         column: usize,
-        scale: Lanes<S, T>,
-        draws: [Lanes<S, T>; COLUMNS],
+        scale: Lanes<S, T, N>,
+        draws: Lanes<S, T, N>,
     );
 }
 
@@ -106,11 +118,11 @@ pub(crate) fn draw_rows<S: Simd, T: Real>(
     streams: &mut [LaneStreams<S>],
     distribution: Distribution,
     rows: usize,
-    grid: &mut impl Grid<S, T>,
+    mut grid: impl Grid<S, T>,
 ) {
     // One generator is a chain of dependent steps, so several run at once: as many as stay in registers.
-    let mut column = 0;
-    if Lanes::<S, f32>::REGISTERS >= 32 {
+    let (mut column, grid) = (0, &mut grid);
+    if Lanes::<S, f32>::REGISTERS >= 32 && !matches!(distribution, Distribution::Logistic(_)) {
         draw_groups::<S, T, 4>(simd, streams, &mut column, distribution, rows, grid);
     } else {
         draw_groups::<S, T, 2>(simd, streams, &mut column, distribution, rows, grid);
@@ -128,17 +140,16 @@ fn draw_groups<S: Simd, T: Real, const GROUP: usize>(
     grid: &mut impl Grid<S, T>,
 ) {
     macro_rules! draw {
-        ($scale:expr, |$words:ident| $value:expr) => {{
-            let scale = Lanes::of(simd, $scale);
+        ($scale:expr, $uniform:ident, |$u:ident| $value:expr) => {{
+            let scale = Lanes::<S, T, GROUP>::of(simd, $scale);
             for stored in streams[*column..].as_chunks_mut::<GROUP>().0 {
                 let (mut group, first) = (*stored, *column);
                 for row in 0..rows {
-                    let mut draws = [scale; GROUP];
-                    for index in 0..GROUP {
-                        let $words = group[index].next();
-                        draws[index] = $value;
+                    let mut $u = scale;
+                    for (index, stream) in group.iter_mut().enumerate() {
+                        $u.set(index, Lanes::from_f32s($uniform(simd, stream.next())));
                     }
-                    grid.put(row, first, scale, draws);
+                    grid.put(row, first, scale, $value);
                 }
                 *stored = group;
                 *column += GROUP;
@@ -146,22 +157,15 @@ fn draw_groups<S: Simd, T: Real, const GROUP: usize>(
         }};
     }
     match distribution {
-        Distribution::Noise(NoiseKind::Uniform, size) => {
-            draw!(size / f64::from(1u32 << 31), |words| Lanes::from_f32s(words.cast_signed().to_float()));
-        }
-        Distribution::Noise(NoiseKind::Gaussian, size) => {
-            draw!(size * SQRT_2, |words| erfinv_of_draw(simd, words))
-        }
-        Distribution::Logistic(scale) => draw!(scale, |words| {
-            let u = unit::<S, T>(simd, words);
-            u.ln_ratio(Lanes::of(simd, 1.0) - u)
-        }),
+        Distribution::Noise(NoiseKind::Uniform, size) => draw!(size / f64::from(1u32 << 31), signed, |u| u),
+        Distribution::Noise(NoiseKind::Gaussian, size) => draw!(size * SQRT_2, unit, |u| erfinv(u)),
+        Distribution::Logistic(scale) => draw!(scale, unit, |u| u.ln_ratio(Lanes::of(simd, 1.0) - u)),
         Distribution::TwoValued { chance, low, high } => {
             // Rounded to a whole number of steps, so that both precisions draw the line between the same two.
             let steps = f64::from(1 << 23);
             let chance = Lanes::of(simd, (chance * steps).round() / steps);
             let (low, high) = (Lanes::of(simd, low), Lanes::of(simd, high));
-            draw!(1.0, |words| chance.if_above(unit(simd, words), high, low));
+            draw!(1.0, unit, |u| chance.if_above(u, high, low));
         }
     }
 }
@@ -174,17 +178,14 @@ pub(crate) struct LaneGrid<'a, S: Simd, T: Real> {
 
 impl<S: Simd, T: Real> Grid<S, T> for LaneGrid<'_, S, T> {
     #[inline(always)]
-    fn put<const COLUMNS: usize>(
+    fn put<const N: usize>(
         &mut self,
         row: usize,
         column: usize,
-        scale: Lanes<S, T>,
-        draws: [Lanes<S, T>; COLUMNS],
+        scale: Lanes<S, T, N>,
+        draws: Lanes<S, T, N>,
     ) {
-        let values = &mut self.values[row * self.stride + column..][..COLUMNS];
-        for index in 0..COLUMNS {
-            values[index] = scale * draws[index];
-        }
+        (scale * draws).unbundle(&mut self.values[row * self.stride + column..]);
     }
 }
 
@@ -197,16 +198,16 @@ struct UnitGrid<'a, T> {
 
 impl<S: Simd, T: Real> Grid<S, T> for UnitGrid<'_, T> {
     #[inline(always)]
-    fn put<const COLUMNS: usize>(
+    fn put<const N: usize>(
         &mut self,
         row: usize,
         column: usize,
-        scale: Lanes<S, T>,
-        draws: [Lanes<S, T>; COLUMNS],
+        scale: Lanes<S, T, N>,
+        draws: Lanes<S, T, N>,
     ) {
-        let values = &mut self.values[row * self.stride..][..self.units];
-        for (index, draw) in draws.into_iter().enumerate() {
-            (scale * draw).store_up_to(&mut values[(column + index) * Lanes::<S, T>::LEN..]);
+        let (values, draws) = (&mut self.values[row * self.stride..][..self.units], scale * draws);
+        for index in 0..N {
+            draws.get(index).store_up_to(&mut values[(column + index) * Lanes::<S, T>::LEN..]);
         }
     }
 }
@@ -235,7 +236,7 @@ pub(crate) fn fill_units<S: Simd, T: Real>(
                 batch,
                 distribution,
                 rows,
-                &mut UnitGrid { values: &mut values[first..], stride, units },
+                UnitGrid { values: &mut values[first..], stride, units },
             );
         }
     });

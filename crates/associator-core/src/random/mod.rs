@@ -38,9 +38,3 @@ const ERFINV_TAIL: [f64; 9] = [
     0.000100950558,
     -0.000200214257,
 ];
-
-/// Maps a draw to `0..bound` by its high bits. The bias is below `bound / 2^32`.
-#[inline(always)]
-pub(crate) fn below(word: u32, bound: u32) -> u32 {
-    ((u64::from(word) * u64::from(bound)) >> 32) as u32
-}

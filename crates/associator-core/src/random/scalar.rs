@@ -19,9 +19,9 @@ impl Stream {
         Self(Xoshiro128Plus::from_seed(bytemuck::cast(state)))
     }
 
-    /// Uniform on `0..bound`.
+    /// Uniform on `0..bound`, from the high bits. The bias is below `bound / 2^32`.
     pub fn below(&mut self, bound: usize) -> usize {
-        super::below(self.0.next_u32(), bound as u32) as usize
+        ((u64::from(self.0.next_u32()) * bound as u64) >> 32) as usize
     }
 
     /// Uniform strictly between 0 and 1, in 2^23 steps.

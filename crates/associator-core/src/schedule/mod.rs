@@ -5,10 +5,10 @@ mod stopping;
 pub(crate) use stopping::Stopping;
 use stopping::each_lane;
 
-use crate::kernel::{Batch, Kernel, Training};
+use crate::kernel::{Batch, Kernel, MOST_RIDERS, Training};
 use crate::model::{Phase, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
-use crate::records::{Group, Layout, Outcome, Section};
+use crate::records::{Cadence, Group, Layout, Outcome, Section};
 use crate::simd::Real;
 
 /// A kernel, and the place it has reached in each section of the records.
@@ -24,6 +24,12 @@ pub(crate) struct Schedule<'a, T> {
     latest: Vec<T>,
     /// `[measure][lane]`: the measures that each frozen replica holds.
     held: Vec<T>,
+    /// Tests of every epoch that the kernel can run on its way.
+    riders: Vec<usize>,
+    /// Whether it does so in this phase.
+    riding: bool,
+    /// Whether this phase's weights are checked after each epoch.
+    watching_weights: bool,
 }
 
 impl<'a, T: Real> Schedule<'a, T> {
@@ -35,6 +41,9 @@ impl<'a, T: Real> Schedule<'a, T> {
     ) -> Self {
         let row = vec![T::zero(); layout.section(Group::Train).width * lanes];
         let rows = vec![0; layout.sections().len()];
+        let rides =
+            |&test: &usize| layout.shape().tests[test].cadence == Cadence::Every(1) && kernel.can_ride(test);
+        let riders = (0..simulation.tests.len()).filter(rides).take(MOST_RIDERS).collect();
         Self {
             simulation,
             layout,
@@ -44,6 +53,9 @@ impl<'a, T: Real> Schedule<'a, T> {
             rows,
             latest: row.clone(),
             held: row,
+            riders,
+            riding: false,
+            watching_weights: false,
         }
     }
 
@@ -64,18 +76,18 @@ impl<'a, T: Real> Schedule<'a, T> {
             self.rows[sections.len() - 1] = sections[sections.len() - 1].epochs.len();
         }
         self.kernel.start(batch);
-        let mut next_snapshot = self.take_snapshots(batch, records, pulse)?;
+        self.take_snapshots(batch, records, pulse)?;
 
         for (index, phase) in phases.iter().enumerate() {
             let (start, first_row) = (self.stopping.epoch, self.rows[0]);
             self.stopping.begin_phase();
             self.kernel.begin_phase(index, batch);
-            let (end, watch_weights) = (start + phase.epochs, self.could_overflow(phase));
+            self.watching_weights = self.could_overflow(phase);
+            self.riding = phase.ecrit == 0.0 && !self.watching_weights;
+            let end = start + phase.epochs;
             while self.stopping.epoch < end {
-                self.train_until(next_snapshot.min(end), watch_weights, batch, records, pulse)?;
-                if self.stopping.epoch == next_snapshot {
-                    next_snapshot = self.take_snapshots(batch, records, pulse)?;
-                }
+                self.train_until(self.next_snapshot().min(end), batch, records, pulse)?;
+                self.take_snapshots(batch, records, pulse)?;
             }
             self.hold_frozen(first_row, records);
             for (lane, outcomes) in outcomes.chunks_exact_mut(phases.len()).enumerate() {
@@ -101,12 +113,14 @@ impl<'a, T: Real> Schedule<'a, T> {
     fn train_until(
         &mut self,
         stop: u64,
-        watch_weights: bool,
         batch: &Batch<T>,
         records: &mut [T],
         pulse: &mut Pulse,
     ) -> Result<(), Cancelled> {
         let (section, lanes) = (self.layout.section(Group::Train), self.lanes);
+        let (records, test_records) = records.split_at_mut(section.span(0..section.epochs.len(), lanes).end);
+        let riders = if self.riding { &self.riders[..] } else { &[] };
+        riders.iter().for_each(|&test| self.rows[1 + test] = stop as usize + 1);
         let keeps_all = section.epochs.last() == Some(&(section.epochs.len() as u64));
         while self.stopping.epoch < stop {
             let (epoch, row, resting) = (self.stopping.epoch, self.rows[0], self.stopping.resting);
@@ -119,7 +133,7 @@ impl<'a, T: Real> Schedule<'a, T> {
                 break;
             }
             let unkept = section.epochs.get(row).map_or(stop, |&kept| stop.min(kept - 1)) - epoch;
-            let most = if resting != 0 || watch_weights { 1 } else { stop - epoch };
+            let most = if resting != 0 || self.watching_weights { 1 } else { stop - epoch };
             let (epochs, measures) = match (unkept, resting) {
                 (0, _) => {
                     let rows = if keeps_all { most } else { 1 };
@@ -128,28 +142,39 @@ impl<'a, T: Real> Schedule<'a, T> {
                 (_, 0) => (unkept.min(most), &mut [][..]),
                 _ => (1, &mut self.latest[..]),
             };
-            self.kernel.train(Training { epochs, measures, stopping: &mut self.stopping }, batch, pulse)?;
+            self.kernel.train(
+                Training { epochs, measures, stopping: &mut self.stopping, riders, test_records },
+                batch,
+                pulse,
+            )?;
             for lane in each_lane(resting) {
                 (lane..measures.len()).step_by(lanes).for_each(|slot| self.held[slot] = measures[slot]);
             }
             if unkept == 0 {
                 self.rows[0] += (self.stopping.epoch - epoch) as usize;
             }
-            if watch_weights {
+            if self.watching_weights {
                 self.stopping.diverge(!self.kernel.lanes_with_weights_below(T::infinity()));
             }
         }
         Ok(())
     }
 
-    /// Runs the tests and saves the weights that are due now. Returns the epoch at which the next are.
+    /// The next epoch after which training must pause.
+    fn next_snapshot(&self) -> u64 {
+        let sections = self.layout.sections().iter().zip(&self.rows).skip(1).enumerate();
+        let pausing = sections.filter(|(index, _)| !(self.riding && self.riders.contains(index)));
+        pausing.filter_map(|(_, (section, &row))| section.epochs.get(row).copied()).min().unwrap_or(u64::MAX)
+    }
+
+    /// Runs the tests and saves the weights that are due now.
     fn take_snapshots(
         &mut self,
         batch: &Batch<T>,
         records: &mut [T],
         pulse: &mut Pulse,
-    ) -> Result<u64, Cancelled> {
-        let (sections, epoch, mut next) = (self.layout.sections(), self.stopping.epoch, u64::MAX);
+    ) -> Result<(), Cancelled> {
+        let (sections, epoch) = (self.layout.sections(), self.stopping.epoch);
         for (index, (section, row)) in sections.iter().zip(&mut self.rows).enumerate().skip(1) {
             if section.epochs.get(*row) == Some(&epoch) {
                 let values = &mut records[section.span(*row..*row + 1, self.lanes)];
@@ -171,9 +196,8 @@ impl<'a, T: Real> Schedule<'a, T> {
                     self.kernel.read_weights(weights, biases);
                 }
             }
-            next = next.min(section.epochs.get(*row).copied().unwrap_or(u64::MAX));
         }
-        Ok(next)
+        Ok(())
     }
 
     /// Repeats each frozen replica's measures through the rest of the phase.

@@ -45,6 +45,11 @@ impl Stopping {
         }
     }
 
+    #[inline(always)]
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
     pub(super) fn begin_phase(&mut self) {
         (self.learning, self.resting, self.met) = (self.alive, 0, 0);
     }

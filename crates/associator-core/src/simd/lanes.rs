@@ -20,14 +20,17 @@ pub(crate) const fn lanes_of<S: Simd>(_: S) -> usize {
 }
 
 /// As many `T`s as one register holds `f32`s, so that both precisions take their draws lane for lane.
+///
+/// A bundle of `N` such vectors goes through each operation in step. The CPU then sees `N` independent
+/// instructions in a row, which hides the latency of a long formula.
 #[derive(Clone, Copy)]
-pub(crate) struct Lanes<S: Simd, T: Real>(T::Parts<S>);
+pub(crate) struct Lanes<S: Simd, T: Real, const N: usize = 1>([T::Parts<S>; N]);
 
 /// Applies `$body` to corresponding registers of the named [`Lanes`]. A closure would not always inline.
 macro_rules! partwise {
     ($first:ident $(, $other:ident)* => $body:expr) => {{
         let mut result = $first;
-        for index in 0..T::PARTS {
+        for index in 0..Self::PARTS {
             let $first = $first.part(index);
             $(let $other = $other.part(index);)*
             result.set_part(index, $body);
@@ -37,31 +40,27 @@ macro_rules! partwise {
 }
 pub(super) use partwise;
 
-impl<S: Simd, T: Real> Lanes<S, T> {
-    pub const LEN: usize = <S::f32s as SimdBase<S>>::LEN;
-    const PART_LEN: usize = Self::LEN / T::PARTS;
-    /// How many values of this type the register file holds.
-    pub const REGISTERS: usize =
-        (if Self::LEN == 16 || cfg!(target_arch = "aarch64") { 32 } else { 16 }) / T::PARTS;
+impl<S: Simd, T: Real, const N: usize> Lanes<S, T, N> {
+    pub(super) const PARTS: usize = N * T::PARTS;
 
     #[inline(always)]
-    pub(super) fn part(self, index: usize) -> T::Native<S> {
-        self.0.as_ref()[index]
+    pub(super) fn part(&self, index: usize) -> T::Native<S> {
+        self.0[index / T::PARTS].as_ref()[index % T::PARTS]
     }
 
     #[inline(always)]
     pub(super) fn set_part(&mut self, index: usize, part: T::Native<S>) {
-        self.0.as_mut()[index] = part;
+        self.0[index / T::PARTS].as_mut()[index % T::PARTS] = part;
     }
 
     #[inline(always)]
-    pub fn simd(self) -> S {
+    pub fn simd(&self) -> S {
         self.part(0).token()
     }
 
     #[inline(always)]
     pub fn splat(simd: S, value: T) -> Self {
-        Self(T::repeat::<S>(T::Native::<S>::splat(simd, value)))
+        Self([T::repeat::<S>(T::Native::<S>::splat(simd, value)); N])
     }
 
     /// `value`, rounded to `T`, in every lane.
@@ -75,19 +74,105 @@ impl<S: Simd, T: Real> Lanes<S, T> {
         Self::of(simd, 0.0)
     }
 
+    /// The first `N` of `vectors`.
+    #[inline(always)]
+    pub fn bundle(vectors: &[Lanes<S, T>]) -> Self {
+        let vectors = &vectors[..N];
+        let mut bundle: Self = vectors[0].repeated();
+        for (index, &vector) in vectors.iter().enumerate() {
+            bundle.set(index, vector);
+        }
+        bundle
+    }
+
+    /// Overwrites the first `N` of `vectors`.
+    #[inline(always)]
+    pub fn unbundle(self, vectors: &mut [Lanes<S, T>]) {
+        for (index, vector) in vectors[..N].iter_mut().enumerate() {
+            *vector = self.get(index);
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Lanes<S, T> {
+        Lanes([self.0[index]])
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, index: usize, vector: Lanes<S, T>) {
+        self.0[index] = vector.0[0];
+    }
+
+    /// `self * factor + term`, fused where the CPU can.
+    #[inline(always)]
+    pub fn mul_add(self, factor: Self, term: Self) -> Self {
+        let this = self;
+        partwise!(this, factor, term => this.mul_add(factor, term))
+    }
+
+    /// The sum of the products of corresponding vectors.
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> Lanes<S, T> {
+        let mut sum = self.get(0) * other.get(0);
+        for index in 1..N {
+            sum = self.get(index).mul_add(other.get(index), sum);
+        }
+        sum
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        let this = self;
+        partwise!(this => this.sqrt())
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        let this = self;
+        partwise!(this => this.abs())
+    }
+
+    /// `yes` where `self > bound`; `no` elsewhere, and where either is NaN.
+    #[inline(always)]
+    pub fn if_above(self, bound: Self, yes: Self, no: Self) -> Self {
+        let this = self;
+        partwise!(this, bound, yes, no => this.simd_gt(bound).select(yes, no))
+    }
+
+    /// The lane-wise [`Real::recordable`].
+    #[inline(always)]
+    pub fn recordable(self) -> Self {
+        #[expect(clippy::eq_op, reason = "the difference is +0 for a finite value, and otherwise NaN")]
+        let guard = self - self;
+        self + guard
+    }
+}
+
+impl<S: Simd, T: Real> Lanes<S, T> {
+    pub const LEN: usize = <S::f32s as SimdBase<S>>::LEN;
+    const PART_LEN: usize = Self::LEN / T::PARTS;
+    /// How many vectors the register file holds.
+    pub const REGISTERS: usize =
+        (if Self::LEN == 16 || cfg!(target_arch = "aarch64") { 32 } else { 16 }) / T::PARTS;
+
+    #[inline(always)]
+    pub fn repeated<const N: usize>(self) -> Lanes<S, T, N> {
+        Lanes([self.0[0]; N])
+    }
+
     #[inline(always)]
     pub fn from_f32s(values: S::f32s) -> Self {
-        Self(T::from_f32s::<S>(values))
+        Self([T::from_f32s::<S>(values)])
     }
 
     #[inline(always)]
     pub fn from_wide(values: Lanes<S, f64>) -> Self {
-        Self(T::from_f64s::<S>(values.0))
+        Self([T::from_f64s::<S>(values.0[0])])
     }
 
     #[inline(always)]
     pub fn wide(self) -> Lanes<S, f64> {
-        Lanes(T::to_f64s::<S>(self.0))
+        Lanes([T::to_f64s::<S>(self.0[0])])
     }
 
     /// The first [`Self::LEN`] of `values`.
@@ -129,32 +214,6 @@ impl<S: Simd, T: Real> Lanes<S, T> {
         }
     }
 
-    /// `self * factor + term`, fused where the CPU can.
-    #[inline(always)]
-    pub fn mul_add(self, factor: Self, term: Self) -> Self {
-        let this = self;
-        partwise!(this, factor, term => this.mul_add(factor, term))
-    }
-
-    #[inline(always)]
-    pub fn sqrt(self) -> Self {
-        let this = self;
-        partwise!(this => this.sqrt())
-    }
-
-    #[inline(always)]
-    pub fn abs(self) -> Self {
-        let this = self;
-        partwise!(this => this.abs())
-    }
-
-    /// `yes` where `self > bound`; `no` elsewhere, and where either is NaN.
-    #[inline(always)]
-    pub fn if_above(self, bound: Self, yes: Self, no: Self) -> Self {
-        let this = self;
-        partwise!(this, bound, yes, no => this.simd_gt(bound).select(yes, no))
-    }
-
     /// `self` in the lanes of `chosen`, `other` in the rest.
     #[inline(always)]
     pub fn in_lanes(self, chosen: LaneSet, other: Self) -> Self {
@@ -167,6 +226,12 @@ impl<S: Simd, T: Real> Lanes<S, T> {
         result
     }
 
+    /// `self` in the lanes whose word is not 0, `other` in the rest.
+    #[inline(always)]
+    pub fn where_set(self, words: Words<S>, other: Self) -> Self {
+        Self([T::select::<S>(words.simd_eq(0), other.0[0], self.0[0])])
+    }
+
     /// The lanes where `self < bound`; never one that holds NaN.
     #[inline(always)]
     pub fn lanes_below(self, bound: Self) -> LaneSet {
@@ -175,12 +240,6 @@ impl<S: Simd, T: Real> Lanes<S, T> {
             lanes |= self.part(index).simd_lt(bound.part(index)).to_bitmask() << (index * Self::PART_LEN);
         }
         lanes as LaneSet
-    }
-
-    /// The lane-wise [`Real::recordable`].
-    #[inline(always)]
-    pub fn recordable(self) -> Self {
-        self + (self - self)
     }
 
     #[inline(always)]
@@ -218,7 +277,7 @@ impl<S: Simd, T: Real> Lanes<S, T> {
 
 macro_rules! operator {
     ($($name:ident $method:ident $symbol:tt),*) => {$(
-        impl<S: Simd, T: Real> $name for Lanes<S, T> {
+        impl<S: Simd, T: Real, const N: usize> $name for Lanes<S, T, N> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
@@ -230,7 +289,7 @@ macro_rules! operator {
 }
 operator!(Add add +, Sub sub -, Mul mul *, Div div /);
 
-impl<S: Simd, T: Real> AddAssign for Lanes<S, T> {
+impl<S: Simd, T: Real, const N: usize> AddAssign for Lanes<S, T, N> {
     #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;

@@ -31,7 +31,7 @@ const LN_SERIES: [f64; 11] = {
 const LN_2_HIGH: f64 = 0.693_359_375;
 const LN_2_LOW: f64 = -2.121_944_400_546_905_8e-4;
 
-impl<S: Simd, T: Real> Lanes<S, T> {
+impl<S: Simd, T: Real, const N: usize> Lanes<S, T, N> {
     const SINGLE: bool = T::PARTS == 1;
 
     /// `coefficients[0] + coefficients[1] * self + ...`
@@ -106,7 +106,7 @@ mod tests {
     /// `[falling_logistic(x), tanh(x), ln_ratio(|x|, 3)]`
     fn functions<T: Real>(cpu: Cpu, x: T) -> [f64; 3] {
         dispatch!(cpu, simd => {
-            let x = Lanes::splat(simd, x);
+            let x = Lanes::<_, T>::splat(simd, x);
             [x.falling_logistic(), x.tanh(), x.abs().ln_ratio(Lanes::of(simd, 3.0))].map(|values| {
                 let mut stored = [T::zero(); MAX_LANES];
                 values.store(&mut stored);

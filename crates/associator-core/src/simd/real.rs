@@ -1,6 +1,6 @@
 //! The two precisions, and the few vector operations that differ between them.
 
-use fearless_simd::{Simd, SimdFloatElement, SimdNarrow, SimdWiden, prelude::*};
+use fearless_simd::{MaskWiden, Select, Simd, SimdFloatElement, SimdNarrow, SimdWiden, prelude::*};
 
 /// `f32` or `f64`.
 pub(crate) trait Real: SimdFloatElement + num_traits::Float + bytemuck::Pod + Send + Sync {
@@ -16,6 +16,7 @@ pub(crate) trait Real: SimdFloatElement + num_traits::Float + bytemuck::Pod + Se
     fn from_f32s<S: Simd>(values: S::f32s) -> Self::Parts<S>;
     fn from_f64s<S: Simd>(values: [S::f64s; 2]) -> Self::Parts<S>;
     fn to_f64s<S: Simd>(values: Self::Parts<S>) -> [S::f64s; 2];
+    fn select<S: Simd>(mask: S::mask32s, yes: Self::Parts<S>, no: Self::Parts<S>) -> Self::Parts<S>;
     /// Reads each lane's bits as a signed integer, and converts that.
     fn bits_as_integer<S: Simd>(part: Self::Native<S>) -> Self::Native<S>;
 
@@ -55,6 +56,10 @@ impl Real for f32 {
         f64::from_f32s::<S>(values)
     }
     #[inline(always)]
+    fn select<S: Simd>(mask: S::mask32s, [yes]: [S::f32s; 1], [no]: [S::f32s; 1]) -> [S::f32s; 1] {
+        [mask.select(yes, no)]
+    }
+    #[inline(always)]
     fn bits_as_integer<S: Simd>(part: S::f32s) -> S::f32s {
         part.to_bits().cast_signed().to_float()
     }
@@ -89,6 +94,11 @@ impl Real for f64 {
     #[inline(always)]
     fn to_f64s<S: Simd>(values: [S::f64s; 2]) -> [S::f64s; 2] {
         values
+    }
+    #[inline(always)]
+    fn select<S: Simd>(mask: S::mask32s, yes: [S::f64s; 2], no: [S::f64s; 2]) -> [S::f64s; 2] {
+        let (low, high) = mask.widen();
+        [low.select(yes[0], no[0]), high.select(yes[1], no[1])]
     }
     #[inline(always)]
     fn bits_as_integer<S: Simd>(part: S::f64s) -> S::f64s {

@@ -4,110 +4,156 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+
 use super::order::LaneOrder;
+use super::pairs::Pairs;
 use crate::kernel::Batch;
 use crate::model::{Activation, Network, Order, Presentation};
-use crate::patterns::Drawn;
 use crate::random::{Distribution, Grid, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
-use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
+use crate::simd::{Lanes, MAX_LANES, Real, Simd, Words, vectorized};
 
-/// A chunk of this size stays in the level-1 cache, with its clean copy and the weights of a small net.
-const CHUNK_BYTES: usize = 16 << 10;
-/// The fewest trials that repay fetching a tile of weights.
-const LEAST_CHUNK: usize = 8;
+/// A chunk of about this size stays in the level-1 cache, with its clean copy and a small net's weights.
+const CHUNK_BYTES: usize = 18 << 10;
+/// The fewest trials that repay loading and storing the generators.
+const LEAST_CHUNK: usize = 4;
 /// A sequential epoch up to this size is laid out in lanes once, and replayed.
 const REPLAY_BYTES: usize = 256 << 10;
 
-/// The trials in a chunk, given the bytes of one.
-pub(super) fn chunk_trials(row_bytes: usize) -> usize {
-    (CHUNK_BYTES / row_bytes).max(LEAST_CHUNK)
+/// The most trials in a chunk, given the bytes of one. It is even.
+fn chunk_trials(row_bytes: usize) -> usize {
+    (CHUNK_BYTES / row_bytes).max(LEAST_CHUNK) & !1
 }
 
 /// About the most memory that one [`Feed`] takes.
 pub(super) fn memory(row_bytes: usize, trials: usize, lanes: usize) -> f64 {
     (3 * chunk_trials(row_bytes) + 4) as f64 * row_bytes as f64
         + REPLAY_BYTES as f64
-        + 4.0 * trials as f64 * (lanes + 1) as f64
+        + 4.0 * trials as f64 * (2 * lanes + 1) as f64
 }
 
-/// Consecutive trials. Each slice has one row of `width` for each, of which only the named part counts.
+/// Consecutive trials of one epoch: an even number, unless they end it.
+/// Each slice has one row of `width` for each trial, of which only the named part counts.
+#[derive(Clone, Copy)]
 pub(super) struct Trials<'a, S: Simd, T: Real> {
     pub count: usize,
     pub width: usize,
+    /// How far on the same trials of the next epoch are; 0 if they are the same rows.
+    pub stride: usize,
     /// At the start of the rows, with the bias unit.
     pub inputs: &'a [Lanes<S, T>],
     /// At the end of the rows.
     pub targets: &'a [Lanes<S, T>],
     pub clean_targets: &'a [Lanes<S, T>],
-    /// `[trial][output]`, for stochastic units.
+    /// In the places of the targets, for stochastic units.
     pub thresholds: &'a [Lanes<S, T>],
 }
 
+impl<'a, S: Simd, T: Real> Trials<'a, S, T> {
+    /// The trials that come `epochs` epochs later.
+    #[inline(always)]
+    pub fn repeat(&self, epochs: usize) -> Self {
+        let later = |rows: &'a [Lanes<S, T>]| rows.get(epochs * self.stride..).unwrap_or_default();
+        Self {
+            inputs: later(self.inputs),
+            targets: later(self.targets),
+            clean_targets: later(self.clean_targets),
+            thresholds: later(self.thresholds),
+            ..*self
+        }
+    }
+
+    /// One trial's noisy and clean targets.
+    #[inline(always)]
+    pub fn targets_of(&self, trial: usize, outputs: usize) -> (&'a [Lanes<S, T>], &'a [Lanes<S, T>]) {
+        let end = (trial + 1) * self.width;
+        (&self.targets[end - outputs..end], &self.clean_targets[end - outputs..end])
+    }
+}
+
+/// Trials are prepared in *rounds* of whole epochs: as many as fit in a chunk, or else one.
 pub(super) struct Feed<S: Simd, T: Real> {
     simd: S,
     how: Presentation,
     network: Network,
     width: usize,
-    order: LaneOrder<S>,
-    /// The most trials in a chunk.
+    /// Trials in an epoch, in a round, and at most in a chunk.
+    epoch: usize,
+    round: usize,
     capacity: usize,
-    /// `[trial][unit]`: this chunk, or whole epochs if `replayed`. Spare lanes follow.
+    order: LaneOrder<S>,
+    pairs: Pairs<T>,
+    /// `[trial]` of the round.
+    slots: Vec<Words<S>>,
+    /// `[trial][unit]`: of the round if it is replayed, and otherwise of the chunk.
     clean: Vec<Lanes<S, T>>,
-    replayed: Option<Replay>,
+    replayed: bool,
+    /// The batch whose pairs are being replayed.
+    replaying: Option<u64>,
     noisy: Vec<Lanes<S, T>>,
     thresholds: Vec<Lanes<S, T>>,
     input_noise: Vec<LaneStreams<S>>,
     target_noise: Vec<LaneStreams<S>>,
     firing: Vec<LaneStreams<S>>,
-    /// The rows of `clean` in this chunk.
+    /// The trials of the round in this chunk.
     chunk: Range<usize>,
     /// Trials of the chunk handed out.
     used: usize,
-    /// Trials still to prepare.
-    remaining: u64,
-}
-
-struct Replay {
-    rows: usize,
-    /// The batch whose pairs the rows hold.
-    batch: Option<u64>,
 }
 
 impl<S: Simd, T: Real> Feed<S, T> {
-    /// A feed for runs of at most `most` trials.
-    pub fn new(simd: S, network: Network, how: Presentation, order: LaneOrder<S>, most: u64) -> Self {
-        let (width, epoch) = (network.fan_in() + network.outputs, order.listed.len());
+    /// A feed for runs of `epochs` epochs. `listed` is the pair of each trial in a sequential one.
+    pub fn new(
+        simd: S,
+        network: Network,
+        how: Presentation,
+        order: Order,
+        listed: Vec<u32>,
+        epochs: u64,
+        batch: &Batch<T>,
+    ) -> Self {
+        let (width, epoch) = (network.fan_in() + network.outputs, listed.len());
         let row_bytes = width * size_of::<Lanes<S, T>>();
-        let capacity = (chunk_trials(row_bytes) as u64).min(most.max(1)) as usize;
-        let replayed = (order.order == Order::Sequential && epoch * row_bytes <= REPLAY_BYTES)
-            .then(|| Replay { rows: (capacity / epoch).max(1) * epoch, batch: None });
+        // Rounds divide the run evenly, so that little is prepared beyond its end.
+        let rounds = epochs.max(1).div_ceil((chunk_trials(row_bytes) / epoch).max(1) as u64);
+        let round = epochs.max(1).div_ceil(rounds) as usize * epoch;
+        let capacity = chunk_trials(row_bytes).min(round);
+        let replayed = order == Order::Sequential && epoch * row_bytes <= REPLAY_BYTES;
         let buffer = |wanted: bool, size: usize| vec![Lanes::of(simd, 1.0); if wanted { size } else { 0 }];
         Self {
-            clean: buffer(true, replayed.as_ref().map_or(capacity, |replay| replay.rows) * width + MAX_LANES),
+            order: LaneOrder::new(simd, order, epoch),
+            pairs: Pairs::new(&batch.sets[how.set], listed, order == Order::Sequential),
+            slots: vec![Words::<S>::splat(simd, 0); LaneOrder::<S>::room(round)],
+            clean: buffer(true, if replayed { round } else { capacity } * width + MAX_LANES),
+            replaying: None,
             noisy: buffer(how.noise.input > 0.0 || how.noise.target > 0.0, capacity * width),
-            thresholds: buffer(how.activation == Activation::Stochastic, capacity * network.outputs),
+            thresholds: buffer(how.activation == Activation::Stochastic, capacity * width),
             input_noise: Vec::new(),
             target_noise: Vec::new(),
             firing: Vec::new(),
             chunk: 0..0,
             used: 0,
-            remaining: 0,
             simd,
             how,
             network,
             width,
-            order,
+            epoch,
+            round,
             capacity,
             replayed,
         }
     }
 
-    /// Starts a run of `trials` trials, which takes its draws from `place`.
     #[inline(always)]
-    pub fn restart(&mut self, place: impl Fn() -> Key, trials: u64, batch: &Batch<T>) {
-        (self.chunk, self.used, self.remaining) = (0..0, 0, trials);
-        let ready = matches!(self.replayed, Some(Replay { batch: Some(first), .. }) if first == batch.first);
-        if !(ready && self.noisy.is_empty() && self.thresholds.is_empty()) {
+    fn has_draws(&self) -> bool {
+        !(self.noisy.is_empty() && self.thresholds.is_empty())
+    }
+
+    /// Starts a run, which takes its draws from `place`.
+    #[inline(always)]
+    pub fn restart(&mut self, place: impl Fn() -> Key, batch: &Batch<T>) {
+        (self.chunk, self.used) = (0..0, 0);
+        if self.replaying != Some(batch.first) || self.has_draws() {
             self.reseed(place(), batch);
         }
     }
@@ -136,102 +182,112 @@ impl<S: Simd, T: Real> Feed<S, T> {
                 }
             }
         });
-        if let Some(Replay { rows, batch: held }) = &mut self.replayed {
-            let (rows, set, before) = (*rows, &batch.sets[how.set], held.replace(batch.first));
-            if before.is_none() || (set.replica_stride > 0 && before != Some(batch.first)) {
-                self.fetch_pairs(rows, set);
+        if self.replayed {
+            let (set, before) = (&batch.sets[how.set], self.replaying.replace(batch.first));
+            if before.is_none() || (set.replica_stride > 0 && before != self.replaying) {
+                self.order_round();
+                self.pairs.fetch(simd, set, &self.slots[..self.round], &mut self.clean);
             }
         }
     }
 
-    /// The next trials: at least one, and at most `most`.
+    fn order_round(&mut self) {
+        for first in (0..self.round).step_by(self.epoch) {
+            self.order.draw_epoch(self.simd, &mut self.slots[first..]);
+        }
+    }
+
+    /// Whether one chunk holds the whole run, the same every time.
+    pub fn is_fixed(&self) -> bool {
+        self.replayed && self.round <= self.capacity && !self.has_draws()
+    }
+
+    /// The trials of a feed that [is fixed](Self::is_fixed).
     #[inline(always)]
-    pub fn next(&mut self, most: u64, batch: &Batch<T>) -> Trials<'_, S, T> {
+    pub fn fixed_trials(&self) -> Trials<'_, S, T> {
+        let rows = &self.clean[..];
+        Trials {
+            count: self.epoch,
+            width: self.width,
+            stride: 0,
+            inputs: rows,
+            targets: rows,
+            clean_targets: rows,
+            thresholds: &[],
+        }
+    }
+
+    /// The next trials, and how many epochs of them are ready: at most `epochs`, and 1 for part of an epoch.
+    #[inline(always)]
+    pub fn next(&mut self, epochs: u64, batch: &Batch<T>) -> (Trials<'_, S, T>, usize) {
         if self.used == self.chunk.len() {
             self.prepare(batch);
         }
-        let (first, width) = (self.used, self.width);
-        let count = ((self.chunk.len() - first) as u64).min(most) as usize;
-        self.used += count;
-        let clean = &self.clean[(self.chunk.start + first) * width..][..count * width];
+        let (first, width, count) = (self.used, self.width, self.chunk.len().min(self.epoch));
+        let repeats = if epochs == 1 { 1 } else { ((self.chunk.len() - first) / count).min(epochs as usize) };
+        self.used += repeats * count;
+        let clean = &self.clean[(self.first_clean_row() + first) * width..];
         let noisy = self.noisy.get(first * width..).unwrap_or_default();
-        Trials {
+        let trials = Trials {
             count,
             width,
+            stride: count * width,
             inputs: if self.input_noise.is_empty() { clean } else { noisy },
             targets: if self.target_noise.is_empty() { clean } else { noisy },
             clean_targets: clean,
-            thresholds: self.thresholds.get(first * self.network.outputs..).unwrap_or_default(),
-        }
+            thresholds: self.thresholds.get(first * width..).unwrap_or_default(),
+        };
+        (trials, repeats)
+    }
+
+    #[inline(always)]
+    fn first_clean_row(&self) -> usize {
+        if self.replayed { self.chunk.start } else { 0 }
     }
 
     #[inline(always)]
     fn prepare(&mut self, batch: &Batch<T>) {
-        let most = self.remaining.min(self.capacity as u64) as usize;
-        self.chunk = match self.replayed {
-            Some(Replay { rows, .. }) => {
-                let start = if self.chunk.end == rows { 0 } else { self.chunk.end };
-                start..rows.min(start + most)
+        let start = if self.chunk.end == self.round { 0 } else { self.chunk.end };
+        (self.chunk, self.used) = (start..self.round.min(start + self.capacity), 0);
+        if !self.replayed {
+            if start == 0 {
+                self.order_round();
             }
-            None => {
-                self.fetch_pairs(most, &batch.sets[self.how.set]);
-                0..most
-            }
-        };
-        self.used = 0;
-        self.remaining -= self.chunk.len() as u64;
-        if !(self.noisy.is_empty() && self.thresholds.is_empty()) {
+            self.pairs.fetch(
+                self.simd,
+                &batch.sets[self.how.set],
+                &self.slots[self.chunk.clone()],
+                &mut self.clean,
+            );
+        }
+        if self.has_draws() {
             self.draw();
         }
-    }
-
-    /// Fills the first `rows` of `clean` with each lane's next pairs.
-    #[inline(never)]
-    fn fetch_pairs(&mut self, rows: usize, set: &Drawn<T>) {
-        let Self { simd, width, .. } = *self;
-        let lanes = Lanes::<S, T>::LEN;
-        let same_in_every_lane = set.replica_stride == 0 && self.order.order == Order::Sequential;
-        vectorized!(simd, {
-            for row in 0..rows {
-                let (pairs, clean) = (self.order.next(), &mut self.clean[row * width..]);
-                if same_in_every_lane {
-                    for (unit, &value) in
-                        clean.iter_mut().zip(&set.values[pairs[0] as usize * width..][..width])
-                    {
-                        *unit = Lanes::splat(simd, value);
-                    }
-                    continue;
-                }
-                // The last square runs over into the next row, which is written later.
-                for first in (0..width).step_by(lanes) {
-                    let mut square = [Lanes::zero(simd); MAX_LANES];
-                    for lane in 0..lanes {
-                        let start = lane * set.replica_stride + pairs[lane] as usize * width + first;
-                        square[lane] = Lanes::load(simd, &set.values[start..]);
-                    }
-                    clean[first..first + lanes].copy_from_slice(&Lanes::transposed(square)[..lanes]);
-                }
-            }
-        });
     }
 
     #[inline(never)]
     fn draw(&mut self) {
         let Self { simd, how, network, width, .. } = *self;
-        let (rows, clean) = (self.chunk.len(), &self.clean[self.chunk.start * width..]);
+        let (rows, clean) = (self.chunk.len(), &self.clean[self.first_clean_row() * width..]);
         vectorized!(simd, {
             for (streams, size, first) in [
                 (&mut self.input_noise, how.noise.input, 0),
                 (&mut self.target_noise, how.noise.target, network.fan_in()),
             ] {
                 if !streams.is_empty() {
-                    let mut grid =
-                        NoisyGrid { clean: &clean[first..], noisy: &mut self.noisy[first..], width };
-                    draw_rows(simd, streams, Distribution::Noise(how.noise.kind, size), rows, &mut grid);
+                    let grid = NoisyGrid { clean: &clean[first..], noisy: &mut self.noisy[first..], width };
+                    draw_rows(simd, streams, Distribution::Noise(how.noise.kind, size), rows, grid);
                 }
             }
-            let mut grid = LaneGrid { values: &mut self.thresholds, stride: network.outputs };
-            draw_rows(simd, &mut self.firing, Distribution::Logistic(how.temp), rows, &mut grid);
+            if let Some(values) = self.thresholds.get_mut(network.fan_in()..) {
+                draw_rows(
+                    simd,
+                    &mut self.firing,
+                    Distribution::Logistic(how.temp),
+                    rows,
+                    LaneGrid { values, stride: width },
+                );
+            }
         });
     }
 }
@@ -245,17 +301,14 @@ struct NoisyGrid<'a, S: Simd, T: Real> {
 
 impl<S: Simd, T: Real> Grid<S, T> for NoisyGrid<'_, S, T> {
     #[inline(always)]
-    fn put<const COLUMNS: usize>(
+    fn put<const N: usize>(
         &mut self,
         row: usize,
         column: usize,
-        scale: Lanes<S, T>,
-        draws: [Lanes<S, T>; COLUMNS],
+        scale: Lanes<S, T, N>,
+        draws: Lanes<S, T, N>,
     ) {
         let at = row * self.width + column;
-        let (clean, noisy) = (&self.clean[at..at + COLUMNS], &mut self.noisy[at..at + COLUMNS]);
-        for index in 0..COLUMNS {
-            noisy[index] = draws[index].mul_add(scale, clean[index]);
-        }
+        draws.mul_add(scale, Lanes::bundle(&self.clean[at..])).unbundle(&mut self.noisy[at..]);
     }
 }

@@ -1,202 +1,217 @@
-//! The weights of one batch, and the fused pass over them.
+//! The weights of one batch, and runs of trials through them.
 
 use std::ops::Range;
 
 use super::feed::Trials;
-use crate::kernel::tally::Sums;
-use crate::kernel::units::{self, Response};
-use crate::measure::Needs;
+use super::sweep::Tiles;
+use crate::kernel::units::Response;
 use crate::model::{Network, NoiseKind, Rule};
 use crate::random::{Distribution, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
 
-/// What to do on each trial of a run.
-pub(super) struct Pass<S: Simd, T: Real> {
-    /// `None` to learn without computing outputs.
+/// Some trials of an epoch or a test, and what to do with them.
+#[derive(Clone, Copy)]
+pub(super) struct Stretch<'a, S: Simd, T: Real> {
+    pub trials: Trials<'a, S, T>,
+    /// `None` to learn by the Hebb rule without computing outputs.
     pub response: Option<Response<T>>,
-    /// The rule and each lane's learning rate, or `None` to answer without learning.
-    pub learning: Option<(Rule, Lanes<S, T>)>,
-    pub needs: Needs,
+    /// `None` to answer without learning.
+    pub rule: Option<Rule>,
     pub keep_outputs: bool,
 }
 
-/// What a run of trials leaves behind.
-pub(super) struct Answers<S: Simd, T: Real> {
-    /// `[trial]`
-    pub sums: Vec<Sums<S, T>>,
-    /// `[trial][output]`, if [`Pass::keep_outputs`].
-    pub outputs: Vec<Lanes<S, T>>,
+/// The net's answer to one stretch.
+pub(super) struct Answer<'a, S: Simd, T: Real> {
+    pub tss: Lanes<S, f64>,
+    /// `[trial][output]`, or empty.
+    pub outputs: &'a [Lanes<S, T>],
 }
 
-/// A trial's weight change is put off and made inside the next trial's sum, so that each weight is loaded
-/// and stored once a trial. The sums are the same, bit for bit, as if it had been made at once.
+/// The answers of a run, in its order.
+pub(super) struct Answers<'a, S: Simd, T: Real> {
+    tss: &'a [Lanes<S, f64>],
+    outputs: &'a [Lanes<S, T>],
+    units: usize,
+}
+
+impl<'a, S: Simd, T: Real> Answers<'a, S, T> {
+    #[inline(always)]
+    pub fn take(&mut self, stretch: &Stretch<S, T>) -> Answer<'a, S, T> {
+        let outputs = self
+            .outputs
+            .split_off(..if stretch.keep_outputs { stretch.trials.count * self.units } else { 0 });
+        self.tss
+            .split_off_first()
+            .zip(outputs)
+            .map(|(&tss, outputs)| Answer { tss, outputs })
+            .expect("the stretch was run")
+    }
+}
+
 pub(super) struct Weights<S: Simd, T: Real> {
     simd: S,
     fan_in: usize,
-    /// Ranges of output units whose net inputs and steps fit in registers together.
-    tiles: Vec<Range<usize>>,
+    units: usize,
     /// `[tile][input][output in tile]`: column-major within each tile.
     values: Vec<Lanes<S, T>>,
-    /// Whether the change `pending_steps * pending_input'` is still to be made.
-    pending: bool,
-    pending_input: Vec<Lanes<S, T>>,
+    /// How many trials' changes, `steps * input'`, are still to be made.
+    pending: usize,
+    /// `[trial][input]`
+    pending_inputs: Vec<Lanes<S, T>>,
+    /// `[tile][trial][output in tile]`
     pending_steps: Vec<Lanes<S, T>>,
+    /// What [`Answers`] lends out.
+    tss: Vec<Lanes<S, f64>>,
+    outputs: Vec<Lanes<S, T>>,
 }
 
 impl<S: Simd, T: Real> Weights<S, T> {
-    const WIDEST_TILE: usize = Lanes::<S, T>::REGISTERS / 4;
+    /// The output units in a full tile. Each holds two steps and two net inputs in registers.
+    const TILE: usize = Lanes::<S, T>::REGISTERS / 8;
 
     pub fn new(simd: S, network: &Network) -> Self {
-        let (outputs, zero) = (network.outputs, Lanes::zero(simd));
-        let count = outputs.div_ceil(Self::WIDEST_TILE);
+        let (fan_in, units, zeros) =
+            (network.fan_in(), network.outputs, |count| vec![Lanes::zero(simd); count]);
         Self {
             simd,
-            fan_in: network.fan_in(),
-            tiles: (0..count).map(|tile| tile * outputs / count..(tile + 1) * outputs / count).collect(),
-            values: vec![zero; network.size()],
-            pending: false,
-            pending_input: vec![zero; network.fan_in()],
-            pending_steps: vec![zero; outputs],
+            fan_in,
+            units,
+            values: zeros(network.size()),
+            pending: 0,
+            pending_inputs: zeros(2 * fan_in),
+            pending_steps: zeros(2 * units),
+            tss: Vec::new(),
+            outputs: Vec::new(),
         }
     }
 
     /// Draws every weight uniformly from `[-size, size]`.
     #[inline(always)]
     pub fn reset(&mut self, size: f64, replicas: &[Key; MAX_LANES]) {
-        self.pending = false;
+        self.pending = 0;
         if size == 0.0 {
             return self.values.fill(Lanes::zero(self.simd));
         }
         let key = Key::NETWORK.to(Purpose::StartingWeights);
-        let mut streams = Vec::with_capacity(Self::WIDEST_TILE);
-        for tile in &self.tiles {
+        let mut streams = Vec::with_capacity(Self::TILE);
+        for (tile, values) in self.values.chunks_mut(Self::TILE * self.fan_in).enumerate() {
+            let stride = values.len() / self.fan_in;
             streams.clear();
-            for output in tile.clone() {
-                streams.push(LaneStreams::across_replicas(self.simd, key, replicas, output));
+            for output in 0..stride {
+                streams.push(LaneStreams::across_replicas(
+                    self.simd,
+                    key,
+                    replicas,
+                    tile * Self::TILE + output,
+                ));
             }
-            let mut grid =
-                LaneGrid { values: &mut self.values[tile.start * self.fan_in..], stride: tile.len() };
             draw_rows(
                 self.simd,
                 &mut streams,
                 Distribution::Noise(NoiseKind::Uniform, size),
                 self.fan_in,
-                &mut grid,
+                LaneGrid { values, stride },
             );
         }
     }
 
-    /// Calls `visit(output, input, weight)` on every weight, with the last trial's change made.
+    /// Calls `visit(output, input, weight)` on every weight, with the pending changes made.
     #[inline(always)]
     pub fn for_each(&mut self, mut visit: impl FnMut(usize, usize, Lanes<S, T>)) {
-        for tile in &self.tiles {
-            let columns =
-                self.values[tile.start * self.fan_in..tile.end * self.fan_in].chunks_exact_mut(tile.len());
-            for (input, column) in columns.enumerate() {
-                for (output, weight) in tile.clone().zip(column) {
-                    if self.pending {
-                        *weight = self.pending_steps[output].mul_add(self.pending_input[input], *weight);
+        let tiles =
+            self.values.chunks_mut(Self::TILE * self.fan_in).zip(self.pending_steps.chunks(2 * Self::TILE));
+        for (tile, (values, steps)) in tiles.enumerate() {
+            let width = steps.len() / 2;
+            for (input, column) in values.chunks_exact_mut(width).enumerate() {
+                for (unit, weight) in column.iter_mut().enumerate() {
+                    for trial in 0..self.pending {
+                        *weight = steps[trial * width + unit]
+                            .mul_add(self.pending_inputs[trial * self.fan_in + input], *weight);
                     }
-                    visit(output, input, *weight);
+                    visit(tile * Self::TILE + unit, input, *weight);
                 }
             }
         }
-        self.pending = false;
+        self.pending = 0;
     }
 
-    /// Runs `trials` through the net. Output units never interact, so each tile takes them all in turn.
+    /// Runs `stretches` through the net in turn, `repeats` times over.
     #[inline(always)]
-    pub fn run(&mut self, pass: &Pass<S, T>, trials: &Trials<S, T>, answers: &mut Answers<S, T>) {
-        for index in 0..self.tiles.len() {
-            let Range { start, end } = self.tiles[index];
-            macro_rules! by_width {
-                ($($width:literal)*) => {
-                    match end - start {
-                        $($width => if const { $width <= Self::WIDEST_TILE } {
-                            self.run_tile::<$width>(start, pass, trials, answers)
-                        })*
-                        _ => unreachable!("no tile is wider than a quarter of the registers"),
-                    }
-                };
+    pub fn run(
+        &mut self,
+        stretches: &[Stretch<S, T>],
+        repeats: usize,
+        lrate: Lanes<S, T>,
+    ) -> Answers<'_, S, T> {
+        let kept: usize =
+            stretches.iter().filter(|stretch| stretch.keep_outputs).map(|stretch| stretch.trials.count).sum();
+        if self.tss.len() < repeats * stretches.len() || self.outputs.len() < repeats * kept * self.units {
+            self.tss.resize(self.tss.len().max(repeats * stretches.len()), Lanes::zero(self.simd));
+            self.outputs.resize(self.outputs.len().max(repeats * kept * self.units), Lanes::zero(self.simd));
+        }
+
+        let full = self.units - self.units % Self::TILE;
+        macro_rules! by_width {
+            ($($width:literal)*) => {$(
+                if const { $width == Self::TILE } && full > 0 {
+                    self.run_tiles::<$width>(0..full, stretches, repeats, lrate);
+                }
+                if const { $width < Self::TILE } && self.units - full == $width {
+                    self.run_tiles::<$width>(full..self.units, stretches, repeats, lrate);
+                }
+            )*};
+        }
+        by_width!(4 3 2 1);
+
+        let last = &stretches[stretches.len() - 1];
+        self.pending = if last.rule.is_some() { 2 - last.trials.count % 2 } else { 0 };
+        // The feed will overwrite its rows. Adding zero keeps this a loop: a call to copy so little costs more.
+        for trial in 0..self.pending {
+            let Trials { count, width, inputs, .. } = last.trials.repeat(repeats - 1);
+            let input = &inputs[(count - self.pending + trial) * width..][..self.fan_in];
+            for (saved, &value) in self.pending_inputs[trial * self.fan_in..].iter_mut().zip(input) {
+                *saved = value + Lanes::zero(self.simd);
             }
-            by_width!(1 2 3 4 5 6 7 8);
         }
-        self.pending = pass.learning.is_some();
-        if self.pending {
-            let last = &trials.inputs[(trials.count - 1) * trials.width..];
-            self.pending_input.copy_from_slice(&last[..self.fan_in]);
-        }
+        Answers { tss: &self.tss, outputs: &self.outputs, units: self.units }
     }
 
     #[inline(never)]
-    fn run_tile<const WIDTH: usize>(
+    fn run_tiles<const WIDTH: usize>(
         &mut self,
-        first: usize,
-        pass: &Pass<S, T>,
-        trials: &Trials<S, T>,
-        answers: &mut Answers<S, T>,
+        units: Range<usize>,
+        stretches: &[Stretch<S, T>],
+        repeats: usize,
+        lrate: Lanes<S, T>,
     ) {
-        let Self { simd, fan_in, .. } = *self;
-        let outputs = self.pending_steps.len();
+        let Self { simd, fan_in, pending, .. } = *self;
         vectorized!(simd, {
-            let Pass { response, learning, needs, keep_outputs } = *pass;
-            let columns = &mut self.values[first * fan_in..].as_chunks_mut::<WIDTH>().0[..fan_in];
-            let saved_steps =
-                self.pending_steps[first..].first_chunk_mut::<WIDTH>().expect("the tile is in the net");
-            let (mut pending, mut steps, mut last_input) =
-                (self.pending, *saved_steps, &self.pending_input[..fan_in]);
-
-            for (trial, sums) in answers.sums[..trials.count].iter_mut().enumerate() {
-                let input = &trials.inputs[trial * trials.width..][..fan_in];
-                let targets = trials.targets[trial * trials.width + fan_in + first..]
-                    .first_chunk()
-                    .expect("a row ends in targets");
-                let mut errors = *targets;
-                if let Some(response) = response {
-                    let nets = if pending {
-                        sweep::<S, T, WIDTH, true, true>(simd, columns, &steps, last_input, input)
-                    } else {
-                        sweep::<S, T, WIDTH, false, true>(simd, columns, &steps, last_input, input)
-                    };
-                    let answer = response.apply(simd, nets, trials.thresholds, trial * outputs + first);
-                    errors = sums.add_units(first == 0, needs, targets, &answer);
-                    if keep_outputs {
-                        answers.outputs[trial * outputs + first..][..WIDTH].copy_from_slice(&answer);
+            let mut tiles = Tiles::<S, T, WIDTH> {
+                columns: self.values[units.start * fan_in..].as_chunks_mut().0,
+                pending_inputs: [&self.pending_inputs[..fan_in], &self.pending_inputs[fan_in..][..fan_in]],
+                steps: self.pending_steps[2 * units.start..2 * units.end].as_chunks_mut().0.as_chunks_mut().0,
+                outputs: &mut self.outputs,
+                next_output: units.start,
+                first_target: fan_in + units.start,
+                fan_in,
+                pending,
+                lrate,
+            };
+            let mut sums = self.tss.iter_mut();
+            for repeat in 0..repeats {
+                for (stretch, tss) in stretches.iter().zip(&mut sums) {
+                    let Trials { count, width, stride, .. } = stretch.trials;
+                    if units.start == 0 {
+                        *tss = Lanes::zero(simd);
                     }
-                } else if pending {
-                    sweep::<S, T, WIDTH, true, false>(simd, columns, &steps, last_input, input);
-                }
-                pending = learning.is_some();
-                if let Some((rule, lrate)) = learning {
-                    (steps, last_input) = (units::steps(rule, lrate, targets, errors), input);
+                    for pair in 0..count / 2 {
+                        *tss += tiles.visit::<2>(stretch, repeat * stride + 2 * pair * width).wide();
+                    }
+                    if count % 2 == 1 {
+                        *tss += tiles.visit::<1>(stretch, repeat * stride + (count - 1) * width).wide();
+                    }
                 }
             }
-            *saved_steps = steps;
         });
     }
-}
-
-/// One pass down a tile's columns: per weight, one load, up to two multiply-adds and one store.
-#[inline(always)]
-fn sweep<S: Simd, T: Real, const WIDTH: usize, const UPDATE: bool, const SUM: bool>(
-    simd: S,
-    columns: &mut [[Lanes<S, T>; WIDTH]],
-    steps: &[Lanes<S, T>; WIDTH],
-    last_input: &[Lanes<S, T>],
-    input: &[Lanes<S, T>],
-) -> [Lanes<S, T>; WIDTH] {
-    let mut nets = [Lanes::zero(simd); WIDTH];
-    for ((column, &last), &now) in columns.iter_mut().zip(last_input).zip(input) {
-        for unit in 0..WIDTH {
-            let mut weight = column[unit];
-            if UPDATE {
-                weight = steps[unit].mul_add(last, weight);
-                column[unit] = weight;
-            }
-            if SUM {
-                nets[unit] = weight.mul_add(now, nets[unit]);
-            }
-        }
-    }
-    nets
 }

@@ -1,0 +1,141 @@
+//! One phase or test, and how the answers to its trials become measures.
+
+use super::feed::{Feed, Trials};
+use super::weights::{Answer, Stretch};
+use crate::kernel::Batch;
+use crate::kernel::tally::{self, Counts, Products, Totals};
+use crate::kernel::units::Response;
+use crate::measure::{Measure, Needs};
+use crate::model::{Order, Presentation, Simulation};
+use crate::records::{Detail, Layout, TestRow};
+use crate::simd::{Lanes, Real, Simd};
+
+pub(super) struct Stage<S: Simd, T: Real> {
+    pub feed: Feed<S, T>,
+    pub scoring: Scoring<T>,
+}
+
+pub(super) struct Scoring<T> {
+    pub response: Response<T>,
+    /// Trials in an epoch or a test.
+    pub trials: usize,
+    counts: Counts,
+    cut: T,
+}
+
+impl<S: Simd, T: Real> Stage<S, T> {
+    /// `pairs` lists a sequential epoch.
+    pub fn new(
+        simd: S,
+        simulation: &Simulation,
+        how: &Presentation,
+        order: Order,
+        pairs: Vec<u32>,
+        epochs: u64,
+        batch: &Batch<T>,
+    ) -> Self {
+        let scoring = Scoring {
+            response: Response::new(how),
+            trials: pairs.len(),
+            counts: Counts::new(pairs.len(), simulation.network.outputs),
+            cut: T::of(how.activation.cut(simulation.set(how))),
+        };
+        Self { feed: Feed::new(simd, simulation.network, *how, order, pairs, epochs, batch), scoring }
+    }
+}
+
+impl<T: Real> Scoring<T> {
+    /// The request to answer some of a test's trials.
+    #[inline(always)]
+    pub fn test<'a, S: Simd>(
+        &self,
+        trials: Trials<'a, S, T>,
+        needs: Needs,
+        layout: &Layout,
+        test: usize,
+    ) -> Stretch<'a, S, T> {
+        let keep_outputs = needs.outputs() || layout.shape().tests[test].detail > Detail::Set;
+        Stretch { trials, response: Some(self.response), rule: None, keep_outputs }
+    }
+}
+
+pub(super) struct Recorder<'a, S: Simd, T: Real> {
+    simd: S,
+    pub measures: &'a [Measure],
+    pub needs: Needs,
+    /// Each output unit's bit errors since the start of the epoch or test.
+    unit_errors: Vec<Lanes<S, T>>,
+    one_pattern: Counts,
+}
+
+impl<'a, S: Simd, T: Real> Recorder<'a, S, T> {
+    pub fn new(simd: S, measures: &'a [Measure], units: usize) -> Self {
+        Self {
+            simd,
+            measures,
+            needs: Needs::of(measures),
+            unit_errors: vec![Lanes::zero(simd); units],
+            one_pattern: Counts::new(1, units),
+        }
+    }
+
+    /// Adds some trials to `totals`. A test also gives its row, and the number of its patterns before these.
+    #[inline(always)]
+    pub fn add(
+        &mut self,
+        totals: &mut Totals<S>,
+        needs: Needs,
+        scoring: &Scoring<T>,
+        trials: &Trials<S, T>,
+        answer: Answer<S, T>,
+        mut test: Option<(&mut TestRow<T>, usize)>,
+    ) {
+        let (simd, lanes, units) = (self.simd, Lanes::<S, T>::LEN, self.unit_errors.len());
+        totals.tss += answer.tss;
+        for trial in 0..if answer.outputs.is_empty() { 0 } else { trials.count } {
+            let (outputs, (targets, clean)) =
+                (&answer.outputs[trial * units..][..units], trials.targets_of(trial, units));
+            let (mut products, mut errors) = (Products([Lanes::zero(simd); 3]), Lanes::zero(simd));
+            if needs.vectors {
+                products = Products::of(simd, targets, outputs);
+                totals.add_products(products);
+            }
+            if needs.bits {
+                errors =
+                    tally::bit_errors(Lanes::splat(simd, scoring.cut), clean, outputs, &mut self.unit_errors);
+                totals.add_bit_errors(errors);
+            }
+            let Some((row, before)) = &mut test else { continue };
+            if !row.patterns.is_empty() {
+                let mut alone = Totals::zero(simd);
+                alone.tss = tally::squared_error(simd, targets, outputs).wide();
+                alone.add_products(products);
+                alone.add_bit_errors(errors);
+                for (slot, &measure) in
+                    self.measures.iter().filter(|measure| measure.is_per_pattern()).enumerate()
+                {
+                    alone
+                        .measure(measure, &self.one_pattern)
+                        .store(&mut row.patterns[(slot * scoring.trials + *before + trial) * lanes..]);
+                }
+            }
+            if !row.outputs.is_empty() {
+                for (output, values) in outputs
+                    .iter()
+                    .zip(row.outputs[(*before + trial) * units * lanes..].chunks_exact_mut(lanes))
+                {
+                    output.recordable().store(values);
+                }
+            }
+        }
+    }
+
+    /// Ends an epoch or a test, and writes `row`, which is `[measure][lane]` or empty.
+    #[inline(always)]
+    pub fn finish(&mut self, totals: &mut Totals<S>, needs: Needs, scoring: &Scoring<T>, row: &mut [T]) {
+        if needs.bits {
+            totals.correct_units = tally::take_correct_units(self.simd, &mut self.unit_errors).wide();
+        }
+        totals.record(self.measures, &scoring.counts, row);
+    }
+}

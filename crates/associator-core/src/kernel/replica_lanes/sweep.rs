@@ -1,0 +1,156 @@
+//! The fused pass: weight change, net input, activation and error for one or two trials.
+//!
+//! Loading and storing a weight costs more than the arithmetic on it, so one sweep serves two trials:
+//!
+//! - The weight changes of the last two trials are put off, and made on the way.
+//! - Both net inputs are summed from the same weights. The second then gains what the first trial's change
+//!   adds to it, `step * (x1 . x2)`, which makes this the online rule exactly.
+//!
+//! Trials are paired from the start of each epoch, so tests and recording cannot change the rounding.
+
+use super::weights::Stretch;
+use crate::kernel::units;
+use crate::simd::{Lanes, Real, Simd};
+
+type Tile<S, T, const WIDTH: usize> = [Lanes<S, T>; WIDTH];
+
+/// Neighbouring tiles of `WIDTH` output units each.
+pub(super) struct Tiles<'a, S: Simd, T: Real, const WIDTH: usize> {
+    pub fan_in: usize,
+    /// The place of the first unit's target in a row of the feed.
+    pub first_target: usize,
+    /// `[tile][input]`
+    pub columns: &'a mut [Tile<S, T, WIDTH>],
+    /// How many trials' changes, `steps * input'`, are still to be made.
+    pub pending: usize,
+    pub pending_inputs: [&'a [Lanes<S, T>]; 2],
+    /// `[tile][trial]`
+    pub steps: &'a mut [[Tile<S, T, WIDTH>; 2]],
+    /// `[trial][output]`, from the first of these units in the next trial whose outputs are kept.
+    pub outputs: &'a mut [Lanes<S, T>],
+    pub next_output: usize,
+    pub lrate: Lanes<S, T>,
+}
+
+impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
+    /// Takes `TRIALS` trials, whose rows begin at `start`. Returns their squared error.
+    #[inline(always)]
+    pub fn visit<const TRIALS: usize>(&mut self, stretch: &Stretch<'a, S, T>, start: usize) -> Lanes<S, T> {
+        let (Stretch { trials, response, rule, keep_outputs }, tiles, lrate) =
+            (stretch, self.steps.len(), self.lrate);
+        let units = trials.width - self.fan_in;
+        let (mut inputs, mut targets) = ([&[][..]; TRIALS], [&[][..]; TRIALS]);
+        for trial in 0..TRIALS {
+            let row = start + trial * trials.width;
+            inputs[trial] = &trials.inputs[row..][..self.fan_in];
+            targets[trial] = &trials.targets[row + self.first_target..].as_chunks::<WIDTH>().0[..tiles];
+        }
+
+        let (mut pss, mut columns) = (Lanes::zero(lrate.simd()), &mut *self.columns);
+        for tile in 0..tiles {
+            let (steps, weights) = (
+                &mut self.steps[tile],
+                columns.split_off_mut(..self.fan_in).expect("each tile has its columns"),
+            );
+            let sweep = Sweep { pending: self.pending, earlier: self.pending_inputs, inputs };
+            let Some(response) = response else {
+                sweep.over::<WIDTH, false>(weights, steps);
+                for trial in 0..TRIALS {
+                    units::hebbian_steps(lrate, Lanes::<S, T, WIDTH>::bundle(&targets[trial][tile]))
+                        .unbundle(&mut steps[trial]);
+                }
+                continue;
+            };
+            let (nets, overlap) = sweep.over::<WIDTH, true>(weights, steps);
+            // A macro, since a loop this long would not be unrolled. Its value is the steps, if any.
+            macro_rules! answer {
+                ($trial:expr, $nets:expr) => {{
+                    let targets = Lanes::bundle(&targets[$trial][tile]);
+                    let outputs = response.apply(
+                        $nets,
+                        trials.thresholds,
+                        start + $trial * trials.width + self.first_target + tile * WIDTH,
+                    );
+                    if *keep_outputs {
+                        outputs
+                            .unbundle(&mut self.outputs[self.next_output + $trial * units + tile * WIDTH..]);
+                    }
+                    let errors = targets - outputs;
+                    pss += errors.dot(errors);
+                    match *rule {
+                        Some(rule) => {
+                            let new_steps = units::steps(rule, lrate, targets, errors);
+                            new_steps.unbundle(&mut steps[$trial]);
+                            Some(new_steps)
+                        }
+                        None => None,
+                    }
+                }};
+            }
+            let first_steps = answer!(0, nets[0]);
+            if TRIALS == 2 {
+                let mut nets = nets[TRIALS - 1];
+                if let Some(first_steps) = first_steps {
+                    nets = first_steps.mul_add(overlap.repeated(), nets);
+                }
+                answer!(TRIALS - 1, nets);
+            }
+        }
+        self.pending = if rule.is_some() { TRIALS } else { 0 };
+        self.pending_inputs = [inputs[0], inputs[TRIALS - 1]];
+        self.next_output += if *keep_outputs { TRIALS * units } else { 0 };
+        pss
+    }
+}
+
+/// The inputs of the trials whose changes are pending, and of those that are to be answered.
+struct Sweep<'a, S: Simd, T: Real, const TRIALS: usize> {
+    pending: usize,
+    earlier: [&'a [Lanes<S, T>]; 2],
+    inputs: [&'a [Lanes<S, T>]; TRIALS],
+}
+
+impl<S: Simd, T: Real, const TRIALS: usize> Sweep<'_, S, T, TRIALS> {
+    /// Makes the pending changes to a tile. If `SUM`, returns each trial's net inputs, and `x1 . x2`.
+    #[inline(always)]
+    fn over<const WIDTH: usize, const SUM: bool>(
+        &self,
+        tile: &mut [Tile<S, T, WIDTH>],
+        steps: &[Tile<S, T, WIDTH>; 2],
+    ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>) {
+        match self.pending {
+            2 => self.with_pending::<WIDTH, SUM, 2>(tile, steps),
+            1 => self.with_pending::<WIDTH, SUM, 1>(tile, steps),
+            _ => self.with_pending::<WIDTH, SUM, 0>(tile, steps),
+        }
+    }
+
+    #[inline(always)]
+    fn with_pending<const WIDTH: usize, const SUM: bool, const PENDING: usize>(
+        &self,
+        tile: &mut [Tile<S, T, WIDTH>],
+        steps: &[Tile<S, T, WIDTH>; 2],
+    ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>) {
+        let steps = [Lanes::<S, T, WIDTH>::bundle(&steps[0]), Lanes::bundle(&steps[1])];
+        let (mut nets, mut overlap) = ([Lanes::zero(steps[0].simd()); TRIALS], Lanes::zero(steps[0].simd()));
+        let earlier = self.earlier[0].iter().zip(self.earlier[1]);
+        let now = self.inputs[0].iter().zip(self.inputs[TRIALS - 1]);
+        for (column, (earlier, now)) in tile.iter_mut().zip(earlier.zip(now)) {
+            let (earlier, now, mut weights) =
+                (<[_; 2]>::from(earlier), <[_; 2]>::from(now), Lanes::bundle(column));
+            for trial in 0..PENDING {
+                weights = steps[trial].mul_add(earlier[trial].repeated(), weights);
+            }
+            if SUM {
+                for trial in 0..TRIALS {
+                    nets[trial] = weights.mul_add(now[trial].repeated(), nets[trial]);
+                }
+                overlap = now[0].mul_add(*now[1], overlap);
+            }
+            if PENDING > 0 {
+                weights.unbundle(column);
+            }
+        }
+        (nets, overlap)
+    }
+}
