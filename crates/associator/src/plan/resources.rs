@@ -15,7 +15,7 @@ use crate::{Result, machine};
 /// The program itself, and the result file's buffers.
 const BASE_BYTES: f64 = 16e6;
 /// The results that may wait for the writer, for each thread.
-const WAITING_BYTES: f64 = 4.0 * TASK_BYTES;
+const WAITING_BYTES: f64 = TASK_BYTES / 2.0;
 pub(super) const SHRINK_RECORDS: &str = "record less with `record.every`, `record.replicas`, `record.weights` or a test's `every` and `detail`, or lower `train.epochs`";
 
 /// How a run uses the machine.
@@ -53,7 +53,7 @@ impl Plan {
         let writing = BASE_BYTES + 24.0 * self.schema.values().1;
         let with = |threads: usize| {
             let spare = if results <= TASK_BYTES {
-                (WAITING_BYTES / results).min(32.0) as usize * threads
+                (WAITING_BYTES / results).clamp(2.0, 32.0) as usize * threads
             } else {
                 threads.min(2)
             };
@@ -76,14 +76,17 @@ impl Plan {
             .unwrap_or_else(|| with(1)))
     }
 
+    /// The size of all single results.
+    pub(crate) fn single_bytes(&self) -> f64 {
+        self.conditions.len() as f64 * self.kept as f64 * self.replica_bytes
+    }
+
     /// The size of the result file, before any compression.
     pub(super) fn disk_bytes(&self) -> f64 {
         let phases = self.experiment.model.phases.len() as f64;
-        let condition =
-            self.kept as f64 * self.replica_bytes + 16.0 * (self.schema.values().1 + 3.0 * phases);
+        let summaries = 16.0 * (self.schema.values().1 + 3.0 * phases);
         let patterns: usize = self.pattern_files.iter().map(|(_, file)| file.table.values.len()).sum();
-        self.conditions.len() as f64 * condition
-            + 8.0 * (self.kept as f64 + patterns as f64)
+        self.single_bytes() + self.conditions.len() as f64 * summaries + 8.0 * (self.kept as f64 + patterns as f64)
             + 3e3 * (self.schema.arrays.len() + 6) as f64
     }
 

@@ -8,6 +8,8 @@ use tempfile::NamedTempFile;
 use crate::error::{bad_input, refuse};
 use crate::{Error, Result};
 
+const FLUSH_BYTES: usize = 4 << 20;
+
 /// The path of a result, and whether it may replace a file.
 #[derive(Clone, Copy, Debug)]
 pub struct Destination<'a> {
@@ -72,7 +74,7 @@ impl<'a> Destination<'a> {
             // Some file systems have no permissions to set.
             let _ = file.as_file().set_permissions(permissions);
         }
-        Ok(Draft { file, path, replace: self.replace })
+        Ok(Draft { file, path, replace: self.replace, unflushed: 0 })
     }
 }
 
@@ -81,6 +83,7 @@ pub(crate) struct Draft {
     file: NamedTempFile,
     path: PathBuf,
     replace: bool,
+    unflushed: usize,
 }
 
 impl Draft {
@@ -96,8 +99,28 @@ impl Draft {
         Error::Failure(format!("cannot write {}: {error}", self.path.display()))
     }
 
-    /// Gives the finished file its name.
+    /// Claims disk space that the file is sure to fill, which makes the writes cheaper. It is only a hint.
+    pub(super) fn reserve(&self, bytes: u64) {
+        #[cfg(target_os = "linux")]
+        let _ = rustix::fs::fallocate(self.file.as_file(), rustix::fs::FallocateFlags::KEEP_SIZE, 0, bytes);
+        #[cfg(not(target_os = "linux"))]
+        let _ = bytes;
+    }
+
+    /// Keeps the disk busy while the simulation runs, so that little is left to wait for at the end.
+    pub(super) fn note_written(&mut self, bytes: usize) {
+        self.unflushed += bytes;
+        if self.unflushed >= FLUSH_BYTES {
+            self.unflushed = 0;
+            // This starts writing without waiting, and frees the cache of what is written. It is only advice.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::fs::fadvise(self.file.as_file(), 0, None, rustix::fs::Advice::DontNeed);
+        }
+    }
+
+    /// Waits until the disk holds the finished file, and gives it its name.
     pub(super) fn publish(self) -> Result<()> {
+        self.file.as_file().sync_all().map_err(|error| self.failure(error))?;
         let renamed = if self.replace {
             self.file.persist(&self.path)
         } else {

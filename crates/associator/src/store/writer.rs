@@ -132,7 +132,10 @@ impl<'a> ResultWriter<'a> {
         // Nothing else knows the temporary name, and cluster file systems often have no locks.
         let options = H5File::options().libver(LibverBound::V18).track_order(true).no_locking();
         let created =
-            options.create(draft.temporary_path()).and_then(|file| Ok((lay_out(plan, &file)?, file)));
+            options.create(draft.temporary_path()).and_then(|file| {
+            draft.reserve(plan.single_bytes() as u64);
+            Ok((lay_out(plan, &file)?, file))
+        });
         let (variables, file) = created.map_err(|error| draft.failure(error))?;
         Ok(Self { plan, variables, row: Vec::new(), file, draft })
     }
@@ -147,6 +150,7 @@ impl<'a> ResultWriter<'a> {
             &flags[0],
             &flags[1],
         ]);
+        self.draft.note_written(singles.arrays.iter().map(|values| values.bytes().len()).sum());
         let writers = self.variables.iter_mut().filter_map(|variable| variable.singles.as_mut());
         writers
             .zip(arrays)
@@ -185,7 +189,7 @@ impl<'a> ResultWriter<'a> {
         Ok(())
     }
 
-    /// Closes the file, waits for the disk to hold it, and gives it its name.
+    /// Closes the file and gives it its name.
     pub fn finish(self) -> Result<()> {
         let mut writers = self
             .variables
@@ -193,7 +197,7 @@ impl<'a> ResultWriter<'a> {
             .flat_map(|variable| variable.singles.iter().chain(variable.summaries.iter().flatten()));
         assert!(writers.all(ArrayWriter::is_complete), "the ensemble delivers every replica");
         drop(self.variables);
-        self.file.close().map_err(|error| self.draft.failure(error))?;
+        self.file.close_no_sync().map_err(|error| self.draft.failure(error))?;
         self.draft.publish()
     }
 }
