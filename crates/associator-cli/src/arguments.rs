@@ -11,7 +11,12 @@ use strum::VariantArray;
 
 /// Simulates ensembles of pattern associators: one-layer networks that learn by the Hebb or delta rule.
 #[derive(clap::Parser)]
-#[command(name = "associator", version, after_help = "Start with: associator run central-tendency")]
+#[command(
+    name = "associator",
+    version,
+    args_override_self = true,
+    after_help = "Start with: associator run central-tendency"
+)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,

@@ -71,14 +71,13 @@ impl Summary {
 }
 
 impl Block<'_> {
-    /// Runs the block. `scratch` is memory to work in; what it holds does not matter.
+    /// Runs the block. `singles` must have room for it. `scratch` is memory to work in; what it holds does not matter.
     pub fn run(
         &self,
         singles: &mut Singles,
         scratch: &mut Values,
         pulse: &mut Pulse,
     ) -> Result<Summary, Cancelled> {
-        singles.arrays.resize_with(self.placements.len(), Values::default);
         match self.simulation.precision {
             Precision::F32 => self.run_in::<f32>(singles, scratch, pulse),
             Precision::F64 => self.run_in::<f64>(singles, scratch, pulse),
@@ -115,7 +114,7 @@ impl Block<'_> {
             Schedule::new(simulation, layout, self.kernel.build(simulation, layout, cpu, &batch), lanes);
         let mut summary =
             Summary { moments: Moments::default(), outcomes: vec![OutcomeCounts::default(); phases] };
-        let mut outcomes = vec![Outcome::default(); lanes * phases];
+        let (mut outcomes, mut staging) = (vec![Outcome::default(); lanes * phases], Values::default());
 
         let batch_size = layout.points() * lanes;
         let batches = (self.replicas.end - self.replicas.start).div_ceil(lanes as u64) as usize;
@@ -147,7 +146,7 @@ impl Block<'_> {
                 if kept > 0 {
                     singles.outcomes.extend(&outcomes[..kept * phases]);
                     for (placement, array) in self.placements.iter().zip(&mut singles.arrays) {
-                        placement.append_batch(cpu, records, lanes, kept, array);
+                        placement.append_batch(cpu, records, lanes, kept, &mut staging, array);
                     }
                 }
                 first += live as u64;

@@ -16,6 +16,11 @@ pub struct Report {
 }
 
 impl Plan {
+    /// Simulates every replica and throws the results away. This times a run without its file.
+    pub fn run_dry(&self) -> Result<()> {
+        ensemble::run(self, &mut |_| true, &mut |_| Ok(()))
+    }
+
     /// Simulates every replica and writes the result file. The file appears whole or not at all.
     ///
     /// `observe` is called on this thread at least 20 times a second with the share of the work done.

@@ -133,7 +133,7 @@ impl Rows {
         dispatch!(self.cpu, _simd => {
             for (&row, values) in rows.iter().zip(values.chunks_exact_mut(self.width)) {
                 for (value, column) in values.iter_mut().zip(&columns) {
-                    *value = if ((row | self.inputs) & column).count_ones() % 2 == 0 { T::one() } else { -T::one() };
+                    *value = if ((row | self.inputs) & column).count_ones().is_multiple_of(2) { T::one() } else { -T::one() };
                 }
             }
         });

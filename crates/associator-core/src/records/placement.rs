@@ -3,6 +3,11 @@
 use super::{Layout, Variable};
 use crate::simd::{Cpu, Lanes, MAX_LANES, Real, Simd, dispatch};
 
+/// The length of a cache line. A vector that straddles two takes twice as long to move.
+const LINE: usize = 64;
+
+const STAGING_BYTES: usize = 128 << 10;
+
 /// Evenly spaced points that become neighbouring values.
 #[derive(Clone, Copy, Debug)]
 struct Segment {
@@ -73,9 +78,22 @@ impl Placement {
         batch: &[T],
         lanes: usize,
         replicas: usize,
+        staging: &mut Values,
         values: &mut Values,
     ) {
         let arrays = values.grow::<T>(replicas * self.size);
+        // Scattered stores to memory that the writer last touched each miss the cache. One long copy does not.
+        if lanes > 1 && size_of_val(arrays) <= STAGING_BYTES {
+            staging.reset(size_of_val(arrays));
+            let staging = staging.grow(arrays.len());
+            self.fill(cpu, batch, lanes, replicas, staging);
+            arrays.copy_from_slice(staging);
+        } else {
+            self.fill(cpu, batch, lanes, replicas, arrays);
+        }
+    }
+
+    fn fill<T: Real>(&self, cpu: Cpu, batch: &[T], lanes: usize, replicas: usize, arrays: &mut [T]) {
         if self.padded {
             arrays.fill(T::nan());
         }
@@ -101,11 +119,13 @@ impl Placement {
             // The last square overlaps the one before it.
             for first in (0..length).step_by(lanes).map(|first| first.min(length - lanes)) {
                 let mut square = [Lanes::zero(simd); MAX_LANES];
-                for (index, values) in square[..lanes].iter_mut().enumerate() {
-                    *values = Lanes::load(simd, &batch[(point + (first + index) * step) * lanes..]);
+                let points = &batch[(point + first * step) * lanes..];
+                for index in 0..lanes {
+                    square[index] = Lanes::load(simd, &points[index * step * lanes..]);
                 }
-                for (lane, values) in Lanes::transposed(square)[..lanes].iter().enumerate() {
-                    values.store(&mut arrays[lane * self.size + place + first..]);
+                let (square, arrays) = (Lanes::transposed(square), &mut arrays[place + first..]);
+                for lane in 0..lanes {
+                    square[lane].store(&mut arrays[lane * self.size..]);
                 }
             }
         }
@@ -115,33 +135,34 @@ impl Placement {
 /// A reusable buffer of `f32` or `f64` values.
 #[derive(Debug, Default)]
 pub struct Values {
-    /// Never shortened, so that reuse costs no clearing.
-    words: Vec<u64>,
+    /// Never shortened, so that reuse costs no clearing. The values begin at the first whole cache line.
+    memory: Vec<u8>,
     bytes: usize,
 }
 
 impl Values {
+    fn start(&self) -> usize {
+        (self.memory.as_ptr().addr().wrapping_neg() % LINE).min(self.memory.len())
+    }
+
     /// The values, in the machine's byte order.
     pub fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words)[..self.bytes]
+        &self.memory[self.start()..][..self.bytes]
     }
 
     /// Drops the values, and makes room for this many bytes.
     pub(crate) fn reset(&mut self, bytes: usize) {
         self.bytes = 0;
-        if self.words.len() * 8 < bytes {
-            self.words = Vec::new();
-            self.words = vec![0; bytes.div_ceil(8)];
+        if self.memory.len() < bytes + LINE {
+            self.memory = Vec::new();
+            self.memory = vec![0; bytes + LINE];
         }
     }
 
-    /// `count` more values, holding anything.
+    /// `count` more values of the room made, holding anything.
     pub(crate) fn grow<T: Real>(&mut self, count: usize) -> &mut [T] {
-        let start = self.bytes / size_of::<T>();
-        self.bytes += count * size_of::<T>();
-        if self.words.len() * 8 < self.bytes {
-            self.words.resize(self.bytes.div_ceil(8), 0);
-        }
-        &mut bytemuck::cast_slice_mut(&mut self.words)[start..][..count]
+        let (start, bytes) = (self.start() + self.bytes, count * size_of::<T>());
+        self.bytes += bytes;
+        bytemuck::cast_slice_mut(&mut self.memory[start..][..bytes])
     }
 }

@@ -135,7 +135,8 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
     }
     // A word that is no value explains more than a count does.
     let table = read(text, Format { named, inputs, outputs, spans: false });
-    if outputs == 0 && first.words().skip(names).all(|word| word == "|" || value(word).is_some()) {
+    let values_only = first.words().skip(names).all(|word| word == "|" || value(word).is_some());
+    if outputs == 0 && values_only && first.before_bar().is_none_or(|before| before == names + inputs) {
         return Err(first
             .fault(first.end(), format!("the row has no targets after {}", count(inputs as u64, "input"))));
     }

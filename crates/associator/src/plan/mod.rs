@@ -142,9 +142,8 @@ impl Plan {
             let kernel = options.kernel.unwrap_or_else(|| KernelKind::choose(&simulation));
             let replica_trials = tasks::trials(&simulation, &layouts[layout]) + 1.0;
             let replica_work = replica_trials * tasks::trial_work(&simulation, kernel) + 30.0;
-            let unit_bytes =
-                if kept as f64 * replica_bytes > tasks::TASK_BYTES { replica_bytes } else { 0.0 };
-            let unit_replicas = tasks::unit_replicas(replicas, kernel.lanes(cpu), replica_work, unit_bytes);
+            let unit_replicas =
+                tasks::unit_replicas(replicas, kernel.lanes(cpu), replica_work, kept, replica_bytes);
             Condition { simulation, layout, kernel, replica_trials, replica_work, unit_replicas }
         };
         let conditions: Vec<Condition> = simulations.into_iter().zip(layout_of).map(condition).collect();

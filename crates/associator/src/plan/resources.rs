@@ -14,8 +14,8 @@ use crate::{Result, machine};
 
 /// The program itself, and the result file's buffers.
 const BASE_BYTES: f64 = 16e6;
-/// The results that may wait for the writer, for each thread.
-const WAITING_BYTES: f64 = TASK_BYTES / 2.0;
+/// The results that may wait for the writer. Small ones wait in number, so that a slow task holds up no others.
+const WAITING_BYTES: f64 = 2e6;
 pub(super) const SHRINK_RECORDS: &str = "record less with `record.every`, `record.replicas`, `record.weights` or a test's `every` and `detail`, or lower `train.epochs`";
 
 /// How a run uses the machine.
@@ -52,11 +52,8 @@ impl Plan {
         }
         let writing = BASE_BYTES + 24.0 * self.schema.values().1;
         let with = |threads: usize| {
-            let spare = if results <= TASK_BYTES {
-                (WAITING_BYTES / results).clamp(2.0, 32.0) as usize * threads
-            } else {
-                threads.min(2)
-            };
+            let least = if results <= TASK_BYTES { 4 } else { 1 };
+            let spare = ((WAITING_BYTES / results) as usize).clamp(least, 32 * threads);
             let window = self.tasks().take(threads + spare).count();
             let waiting = if self.conditions.len() > 1 { results.max(TASK_BYTES) } else { results };
             Budget { threads, window, memory: writing + threads as f64 * working + window as f64 * waiting }
@@ -86,7 +83,9 @@ impl Plan {
         let phases = self.experiment.model.phases.len() as f64;
         let summaries = 16.0 * (self.schema.values().1 + 3.0 * phases);
         let patterns: usize = self.pattern_files.iter().map(|(_, file)| file.table.values.len()).sum();
-        self.single_bytes() + self.conditions.len() as f64 * summaries + 8.0 * (self.kept as f64 + patterns as f64)
+        self.single_bytes()
+            + self.conditions.len() as f64 * summaries
+            + 8.0 * (self.kept as f64 + patterns as f64)
             + 3e3 * (self.schema.arrays.len() + 6) as f64
     }
 

@@ -16,7 +16,7 @@ const TASK_WORK: Range<f64> = 2e5..4e6;
 /// How many tasks a short run is cut into.
 const TASKS: f64 = 128.0;
 /// The results of one task, unless a single batch has more.
-pub(super) const TASK_BYTES: f64 = (2 << 20) as f64;
+pub(super) const TASK_BYTES: f64 = (4 << 20) as f64;
 
 /// Some replicas of one condition.
 #[derive(Clone, Debug)]
@@ -45,9 +45,23 @@ fn task_work(total: f64) -> f64 {
     (total / TASKS).clamp(TASK_WORK.start, TASK_WORK.end)
 }
 
-/// The replicas in a unit: a power of two, and at least one batch.
-pub(super) fn unit_replicas(replicas: u64, lanes: usize, replica_work: f64, replica_bytes: f64) -> u64 {
-    let most = (task_work(replicas as f64 * replica_work) / replica_work).min(TASK_BYTES / replica_bytes);
+/// The replicas in a unit: a power of two, and at least one batch. `kept` of them store `replica_bytes` each.
+pub(super) fn unit_replicas(
+    replicas: u64,
+    lanes: usize,
+    replica_work: f64,
+    kept: u64,
+    replica_bytes: f64,
+) -> u64 {
+    let mut most = task_work(replicas as f64 * replica_work) / replica_work;
+    let filled_tasks = kept as f64 * replica_bytes / TASK_BYTES;
+    if filled_tasks > TASKS / 8.0 {
+        // Long writes are the cheapest.
+        most = TASK_WORK.end / replica_work;
+    }
+    if filled_tasks > 1.0 {
+        most = most.min(TASK_BYTES / replica_bytes);
+    }
     (1 << (most as u64).max(1).ilog2()).max(lanes as u64)
 }
 

@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 use crate::error::{bad_input, refuse};
 use crate::{Error, Result};
 
-const FLUSH_BYTES: usize = 4 << 20;
+const FLUSH_BYTES: usize = 8 << 20;
 
 /// The path of a result, and whether it may replace a file.
 #[derive(Clone, Copy, Debug)]

@@ -16,8 +16,10 @@ use crate::wording::list;
 
 type H5Result<T> = rust_hdf5::Result<T>;
 
+type OutcomeValue = fn(&Outcome) -> u64;
+
 /// The variables of `/outcome`.
-const OUTCOMES: [(&str, fn(&Outcome) -> u64); 3] = [
+const OUTCOMES: [(&str, OutcomeValue); 3] = [
     ("epochs_run", |outcome| outcome.epochs_run),
     ("reached_ecrit", |outcome| outcome.reached_ecrit.into()),
     ("diverged", |outcome| outcome.diverged.into()),
@@ -117,13 +119,29 @@ impl Frame {
     }
 }
 
+/// Closes quietly if it is abandoned. The library would wait for the disk, and print its own complaint.
+struct OpenFile(Option<H5File>);
+
+impl OpenFile {
+    fn close(&mut self) -> H5Result<()> {
+        self.0.take().map_or(Ok(()), H5File::close_no_sync)
+    }
+}
+
+impl Drop for OpenFile {
+    fn drop(&mut self) {
+        // The error that made it be abandoned is the one to report.
+        let _ = self.close();
+    }
+}
+
 /// A result file being written. Conditions and replicas must come in order.
 pub(crate) struct ResultWriter<'a> {
     plan: &'a Plan,
     /// One for each array of the schema, then one for each of [`OUTCOMES`].
     variables: Vec<Variable>,
     row: Vec<f64>,
-    file: H5File,
+    file: OpenFile,
     draft: Draft,
 }
 
@@ -131,12 +149,10 @@ impl<'a> ResultWriter<'a> {
     pub fn create(plan: &'a Plan, draft: Draft) -> Result<Self> {
         // Nothing else knows the temporary name, and cluster file systems often have no locks.
         let options = H5File::options().libver(LibverBound::V18).track_order(true).no_locking();
-        let created =
-            options.create(draft.temporary_path()).and_then(|file| {
-            draft.reserve(plan.single_bytes() as u64);
-            Ok((lay_out(plan, &file)?, file))
-        });
-        let (variables, file) = created.map_err(|error| draft.failure(error))?;
+        let file = options.create(draft.temporary_path()).map_err(|error| draft.failure(error))?;
+        let (root, file) = (file.root_group(), OpenFile(Some(file)));
+        draft.reserve(plan.single_bytes() as u64);
+        let variables = lay_out(plan, &root).map_err(|error| draft.failure(error))?;
         Ok(Self { plan, variables, row: Vec::new(), file, draft })
     }
 
@@ -190,20 +206,20 @@ impl<'a> ResultWriter<'a> {
     }
 
     /// Closes the file and gives it its name.
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(mut self) -> Result<()> {
         let mut writers = self
             .variables
             .iter()
             .flat_map(|variable| variable.singles.iter().chain(variable.summaries.iter().flatten()));
         assert!(writers.all(ArrayWriter::is_complete), "the ensemble delivers every replica");
         drop(self.variables);
-        self.file.close_no_sync().map_err(|error| self.draft.failure(error))?;
+        self.file.close().map_err(|error| self.draft.failure(error))?;
         self.draft.publish()
     }
 }
 
-fn lay_out(plan: &Plan, file: &H5File) -> H5Result<Vec<Variable>> {
-    let (root, schema, overview) = (file.root_group(), &plan.schema, plan.overview());
+fn lay_out(plan: &Plan, root: &H5Group) -> H5Result<Vec<Variable>> {
+    let (schema, overview) = (&plan.schema, plan.overview());
     root.set_attr_numeric("format_version", &FORMAT_VERSION)?;
     root.set_attr_string("experiment", &plan.experiment.to_toml())?;
     // Text, because R rounds large integers.
@@ -218,9 +234,9 @@ fn lay_out(plan: &Plan, file: &H5File) -> H5Result<Vec<Variable>> {
         axes.iter().map(|axis| Scale::create(group, axis)).collect::<H5Result<Vec<_>>>()
     };
     let frame = Frame {
-        sweep: scales(&root, &schema.sweep)?,
+        sweep: scales(root, &schema.sweep)?,
         replica: (plan.kept > 0)
-            .then(|| Scale::create(&root, &Axis::numbered("replica", 0, plan.kept)))
+            .then(|| Scale::create(root, &Axis::numbered("replica", 0, plan.kept)))
             .transpose()?,
         unit_replicas: plan.unit_replicas(0).min(plan.kept),
     };
@@ -228,7 +244,7 @@ fn lay_out(plan: &Plan, file: &H5File) -> H5Result<Vec<Variable>> {
     let mut tests = None;
     for (index, settings) in schema.groups.iter().enumerate() {
         let group = match settings.path.strip_prefix("test/") {
-            Some(name) => child(&root, "test", &mut tests)?.create_group(name)?,
+            Some(name) => child(root, "test", &mut tests)?.create_group(name)?,
             None => root.create_group(&settings.path)?,
         };
         let scales = scales(&group, &settings.axes)?;
@@ -263,7 +279,7 @@ fn lay_out(plan: &Plan, file: &H5File) -> H5Result<Vec<Variable>> {
             0 => set.clone(),
             earlier => format!("{set}.{}", earlier + 1),
         };
-        write_patterns(&child(&root, "patterns", &mut patterns)?.create_group(&name)?, file)?;
+        write_patterns(&child(root, "patterns", &mut patterns)?.create_group(&name)?, file)?;
     }
     Ok(variables)
 }

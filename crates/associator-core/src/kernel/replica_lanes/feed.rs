@@ -65,9 +65,9 @@ impl<'a, S: Simd, T: Real> Trials<'a, S, T> {
 
     /// One trial's noisy and clean targets.
     #[inline(always)]
-    pub fn targets_of(&self, trial: usize, outputs: usize) -> (&'a [Lanes<S, T>], &'a [Lanes<S, T>]) {
+    pub fn targets_of(&self, trial: usize, outputs: usize) -> [&'a [Lanes<S, T>]; 2] {
         let end = (trial + 1) * self.width;
-        (&self.targets[end - outputs..end], &self.clean_targets[end - outputs..end])
+        [&self.targets[end - outputs..end], &self.clean_targets[end - outputs..end]]
     }
 }
 

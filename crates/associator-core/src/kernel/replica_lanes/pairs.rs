@@ -112,6 +112,10 @@ impl<T: Real> Pairs<T> {
                             }
                             let (square, row) =
                                 (Lanes::transposed(square), &mut rows[row * width + first..][..lanes]);
+                            #[expect(
+                                clippy::manual_memcpy,
+                                reason = "a copy would take the square through the stack"
+                            )]
                             for unit in 0..lanes {
                                 row[unit] = square[unit];
                             }

@@ -93,7 +93,7 @@ impl<'a, S: Simd, T: Real> Recorder<'a, S, T> {
         let (simd, lanes, units) = (self.simd, Lanes::<S, T>::LEN, self.unit_errors.len());
         totals.tss += answer.tss;
         for trial in 0..if answer.outputs.is_empty() { 0 } else { trials.count } {
-            let (outputs, (targets, clean)) =
+            let (outputs, [targets, clean]) =
                 (&answer.outputs[trial * units..][..units], trials.targets_of(trial, units));
             let (mut products, mut errors) = (Products([Lanes::zero(simd); 3]), Lanes::zero(simd));
             if needs.vectors {
