@@ -1,0 +1,54 @@
+"""Runs the release build of the command in a fresh folder."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = ROOT / "target/release/associator"
+
+
+class Command:
+    binary = BINARY
+    root = ROOT
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def start(self, *arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen([BINARY, *arguments], cwd=self.folder, text=True, **options)
+
+    def __call__(self, *arguments, status=0, **options):
+        done = subprocess.run(
+            [BINARY, *arguments], cwd=self.folder, text=True, capture_output=True, timeout=300, **options
+        )
+        assert done.returncode == status, done.stderr
+        assert "panicked" not in done.stderr
+        return done
+
+    def result(self, experiment, *settings, name="out.h5"):
+        """Runs with each of `settings` as a --set, and returns the result's path."""
+        self("run", experiment, "-o", name, *(f"--set={setting}" for setting in settings))
+        return self.folder / name
+
+    def refusal(self, *arguments):
+        """The message of a refusal, which must change no file."""
+        before = self.files()
+        done = self(*arguments, status=2)
+        assert (self.files(), done.stdout) == (before, "")
+        return done.stderr
+
+    def files(self):
+        return {path.name: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
+
+    def write(self, name, text):
+        (self.folder / name).write_bytes(text.encode())
+        return name
+
+
+@pytest.fixture
+def associator(tmp_path):
+    assert BINARY.exists(), "build the command first: cargo build --release"
+    return Command(tmp_path)

@@ -1,0 +1,123 @@
+//! A replica is a function of the experiment, the seed and its number, and of nothing else.
+
+use associator::Options;
+use proptest::prelude::*;
+
+use crate::kernels::{experiment, seeded};
+use crate::support::{Run, all_engines, assert_close, assert_same_bits, run, run_with};
+
+/// `part` has the leading values of `whole` in every single result that `compared` names.
+#[track_caller]
+fn assert_contained(part: &Run, whole: &Run, compared: impl Fn(&str) -> bool) {
+    let paths: Vec<String> = part.singles().into_iter().filter(|path| compared(path)).collect();
+    assert!(!paths.is_empty());
+    for path in paths {
+        let values = part.get(&path);
+        assert_same_bits(&values, &whole.get(&path)[..values.len()], &path);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn the_number_of_replicas_changes_no_bit(text in experiment()) {
+        assert_contained(&run(&text, &[]), &run(&text, &["replicas=41"]), |_| true);
+    }
+
+    #[test]
+    fn tests_change_no_bit_of_training_or_of_each_other(text in experiment()) {
+        let (both, cut) = (run(&text, &[]), |marker| text.split(marker).next().unwrap());
+        assert_contained(&run(cut("[test.first]"), &[]), &both, |_| true);
+        assert_contained(&run(cut("[test.second]"), &[]), &both, |_| true);
+    }
+
+    #[test]
+    fn what_is_recorded_changes_no_bit(text in experiment()) {
+        let full = run(&text, &["record.every=1", "record.weights=final", "test.first.every=1"]);
+        let bare = run(&text, &["record.train=false", "record.weights=final", "record.measures=[]"]);
+        assert_contained(&bare, &full, |path| !path.starts_with("test"));
+
+        let thin = run(&text, &["record.every=3", "record.weights=1", "record.measures=tss", "test.first.every=4", "test.first.detail=set"]);
+        for path in ["train/tss", "test/first/tss"].into_iter().filter(|path| full.has(path)) {
+            let (epochs, kept) = (full.labels(path, "epoch"), thin.labels(path, "epoch"));
+            let expected: Vec<f64> = full.get(path).into_iter().zip(epochs.iter().cycle()).filter(|(_, epoch)| kept.contains(epoch)).map(|(value, _)| value).collect();
+            assert_same_bits(&thin.get(path), &expected, path);
+        }
+    }
+}
+
+#[test]
+fn the_thread_count_changes_no_bit_not_even_of_a_summary() {
+    let on = |threads: usize| {
+        run_with(
+            "rule-of-78",
+            &["replicas=3001"],
+            Options { threads: threads.try_into().ok(), ..Options::default() },
+        )
+    };
+    let one = on(1);
+    for many in [on(2), on(7)] {
+        for path in one.file.paths().unwrap().iter().filter(|path| one.has(path)) {
+            assert_same_bits(&many.get(path), &one.get(path), path);
+        }
+    }
+}
+
+#[test]
+fn summaries_cover_every_replica_whichever_are_kept() {
+    for options in all_engines() {
+        let with = |kept| run_with("central-tendency", &["replicas=1237", "train.epochs=7", kept], options);
+        let all = with("record.replicas=all");
+        let (some, none) = (with("record.replicas=21"), with("record.replicas=0"));
+        assert_contained(&some, &all, |_| true);
+        assert_eq!((some.labels("train/tss", "replica").len(), none.singles().len()), (21, 0));
+
+        for path in all.singles() {
+            let values = all.get(&path);
+            let width = values.len() / 1237;
+            let column = |place: usize| values[place..].iter().step_by(width);
+            let means: Vec<f64> = (0..width).map(|place| column(place).sum::<f64>() / 1237.0).collect();
+            let sds: Vec<f64> = (0..width)
+                .map(|place| {
+                    (column(place).map(|value| (value - means[place]).powi(2)).sum::<f64>() / 1236.0).sqrt()
+                })
+                .collect();
+            for result in [&all, &some, &none] {
+                assert_close(&result.get(&format!("{path}_mean")), &means, 1e-12, &path);
+                assert_close(&result.get(&format!("{path}_sd")), &sds, 1e-12, &path);
+            }
+        }
+    }
+}
+
+#[test]
+fn identical_replicas_have_no_spread_and_one_replica_has_none() {
+    for changes in [["replicas=1003", "train.noise=0"], ["replicas=1", "train.noise=0.5"]] {
+        let result = run("central-tendency", &changes);
+        assert_eq!(result.get("train/tss_sd"), [0.0; 100]);
+        assert_eq!(result.get("train/tss_mean"), result.at("train/tss", &[0]));
+    }
+}
+
+#[test]
+fn different_seeds_share_no_replica() {
+    let mut curves = std::collections::HashSet::new();
+    for seed in ["seed=0", "seed=1", "seed=2", "seed=4294967296", "seed=18446744073709551615"] {
+        for curve in
+            run("central-tendency", &[seed, "replicas=64", "train.epochs=4"]).get("train/tss").chunks(4)
+        {
+            assert!(curves.insert(format!("{curve:?}")));
+        }
+    }
+}
+
+#[test]
+fn a_generated_set_is_not_shifted_by_other_sets() {
+    let text =
+        "replicas = 5\npatterns.mine = { kind = 'random', inputs = 6, count = 4 }\ntrain.patterns = 'mine'";
+    let crowded = format!(
+        "patterns.other = {{ kind = 'random', inputs = 6, count = 9 }}\ntest.it.patterns = 'other'\n{text}"
+    );
+    assert_contained(&run(text, &[]), &run(&crowded, &[]), |_| true);
+}

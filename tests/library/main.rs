@@ -1,0 +1,12 @@
+//! The library, tested through its public interface. `tests/command` tests the command and the files.
+
+mod experiments;
+mod handbook;
+mod invariance;
+mod kernels;
+mod model;
+mod patterns;
+mod program_1987;
+mod stopping;
+mod streams;
+mod support;
