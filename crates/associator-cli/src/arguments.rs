@@ -36,6 +36,54 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         copy: Option<PathBuf>,
     },
+    /// Say how alike a set's patterns are, and what each rule can learn of them
+    Inspect(InspectArguments),
+    /// Print a result's curves, per-pattern tables and weights
+    Show(ShowArguments),
+    /// Write one variable of a result as long CSV
+    Export(ExportArguments),
+}
+
+#[derive(clap::Args)]
+pub struct InspectArguments {
+    /// A pattern file, or an experiment whose sets to inspect
+    pub patterns: PathBuf,
+    /// The number of input units, if no `|` shows it
+    #[arg(long, value_name = "N")]
+    pub inputs: Option<u64>,
+    /// The number of output units, if the pairs have no names or span lines
+    #[arg(long, value_name = "M")]
+    pub outputs: Option<u64>,
+}
+
+#[derive(clap::Args)]
+pub struct ShowArguments {
+    /// A result file
+    #[arg(value_name = "RESULT.h5")]
+    pub result: PathBuf,
+    /// Show only this group or variable, such as test/clean or train/ndp
+    pub path: Option<String>,
+    /// Choose a swept value, an epoch or a replica, such as noise=0.5 or epoch=10
+    #[arg(long, value_name = "DIMENSION=VALUE")]
+    pub at: Vec<String>,
+    /// Show every epoch, condition, pattern and unit
+    #[arg(long)]
+    pub all: bool,
+}
+
+#[derive(clap::Args)]
+pub struct ExportArguments {
+    /// A result file
+    #[arg(value_name = "RESULT.h5")]
+    pub result: PathBuf,
+    /// The variable, such as train/tss_mean
+    pub path: String,
+    /// The CSV file [default: standard output]
+    #[arg(short, long, value_name = "OUT.csv")]
+    pub output: Option<PathBuf>,
+    /// Replace an existing file
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(clap::Args)]

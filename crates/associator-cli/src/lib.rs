@@ -3,16 +3,18 @@
 mod arguments;
 mod check;
 mod examples;
+mod inspect;
 mod run;
-mod summary;
+mod show;
+mod signals;
 mod terminal;
 
 use std::ffi::OsString;
 
-use associator::Error;
+use associator::{Destination, Error, Result, ResultFile};
 use clap::Parser;
 
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, ExportArguments};
 
 /// Runs a command line, and returns the exit status: 0 done, 1 failed, 2 bad input, 130 interrupted.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
@@ -20,6 +22,9 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Run(arguments)) => run::run(&arguments),
         Ok(Command::Check(arguments)) => check::check(&arguments),
         Ok(Command::Examples { name, copy }) => examples::examples(name.as_deref(), copy.as_deref()),
+        Ok(Command::Inspect(arguments)) => inspect::inspect(&arguments),
+        Ok(Command::Show(arguments)) => show::show(&arguments),
+        Ok(Command::Export(arguments)) => export(&arguments),
         Err(usage) => {
             // With the terminal gone there is nobody to tell.
             let _ = usage.print();
@@ -32,5 +37,19 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Error::Failure(_) => 1,
         Error::Input(_) => 2,
         Error::Interrupted => 130,
+    }
+}
+
+fn export(arguments: &ExportArguments) -> Result<()> {
+    let result = ResultFile::open(&arguments.result)?;
+    let variable = result.variable(&arguments.path)?;
+    match &arguments.output {
+        Some(path) => {
+            let interrupted = signals::catch()?;
+            variable.export_to(Destination::new(path).replacing(arguments.force), || {
+                !interrupted.load(std::sync::atomic::Ordering::Relaxed)
+            })
+        }
+        None => variable.export(std::io::stdout().lock(), || true),
     }
 }

@@ -1,17 +1,15 @@
 //! `associator run`
 
 use std::fmt::Write;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use associator::wording::{bytes, count, duration, list, significant};
-use associator::{Destination, Error, Result, ResultFile};
+use associator::{Destination, Result, ResultFile};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
-use signal_hook::consts::signal;
 
 use crate::arguments::RunArguments;
-use crate::summary;
+use crate::show::summary;
 use crate::terminal::{print, warn};
 
 /// Steps of the progress bar.
@@ -24,7 +22,7 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
     let destination = Destination::new(&output).replacing(arguments.force);
     warn(&plan.warnings());
 
-    let (sizes, interrupted) = (plan.overview(), catch_signals()?);
+    let (sizes, interrupted) = (plan.overview(), crate::signals::catch()?);
     let mut bar = None;
     let report = plan.run(destination, |done| {
         // A run that ends in a blink shows no bar. Nor does one whose standard error is no terminal.
@@ -52,29 +50,12 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
         list(&sizes.kernels),
         sizes.isa,
         count(sizes.threads as u64, "thread"),
-        summary::curves(&plan, &result)?,
+        summary::curves(&result)?,
         summary::criteria(&plan, &report),
         output.display(),
         bytes(output.metadata().map_or(0, |metadata| metadata.len()) as f64),
         duration(seconds),
     ))
-}
-
-/// A flag that Ctrl-C raises, so that the run can remove its temporary file. A second one ends it at once.
-fn catch_signals() -> Result<Arc<AtomicBool>> {
-    let interrupted = Arc::new(AtomicBool::new(false));
-    let register = || -> std::io::Result<()> {
-        signal_hook::flag::register_conditional_shutdown(signal::SIGINT, 130, interrupted.clone())?;
-        for signal in [signal::SIGINT, signal::SIGTERM] {
-            signal_hook::flag::register(signal, interrupted.clone())?;
-        }
-        // Caught, a file-size limit is an error from the write instead of sudden death.
-        #[cfg(unix)]
-        signal_hook::flag::register(signal::SIGXFSZ, Arc::default())?;
-        Ok(())
-    };
-    register().map_err(|error| Error::Failure(format!("cannot catch Ctrl-C: {error}")))?;
-    Ok(interrupted)
 }
 
 fn progress_bar(replicas: f64) -> ProgressBar {

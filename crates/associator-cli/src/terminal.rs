@@ -9,11 +9,7 @@ use unicode_width::UnicodeWidthStr;
 /// Writes to standard output. A reader that has left, as `head` does, is no error.
 pub fn print(text: &str) -> Result<()> {
     let mut output = io::stdout().lock();
-    written(output.write_all(printable(text).as_bytes()).and_then(|()| output.flush()))
-}
-
-pub fn written(result: io::Result<()>) -> Result<()> {
-    match result {
+    match output.write_all(printable(text).as_bytes()).and_then(|()| output.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::Failure(format!("cannot write the output: {error}")))
         }

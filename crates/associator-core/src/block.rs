@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use crate::analysis::Pairs;
 use crate::kernel::{Batch, KernelKind};
 use crate::model::{Precision, Simulation};
+use crate::patterns::PatternSet;
 use crate::pulse::{Cancelled, Pulse};
-use crate::records::{Layout, Moments, Outcome, OutcomeCounts, Placement, Values};
+use crate::records::{Group, Layout, Moments, Outcome, OutcomeCounts, Placement, Values};
 use crate::schedule::Schedule;
 use crate::simd::{Cpu, Real};
 
@@ -94,11 +96,42 @@ impl Block<'_> {
             .map(|set| set.count() as f64 * if set.is_shared() { 1.0 } else { lanes })
             .sum();
         let values = pairs * width + self.layout.points() as f64 * lanes;
-        let moments = 16.0 * self.layout.summarised_points() as f64;
+        // A factorisation holds a few copies of its set, in f64.
+        let factorised = |set: &PatternSet| 32.0 * set.count() as f64 * (set.inputs() + set.outputs()) as f64;
+        let mut wide = 16.0 * self.layout.summarised_points() as f64
+            + simulation.analysis.as_ref().map_or(0.0, |analysis| factorised(analysis.set()));
+        if self.layout.shape().weight_distance {
+            let sets = simulation.tests.iter().map(|test| simulation.set(&test.presentation));
+            wide += sets
+                .map(|set| factorised(set) + 16.0 * lanes * simulation.network.size() as f64)
+                .sum::<f64>();
+        }
         values * simulation.precision.bytes() as f64
             + SLAB_BYTES as f64
-            + moments
+            + wide
             + self.kernel.memory(simulation, self.cpu)
+    }
+
+    fn analyse<T: Real>(
+        &self,
+        replicas: Range<u64>,
+        records: &mut [T],
+        pulse: &mut Pulse,
+    ) -> Result<(), Cancelled> {
+        let Self { simulation, layout, cpu, .. } = *self;
+        let Some(analysis) = &simulation.analysis else { return Ok(()) };
+        let lanes = self.kernel.lanes(cpu);
+        let row = &mut records[layout.section(Group::Analysis).span(0..1, lanes)];
+        for (lane, replica) in replicas.enumerate() {
+            let pairs =
+                || Pairs::draw(cpu, analysis.set(), simulation.seed, replica, simulation.network.bias);
+            for (index, value) in
+                analysis.values(&layout.shape().properties, pairs, pulse)?.into_iter().enumerate()
+            {
+                row[index * lanes + lane] = T::of(value).recordable();
+            }
+        }
+        Ok(())
     }
 
     fn run_in<T: Real>(
@@ -111,7 +144,7 @@ impl Block<'_> {
         let (lanes, phases) = (self.kernel.lanes(cpu), simulation.phases.len());
         let mut batch = Batch::<T>::new(simulation, cpu, lanes);
         let mut schedule =
-            Schedule::new(simulation, layout, self.kernel.build(simulation, layout, cpu, &batch), lanes);
+            Schedule::new(simulation, layout, self.kernel.build(simulation, layout, cpu, &batch), cpu, lanes);
         let mut summary =
             Summary { moments: Moments::default(), outcomes: vec![OutcomeCounts::default(); phases] };
         let (mut outcomes, mut staging) = (vec![Outcome::default(); lanes * phases], Values::default());
@@ -142,6 +175,7 @@ impl Block<'_> {
                 // Starting a batch counts as a trial, so that runs without training can be cancelled too.
                 pulse.beat(1)?;
 
+                self.analyse(first..first + live as u64, records, pulse)?;
                 count_outcomes(&mut summary.outcomes, outcomes);
                 if kept > 0 {
                     singles.outcomes.extend(&outcomes[..kept * phases]);

@@ -4,6 +4,7 @@
 //! them into the records of a range of replicas. Most programs want the `associator` crate, which adds
 //! experiment files, threads and result files.
 
+pub mod analysis;
 pub mod block;
 pub mod kernel;
 pub mod measure;
@@ -14,3 +15,4 @@ pub mod random;
 pub mod records;
 mod schedule;
 pub mod simd;
+pub mod theory;

@@ -20,12 +20,15 @@ pub enum Measure {
     PatternsCorrect,
     /// Share of output units with no bit error on any pattern.
     UnitsCorrect,
+    /// In tests only: the Frobenius distance from the minimum-norm least-squares weights for the clean
+    /// patterns. It is a measure of the weights, so kernels never take it.
+    WeightDistance,
 }
 
 impl Measure {
     /// Whether one pattern has a value of its own.
     pub fn is_per_pattern(self) -> bool {
-        self != Self::UnitsCorrect
+        !matches!(self, Self::UnitsCorrect | Self::WeightDistance)
     }
 }
 

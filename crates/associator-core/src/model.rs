@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::analysis::Analysis;
 use crate::patterns::PatternSet;
 use crate::random::{GAUSSIAN_BOUND, Key};
 
@@ -182,11 +183,31 @@ impl Phase {
     }
 }
 
+/// Harm done to a copy of the net, drawn once for each replica. Biases are spared.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Damage {
+    /// The chance that a weight is removed.
+    pub lesion_weights: f64,
+    /// The chance that an input unit is removed.
+    pub lesion_inputs: f64,
+    /// The size of uniform noise on each weight that is left.
+    pub weight_noise: f64,
+}
+
+impl Damage {
+    /// Whether it can change anything.
+    pub fn is_any(self) -> bool {
+        self != Self::default()
+    }
+}
+
 /// A pass over a pattern set without learning.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Test {
     /// The place of its draws, from [`Key::test`].
     pub key: Key,
+    /// What is done to the net first.
+    pub damage: Damage,
     /// What is shown, and how.
     pub presentation: Presentation,
 }
@@ -206,6 +227,8 @@ pub struct Simulation {
     pub phases: Vec<Phase>,
     /// The tests.
     pub tests: Vec<Test>,
+    /// A set whose exact properties are wanted.
+    pub analysis: Option<Analysis>,
 }
 
 impl Simulation {

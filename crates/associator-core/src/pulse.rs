@@ -20,6 +20,11 @@ impl<'a> Pulse<'a> {
         Self { report, interval: (1 << 25) / (weights as u64 + 64), pending: 0, replicas: 1 }
     }
 
+    /// For work that is not trials: only asks whether to go on.
+    pub(crate) fn check(&mut self) -> Result<(), Cancelled> {
+        (self.report)(std::mem::take(&mut self.pending))
+    }
+
     #[inline(always)]
     pub(crate) fn beat(&mut self, trials: usize) -> Result<(), Cancelled> {
         self.pending += trials as u64 * self.replicas;

@@ -12,6 +12,7 @@ use std::time::Duration;
 use associator_core::block::{Singles, Summary};
 use associator_core::pulse::{Cancelled, Pulse};
 use associator_core::records::Values;
+use associator_core::theory;
 
 use crate::plan::{Plan, Unit};
 use crate::{Error, Result};
@@ -26,6 +27,25 @@ const WHOLE: f64 = (1u64 << 62) as f64;
 pub(crate) struct Piece {
     pub singles: Singles,
     pub summaries: Vec<(Unit, Summary)>,
+    /// The expected value of every point, for each condition that this task began, if theory is recorded.
+    pub theories: Vec<(usize, Vec<f64>)>,
+}
+
+/// Threads that take jobs in the order given.
+pub(crate) struct Pool(rayon::ThreadPool);
+
+impl Pool {
+    pub fn new(threads: usize) -> Result<Self> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.map(Self).map_err(|error| Error::Failure(format!("cannot start {threads} threads: {error}")))
+    }
+
+    pub fn submit<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> mpsc::Receiver<T> {
+        let (sender, receiver) = mpsc::sync_channel(1);
+        // Nobody listens once the run has failed.
+        self.0.spawn_fifo(move || drop(sender.send(job())));
+        receiver
+    }
 }
 
 struct Shared<'a> {
@@ -42,9 +62,7 @@ pub(crate) fn run(
     observe: &mut dyn FnMut(f64) -> bool,
     take: &mut dyn FnMut(&mut Piece) -> Result<()>,
 ) -> Result<()> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(plan.budget.threads).build();
-    let pool = pool
-        .map_err(|error| Error::Failure(format!("cannot start {} threads: {error}", plan.budget.threads)))?;
+    let Pool(pool) = Pool::new(plan.budget.threads)?;
     let scratch = (0..plan.budget.threads).map(|_| Mutex::default()).collect();
     let shared = &Shared { plan, cancelled: false.into(), progress: 0.into(), scratch };
 
@@ -98,6 +116,7 @@ impl Shared<'_> {
         let kept: u64 = units.iter().map(|unit| plan.kept_in(unit)).sum();
         let value_bytes = plan.experiment.run.precision.bytes();
         piece.summaries.clear();
+        piece.theories.clear();
         piece
             .singles
             .reset(plan.schema.arrays.iter().map(|array| (kept * array.size) as usize * value_bytes));
@@ -111,11 +130,14 @@ impl Shared<'_> {
                 self.progress.fetch_add(done, Relaxed);
                 go_on()
             };
-            let summary = block.run(
-                &mut piece.singles,
-                &mut scratch,
-                &mut Pulse::new(block.simulation.network.size(), &mut report),
-            )?;
+            let mut pulse = Pulse::new(block.simulation.network.size(), &mut report);
+            if plan.experiment.record.theory && unit.replicas.start == 0 {
+                piece.theories.push((
+                    unit.condition,
+                    theory::predict(block.simulation, block.layout, block.cpu, &mut pulse)?,
+                ));
+            }
+            let summary = block.run(&mut piece.singles, &mut scratch, &mut pulse)?;
             self.progress.fetch_add(unreported, Relaxed);
             piece.summaries.push((unit, summary));
         }

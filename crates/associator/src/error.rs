@@ -20,6 +20,14 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// Takes `place` off the front of a refusal.
+    pub(crate) fn without(self, place: &str) -> Self {
+        match self {
+            Self::Input(message) => Self::Input(message.strip_prefix(place).unwrap_or(&message).into()),
+            other => other,
+        }
+    }
+
     /// Puts `place` before the message.
     pub(crate) fn at(self, place: impl Display) -> Self {
         match self {

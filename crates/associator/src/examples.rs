@@ -14,8 +14,29 @@ macro_rules! configs {
 }
 
 /// In the order of the handbook.
-const FILES: &[(&str, &str)] =
-    configs!["central-tendency.toml", "rule-of-78.toml", "orthogonal.pat", "rule78.pat"];
+const FILES: &[(&str, &str)] = configs![
+    "steak-and-rose.toml",
+    "hebb-correlation.toml",
+    "hebb-limits.toml",
+    "division-of-labour.toml",
+    "generalization.toml",
+    "orthogonality.toml",
+    "unlearnable.toml",
+    "xor.toml",
+    "central-tendency.toml",
+    "prototypes.toml",
+    "rule-of-78.toml",
+    "overregularization.toml",
+    "growing-vocabulary.toml",
+    "jets-and-sharks.toml",
+    "graceful-degradation.toml",
+    "exception.pat",
+    "independent.pat",
+    "jets-and-sharks.pat",
+    "orthogonal.pat",
+    "rule78.pat",
+    "vocabulary.pat"
+];
 
 /// A built-in experiment.
 #[derive(Clone, Copy, Debug)]

@@ -32,6 +32,10 @@ impl Plan {
         let (mut summary, mut outcomes) = (Summary::default(), Vec::new());
         ensemble::run(self, &mut observe, &mut |piece| {
             writer.append_singles(&piece.singles)?;
+            piece
+                .theories
+                .iter()
+                .try_for_each(|(condition, points)| writer.append_theory(*condition, points))?;
             for (unit, part) in piece.summaries.drain(..) {
                 summary.merge(part);
                 if unit.replicas.end == self.replicas() {

@@ -69,7 +69,7 @@ pub(crate) fn excerpt(text: &str) -> String {
 }
 
 /// Names the candidate nearest to a `word` that is none of them, or lists them if none is near.
-pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str> + Clone) -> String {
+pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str> + Clone) -> String {
     let word = excerpt(word).to_lowercase();
     let likeness = |candidate: &str| {
         let candidate = excerpt(candidate).to_lowercase();

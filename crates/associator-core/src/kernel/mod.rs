@@ -44,10 +44,14 @@ impl KernelKind {
 
     /// About the bytes that one batch's weights and buffers take.
     pub(crate) fn memory(self, simulation: &Simulation, cpu: Cpu) -> f64 {
-        match self {
-            Self::Reference => simulation.network.size() as f64 * simulation.precision.bytes() as f64,
-            Self::ReplicaLanes => replica_lanes::memory(simulation, cpu.lanes()),
-        }
+        let copies = 1 + usize::from(simulation.tests.iter().any(|test| test.damage.is_any()));
+        let weights = (copies * simulation.network.size()) as f64
+            * (self.lanes(cpu) * simulation.precision.bytes()) as f64;
+        weights
+            + match self {
+                Self::Reference => 0.0,
+                Self::ReplicaLanes => replica_lanes::buffer_bytes(simulation, cpu.lanes()),
+            }
     }
 
     pub(crate) fn build<'a, T: Real>(
@@ -135,8 +139,9 @@ pub(crate) trait Kernel<T> {
         pulse: &mut Pulse,
     ) -> Result<(), Cancelled>;
 
-    /// Fills `weights`, `[output][input][lane]`, and `biases`, `[output][lane]` or empty.
-    fn read_weights(&mut self, weights: &mut [T], biases: &mut [T]);
+    /// Fills the weights, `[output][input][lane]`, and the biases, `[output][lane]` or empty.
+    /// If `damaged`, they are those of the copy that the last test used.
+    fn read_weights(&mut self, damaged: bool, into: (&mut [T], &mut [T]));
 
     /// The lanes in which every weight and bias is smaller than `limit` in size.
     fn lanes_with_weights_below(&mut self, limit: T) -> LaneSet;

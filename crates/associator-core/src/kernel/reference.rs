@@ -2,7 +2,7 @@
 
 use super::{Batch, Kernel, Training};
 use crate::measure::Measure;
-use crate::model::{Activation, NoiseKind, Order, Presentation, Rule, Simulation};
+use crate::model::{Activation, NoiseKind, Order, Presentation, Rule, Simulation, Test};
 use crate::pulse::{Cancelled, Pulse};
 use crate::random::{Key, Purpose, Stream};
 use crate::records::TestRow;
@@ -13,6 +13,8 @@ pub(super) struct Reference<'a, T> {
     measures: &'a [Measure],
     /// `[output][input]`, with the bias as the weight of a last input that is always 1.
     weights: Vec<Vec<T>>,
+    /// The copy that the last test used.
+    tested: Vec<Vec<T>>,
     phase: usize,
     draws: Option<Draws>,
 }
@@ -35,7 +37,7 @@ struct Trial<T> {
 
 impl<'a, T: Real> Reference<'a, T> {
     pub fn new(simulation: &'a Simulation, measures: &'a [Measure]) -> Self {
-        Self { simulation, measures, weights: Vec::new(), phase: 0, draws: None }
+        Self { simulation, measures, weights: Vec::new(), tested: Vec::new(), phase: 0, draws: None }
     }
 
     fn draws(&self, place: Key, replica: Key) -> Draws {
@@ -50,16 +52,42 @@ impl<'a, T: Real> Reference<'a, T> {
         }
     }
 
-    fn present(&self, how: &Presentation, pair: usize, draws: &mut Draws, batch: &Batch<T>) -> Trial<T> {
+    fn present(
+        &self,
+        weights: &[Vec<T>],
+        how: &Presentation,
+        pair: usize,
+        draws: &mut Draws,
+        batch: &Batch<T>,
+    ) -> Trial<T> {
         let (clean_input, clean_target) = batch.sets[how.set].pair(0, pair);
         let input = with_noise(clean_input, &mut draws.input_noise, how.noise.kind, how.noise.input);
         let target = with_noise(clean_target, &mut draws.target_noise, how.noise.kind, how.noise.target);
-        let nets = self.weights.iter().map(|row| row.iter().zip(&input).map(|(&w, &x)| w * x).sum());
+        let nets = weights.iter().map(|row| row.iter().zip(&input).map(|(&w, &x)| w * x).sum());
         let output: Vec<T> =
             nets.zip(&mut draws.firing).map(|(net, firing)| activate(how, net, firing)).collect();
         let cut = T::of(how.activation.cut(self.simulation.set(how)));
         let bit_errors = output.iter().zip(clean_target).map(|(&out, &t)| (out > cut) != (t > cut)).collect();
         Trial { input, target, output, bit_errors }
+    }
+
+    fn damaged(&self, Test { key, damage, .. }: &Test, replica: Key) -> Vec<Vec<T>> {
+        let mut copy = self.weights.clone();
+        for (output, row) in copy.iter_mut().enumerate() {
+            let stream = |purpose, unit| Stream::new(key.to(purpose), replica, unit);
+            let (mut noise, mut weights, mut inputs) = (
+                stream(Purpose::WeightNoise, output),
+                stream(Purpose::WeightLesions, output),
+                stream(Purpose::InputLesions, 0),
+            );
+            for w in &mut row[..self.simulation.network.inputs] {
+                *w += T::of(damage.weight_noise * noise.noise(NoiseKind::Uniform));
+                if (weights.unit() < damage.lesion_weights) | (inputs.unit() < damage.lesion_inputs) {
+                    *w = T::zero();
+                }
+            }
+        }
+        copy
     }
 
     fn learn(&mut self, trial: &Trial<T>, rule: Rule, lrate: T) {
@@ -157,6 +185,7 @@ impl Totals {
             Measure::BitError => self.bit_errors / (units * self.trials),
             Measure::PatternsCorrect => self.correct / self.trials,
             Measure::UnitsCorrect => self.unit_erred.iter().filter(|&&erred| !erred).count() as f64 / units,
+            Measure::WeightDistance => unreachable!("the schedule measures the weights"),
         }
     }
 }
@@ -184,7 +213,8 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
             let mut totals = Totals::default();
             let listed = self.simulation.set(&phase.presentation).trial_pairs().collect();
             for pair in in_order(listed, phase.order, &mut draws.order) {
-                let trial = self.present(&phase.presentation, pair as usize, &mut draws, batch);
+                let trial =
+                    self.present(&self.weights, &phase.presentation, pair as usize, &mut draws, batch);
                 totals.add(&trial);
                 if training.stopping.learning != 0 {
                     self.learn(&trial, phase.rule, T::of(phase.lrate));
@@ -213,10 +243,11 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         let test = &self.simulation.tests[test];
         let (pairs, outputs) =
             (self.simulation.set(&test.presentation).count(), self.simulation.network.outputs);
+        self.tested = self.damaged(test, batch.keys[0]);
         let mut draws = self.draws(test.key.and(epoch), batch.keys[0]);
         let mut totals = Totals::default();
         for pair in 0..pairs {
-            let trial = self.present(&test.presentation, pair, &mut draws, batch);
+            let trial = self.present(&self.tested, &test.presentation, pair, &mut draws, batch);
             totals.add(&trial);
             let mut alone = Totals::default();
             alone.add(&trial);
@@ -233,13 +264,11 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         Ok(())
     }
 
-    fn read_weights(&mut self, weights: &mut [T], biases: &mut [T]) {
-        let inputs = self.simulation.network.inputs;
-        let sources = self
-            .weights
-            .iter()
-            .flat_map(|row| &row[..inputs])
-            .chain(self.weights.iter().flat_map(|row| &row[inputs..]));
+    fn read_weights(&mut self, damaged: bool, (weights, biases): (&mut [T], &mut [T])) {
+        let (inputs, rows) =
+            (self.simulation.network.inputs, if damaged { &self.tested } else { &self.weights });
+        let sources =
+            rows.iter().flat_map(|row| &row[..inputs]).chain(rows.iter().flat_map(|row| &row[inputs..]));
         weights
             .iter_mut()
             .chain(biases)

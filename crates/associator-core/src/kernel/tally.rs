@@ -145,6 +145,7 @@ impl<S: Simd> Totals<S> {
             Measure::BitError => self.bit_errors / Lanes::of(simd, counts.trials * counts.units),
             Measure::PatternsCorrect => self.correct / Lanes::of(simd, counts.trials),
             Measure::UnitsCorrect => self.correct_units / Lanes::of(simd, counts.units),
+            Measure::WeightDistance => unreachable!("the schedule measures the weights"),
         };
         Lanes::from_wide(value).recordable()
     }

@@ -275,6 +275,33 @@ impl PatternSet {
         self.input_square
     }
 
+    /// A bound on `x . x`. Gaussian inputs pass it less than once in a million.
+    pub fn longest_input_square(&self) -> f64 {
+        match &self.source {
+            Source::Table { .. } => self.input_square,
+            Source::Distortions { of, .. } if of.input_mirrors_are_zero() && self.offsets.is_empty() => {
+                of.longest_input_square()
+            }
+            Source::Random { inputs: (units, Code { coding: Coding::Gaussian, .. }), .. } => {
+                *units as f64 + 8.0 * (*units as f64).sqrt() + 28.0
+            }
+            _ => self.units[..self.inputs].iter().map(|unit| unit.high.max(-unit.low).powi(2)).sum(),
+        }
+    }
+
+    fn input_mirrors_are_zero(&self) -> bool {
+        self.units[..self.inputs].iter().all(|unit| unit.mirror == 0.0)
+    }
+
+    /// About the bytes that this description takes.
+    pub fn memory(&self) -> usize {
+        let rows = if let Source::Table { rows, .. } = &self.source { size_of_val(&rows[..]) } else { 0 };
+        size_of_val(&self.units[..])
+            + size_of_val(&self.offsets[..])
+            + rows
+            + self.trial_pairs.as_ref().map_or(0, |pairs| 4 * pairs.len())
+    }
+
     /// No input or target is larger in size.
     pub fn largest_value(&self) -> f64 {
         self.largest_value

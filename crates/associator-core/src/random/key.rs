@@ -17,6 +17,12 @@ pub enum Purpose {
     Inputs,
     /// A generated set's targets, likewise.
     Targets,
+    /// A test's noise on weights: one stream for each output unit, one draw an input.
+    WeightNoise,
+    /// Which weights a test removes, likewise.
+    WeightLesions,
+    /// Which input units a test removes: one stream, one draw an input.
+    InputLesions,
 }
 
 /// A 128-bit hash of the words that name a stream, or some of them.

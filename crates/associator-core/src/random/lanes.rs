@@ -76,6 +76,13 @@ pub(crate) enum Distribution {
     TwoValued { chance: f64, low: f64, high: f64 },
 }
 
+impl Distribution {
+    /// 0 with this chance, else 1.
+    pub fn lesion(chance: f64) -> Self {
+        Self::TwoValued { chance, low: 1.0, high: 0.0 }
+    }
+}
+
 /// Uniform strictly between 0 and 1, in 2^23 steps.
 #[inline(always)]
 fn unit<S: Simd>(simd: S, words: Words<S>) -> S::f32s {
@@ -186,6 +193,34 @@ impl<S: Simd, T: Real> Grid<S, T> for LaneGrid<'_, S, T> {
         draws: Lanes<S, T, N>,
     ) {
         (scale * draws).unbundle(&mut self.values[row * self.stride + column..]);
+    }
+}
+
+/// A grid of lanes, `[row][column]`, to which noise is added, or which other draws multiply.
+pub(crate) struct ChangedGrid<'a, S: Simd, T: Real> {
+    grid: LaneGrid<'a, S, T>,
+    adds: bool,
+}
+
+impl<'a, S: Simd, T: Real> ChangedGrid<'a, S, T> {
+    #[inline(always)]
+    pub fn new(values: &'a mut [Lanes<S, T>], stride: usize, distribution: Distribution) -> Self {
+        Self { grid: LaneGrid { values, stride }, adds: matches!(distribution, Distribution::Noise(..)) }
+    }
+}
+
+impl<S: Simd, T: Real> Grid<S, T> for ChangedGrid<'_, S, T> {
+    #[inline(always)]
+    fn put<const N: usize>(
+        &mut self,
+        row: usize,
+        column: usize,
+        scale: Lanes<S, T, N>,
+        draws: Lanes<S, T, N>,
+    ) {
+        let values = &mut self.grid.values[row * self.grid.stride + column..];
+        if self.adds { draws.mul_add(scale, Lanes::bundle(values)) } else { draws * Lanes::bundle(values) }
+            .unbundle(values);
     }
 }
 

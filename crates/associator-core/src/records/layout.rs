@@ -1,11 +1,12 @@
 //! Numbers every value that one replica records.
 //!
-//! A *point* is one such value. Points fall into sections (training, each test, the network), and a
+//! A *point* is one such value. Points fall into sections (training, each test, the analysis, the network), and a
 //! section has one row for each recorded epoch. A batch of replicas records `[point][lane]`.
 
 use std::ops::Range;
 
 use super::Cadence;
+use crate::analysis::Property;
 use crate::measure::Measure;
 
 /// How much a test records.
@@ -42,8 +43,12 @@ pub struct Shape {
     pub bias: bool,
     /// The epoch at which each phase ends.
     pub phase_ends: Vec<u64>,
-    /// The measures of training and of every test.
+    /// The measures of training and of every test, other than `weight_distance`.
     pub measures: Vec<Measure>,
+    /// Whether tests take that one too.
+    pub weight_distance: bool,
+    /// What the analysis computes.
+    pub properties: Vec<Property>,
     /// The training epochs kept, if any.
     pub train: Option<Cadence>,
     /// One for each of the simulation's tests.
@@ -61,6 +66,8 @@ pub enum Group {
     Train,
     /// The test of this index.
     Test(usize),
+    /// Properties of a set. They have no epoch, and take one row.
+    Analysis,
     /// Weights and biases.
     Network,
 }
@@ -78,6 +85,8 @@ pub enum Quantity {
     Weights,
     /// `[output]`
     Bias,
+    /// One value.
+    Property(Property),
 }
 
 /// One recorded array.
@@ -97,7 +106,10 @@ impl Shape {
     fn groups(&self) -> impl Iterator<Item = (Group, Option<Cadence>)> {
         let tests =
             self.tests.iter().enumerate().map(|(index, test)| (Group::Test(index), Some(test.cadence)));
-        [(Group::Train, self.train)].into_iter().chain(tests).chain([(Group::Network, self.weights)])
+        [(Group::Train, self.train)].into_iter().chain(tests).chain([
+            (Group::Analysis, (!self.properties.is_empty()).then_some(Cadence::Last)),
+            (Group::Network, self.weights),
+        ])
     }
 
     /// The contents of one row, in order.
@@ -114,7 +126,13 @@ impl Shape {
                     .chain(
                         (detail == Detail::Unit).then_some((Quantity::Activation, [patterns, self.outputs])),
                     )
+                    .chain(
+                        self.weight_distance.then_some((Quantity::Measure(Measure::WeightDistance), [1, 1])),
+                    )
                     .collect()
+            }
+            Group::Analysis => {
+                self.properties.iter().map(|&property| (Quantity::Property(property), [1, 1])).collect()
             }
             Group::Network => [(Quantity::Weights, [self.outputs, self.inputs])]
                 .into_iter()
@@ -184,7 +202,11 @@ impl Layout {
         let (mut sections, mut variables, mut points) = (Vec::new(), Vec::new(), 0);
         for (group, cadence) in shape.groups() {
             let mut epochs = cadence.map_or(Vec::new(), |cadence| cadence.epochs(&shape.phase_ends));
-            epochs.retain(|&epoch| epoch > 0 || group != Group::Train);
+            match group {
+                Group::Train => epochs.retain(|&epoch| epoch > 0),
+                Group::Analysis => epochs.fill(0),
+                Group::Test(_) | Group::Network => {}
+            }
             let mut width = 0;
             if !epochs.is_empty() {
                 for (quantity, extent) in shape.row(group) {
@@ -214,6 +236,11 @@ impl Layout {
         &self.section(group).epochs
     }
 
+    /// A variable's first point in one row of its section.
+    pub(crate) fn point(&self, variable: &Variable, row: usize) -> usize {
+        self.section(variable.group).span(row..row + 1, 1).start + variable.column
+    }
+
     /// Values recorded for one replica.
     pub fn points(&self) -> usize {
         self.points
@@ -233,6 +260,7 @@ impl Layout {
         &self.sections[match group {
             Group::Train => 0,
             Group::Test(index) => 1 + index,
+            Group::Analysis => self.sections.len() - 2,
             Group::Network => self.sections.len() - 1,
         }]
     }
@@ -240,6 +268,7 @@ impl Layout {
     #[inline]
     pub(crate) fn test_row<'a, T>(&self, test: usize, row: &'a mut [T], lanes: usize) -> TestRow<'a, T> {
         let TestShape { detail, patterns, .. } = self.shape.tests[test];
+        let (row, _) = row.split_at_mut(row.len() - usize::from(self.shape.weight_distance) * lanes);
         let (measures, rest) = row.split_at_mut(self.shape.measures.len() * lanes);
         let outputs = if detail == Detail::Unit { patterns * self.shape.outputs * lanes } else { 0 };
         let (patterns, outputs) = rest.split_at_mut(rest.len() - outputs);

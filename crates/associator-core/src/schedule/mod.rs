@@ -1,7 +1,9 @@
 //! Takes one batch of replicas through its phases, tests and recording, on any kernel.
 
+mod distance;
 mod stopping;
 
+use distance::Distances;
 pub(crate) use stopping::Stopping;
 use stopping::each_lane;
 
@@ -9,7 +11,7 @@ use crate::kernel::{Batch, Kernel, MOST_RIDERS, Training};
 use crate::model::{Phase, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Cadence, Group, Layout, Outcome, Section};
-use crate::simd::Real;
+use crate::simd::{Cpu, Real};
 
 /// A kernel, and the place it has reached in each section of the records.
 pub(crate) struct Schedule<'a, T> {
@@ -30,6 +32,7 @@ pub(crate) struct Schedule<'a, T> {
     riding: bool,
     /// Whether this phase's weights are checked after each epoch.
     watching_weights: bool,
+    distances: Option<Distances<T>>,
 }
 
 impl<'a, T: Real> Schedule<'a, T> {
@@ -37,12 +40,16 @@ impl<'a, T: Real> Schedule<'a, T> {
         simulation: &'a Simulation,
         layout: &'a Layout,
         kernel: Box<dyn Kernel<T> + 'a>,
+        cpu: Cpu,
         lanes: usize,
     ) -> Self {
         let row = vec![T::zero(); layout.section(Group::Train).width * lanes];
         let rows = vec![0; layout.sections().len()];
-        let rides =
-            |&test: &usize| layout.shape().tests[test].cadence == Cadence::Every(1) && kernel.can_ride(test);
+        let rides = |&test: &usize| {
+            layout.shape().tests[test].cadence == Cadence::Every(1)
+                && !layout.shape().weight_distance
+                && kernel.can_ride(test)
+        };
         let riders = (0..simulation.tests.len()).filter(rides).take(MOST_RIDERS).collect();
         Self {
             simulation,
@@ -56,6 +63,7 @@ impl<'a, T: Real> Schedule<'a, T> {
             riders,
             riding: false,
             watching_weights: false,
+            distances: layout.shape().weight_distance.then(|| Distances::new(simulation, cpu, lanes)),
         }
     }
 
@@ -72,6 +80,8 @@ impl<'a, T: Real> Schedule<'a, T> {
         let (phases, sections) = (&self.simulation.phases, self.layout.sections());
         self.stopping = Stopping::new(batch.live);
         self.rows.fill(0);
+        // The analysis is not the schedule's to fill.
+        self.rows[sections.len() - 2] = 1;
         if !with_weights {
             self.rows[sections.len() - 1] = sections[sections.len() - 1].epochs.len();
         }
@@ -179,21 +189,31 @@ impl<'a, T: Real> Schedule<'a, T> {
             if section.epochs.get(*row) == Some(&epoch) {
                 let values = &mut records[section.span(*row..*row + 1, self.lanes)];
                 *row += 1;
-                if self.stopping.alive == 0 {
+                let weights = self.simulation.network.inputs * self.simulation.network.outputs * self.lanes;
+                match self.simulation.tests.get(index - 1) {
                     // The row will be blanked.
-                } else if index + 1 < sections.len() {
-                    self.kernel.test(
-                        index - 1,
-                        epoch,
-                        self.layout.test_row(index - 1, values, self.lanes),
-                        batch,
-                        pulse,
-                    )?;
-                } else {
-                    let network = &self.simulation.network;
-                    let (weights, biases) =
-                        values.split_at_mut(network.inputs * network.outputs * self.lanes);
-                    self.kernel.read_weights(weights, biases);
+                    _ if self.stopping.alive == 0 => {}
+                    Some(test) => {
+                        self.kernel.test(
+                            index - 1,
+                            epoch,
+                            self.layout.test_row(index - 1, values, self.lanes),
+                            batch,
+                            pulse,
+                        )?;
+                        if let Some(distances) = &mut self.distances {
+                            self.kernel
+                                .read_weights(test.damage.is_any(), distances.weights.split_at_mut(weights));
+                            let last = values.len() - self.lanes;
+                            distances.measure(
+                                self.simulation,
+                                test.presentation.set,
+                                batch,
+                                &mut values[last..],
+                            );
+                        }
+                    }
+                    None => self.kernel.read_weights(false, values.split_at_mut(weights)),
                 }
             }
         }
@@ -228,7 +248,9 @@ impl<'a, T: Real> Schedule<'a, T> {
 
     fn blank_diverged(&self, records: &mut [T]) {
         for lane in each_lane(self.stopping.diverged) {
-            for section in self.layout.sections() {
+            let tests = (0..self.simulation.tests.len()).map(Group::Test);
+            for section in tests.chain([Group::Train, Group::Network]).map(|group| self.layout.section(group))
+            {
                 let from = section.epochs.partition_point(|&epoch| epoch < self.stopping.diverged_at[lane]);
                 let values = &mut records[section.span(from..section.epochs.len(), self.lanes)];
                 values.iter_mut().skip(lane).step_by(self.lanes).for_each(|value| *value = T::nan());

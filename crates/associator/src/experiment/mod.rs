@@ -13,7 +13,8 @@ pub(crate) use path::position;
 use path::{SettingPath, assign};
 use settings::Section;
 pub(crate) use settings::{
-    ModelSettings, PhaseSettings, RecordSettings, RunSettings, SetKind, SetSettings, TestSettings,
+    AnalysisSettings, ModelSettings, PhaseSettings, RecordSettings, RunSettings, SetKind, SetSettings,
+    TestSettings,
 };
 pub(crate) use sweep::Sweep;
 pub(crate) use value::{Kept, Rate, Snapshots};
@@ -33,6 +34,7 @@ pub struct Experiment {
     pub(crate) model: ModelSettings,
     pub(crate) sweep: Sweep,
     pub(crate) record: RecordSettings,
+    pub(crate) analysis: Option<AnalysisSettings>,
 }
 
 impl Experiment {
@@ -43,14 +45,18 @@ impl Experiment {
 
     pub(crate) fn parse(text: &str, label: String, files: Files) -> Result<Self> {
         let (run, model, sweep, record) = Default::default();
-        let mut experiment = Self { label, files, run, model, sweep, record };
+        let mut experiment = Self { label, files, run, model, sweep, record, analysis: None };
         let table = text.parse().map_err(|error: toml::de::Error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let (line, start) =
                 (before.matches('\n').count() + 1, before.rfind('\n').map_or(0, |end| end + 1));
             let (column, source) =
                 (before[start..].chars().count() + 1, text[start..].lines().next().unwrap_or_default());
-            bad_input!("line {line}, column {column}: {}\n    {}", error.message(), excerpt(source))
+            let hint = match text.get(before.len()..).unwrap_or_default().trim_start_matches('-').as_bytes() {
+                [b'.', b'0'..=b'9', ..] => "; TOML needs a 0 before the point",
+                _ => "",
+            };
+            bad_input!("line {line}, column {column}: {}{hint}\n    {}", error.message(), excerpt(source))
         });
         table.and_then(|table| experiment.read(&table)).map_err(|error| error.at(&experiment.label))?;
         Ok(experiment)
@@ -60,6 +66,7 @@ impl Experiment {
         for (key, value) in file {
             match key.as_str() {
                 "network" => self.model.network = section(key, value)?,
+                "analysis" => self.analysis = Some(section(key, value)?),
                 "record" => self.record = section(key, value)?,
                 "patterns" => self.model.sets = named_sections(key, value)?,
                 "test" => self.model.tests = named_sections(key, value)?,
@@ -104,6 +111,9 @@ impl Experiment {
         match key.split_once('.') {
             None if RunSettings::KEYS.contains(&key.as_str()) => assign(&mut changed.run, "", &key, &value)?,
             Some(("record", key)) => assign(&mut changed.record, "record", key, &value)?,
+            Some(("analysis", key)) => {
+                assign(changed.analysis.get_or_insert_default(), "analysis", key, &value)?
+            }
             Some(("sweep", key)) => {
                 if let Ok(path) = SettingPath::parse(key, &changed.model) {
                     changed.sweep.0.retain(|swept| !path.covers(&swept.path));
@@ -161,6 +171,7 @@ impl Experiment {
             self.model.phases.iter().map(|phase| table(phase)).collect::<Vec<_>>().into(),
         );
         file.insert("test".into(), tests.collect::<Table>().into());
+        file.extend(self.analysis.as_ref().map(|analysis| ("analysis".into(), table(analysis).into())));
         file.insert("sweep".into(), swept.collect::<Table>().into());
         file.insert("record".into(), table(&RecordSettings { weights, ..self.record.clone() }).into());
         file.retain(|_, value| value.as_table().is_none_or(|table| !table.is_empty()));
@@ -181,6 +192,13 @@ fn lenient(text: &str) -> Value {
     }
     if let Some(items) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
         return Value::Array(items.split(',').filter(|item| !item.trim().is_empty()).map(lenient).collect());
+    }
+    if let Some(entries) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+        let entries: Option<Table> = entries
+            .split(',')
+            .map(|entry| entry.split_once('=').map(|(key, value)| (key.trim().into(), lenient(value))))
+            .collect();
+        return entries.map_or_else(|| text.into(), Value::Table);
     }
     // The handbook writes `.25`. A run of digits too long for TOML is a seed.
     let number = text.parse::<f64>().ok().filter(|_| text.contains('.'));

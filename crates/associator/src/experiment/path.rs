@@ -4,14 +4,14 @@ use toml::Value;
 
 use super::handbook;
 use super::settings::{
-    ModelSettings, NetworkSettings, PhaseSettings, RecordSettings, RunSettings, Section, SetSettings,
-    TestSettings,
+    AnalysisSettings, ModelSettings, NetworkSettings, PhaseSettings, RecordSettings, RunSettings, Section,
+    SetSettings, TestSettings,
 };
 use crate::error::{bad_input, refuse};
 use crate::wording::{count, excerpt, list, suggestion};
 use crate::{Error, Result};
 
-pub(super) const TABLES: [&str; 6] = ["network", "patterns", "train", "test", "sweep", "record"];
+pub(super) const TABLES: [&str; 7] = ["network", "patterns", "train", "test", "analysis", "sweep", "record"];
 
 /// Sets `key` of the table that the file calls `table`.
 pub(super) fn assign(section: &mut dyn Section, table: &str, key: &str, value: &Value) -> Result<()> {
@@ -32,6 +32,7 @@ fn unknown_key(path: &str, key: &str, keys: &[&str]) -> Error {
         ("under [patterns.NAME]", SetSettings::KEYS),
         ("under [[train]]", PhaseSettings::KEYS),
         ("under [test.NAME]", TestSettings::KEYS),
+        ("under [analysis]", AnalysisSettings::KEYS),
         ("under [record]", RecordSettings::KEYS),
     ];
     let homes: Vec<&str> =

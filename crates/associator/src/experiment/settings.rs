@@ -1,5 +1,6 @@
 //! Every key of the experiment file, with its default and what it allows.
 
+use associator_core::analysis::Property;
 use associator_core::measure::Measure;
 use associator_core::model::{Activation, NoiseKind, Order, Precision, Rule};
 use associator_core::patterns::{Center, Coding};
@@ -163,6 +164,9 @@ section!(TestSettings {
     activation: Option<Activation> = None => word::<Activation>,
     temp: Option<f64> = None => positive,
     detail: Detail = Detail::Set => word::<Detail>,
+    lesion_weights: f64 = 0.0 => chance,
+    lesion_inputs: f64 = 0.0 => chance,
+    weight_noise: f64 = 0.0 => size,
 });
 
 section!(RecordSettings {
@@ -171,6 +175,13 @@ section!(RecordSettings {
     every: Cadence = Cadence::Every(1) => value::every,
     replicas: Kept = Kept::All => value::kept,
     weights: Option<Snapshots> = None => value::snapshots,
+    theory: bool = false => switch,
+    compress: bool = false => switch,
+});
+
+section!(AnalysisSettings {
+    patterns: Option<String> = None => value::name,
+    compute: Vec<Property> = vec![Property::Rank, Property::LeastSquaresTss, Property::StableLrate] => words::<Property>,
 });
 
 /// The settings that can be swept: all that describes one condition.

@@ -73,7 +73,7 @@ impl Sweep {
             }
             let checked =
                 path.assign(&mut trial, value).or_else(|error| match (range, value.as_float()) {
-                    // A range over a count takes the nearest whole numbers.
+                    // A range over a count takes the nearest whole numbers, each once.
                     (Some(_), Some(number))
                         if matches!(path.assign(&mut trial, &1.into()), Ok(Value::Integer(_))) =>
                     {
@@ -81,7 +81,12 @@ impl Sweep {
                     }
                     _ => Err(error),
                 })?;
+            // One name in `only` or `except` is read as a list of one.
+            let checked = if checked.is_array() { value.clone() } else { checked };
             if !seen.insert(checked.to_string()) {
+                if range.is_some() && checked.is_integer() {
+                    continue;
+                }
                 refuse!("{dotted}: the value {} comes twice; each must differ", quoted(&checked));
             }
             values.push(checked);

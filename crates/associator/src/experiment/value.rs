@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use associator_core::analysis::Property;
 use associator_core::measure::Measure;
 use associator_core::model::{Activation, NoiseKind, Order, Precision, Rule};
 use associator_core::patterns::{Center, Coding};
@@ -216,7 +217,7 @@ macro_rules! written {
 written! {
     f64, bool, String => |value| value.to_owned();
     u64, usize => |number| *number as i64;
-    Activation, Center, Coding, Detail, Measure, NoiseKind, Order, Precision, Rule, super::SetKind => |word| word.to_string();
+    Activation, Center, Coding, Detail, Measure, NoiseKind, Order, Precision, Property, Rule, super::SetKind => |word| word.to_string();
     Seed => |seed| i64::try_from(seed.0).map_or_else(|_| Value::from(seed.0.to_string()), Value::from);
     Rate => |rate| match *rate {
         Rate::Fixed(rate) => Value::from(rate),

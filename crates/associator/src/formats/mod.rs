@@ -1,5 +1,6 @@
-//! Readers of the files that users write.
+//! The text files that users write and read.
 
+mod export;
 mod files;
 pub(crate) mod pat;
 

@@ -88,7 +88,16 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
     let Some(first) = lines(text).next() else {
         refuse!("line 1, column 1: the set is empty; give at least one pair")
     };
-    let has_name = lines(text).any(|line| line.first_word() != "|" && value(line.first_word()).is_none());
+    let first_column = || lines(text).map(|line| (line, line.first_word())).filter(|&(_, word)| word != "|");
+    // Among zeros and ones, `1x` or `2,5` is more likely a slip than the one sign that they are all names.
+    let is_slip = |word: &str| {
+        word.starts_with(|first: char| "0123456789+-.".contains(first)) || word.parse::<f64>().is_ok()
+    };
+    let slip = first_column().find(|&(_, word)| value(word).is_none()).filter(|_| {
+        first_column().all(|(_, word)| value(word).map_or(is_slip(word), |value| value.abs() <= 1.0))
+            && first_column().any(|(_, word)| value(word).is_some())
+    });
+    let has_name = slip.is_none() && first_column().any(|(_, word)| value(word).is_none());
     if let Sizes { inputs: Some(inputs), outputs: Some(outputs) } = sizes {
         let named = Format { named: true, inputs, outputs, spans: true };
         if has_name || first.entries() != inputs + outputs {
@@ -96,13 +105,13 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
         }
         // A first line of this length is an unnamed pair, or a named one short of its last value.
         return read(text, Format { named: false, spans: false, ..named })
-            .or_else(|error| read(text, named).map_err(|_| error));
+            .or_else(|error| read(text, named).ok().filter(|table| table.names.len() > 1).ok_or(error));
     }
 
     let barred = lines(text).find_map(|line| Some((line, line.before_bar()?)));
     let no_split = || {
         let values = count((first.entries() - usize::from(has_name)) as u64, "value");
-        let fix = "put a `|` between the inputs and the targets, or add `inputs = N` to the set";
+        let fix = "put a `|` between the inputs and the targets, or add `inputs = N` to the set (for `inspect`, --inputs N)";
         first.fault(
             first.first_word(),
             format!("the row has {values}, and nothing says where its inputs end; {fix}"),
@@ -121,7 +130,12 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
             let message = format!(
                 "the first column could be names or input values; {fix}, or name the pairs with words"
             );
-            return Err(first.fault(first.first_word(), message));
+            return Err(match slip {
+                Some((line, word)) => {
+                    line.fault(word, format!("`{}` is not a value, so {message}", excerpt(word)))
+                }
+                None => first.fault(first.first_word(), message),
+            });
         }
     };
     let names = usize::from(named);
@@ -146,8 +160,9 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
 fn read(text: &str, Format { named, inputs, outputs, spans }: Format) -> Result<Table> {
     let mut table = Table { names: Vec::new(), inputs, outputs, values: Vec::new() };
     let width = inputs + outputs;
-    let expected =
-        format!("each pair has {} and {}", count(inputs as u64, "input"), count(outputs as u64, "target"));
+    let targets =
+        if outputs > 0 { format!(" and {}", count(outputs as u64, "target")) } else { String::new() };
+    let expected = format!("each pair has {}{targets}", count(inputs as u64, "input"));
     let mut lines = lines(text).peekable();
     while let Some(mut line) = lines.next() {
         let start = table.values.len();

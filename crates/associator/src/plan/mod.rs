@@ -5,6 +5,7 @@ mod resources;
 mod schema;
 mod sets;
 mod tasks;
+mod theories;
 mod warnings;
 
 use std::collections::HashMap;
@@ -16,9 +17,11 @@ use associator_core::model::Simulation;
 use associator_core::records::{Cadence, Layout, Placement, Shape};
 use associator_core::simd::{Cpu, Isa};
 
-use resources::{Budget, SHRINK_RECORDS, check_memory};
+pub(crate) use resources::check_memory;
+use resources::{Budget, SHRINK_RECORDS};
 pub(crate) use schema::Schema;
 pub use schema::{Axis, Labels};
+pub(crate) use sets::sets_of;
 pub(crate) use tasks::Unit;
 
 use crate::error::{bad_input, refuse};
@@ -65,7 +68,7 @@ pub struct Plan {
     /// Of the whole run, in the units of [`tasks`].
     pub(crate) work: f64,
     pub(crate) budget: Budget,
-    cpu: Cpu,
+    pub(crate) cpu: Cpu,
     /// Every pattern file, with the name of its set.
     pub(crate) pattern_files: Vec<(String, PatternFile)>,
     /// Files that the result must not replace.
@@ -128,6 +131,7 @@ impl Plan {
             simulations.push(simulation);
         }
         let (pattern_files, mut inputs) = (library.read, library.paths);
+        let own_bytes = library.memory + 1e3 * simulations.len() as f64;
         inputs.extend(experiment.files.origin.clone());
 
         let replicas = experiment.run.replicas;
@@ -141,7 +145,8 @@ impl Plan {
         let condition = |(simulation, layout): (Simulation, usize)| {
             let kernel = options.kernel.unwrap_or_else(|| KernelKind::choose(&simulation));
             let replica_trials = tasks::trials(&simulation, &layouts[layout]) + 1.0;
-            let replica_work = replica_trials * tasks::trial_work(&simulation, kernel) + 30.0;
+            let replica_work = replica_trials * tasks::trial_work(&simulation, kernel)
+                + tasks::other_work(&simulation, &layouts[layout]);
             let unit_replicas =
                 tasks::unit_replicas(replicas, kernel.lanes(cpu), replica_work, kept, replica_bytes);
             Condition { simulation, layout, kernel, replica_trials, replica_work, unit_replicas }
@@ -167,6 +172,9 @@ impl Plan {
             pattern_files,
             inputs,
         };
+        if plan.experiment.record.theory {
+            plan.find_theories();
+        }
         if plan.trials() > limits::TRIALS {
             refuse!(
                 "the run has {} trials, and the limit is {:e}; lower `replicas` or `train.epochs`",
@@ -177,7 +185,8 @@ impl Plan {
         plan.work = (0..plan.conditions.len())
             .map(|condition| plan.unit_work(&Unit { condition, replicas: 0..replicas }))
             .sum();
-        plan.budget = plan.budget(options.threads.map_or_else(machine::cores, usize::from).min(1024))?;
+        plan.budget =
+            plan.budget(options.threads.map_or_else(machine::cores, usize::from).min(1024), own_bytes)?;
         Ok(plan)
     }
 
@@ -237,7 +246,7 @@ impl Plan {
             * self.replicas() as f64
     }
 
-    fn layout(&self, condition: usize) -> &Layout {
+    pub(crate) fn layout(&self, condition: usize) -> &Layout {
         &self.layouts[self.conditions[condition].layout].0
     }
 

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use associator_core::model::{Network, Noise, Phase, Presentation, Simulation, Test};
+use associator_core::analysis::{Analysis, Property};
+use associator_core::measure::Measure;
+use associator_core::model::{Damage, Network, Noise, Phase, Presentation, Simulation, Test};
 use associator_core::patterns::PatternSet;
 use associator_core::random::Key;
 use associator_core::records::{Cadence, Shape, TestShape};
@@ -20,15 +22,19 @@ struct UsedSets<'a> {
     used: Vec<usize>,
 }
 
+fn named_set(model: &ModelSettings, name: Option<&str>) -> Result<usize> {
+    match name {
+        Some(name) => position(&model.sets, "pattern set", name),
+        None if model.sets.len() == 1 => Ok(0),
+        None => refuse!("say which set to use: {}", list(model.sets.iter().map(|(name, _)| name))),
+    }
+}
+
 impl UsedSets<'_> {
     /// The place in [`Simulation::sets`] of the set that a `patterns` key names.
     fn place(&mut self, name: Option<&str>) -> Result<usize> {
         let sets = &self.model.sets;
-        let index = match name {
-            Some(name) => position(sets, "pattern set", name)?,
-            None if sets.len() == 1 => 0,
-            None => refuse!("say which set to use: {}", list(sets.iter().map(|(name, _)| name))),
-        };
+        let index = named_set(self.model, name)?;
         let shape = |index: usize| (self.all[index].inputs(), self.all[index].outputs());
         let first = *self.used.first().unwrap_or(&index);
         if shape(index) != shape(first) {
@@ -88,11 +94,20 @@ pub(super) fn simulation(
         let set = sets
             .place(settings.patterns.as_deref())
             .map_err(|error| error.at(format_args!("test.{name}.patterns")))?;
+        let TestSettings { lesion_weights, lesion_inputs, weight_noise, .. } = *settings;
         let (activation, temp) = (settings.activation.unwrap_or(activation), settings.temp.unwrap_or(temp));
         tests.push(Test {
             key: Key::test(name),
+            damage: Damage { lesion_weights, lesion_inputs, weight_noise },
             presentation: Presentation { set, noise: noise!(settings), activation, temp },
         });
+    }
+
+    let mut analysis = None;
+    if let Some(settings) = experiment.analysis.as_ref().filter(|settings| !settings.compute.is_empty()) {
+        let set = &sets.all[named_set(model, settings.patterns.as_deref())
+            .map_err(|error| error.at("analysis.patterns"))?];
+        analysis = Some(Analysis::new(set.clone(), activation.cut(set)));
     }
 
     let sets: Vec<_> = sets.used.iter().map(|&index| sets.all[index].clone()).collect();
@@ -109,6 +124,7 @@ pub(super) fn simulation(
         sets,
         phases,
         tests,
+        analysis,
     })
 }
 
@@ -124,13 +140,23 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
         Some(*epoch)
     });
     let record = &experiment.record;
+    let measures: Vec<Measure> =
+        record.measures.iter().copied().filter(|&measure| measure != Measure::WeightDistance).collect();
+    let mut properties = experiment.analysis.as_ref().map_or(Vec::new(), |settings| settings.compute.clone());
+    // A share of separable units is only as good as the share left open is small.
+    if properties.iter().any(|property| matches!(property, Property::Separable | Property::Undecided)) {
+        properties.retain(|property| !matches!(property, Property::Separable | Property::Undecided));
+        properties.extend([Property::Separable, Property::Undecided]);
+    }
     Shape {
         inputs: simulation.network.inputs,
         outputs: simulation.network.outputs,
         bias: simulation.network.bias,
         phase_ends: ends.collect(),
-        measures: record.measures.clone(),
-        train: (record.train && !record.measures.is_empty()).then_some(record.every),
+        weight_distance: measures.len() < record.measures.len() && !simulation.tests.is_empty(),
+        train: (record.train && !measures.is_empty()).then_some(record.every),
+        measures,
+        properties,
         tests: model.tests.iter().zip(&simulation.tests).map(test).collect(),
         weights: None,
         summarise_weights: false,

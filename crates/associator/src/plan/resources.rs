@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use associator_core::block::Singles;
 use associator_core::pulse::{Cancelled, Pulse};
 use associator_core::records::Values;
+use associator_core::theory;
 
 use super::Plan;
 use super::tasks::{TASK_BYTES, Unit};
@@ -27,7 +28,7 @@ pub(crate) struct Budget {
     pub memory: f64,
 }
 
-pub(super) fn check_memory(needed: f64, fix: &str) -> Result<()> {
+pub(crate) fn check_memory(needed: f64, fix: &str) -> Result<()> {
     if needed > machine::memory() as f64 {
         refuse!(
             "the run needs {} of memory, and this machine has {}; {fix}",
@@ -44,13 +45,19 @@ impl Plan {
     }
 
     /// As many of `threads` as have work to do and fit in memory.
-    pub(super) fn budget(&self, threads: usize) -> Result<Budget> {
+    pub(super) fn budget(&self, threads: usize, plan_bytes: f64) -> Result<Budget> {
         let (mut working, mut results) = (0f64, 0f64);
         for unit in (0..self.conditions.len()).map(|condition| self.first_unit(condition)) {
-            working = working.max(self.block(&unit).memory());
+            let block = self.block(&unit);
+            let predicting = if self.experiment.record.theory {
+                theory::memory(block.simulation, block.layout)
+            } else {
+                0.0
+            };
+            working = working.max(block.memory() + predicting);
             results = results.max(self.unit_bytes(&unit));
         }
-        let writing = BASE_BYTES + 24.0 * self.schema.values().1;
+        let writing = BASE_BYTES + plan_bytes + 24.0 * self.schema.values().1;
         let with = |threads: usize| {
             let least = if results <= TASK_BYTES { 4 } else { 1 };
             let spare = ((WAITING_BYTES / results) as usize).clamp(least, 32 * threads);
@@ -81,7 +88,14 @@ impl Plan {
     /// The size of the result file, before any compression.
     pub(super) fn disk_bytes(&self) -> f64 {
         let phases = self.experiment.model.phases.len() as f64;
-        let summaries = 16.0 * (self.schema.values().1 + 3.0 * phases);
+        let summaries = 16.0 * (self.schema.values().1 + 3.0 * phases)
+            + self
+                .schema
+                .arrays
+                .iter()
+                .filter(|array| array.predicted)
+                .map(|array| 8.0 * array.size as f64)
+                .sum::<f64>();
         let patterns: usize = self.pattern_files.iter().map(|(_, file)| file.table.values.len()).sum();
         self.single_bytes()
             + self.conditions.len() as f64 * summaries

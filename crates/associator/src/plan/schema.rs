@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use associator_core::measure::Measure;
 use associator_core::model::Simulation;
-use associator_core::records::{Group, Layout, Placement, Quantity};
+use associator_core::records::{Group, Layout, Placement, Quantity, Variable};
 use toml::Value;
 
 use crate::Experiment;
@@ -83,7 +83,7 @@ pub(crate) struct GroupSchema {
     pub group: Group,
     pub path: String,
     epochs: Vec<u64>,
-    /// `epoch`, and whichever of `pattern`, `output` and `input` its arrays use.
+    /// Whichever of `epoch`, `pattern`, `output` and `input` its arrays use.
     pub axes: Vec<Axis>,
 }
 
@@ -95,6 +95,8 @@ pub(crate) struct ArraySchema {
     pub quantity: Quantity,
     /// Whether it has a mean and a standard deviation.
     pub summarised: bool,
+    /// Whether any condition has a theory of it.
+    pub predicted: bool,
     extent: [usize; 2],
     /// Values for one replica in one condition.
     pub size: u64,
@@ -109,6 +111,7 @@ impl ArraySchema {
             Quantity::Activation => "activation".into(),
             Quantity::Weights => "weights".into(),
             Quantity::Bias => "bias".into(),
+            Quantity::Property(property) => property.to_string(),
         }
     }
 
@@ -119,6 +122,7 @@ impl ArraySchema {
             Quantity::Activation => &["epoch", "pattern", "output"],
             Quantity::Weights => &["epoch", "output", "input"],
             Quantity::Bias => &["epoch", "output"],
+            Quantity::Property(_) => &[],
         }
     }
 }
@@ -159,6 +163,7 @@ impl Schema {
                     group: schema.groups.len(),
                     quantity,
                     summarised,
+                    predicted: false,
                     extent,
                     size: 0,
                 });
@@ -171,6 +176,10 @@ impl Schema {
             let path = match group {
                 Group::Train => "train".into(),
                 Group::Network => "network".into(),
+                Group::Analysis => {
+                    axes.clear();
+                    "analysis".into()
+                }
                 Group::Test(test) => {
                     if let Some(axis) = axes.iter_mut().find(|axis| axis.name == "pattern") {
                         axis.labels = Labels::Text(pattern_names(simulations, test, axis.length() as usize));
@@ -181,6 +190,14 @@ impl Schema {
             schema.groups.push(GroupSchema { group, path, epochs, axes });
         }
         schema
+    }
+
+    /// The array that holds a variable.
+    pub fn array_of(&self, variable: &Variable) -> usize {
+        let holds = |array: &ArraySchema| {
+            (self.groups[array.group].group, array.quantity) == (variable.group, variable.quantity)
+        };
+        self.arrays.iter().position(holds).expect("the schema covers every layout")
     }
 
     /// Where one layout's points go in each array.

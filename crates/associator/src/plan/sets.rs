@@ -7,32 +7,31 @@ use std::sync::Arc;
 use associator_core::model::{Activation, Precision};
 use associator_core::patterns::{Code, Coding, PatternSet, Source, Table};
 
+use super::check_memory;
 use crate::error::{bad_input, refuse};
 use crate::experiment::{ModelSettings, SetKind, SetSettings, limits, position};
 use crate::formats::pat::{self, Sizes};
 use crate::formats::{Files, PatternFile};
 use crate::wording::{bytes, excerpt, grouped, suggestion};
-use crate::{Result, machine};
+use crate::{Experiment, Result, machine};
 
 /// The deepest chain of distortions of distortions.
 const DEEPEST: usize = 32;
 
-/// What a set was built from.
-struct Built {
-    settings: SetSettings,
-    binary_targets: bool,
-    prototypes: Option<Arc<PatternSet>>,
-    set: Arc<PatternSet>,
-}
+/// What a set is built from: its place, its settings, whether targets default to binary, and its prototypes.
+type Recipe = (usize, String, bool, Option<*const PatternSet>);
 
-/// The pattern sets of every condition. Neighbouring conditions share the sets that they agree on.
+/// The pattern sets of every condition. Conditions share the sets that they agree on.
 pub(super) struct Library<'a> {
     files: &'a Files,
     precision: Precision,
     /// By the set's place, its file or inline text, and the stated sizes.
     tables: HashMap<(usize, String, Sizes), Arc<Table>>,
-    /// The latest version of each set.
-    latest: HashMap<usize, Built>,
+    built: HashMap<Recipe, Arc<PatternSet>>,
+    /// The latest settings of each set and their text, which is slow to make and seldom changes.
+    spelled: HashMap<usize, (SetSettings, String)>,
+    /// The bytes of all that is built.
+    pub memory: f64,
     /// Every file read, with the name of its set.
     pub read: Vec<(String, PatternFile)>,
     /// Those on disk.
@@ -45,7 +44,9 @@ impl<'a> Library<'a> {
             files,
             precision,
             tables: HashMap::new(),
-            latest: HashMap::new(),
+            built: HashMap::new(),
+            spelled: HashMap::new(),
+            memory: 0.0,
             read: Vec::new(),
             paths: Vec::new(),
         }
@@ -81,13 +82,15 @@ impl<'a> Library<'a> {
             model.network.activation,
             Activation::Threshold | Activation::Sigmoid | Activation::Stochastic
         );
-        if let Some(built) = self.latest.get(&index)
-            && (&built.settings, built.binary_targets) == (settings, binary_targets)
-            && built.prototypes.as_ref().map(Arc::as_ptr) == prototypes.as_ref().map(Arc::as_ptr)
-        {
-            return Ok(built.set.clone());
+        if self.spelled.get(&index).is_none_or(|(latest, _)| latest != settings) {
+            self.spelled.insert(index, (settings.clone(), format!("{settings:?}")));
         }
-        let source = self.source(index, name, settings, binary_targets, prototypes.clone());
+        let recipe =
+            (index, self.spelled[&index].1.clone(), binary_targets, prototypes.as_ref().map(Arc::as_ptr));
+        if let Some(set) = self.built.get(&recipe) {
+            return Ok(set.clone());
+        }
+        let source = self.source(index, name, settings, binary_targets, prototypes);
         let source = source.map_err(|error| error.at(format_args!("patterns.{name}")))?;
         let set = Arc::new(PatternSet::new(name, source, settings.shared, settings.center));
         if self.precision == Precision::F32 && set.largest_value() > f32::MAX.into() {
@@ -96,10 +99,9 @@ impl<'a> Library<'a> {
                 set.largest_value()
             );
         }
-        self.latest.insert(
-            index,
-            Built { settings: settings.clone(), binary_targets, prototypes, set: set.clone() },
-        );
+        self.memory += (set.memory() + recipe.1.len()) as f64;
+        check_memory(2.0 * self.memory, "sweep fewer values of the pattern sets' settings")?;
+        self.built.insert(recipe, set.clone());
         Ok(set)
     }
 
@@ -147,9 +149,21 @@ impl<'a> Library<'a> {
         if table.inputs.max(table.outputs) as u64 > limits::UNITS {
             refuse!("a layer has at most {} units", grouped(limits::UNITS));
         }
+        self.memory += (8 * table.values.len() + 48 * table.names.len()) as f64;
         self.tables.insert(key, table.clone());
         Ok(table)
     }
+}
+
+/// The network's activation and every set, in the first condition.
+pub(crate) fn sets_of(experiment: &Experiment) -> Result<(Activation, Vec<Arc<PatternSet>>)> {
+    let (mut library, mut model) =
+        (Library::new(&experiment.files, experiment.run.precision), experiment.model.clone());
+    experiment.sweep.apply(0, &mut model)?;
+    Ok((
+        model.network.activation,
+        (0..model.sets.len()).map(|index| library.set(&model, index)).collect::<Result<_>>()?,
+    ))
 }
 
 fn at_most_trials(trials: f64, shrink: &str) -> Result<usize> {

@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
+use associator_core::analysis::{Analysis, Property};
 use associator_core::kernel::KernelKind;
 use associator_core::model::Simulation;
+use associator_core::patterns::PatternSet;
 use associator_core::records::{Group, Layout};
 
 use super::Plan;
@@ -39,6 +41,28 @@ pub(super) fn trial_work(simulation: &Simulation, kernel: KernelKind) -> f64 {
     let network = &simulation.network;
     let steps = (network.size() + 3 * (network.inputs + network.outputs) + 16) as f64;
     if kernel == KernelKind::Reference { steps * 2.0 } else { steps / 64.0 }
+}
+
+/// The work of one replica apart from its trials.
+pub(super) fn other_work(simulation: &Simulation, layout: &Layout) -> f64 {
+    let own = |set: &PatternSet, work: f64| if set.is_shared() { 0.0 } else { work };
+    let values = |set: &PatternSet| set.count() as f64 * (set.inputs() + set.outputs()) as f64;
+    let factorising =
+        |set: &PatternSet| own(set, 3e3 + values(set) * set.count().min(set.inputs()) as f64 / 4.0);
+    let mut work = 30.0 + simulation.sets.iter().map(|set| own(set, 50.0 + values(set) / 4.0)).sum::<f64>();
+    if let Some(set) = simulation.analysis.as_ref().map(Analysis::set) {
+        work += factorising(set)
+            * if layout.shape().properties.contains(&Property::Separable) {
+                set.outputs() as f64
+            } else {
+                1.0
+            };
+    }
+    if layout.shape().weight_distance {
+        work +=
+            simulation.tests.iter().map(|test| factorising(simulation.set(&test.presentation))).sum::<f64>();
+    }
+    work
 }
 
 fn task_work(total: f64) -> f64 {

@@ -1,7 +1,10 @@
 //! Things that run, but are probably not what was meant.
 
+use associator_core::measure::Measure;
 use associator_core::model::{Activation, Phase, Rule, Simulation};
 use associator_core::records::OutcomeCounts;
+use associator_core::simd::Cpu;
+use associator_core::theory;
 
 use super::Plan;
 use crate::wording::{count, grouped, significant};
@@ -14,9 +17,37 @@ impl Plan {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = self
             .each_phase(|_, simulation, phase| unreachable_targets(simulation, &simulation.phases[phase]));
-        warnings.extend(
-            self.each_phase(|_, simulation, phase| unstable_rate(simulation, &simulation.phases[phase])),
-        );
+        warnings.extend(self.each_phase(|_, simulation, phase| {
+            unstable_rate(simulation, &simulation.phases[phase], self.cpu)
+        }));
+        let (model, sweep) = (&self.experiment.model, &self.experiment.sweep.0);
+        let is_swept = |table: &str| {
+            sweep.iter().any(|key| key.path.key() == "noise" && key.path.to_string().starts_with(table))
+        };
+        let phases = model
+            .phases
+            .iter()
+            .map(|phase| ("train".into(), phase.noise, phase.input_noise.and(phase.target_noise)));
+        let tests = model.tests.iter().map(|(name, test)| {
+            (format!("test.{name}"), test.noise, test.input_noise.and(test.target_noise))
+        });
+        for (table, ..) in phases.chain(tests).filter(|(table, noise, both): &(String, _, _)| {
+            both.is_some() && (*noise > 0.0 || is_swept(table))
+        }) {
+            warnings.push(format!(
+                "{table}.noise has no effect where `input_noise` and `target_noise` are both set"
+            ));
+        }
+        warnings.dedup();
+        warnings.extend(self.missing_theories());
+        if self.experiment.record.measures.contains(&Measure::WeightDistance)
+            && self.experiment.model.tests.is_empty()
+        {
+            warnings.push(
+                "`weight_distance` is measured only in tests, and there is none; add a [test.NAME] table"
+                    .into(),
+            );
+        }
         warnings
     }
 
@@ -30,6 +61,10 @@ impl Plan {
             );
             (diverged > 0).then(|| {
                 let fix = match phase.rule {
+                    Rule::Delta if phase.lrate <= theory::safe_lrate(simulation, phase) => {
+                        "this learning rate is stable, so the weights or patterns were already too large"
+                            .into()
+                    }
                     Rule::Delta => format!("a stable learning rate is {}", safe_rate(simulation, phase)),
                     Rule::Hebb => {
                         "Hebbian weights grow without bound, so lower the learning rate `lrate`, or `epochs`"
@@ -99,24 +134,14 @@ fn unreachable_targets(simulation: &Simulation, phase: &Phase) -> Option<String>
     })
 }
 
-/// The expected squared length of a noisy input, with the bias unit.
-fn input_square(simulation: &Simulation, phase: &Phase) -> f64 {
-    let (noise, network) = (phase.presentation.noise, simulation.network);
-    simulation.set(&phase.presentation).input_square()
-        + f64::from(network.bias)
-        + network.inputs as f64 * noise.kind.variance(noise.input)
-}
-
-/// Half the bound: the rate at which one trial learns the longest input exactly.
 fn safe_rate(simulation: &Simulation, phase: &Phase) -> String {
-    significant(1.0 / input_square(simulation, phase), 3)
+    significant(theory::safe_lrate(simulation, phase), 3)
 }
 
-fn unstable_rate(simulation: &Simulation, phase: &Phase) -> Option<String> {
-    let bound = 2.0 / input_square(simulation, phase);
+fn unstable_rate(simulation: &Simulation, phase: &Phase, cpu: Cpu) -> Option<String> {
     let applies =
         phase.rule == Rule::Delta && phase.presentation.activation == Activation::Linear && phase.epochs > 0;
-    (applies && phase.lrate >= bound).then(|| {
+    applies.then(|| theory::exceeded_bound(simulation, phase, cpu))?.map(|bound| {
         let (lrate, bound) = (significant(phase.lrate, 6), significant(bound, 4));
         format!(
             "lrate = {lrate} is not below the stable bound of {bound}, so the error may grow; try {}",

@@ -1,6 +1,10 @@
 //! Streams an array into a dataset, in row-major order and whole chunks.
 
+use std::rc::Rc;
+
 use rust_hdf5::{H5Dataset, H5Group, H5Type, Result};
+
+use super::compress::{self, Compressor};
 
 /// Readers fetch a chunk at a time, and their default cache holds 1 MiB.
 const CHUNK_BYTES: u64 = 1 << 20;
@@ -9,7 +13,11 @@ const SMALL_CHUNK_BYTES: u64 = 64 << 10;
 
 /// Chunks span the last axes whole and a part of one axis, so each is a stretch of the row-major order.
 pub(super) struct ArrayWriter {
-    pub dataset: H5Dataset,
+    pub dataset: Rc<H5Dataset>,
+    compressor: Option<Rc<Compressor>>,
+    /// A single value has no axes, and so no chunks.
+    is_scalar: bool,
+    value_bytes: usize,
     shape: Vec<u64>,
     /// The axis that chunks divide.
     split: usize,
@@ -31,8 +39,10 @@ impl ArrayWriter {
         shape: &[u64],
         fill: Option<T>,
         arrival: u64,
+        compressor: Option<Rc<Compressor>>,
     ) -> Result<Self> {
-        let value_bytes = size_of::<T>() as u64;
+        let (value_bytes, is_scalar) = (size_of::<T>() as u64, shape.is_empty());
+        let shape = if is_scalar { &[1] } else { shape };
         let target = match arrival.saturating_mul(value_bytes) {
             bytes if bytes < SMALL_CHUNK_BYTES => 2 * SMALL_CHUNK_BYTES,
             bytes => bytes.min(CHUNK_BYTES),
@@ -50,14 +60,21 @@ impl ArrayWriter {
         }
         let chunk: Vec<u64> =
             std::iter::repeat_n(1, split).chain([extent]).chain(shape[split + 1..].iter().copied()).collect();
-        let builder = group.new_dataset::<T>().shape(shape).chunk(&chunk);
+        let builder = match (group.new_dataset::<T>(), &compressor) {
+            (builder, _) if is_scalar => builder.scalar(),
+            (builder, Some(_)) => builder.shape(shape).chunk(&chunk).shuffle_deflate(compress::LEVEL),
+            (builder, None) => builder.shape(shape).chunk(&chunk),
+        };
         let dataset = match fill {
             Some(fill) => builder.fill_value(fill),
             None => builder,
         };
         let (chunk, shape) = (vec![0; shape.len()], shape.to_vec());
         Ok(Self {
-            dataset: dataset.create(name)?,
+            dataset: dataset.create(name)?.into(),
+            compressor,
+            is_scalar,
+            value_bytes: size_of::<T>(),
             shape,
             split,
             extent,
@@ -75,7 +92,7 @@ impl ArrayWriter {
             let taken;
             (taken, bytes) = bytes.split_at(missing.min(bytes.len()));
             if taken.len() == full {
-                self.dataset.write_chunk_at(&self.chunk, taken)?;
+                self.write(taken)?;
             } else {
                 self.pending.reserve_exact(full - self.pending.len());
                 self.pending.extend(taken);
@@ -83,12 +100,20 @@ impl ArrayWriter {
                     break;
                 }
                 self.pending.resize(full, 0);
-                self.dataset.write_chunk_at(&self.chunk, &self.pending)?;
+                self.write(&self.pending)?;
                 self.pending.clear();
             }
             self.advance();
         }
         Ok(())
+    }
+
+    fn write(&self, chunk: &[u8]) -> Result<()> {
+        match &self.compressor {
+            _ if self.is_scalar => self.dataset.write_raw_bytes(chunk),
+            Some(compressor) => compressor.write(&self.dataset, &self.chunk, chunk, self.value_bytes),
+            None => self.dataset.write_chunk_at(&self.chunk, chunk),
+        }
     }
 
     fn advance(&mut self) {

@@ -91,6 +91,10 @@ impl Draft {
         self.file.path().parent().unwrap_or(Path::new("."))
     }
 
+    pub fn file(&self) -> &std::fs::File {
+        self.file.as_file()
+    }
+
     pub(super) fn temporary_path(&self) -> &Path {
         self.file.path()
     }
@@ -119,7 +123,7 @@ impl Draft {
     }
 
     /// Waits until the disk holds the finished file, and gives it its name.
-    pub(super) fn publish(self) -> Result<()> {
+    pub fn publish(self) -> Result<()> {
         self.file.as_file().sync_all().map_err(|error| self.failure(error))?;
         let renamed = if self.replace {
             self.file.persist(&self.path)

@@ -66,6 +66,17 @@ impl ResultFile {
         }
     }
 
+    /// Where the file is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The replicas simulated in each condition, kept or not.
+    pub fn replicas(&self) -> Result<u64> {
+        self.checked(self.file.attr("replicas").and_then(|replicas| replicas.read_numeric::<i64>()))
+            .map(|replicas| replicas as u64)
+    }
+
     fn checked<T>(&self, result: rust_hdf5::Result<T>) -> Result<T> {
         result.map_err(|error| damaged(&self.path, error))
     }
@@ -98,13 +109,21 @@ impl ResultFile {
         let group = path.rsplit_once('/').map_or("", |(group, _)| group);
         let axes: Vec<Axis> = self
             .checked(names.read_string())?
-            .split('/')
+            .split_terminator('/')
             .map(|name| self.axis(group, name))
             .collect::<Result<_>>()?;
         if !axes.iter().map(Axis::length).eq(self.checked(dataset.shape())?) {
             return Err(damaged(&self.path, format_args!("the axes of {path} do not fit it")));
         }
         Ok(StoredVariable { axes, dataset, result: self })
+    }
+
+    /// `None` if the result has nothing at `path`.
+    pub fn optional_variable(&self, path: &str) -> Result<Option<StoredVariable<'_>>> {
+        match self.file.dataset(path) {
+            Err(rust_hdf5::Hdf5Error::NotFound(_)) => Ok(None),
+            _ => self.variable(path).map(Some),
+        }
     }
 
     fn axis(&self, group: &str, name: &str) -> Result<Axis> {
@@ -168,6 +187,45 @@ fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
 }
 
 impl StoredVariable<'_> {
+    /// The file that holds it.
+    pub fn file(&self) -> &ResultFile {
+        self.result
+    }
+
+    /// The last part of its path.
+    pub fn name(&self) -> &str {
+        self.dataset.name().rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The starts and counts of boxes of at most `most` values that cover it, in row-major order.
+    pub fn blocks(&self, most: u64) -> impl Iterator<Item = (Vec<u64>, Vec<u64>)> {
+        let (shape, mut counts, mut room) = (self.shape(), self.shape(), most);
+        for count in counts.iter_mut().rev() {
+            (*count, room) = (room.clamp(1, (*count).max(1)), room / (*count).max(1));
+        }
+        let grid: Vec<Axis> = shape
+            .iter()
+            .zip(&counts)
+            .map(|(length, count)| Axis::numbered("", 0, length.div_ceil(*count)))
+            .collect();
+        (0..grid.iter().map(Axis::length).product()).map(move |block| {
+            let starts: Vec<u64> =
+                Axis::indices(&grid, block).iter().zip(&counts).map(|(index, count)| index * count).collect();
+            let counts = starts
+                .iter()
+                .zip(&counts)
+                .zip(&shape)
+                .map(|((start, &count), length)| count.min(length - start))
+                .collect();
+            (starts, counts)
+        })
+    }
+
+    /// Whether its values are stored in single precision.
+    pub fn is_single_precision(&self) -> bool {
+        self.dataset.element_size() == 4
+    }
+
     /// The length of each axis.
     pub fn shape(&self) -> Vec<u64> {
         self.axes.iter().map(Axis::length).collect()
@@ -181,6 +239,9 @@ impl StoredVariable<'_> {
     /// The values of a box, in row-major order.
     pub fn read_slice(&self, starts: &[u64], counts: &[u64]) -> Result<Vec<f64>> {
         self.result.fits_in_memory(counts.iter().map(|&count| count as f64).product())?;
+        if self.axes.is_empty() {
+            return self.result.checked(self.dataset.read_numeric_as());
+        }
         let values = match self.result.checked(self.dataset.datatype())? {
             DatatypeMessage::FixedPoint { .. } => {
                 let integers = self.dataset.read_numeric_slice_as::<i64>(starts, counts);

@@ -1,5 +1,7 @@
 //! Lays out a result file, and appends each condition's results to it.
 
+use std::rc::Rc;
+
 use associator_core::block::{Singles, Summary};
 use associator_core::model::Precision;
 use associator_core::records::Outcome;
@@ -7,6 +9,7 @@ use bytemuck::cast_slice;
 use rust_hdf5::{H5Dataset, H5File, H5Group, H5Type, LibverBound, VarLenUnicode};
 
 use super::array::ArrayWriter;
+use super::compress::Compressor;
 use super::destination::Draft;
 use super::{AXES, FORMAT_VERSION};
 use crate::Result;
@@ -43,12 +46,12 @@ impl Scale {
             }
             Labels::Range(range) => {
                 const STRETCH: u64 = 1 << 14;
-                let mut array = ArrayWriter::create::<i64>(group, name, &[length], None, STRETCH)?;
+                let mut array = ArrayWriter::create::<i64>(group, name, &[length], None, STRETCH, None)?;
                 for first in range.clone().step_by(STRETCH as usize) {
                     array
                         .append(cast_slice(&(first..range.end.min(first + STRETCH)).collect::<Vec<u64>>()))?;
                 }
-                array.dataset
+                Rc::into_inner(array.dataset).expect("no compressor holds it")
             }
         };
         dataset.set_scale(Some(name))?;
@@ -68,9 +71,10 @@ fn labelled<T: H5Type>(
     scales: &[&Scale],
     fill: Option<T>,
     arrival: u64,
+    compressor: Option<Rc<Compressor>>,
 ) -> H5Result<ArrayWriter> {
     let shape: Vec<u64> = scales.iter().map(|scale| scale.length).collect();
-    let array = ArrayWriter::create(group, name, &shape, fill, arrival)?;
+    let array = ArrayWriter::create(group, name, &shape, fill, arrival, compressor)?;
     scales
         .iter()
         .enumerate()
@@ -80,10 +84,11 @@ fn labelled<T: H5Type>(
     Ok(array)
 }
 
-/// A variable's single results, and its mean and standard deviation.
+/// A variable's single results, its mean and standard deviation, and its theory.
 struct Variable {
     singles: Option<ArrayWriter>,
     summaries: Option<[ArrayWriter; 2]>,
+    theory: Option<ArrayWriter>,
 }
 
 /// What every variable's axes begin with.
@@ -91,6 +96,7 @@ struct Frame {
     sweep: Vec<Scale>,
     replica: Option<Scale>,
     unit_replicas: u64,
+    compressor: Option<Rc<Compressor>>,
 }
 
 impl Frame {
@@ -100,21 +106,36 @@ impl Frame {
         name: &str,
         inner: &[&Scale],
         fill: Option<T>,
-        summarised: bool,
+        (summarised, predicted): (bool, bool),
     ) -> H5Result<Variable> {
         let size: u64 = inner.iter().map(|scale| scale.length).product();
         let scales =
             |replica| self.sweep.iter().chain(replica).chain(inner.iter().copied()).collect::<Vec<&Scale>>();
-        let singles = self
-            .replica
-            .as_ref()
-            .map(|replica| labelled(group, name, &scales(Some(replica)), fill, size * self.unit_replicas));
+        let singles = self.replica.as_ref().map(|replica| {
+            labelled(
+                group,
+                name,
+                &scales(Some(replica)),
+                fill,
+                size * self.unit_replicas,
+                self.compressor.clone(),
+            )
+        });
         let singles = singles.transpose()?;
-        let summary =
-            |suffix| labelled(group, &format!("{name}_{suffix}"), &scales(None), Some(f64::NAN), size);
+        let summary = |suffix| {
+            labelled(
+                group,
+                &format!("{name}_{suffix}"),
+                &scales(None),
+                Some(f64::NAN),
+                size,
+                self.compressor.clone(),
+            )
+        };
         Ok(Variable {
             singles,
             summaries: if summarised { Some([summary("mean")?, summary("sd")?]) } else { None },
+            theory: predicted.then(|| summary("theory")).transpose()?,
         })
     }
 }
@@ -141,6 +162,7 @@ pub(crate) struct ResultWriter<'a> {
     /// One for each array of the schema, then one for each of [`OUTCOMES`].
     variables: Vec<Variable>,
     row: Vec<f64>,
+    compressor: Option<Rc<Compressor>>,
     file: OpenFile,
     draft: Draft,
 }
@@ -151,9 +173,18 @@ impl<'a> ResultWriter<'a> {
         let options = H5File::options().libver(LibverBound::V18).track_order(true).no_locking();
         let file = options.create(draft.temporary_path()).map_err(|error| draft.failure(error))?;
         let (root, file) = (file.root_group(), OpenFile(Some(file)));
-        draft.reserve(plan.single_bytes() as u64);
-        let variables = lay_out(plan, &root).map_err(|error| draft.failure(error))?;
-        Ok(Self { plan, variables, row: Vec::new(), file, draft })
+        let compressor = plan
+            .experiment
+            .record
+            .compress
+            .then(|| Compressor::new(plan.budget.threads))
+            .transpose()?
+            .map(Rc::new);
+        if compressor.is_none() {
+            draft.reserve(plan.single_bytes() as u64);
+        }
+        let variables = lay_out(plan, &root, compressor.clone()).map_err(|error| draft.failure(error))?;
+        Ok(Self { plan, variables, row: Vec::new(), compressor, file, draft })
     }
 
     pub fn append_singles(&mut self, singles: &Singles) -> Result<()> {
@@ -205,20 +236,32 @@ impl<'a> ResultWriter<'a> {
         Ok(())
     }
 
+    pub fn append_theory(&mut self, condition: usize, points: &[f64]) -> Result<()> {
+        for (variable, placement) in self.variables.iter_mut().zip(self.plan.placements(condition)) {
+            let Some(writer) = &mut variable.theory else { continue };
+            self.row.clear();
+            placement.append_summary(&mut self.row, |point| points[point]);
+            writer.append(cast_slice(&self.row)).map_err(|error| self.draft.failure(error))?;
+        }
+        Ok(())
+    }
+
     /// Closes the file and gives it its name.
     pub fn finish(mut self) -> Result<()> {
-        let mut writers = self
-            .variables
-            .iter()
-            .flat_map(|variable| variable.singles.iter().chain(variable.summaries.iter().flatten()));
+        let mut writers = self.variables.iter().flat_map(|variable| {
+            variable.singles.iter().chain(&variable.theory).chain(variable.summaries.iter().flatten())
+        });
         assert!(writers.all(ArrayWriter::is_complete), "the ensemble delivers every replica");
+        self.compressor
+            .map_or(Ok(()), |compressor| compressor.finish())
+            .map_err(|error| self.draft.failure(error))?;
         drop(self.variables);
         self.file.close().map_err(|error| self.draft.failure(error))?;
         self.draft.publish()
     }
 }
 
-fn lay_out(plan: &Plan, root: &H5Group) -> H5Result<Vec<Variable>> {
+fn lay_out(plan: &Plan, root: &H5Group, compressor: Option<Rc<Compressor>>) -> H5Result<Vec<Variable>> {
     let (schema, overview) = (&plan.schema, plan.overview());
     root.set_attr_numeric("format_version", &FORMAT_VERSION)?;
     root.set_attr_string("experiment", &plan.experiment.to_toml())?;
@@ -239,6 +282,7 @@ fn lay_out(plan: &Plan, root: &H5Group) -> H5Result<Vec<Variable>> {
             .then(|| Scale::create(root, &Axis::numbered("replica", 0, plan.kept)))
             .transpose()?,
         unit_replicas: plan.unit_replicas(0).min(plan.kept),
+        compressor,
     };
     let mut variables = Vec::new();
     let mut tests = None;
@@ -255,12 +299,20 @@ fn lay_out(plan: &Plan, root: &H5Group) -> H5Result<Vec<Variable>> {
                 .filter_map(|&name| scales.iter().find(|scale| scale.name == name))
                 .collect();
             variables.push(match plan.experiment.run.precision {
-                Precision::F32 => {
-                    frame.variable(&group, &array.name(), &inner, Some(f32::NAN), array.summarised)?
-                }
-                Precision::F64 => {
-                    frame.variable(&group, &array.name(), &inner, Some(f64::NAN), array.summarised)?
-                }
+                Precision::F32 => frame.variable(
+                    &group,
+                    &array.name(),
+                    &inner,
+                    Some(f32::NAN),
+                    (array.summarised, array.predicted),
+                )?,
+                Precision::F64 => frame.variable(
+                    &group,
+                    &array.name(),
+                    &inner,
+                    Some(f64::NAN),
+                    (array.summarised, array.predicted),
+                )?,
             });
         }
     }
@@ -268,9 +320,9 @@ fn lay_out(plan: &Plan, root: &H5Group) -> H5Result<Vec<Variable>> {
     let group = root.create_group("outcome")?;
     let phase =
         Scale::create(&group, &Axis::numbered("phase", 1, plan.experiment.model.phases.len() as u64))?;
-    variables.push(frame.variable::<i64>(&group, OUTCOMES[0].0, &[&phase], None, true)?);
+    variables.push(frame.variable::<i64>(&group, OUTCOMES[0].0, &[&phase], None, (true, false))?);
     for (name, _) in &OUTCOMES[1..] {
-        variables.push(frame.variable::<i8>(&group, name, &[&phase], None, true)?);
+        variables.push(frame.variable::<i8>(&group, name, &[&phase], None, (true, false))?);
     }
 
     let mut patterns = None;
@@ -300,7 +352,7 @@ fn write_patterns(group: &H5Group, PatternFile { name, table }: &PatternFile) ->
         [("input_values", "input", table.inputs), ("target_values", "output", table.outputs)]
     {
         let unit = Scale::create(group, &Axis::numbered(axis, 0, units as u64))?;
-        let mut array = labelled::<f64>(group, name, &[&pattern, &unit], None, 0)?;
+        let mut array = labelled::<f64>(group, name, &[&pattern, &unit], None, 0, None)?;
         table.pairs().try_for_each(|(input, target)| {
             array.append(cast_slice(if axis == "input" { input } else { target }))
         })?;

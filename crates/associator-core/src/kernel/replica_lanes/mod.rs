@@ -22,7 +22,7 @@ use crate::random::Key;
 use crate::records::{Group, Layout, TestRow};
 use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
 
-pub(super) fn memory(simulation: &Simulation, lanes: usize) -> f64 {
+pub(super) fn buffer_bytes(simulation: &Simulation, lanes: usize) -> f64 {
     let (network, bytes) = (&simulation.network, lanes * simulation.precision.bytes());
     let row_bytes = (network.fan_in() + network.outputs) * bytes;
     let presentations = simulation
@@ -30,8 +30,7 @@ pub(super) fn memory(simulation: &Simulation, lanes: usize) -> f64 {
         .iter()
         .map(|phase| &phase.presentation)
         .chain(simulation.tests.iter().map(|test| &test.presentation));
-    network.size() as f64 * bytes as f64
-        + presentations.map(|how| feed::memory(row_bytes, simulation.set(how).trials(), lanes)).sum::<f64>()
+    presentations.map(|how| feed::memory(row_bytes, simulation.set(how).trials(), lanes)).sum::<f64>()
 }
 
 pub(super) struct ReplicaLanes<'a, S: Simd, T: Real> {
@@ -39,6 +38,8 @@ pub(super) struct ReplicaLanes<'a, S: Simd, T: Real> {
     simulation: &'a Simulation,
     layout: &'a Layout,
     weights: Weights<S, T>,
+    /// The copy that tests with damage use.
+    damaged: Option<Weights<S, T>>,
     phases: Vec<Stage<S, T>>,
     tests: Vec<Stage<S, T>>,
     phase: usize,
@@ -62,6 +63,7 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
             simulation,
             layout,
             weights: Weights::new(simd, &simulation.network),
+            damaged: None,
             phases: phases.collect(),
             tests: tests.collect(),
             phase: 0,
@@ -86,7 +88,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     }
 
     fn can_ride(&self, test: usize) -> bool {
-        self.tests[test].feed.is_fixed()
+        self.tests[test].feed.is_fixed() && !self.simulation.tests[test].damage.is_any()
     }
 
     fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
@@ -191,13 +193,19 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         pulse: &mut Pulse,
     ) -> Result<(), Cancelled> {
         self.restart_test(test, epoch, batch);
+        let (settings, mut weights) = (&self.simulation.tests[test], &mut self.weights);
+        if settings.damage.is_any() {
+            let copy = self.damaged.get_or_insert_with(|| Weights::new(self.simd, &self.simulation.network));
+            copy.copy_with_damage(weights, settings, self.simulation.network.inputs, &batch.keys);
+            weights = copy;
+        }
         let (simd, recorder, Stage { feed, scoring }) =
             (self.simd, &mut self.recorder, &mut self.tests[test]);
         vectorized!(simd, {
             let (mut totals, mut done, needs) = (Totals::zero(simd), 0, recorder.needs);
             while done < scoring.trials {
                 let stretch = scoring.test(feed.next(1, batch).0, needs, self.layout, test);
-                let mut answers = self.weights.run(&[stretch], 1, Lanes::zero(simd));
+                let mut answers = weights.run(&[stretch], 1, Lanes::zero(simd));
                 recorder.add(
                     &mut totals,
                     needs,
@@ -214,10 +222,11 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         })
     }
 
-    fn read_weights(&mut self, weights: &mut [T], biases: &mut [T]) {
+    fn read_weights(&mut self, damaged: bool, (weights, biases): (&mut [T], &mut [T])) {
+        let source = self.damaged.as_mut().filter(|_| damaged).unwrap_or(&mut self.weights);
         let (lanes, inputs) = (Lanes::<S, T>::LEN, self.simulation.network.inputs);
         vectorized!(self.simd, {
-            self.weights.for_each(
+            source.for_each(
                 #[inline(always)]
                 |output, input, weight| {
                     let place = if input < inputs {

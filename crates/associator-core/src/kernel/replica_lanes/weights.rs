@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::feed::Trials;
 use super::sweep::Tiles;
 use crate::kernel::units::Response;
-use crate::model::{Network, NoiseKind, Rule};
-use crate::random::{Distribution, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
+use crate::model::{Network, NoiseKind, Rule, Test};
+use crate::random::{ChangedGrid, Distribution, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
 
 /// Some trials of an epoch or a test, and what to do with them.
@@ -89,30 +89,92 @@ impl<S: Simd, T: Real> Weights<S, T> {
     #[inline(always)]
     pub fn reset(&mut self, size: f64, replicas: &[Key; MAX_LANES]) {
         self.pending = 0;
-        if size == 0.0 {
-            return self.values.fill(Lanes::zero(self.simd));
+        self.values.fill(Lanes::zero(self.simd));
+        if size > 0.0 {
+            let noise = Distribution::Noise(NoiseKind::Uniform, size);
+            self.draw_into(Key::NETWORK.to(Purpose::StartingWeights), replicas, noise, self.fan_in);
         }
-        let key = Key::NETWORK.to(Purpose::StartingWeights);
-        let mut streams = Vec::with_capacity(Self::TILE);
-        for (tile, values) in self.values.chunks_mut(Self::TILE * self.fan_in).enumerate() {
-            let stride = values.len() / self.fan_in;
-            streams.clear();
-            for output in 0..stride {
-                streams.push(LaneStreams::across_replicas(
-                    self.simd,
-                    key,
+    }
+
+    /// Becomes `source` as the test harms it. Its first `inputs` columns are weights, not biases.
+    pub fn copy_with_damage(
+        &mut self,
+        source: &mut Self,
+        Test { key, damage, .. }: &Test,
+        inputs: usize,
+        replicas: &[Key; MAX_LANES],
+    ) {
+        let simd = self.simd;
+        vectorized!(simd, {
+            source.for_each(|_, _, _| {});
+            self.values.copy_from_slice(&source.values);
+            if damage.weight_noise > 0.0 {
+                self.draw_into(
+                    key.to(Purpose::WeightNoise),
                     replicas,
-                    tile * Self::TILE + output,
-                ));
+                    Distribution::Noise(NoiseKind::Uniform, damage.weight_noise),
+                    inputs,
+                );
             }
-            draw_rows(
-                self.simd,
-                &mut streams,
-                Distribution::Noise(NoiseKind::Uniform, size),
-                self.fan_in,
-                LaneGrid { values, stride },
-            );
-        }
+            if damage.lesion_weights > 0.0 {
+                self.draw_into(
+                    key.to(Purpose::WeightLesions),
+                    replicas,
+                    Distribution::lesion(damage.lesion_weights),
+                    inputs,
+                );
+            }
+            if damage.lesion_inputs > 0.0 {
+                let stream = LaneStreams::across_replicas(simd, key.to(Purpose::InputLesions), replicas, 0);
+                // The pending inputs of a copy are free to use. The bias unit survives.
+                let survives = &mut self.pending_inputs[..self.fan_in];
+                survives.fill(Lanes::of(simd, 1.0));
+                draw_rows(
+                    simd,
+                    &mut [stream],
+                    Distribution::lesion(damage.lesion_inputs),
+                    inputs,
+                    LaneGrid { values: survives, stride: 1 },
+                );
+                for values in self.values.chunks_mut(Self::TILE * self.fan_in) {
+                    for (column, &survives) in
+                        values.chunks_exact_mut(values.len() / self.fan_in).zip(&*survives)
+                    {
+                        for weight in column {
+                            *weight = *weight * survives;
+                        }
+                    }
+                }
+            }
+        });
+    }
+
+    /// Takes a draw for each weight in the first `columns` columns, from its output unit's stream.
+    #[inline(never)]
+    fn draw_into(
+        &mut self,
+        streams: Key,
+        replicas: &[Key; MAX_LANES],
+        distribution: Distribution,
+        columns: usize,
+    ) {
+        let simd = self.simd;
+        vectorized!(simd, {
+            let mut tile_streams = [LaneStreams::across_replicas(simd, streams, replicas, 0); 4];
+            for (tile, values) in self.values.chunks_mut(Self::TILE * self.fan_in).enumerate() {
+                let stride = values.len() / self.fan_in;
+                for (output, stream) in (tile * Self::TILE..).zip(&mut tile_streams[..stride]) {
+                    *stream = LaneStreams::across_replicas(simd, streams, replicas, output);
+                }
+                draw_rows(
+                    simd,
+                    &mut tile_streams[..stride],
+                    distribution,
+                    columns,
+                    ChangedGrid::new(values, stride, distribution),
+                );
+            }
+        });
     }
 
     /// Calls `visit(output, input, weight)` on every weight, with the pending changes made.

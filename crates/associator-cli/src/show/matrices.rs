@@ -1,0 +1,142 @@
+//! A test's patterns and the net's weights at one epoch, as tables.
+
+use associator::wording::count;
+use associator::{Axis, Result};
+
+use super::selection::Selection;
+use super::statistics::number;
+use crate::terminal::table;
+
+/// The most rows and columns shown, unless all are wanted.
+const ROWS: u64 = 40;
+const COLUMNS: u64 = 16;
+
+/// A corner of a variable that has an `epoch` axis and one or two more.
+struct Corner {
+    epoch: i64,
+    /// Whose values they are.
+    owner: String,
+    axes: Vec<Axis>,
+    /// `[row][column]`
+    values: Vec<Vec<f64>>,
+}
+
+impl Corner {
+    /// The chosen replica's values, or else the means, or else the first replica's.
+    fn read(selection: &Selection, path: &str, condition: &[u64]) -> Result<Option<Self>> {
+        let (result, mut leading) = (selection.result, condition.to_vec());
+        let mean = result.optional_variable(&format!("{path}_mean"))?.filter(|_| selection.replica.is_none());
+        let owner = if mean.is_some() {
+            "mean".into()
+        } else {
+            format!("replica {}", selection.replica.unwrap_or(0))
+        };
+        leading.extend(mean.is_none().then_some(selection.replica.unwrap_or(0)));
+        let Some(variable) = mean.or(result.optional_variable(path)?) else { return Ok(None) };
+        let (epochs, axes) =
+            (variable.axes[leading.len()].integers(), variable.axes[leading.len() + 1..].to_vec());
+
+        let slice = |row: u64, rows: u64, extent: &[u64]| {
+            variable.read_slice(
+                &[&leading[..], &[row], &vec![0; axes.len()]].concat(),
+                &[&vec![1; leading.len()][..], &[rows], extent].concat(),
+            )
+        };
+        let recorded =
+            selection.recorded_rows(condition, &slice(0, epochs.len() as u64, &vec![1; axes.len()])?)?;
+        let Some(row) = selection.one_row(&recorded, epochs) else { return Ok(None) };
+        let extent: Vec<u64> = axes
+            .iter()
+            .zip([ROWS, COLUMNS])
+            .map(|(axis, most)| axis.length().min(if selection.all { u64::MAX } else { most }))
+            .collect();
+        let values = slice(row as u64, 1, &extent)?
+            .chunks(extent.get(1).map_or(1, |&columns| columns as usize))
+            .map(<[f64]>::to_vec)
+            .collect();
+        let owner = if result.replicas()? > 1 { format!(" ({owner})") } else { String::new() };
+        Ok(Some(Self { epoch: epochs[row], owner, axes, values }))
+    }
+
+    fn note(&self) -> String {
+        let shown = [self.values.len(), self.values[0].len()];
+        let cut = self.axes.iter().zip(shown).filter(|(axis, shown)| (*shown as u64) < axis.length());
+        cut.map(|(axis, shown)| {
+            format!("(the first {shown} of {}; --all shows the rest)\n", count(axis.length(), &axis.name))
+        })
+        .collect()
+    }
+
+    /// Drops the rows and columns that only pad a smaller condition of a sweep.
+    fn trim(&mut self) {
+        let length =
+            |values: &Vec<f64>| values.iter().rposition(|value| !value.is_nan()).map_or(0, |last| last + 1);
+        if let Some(last) = self.values.iter().rposition(|row| length(row) > 0) {
+            self.values.truncate(last + 1);
+            let columns = self.values.iter().map(length).max().unwrap_or(0);
+            self.values.iter_mut().for_each(|row| row.truncate(columns));
+        }
+    }
+}
+
+/// Fixed decimals, so that columns line up, unless the values are too large or small for that.
+fn formatter(values: &[Vec<f64>]) -> impl Fn(&f64) -> String + use<> {
+    let largest = values.iter().flatten().fold(0f64, |largest, value| largest.max(value.abs()));
+    let decimals = (3.0 - largest.max(0.01).log10().floor().max(-1.0)).clamp(0.0, 3.0) as usize;
+    move |&value| match value {
+        _ if largest >= 1e6 || (largest > 0.0 && largest < 0.01) => {
+            associator::wording::significant(value, 3)
+        }
+        _ if value.abs() < 0.5 / 10f64.powi(decimals as i32) => format!("{:.decimals$}", 0.0),
+        _ => format!("{value:.decimals$}"),
+    }
+}
+
+/// One row for each pattern of a test. `paths` are its per-pattern variables.
+pub fn patterns(selection: &Selection, group: &str, paths: &[&str], condition: &[u64]) -> Result<String> {
+    let (mut rows, mut heading, mut notes): (Vec<Vec<String>>, _, _) =
+        (vec![vec!["pattern".into()]], String::new(), String::new());
+    for path in paths {
+        let Some(mut corner) = Corner::read(selection, path, condition)? else { continue };
+        (heading, notes) =
+            (format!("{group} by pattern at epoch {}{}\n", corner.epoch, corner.owner), corner.note());
+        corner.trim();
+        match path.rsplit_once("/pattern_") {
+            Some((_, measure)) if corner.axes.len() == 1 => rows[0].push(measure.into()),
+            _ => rows[0].extend((0..corner.values[0].len()).map(|unit| format!("out {unit}"))),
+        }
+        let fixed = formatter(&corner.values);
+        for (pattern, values) in corner.values.iter().enumerate() {
+            if rows.len() < pattern + 2 {
+                rows.push(vec![corner.axes[0].label(pattern as u64)]);
+            }
+            rows[pattern + 1].extend(
+                values.iter().map(|value| if corner.axes.len() == 1 { number(*value) } else { fixed(value) }),
+            );
+        }
+    }
+    Ok(if heading.is_empty() { heading } else { format!("{heading}{}{notes}\n", table(&rows, 1)) })
+}
+
+/// One row for each output unit, with its bias last.
+pub fn weights(selection: &Selection, condition: &[u64]) -> Result<String> {
+    let Some(mut weights) = Corner::read(selection, "network/weights", condition)? else {
+        return Ok(String::new());
+    };
+    let notes = weights.note();
+    weights.trim();
+    let mut titles: Vec<String> =
+        (0..weights.values[0].len()).map(|input| weights.axes[1].label(input as u64)).collect();
+    if let Some(biases) = Corner::read(selection, "network/bias", condition)? {
+        titles.push("bias".into());
+        weights.values.iter_mut().zip(biases.values).for_each(|(row, bias)| row.extend(bias));
+    }
+    let fixed = formatter(&weights.values);
+    let line = |(output, values): (u64, &Vec<f64>)| {
+        std::iter::once(weights.axes[0].label(output)).chain(values.iter().map(&fixed)).collect()
+    };
+    let rows: Vec<Vec<String>> = std::iter::once([vec!["output \\ input".into()], titles].concat())
+        .chain((0..).zip(&weights.values).map(line))
+        .collect();
+    Ok(format!("weights at epoch {}{}\n{}{notes}\n", weights.epoch, weights.owner, table(&rows, 0)))
+}

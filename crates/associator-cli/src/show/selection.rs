@@ -1,0 +1,135 @@
+//! Which conditions, epochs and replica of a result are shown.
+
+use associator::wording::{list, suggestion};
+use associator::{Axis, Error, Labels, Result, ResultFile};
+
+/// The epochs shown of a long curve.
+const LANDMARKS: usize = 7;
+
+pub struct Selection<'a> {
+    pub result: &'a ResultFile,
+    pub sweep: Vec<Axis>,
+    /// Each chosen condition's index along every sweep axis.
+    pub conditions: Vec<Vec<u64>>,
+    pub epoch: Option<i64>,
+    pub replica: Option<u64>,
+    /// Whether tables may be as long as they come.
+    pub all: bool,
+}
+
+impl<'a> Selection<'a> {
+    /// Each of `choices` is `DIMENSION=VALUE`.
+    pub fn new(result: &'a ResultFile, choices: &[String], all: bool) -> Result<Self> {
+        let mut sweep = result.variable("outcome/diverged_mean")?.axes;
+        sweep.pop();
+        let (mut epoch, mut replica, mut fixed) = (None, None, vec![None; sweep.len()]);
+        for choice in choices {
+            let refusal = |message: String| Error::Input(format!("--at {choice}: {message}"));
+            let (name, value) = choice
+                .split_once('=')
+                .ok_or_else(|| refusal("write DIMENSION=VALUE, such as epoch=10".into()))?;
+            let whole = || {
+                value
+                    .trim()
+                    .parse::<u64>()
+                    .map_err(|_| refusal("the value must be a whole number, 0 or more".into()))
+            };
+            match (name.trim(), sweep.iter().position(|axis| axis.name == name.trim())) {
+                ("epoch", _) => epoch = Some(whole()? as i64),
+                ("replica", _) => {
+                    let kept = result
+                        .variable("outcome/diverged")
+                        .map_or(0, |variable| variable.axes[sweep.len()].length());
+                    replica = Some(Some(whole()?).filter(|&replica| replica < kept).ok_or_else(|| {
+                        refusal(format!("the result keeps {kept} replicas, numbered from 0"))
+                    })?);
+                }
+                (_, Some(index)) => {
+                    let axis = &sweep[index];
+                    let choices = || {
+                        refusal(format!(
+                            "the values are {}",
+                            list((0..axis.length()).map(|index| axis.label(index)))
+                        ))
+                    };
+                    fixed[index] = Some(place_of(axis, value.trim()).ok_or_else(choices)?);
+                }
+                (name, None) => {
+                    let names = sweep.iter().map(|axis| axis.name.as_str()).chain(["epoch", "replica"]);
+                    return Err(refusal(format!("there is no such dimension; {}", suggestion(name, names))));
+                }
+            }
+        }
+        let grid =
+            (0..sweep.iter().map(Axis::length).product()).map(|condition| Axis::indices(&sweep, condition));
+        let conditions = grid
+            .filter(|place| {
+                place.iter().zip(&fixed).all(|(&index, fixed)| fixed.is_none_or(|fixed| fixed == index))
+            })
+            .collect();
+        Ok(Self { result, sweep, conditions, epoch, replica, all })
+    }
+
+    pub fn labels(&self, condition: &[u64]) -> Vec<String> {
+        self.sweep.iter().zip(condition).map(|(axis, &index)| axis.label(index)).collect()
+    }
+
+    pub fn axis_names(&self) -> Vec<String> {
+        self.sweep.iter().map(|axis| axis.name.clone()).collect()
+    }
+
+    /// At most `most` of the conditions, evenly spread, unless all are wanted.
+    pub fn some_conditions(&self, most: usize) -> Vec<&[u64]> {
+        let count = self.conditions.len();
+        let shown = if self.all { count } else { count.min(most) };
+        (0..shown).map(|row| &self.conditions[row * (count - 1) / (shown - 1).max(1)][..]).collect()
+    }
+
+    /// The rows of `epochs` at which a condition has values. A sweep pads the others with NaN.
+    pub fn recorded_rows(&self, condition: &[u64], means: &[f64]) -> Result<Vec<usize>> {
+        let diverged = self
+            .result
+            .variable("outcome/diverged_mean")?
+            .read_at(condition)?
+            .iter()
+            .any(|&share| share > 0.0);
+        let end = means.iter().rposition(|mean| !mean.is_nan()).map_or(0, |last| last + 1);
+        let is_recorded =
+            |&row: &usize| !means[row].is_nan() || (row >= end && (diverged || self.sweep.is_empty()));
+        Ok((0..means.len()).filter(is_recorded).collect())
+    }
+
+    /// Of `rows`, the one at the chosen epoch, or else the last.
+    pub fn one_row(&self, rows: &[usize], epochs: &[i64]) -> Option<usize> {
+        rows.iter().copied().rfind(|&row| self.epoch.is_none_or(|epoch| epochs[row] == epoch))
+    }
+
+    /// Of `rows`, those to show in a curve: all of a few; of many, the ends and round epochs between.
+    pub fn curve_rows(&self, rows: &[usize], epochs: &[i64]) -> Vec<usize> {
+        if self.epoch.is_some() {
+            return self.one_row(rows, epochs).into_iter().collect();
+        }
+        if self.all || rows.len() <= LANDMARKS + 3 {
+            return rows.to_vec();
+        }
+        let round = (0..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10i64.pow(power)));
+        let nearest = round.filter_map(|round| rows.get(rows.partition_point(|&row| epochs[row] < round)));
+        let mut chosen: Vec<usize> = rows[..1].iter().chain(nearest).chain(rows.last()).copied().collect();
+        chosen.dedup();
+        chosen.drain(2..chosen.len().saturating_sub(LANDMARKS).max(2));
+        chosen
+    }
+}
+
+/// A number matches to the six digits that one would type.
+fn place_of(axis: &Axis, value: &str) -> Option<u64> {
+    let number = value.parse::<f64>().ok().or(value.parse::<bool>().ok().map(f64::from));
+    let exact = (0..axis.length()).find(|&index| {
+        axis.label(index) == value || (number.is_some() && axis.label(index).parse().ok() == number)
+    });
+    let Labels::Numbers(values) = &axis.labels else { return exact };
+    exact.or(values
+        .iter()
+        .position(|&other| number.is_some_and(|number| (other - number).abs() <= 1e-5 * other.abs()))
+        .map(|index| index as u64))
+}

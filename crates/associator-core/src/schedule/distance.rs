@@ -1,0 +1,77 @@
+//! The measure `weight_distance`: how far the weights are from a test's least-squares solution.
+
+use crate::analysis::{LeastSquares, Pairs};
+use crate::kernel::Batch;
+use crate::model::Simulation;
+use crate::simd::{Cpu, MAX_LANES, Real, dispatch};
+
+pub(super) struct Distances<T> {
+    cpu: Cpu,
+    lanes: usize,
+    /// For each set, the batch that it was solved for and the solution, in the order of `weights`.
+    solutions: Vec<Option<(u64, Vec<f64>)>>,
+    /// `[weight][lane]`, the biases last. The kernel fills it.
+    pub weights: Vec<T>,
+}
+
+impl<T: Real> Distances<T> {
+    pub fn new(simulation: &Simulation, cpu: Cpu, lanes: usize) -> Self {
+        Self {
+            cpu,
+            lanes,
+            solutions: vec![None; simulation.sets.len()],
+            weights: vec![T::zero(); simulation.network.size() * lanes],
+        }
+    }
+
+    /// Writes each lane's distance from the solution for the set at `index`.
+    pub fn measure(&mut self, simulation: &Simulation, index: usize, batch: &Batch<T>, distances: &mut [T]) {
+        let Self { cpu, lanes, .. } = *self;
+        let (set, network, solved) =
+            (&simulation.sets[index], &simulation.network, &mut self.solutions[index]);
+        if solved.as_ref().is_none_or(|&(first, _)| first != batch.first && !set.is_shared()) {
+            let (mut values, mut weights) = (vec![0.0; network.size() * lanes], Vec::new());
+            for lane in 0..lanes {
+                if lane == 0 || (lane < batch.live && !set.is_shared()) {
+                    weights = LeastSquares::new(&Pairs::draw(
+                        cpu,
+                        set,
+                        simulation.seed,
+                        batch.first + lane as u64,
+                        network.bias,
+                    ))
+                    .weights();
+                }
+                let rows = || weights.chunks_exact(network.fan_in()).map(|row| row.split_at(network.inputs));
+                let ordered =
+                    rows().flat_map(|(weights, _)| weights).chain(rows().flat_map(|(_, bias)| bias));
+                values[lane..]
+                    .iter_mut()
+                    .step_by(lanes)
+                    .zip(ordered)
+                    .for_each(|(value, &weight)| *value = weight);
+            }
+            *solved = Some((batch.first, values));
+        }
+
+        // A lane count divides the widest, so each of these sums belongs to one lane.
+        let (mut sums, (_, solution)) = ([0.0; MAX_LANES], solved.as_ref().expect("it was just solved"));
+        dispatch!(cpu, _simd => {
+            let ((weights, last_weights), (solution, last_solution)) = (self.weights.as_chunks::<MAX_LANES>(), solution.as_chunks::<MAX_LANES>());
+            for (weights, solution) in weights.iter().zip(solution) {
+                add_squares(&mut sums, weights, solution);
+            }
+            add_squares(&mut sums, last_weights, last_solution);
+        });
+        for (lane, distance) in distances.iter_mut().enumerate() {
+            *distance = T::of(sums[lane..].iter().step_by(lanes).sum::<f64>().sqrt()).recordable();
+        }
+    }
+}
+
+#[inline(always)]
+fn add_squares<T: Real>(sums: &mut [f64; MAX_LANES], weights: &[T], solution: &[f64]) {
+    for ((sum, weight), best) in sums.iter_mut().zip(weights).zip(solution) {
+        *sum += (weight.wide() - best) * (weight.wide() - best);
+    }
+}

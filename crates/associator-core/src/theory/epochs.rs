@@ -1,0 +1,100 @@
+//! Carries the weights' moments through an epoch, over every order that it can have.
+
+use std::collections::BTreeMap;
+
+use super::moments::{Expected, WeightMoments};
+use crate::analysis::Pairs;
+use crate::model::{Network, Order, Phase};
+use crate::patterns::PatternSet;
+use crate::pulse::{Cancelled, Pulse};
+
+/// A permuted epoch of P trials takes `P 2^(P-1)` steps.
+pub(super) const MOST_PERMUTED: usize = 12;
+
+/// The sets of moments that an epoch holds at once.
+pub(super) fn states(order: Order, trials: usize) -> f64 {
+    if order == Order::Permuted { 3.0 + (1u64 << trials.min(MOST_PERMUTED)) as f64 / 2.0 } else { 3.0 }
+}
+
+pub(super) struct Epoch<'a> {
+    pub phase: &'a Phase,
+    pub pairs: &'a Pairs,
+    /// The pair of each trial in sequential order.
+    pub trials: Vec<u32>,
+}
+
+impl Epoch<'_> {
+    pub fn run(&self, moments: &mut WeightMoments, pulse: &mut Pulse) -> Result<Expected, Cancelled> {
+        let (count, mut total) = (self.trials.len(), Expected::default());
+        let mut learn = |moments: &mut WeightMoments, trial: usize, chance: f64| {
+            let Phase { presentation, rule, lrate, .. } = *self.phase;
+            total.add(
+                chance,
+                moments.learn(self.pairs.pair(self.trials[trial] as usize), presentation.noise, rule, lrate),
+            );
+            pulse.check()
+        };
+        match self.phase.order {
+            Order::Sequential => (0..count).try_for_each(|trial| learn(moments, trial, 1.0))?,
+            Order::Sampled => {
+                for _ in 0..count {
+                    let before = std::mem::replace(moments, moments.zeroed());
+                    for trial in 0..count {
+                        let mut after = before.clone();
+                        learn(&mut after, trial, 1.0 / count as f64)?;
+                        moments.add(1.0 / count as f64, &after);
+                    }
+                }
+            }
+            Order::Permuted => {
+                // The moments given the set of trials shown so far, in any order.
+                let mut given = BTreeMap::from([(0u32, moments.clone())]);
+                for shown in 0..count {
+                    let chance = 1.0 / (given.len() * (count - shown)) as f64;
+                    for (set, before) in std::mem::take(&mut given) {
+                        for trial in (0..count).filter(|trial| set >> trial & 1 == 0) {
+                            let mut after = before.clone();
+                            learn(&mut after, trial, chance)?;
+                            given
+                                .entry(set | 1 << trial)
+                                .or_insert_with(|| before.zeroed())
+                                .add(1.0 / (shown + 1) as f64, &after);
+                        }
+                    }
+                }
+                *moments = given.into_values().next().expect("every trial has been shown");
+            }
+        }
+        Ok(total)
+    }
+}
+
+/// The learning rate below `above` at which the linear delta rule's mean squared weights start to grow
+/// without bound, for `pairs` in sequential order under the phase's noise.
+pub(super) fn stability_bound(
+    network: &Network,
+    phase: &Phase,
+    set: &PatternSet,
+    pairs: &Pairs,
+    above: f64,
+) -> f64 {
+    const EPOCHS: usize = 60;
+    let (pairs, mut report) = (pairs.without_targets(), |_| Ok(()));
+    let noise = crate::model::Noise { target: 0.0, ..phase.presentation.noise };
+    // Power iteration on the epoch's map of S, carried over from one rate to the next.
+    let mut moments = WeightMoments::starting(&Network { outputs: 1, init: 1.0, ..*network });
+    let (mut low, mut high) = (0.0, above);
+    for _ in 0..16 {
+        let presentation = crate::model::Presentation { noise, ..phase.presentation };
+        let phase = Phase { lrate: (low + high) / 2.0, order: Order::Sequential, presentation, ..*phase };
+        let (epoch, mut growth) =
+            (Epoch { phase: &phase, pairs: &pairs, trials: set.trial_pairs().collect() }, 0.0);
+        for _ in 0..EPOCHS {
+            epoch.run(&mut moments, &mut Pulse::new(0, &mut report)).expect("nothing cancels it");
+            growth = moments.square.norm_l2();
+            moments.square *= faer::Scale(1.0 / growth);
+        }
+        *if growth > 1.0 { &mut high } else { &mut low } = phase.lrate;
+    }
+    high
+}

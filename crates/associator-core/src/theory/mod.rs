@@ -1,0 +1,84 @@
+//! Exact expectations over replicas, for the results that have a closed form.
+
+mod epochs;
+mod linear;
+mod moments;
+
+use crate::analysis::Pairs;
+use crate::model::{Phase, Simulation};
+use crate::pulse::{Cancelled, Pulse};
+use crate::records::{Layout, Variable};
+use crate::simd::Cpu;
+
+/// Why a result has no theory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub enum NoClosedForm {
+    /// The measure is not linear or quadratic in the weights.
+    #[strum(to_string = "no closed form is known for this measure")]
+    Measure,
+    /// The activation is not linear.
+    #[strum(to_string = "the closed form needs linear units")]
+    Activation,
+    /// Replicas stop at different times.
+    #[strum(to_string = "the closed form does not allow for `ecrit`")]
+    Criterion,
+    /// Each replica has its own patterns.
+    #[strum(to_string = "the closed form needs the same patterns in every replica (`shared = true`)")]
+    OwnPatterns,
+    /// The sum over orders is too long.
+    #[strum(to_string = "the closed form for permuted order is limited to 12 trials an epoch")]
+    LongPermutation,
+}
+
+/// Whether [`predict`] covers a variable.
+pub fn covers(simulation: &Simulation, variable: &Variable) -> Result<(), NoClosedForm> {
+    linear::covers(simulation, variable)
+}
+
+/// The expected value of every point of the layout, or NaN where there is no closed form.
+pub fn predict(
+    simulation: &Simulation,
+    layout: &Layout,
+    cpu: Cpu,
+    pulse: &mut Pulse,
+) -> Result<Vec<f64>, Cancelled> {
+    let mut points = vec![f64::NAN; layout.points()];
+    linear::predict(simulation, layout, cpu, &mut points, pulse)?;
+    Ok(points)
+}
+
+/// About the most bytes that [`predict`] uses.
+pub fn memory(simulation: &Simulation, layout: &Layout) -> f64 {
+    8.0 * layout.points() as f64 + linear::memory(simulation, layout)
+}
+
+/// What the bias unit and noise add to the expected squared length of a phase's inputs.
+fn added_square(simulation: &Simulation, phase: &Phase) -> f64 {
+    let (noise, network) = (phase.presentation.noise, simulation.network);
+    f64::from(network.bias) + network.inputs as f64 * noise.kind.variance(noise.input)
+}
+
+/// A rate at which a linear delta phase is stable in every replica: half the bound for the longest input.
+pub fn safe_lrate(simulation: &Simulation, phase: &Phase) -> f64 {
+    1.0 / (simulation.set(&phase.presentation).longest_input_square() + 2.0 * added_square(simulation, phase)
+        - f64::from(simulation.network.bias))
+}
+
+/// The bound on a linear delta phase's learning rate, if the phase is not below it.
+///
+/// It is exact for a small shared set in sequential order. Otherwise it is `2 / E[x . x]`, which under noise
+/// is a little too generous.
+pub fn exceeded_bound(simulation: &Simulation, phase: &Phase, cpu: Cpu) -> Option<f64> {
+    let (set, network) = (simulation.set(&phase.presentation), &simulation.network);
+    let mut bound = 2.0 / (set.input_square() + added_square(simulation, phase));
+    let is_small = set.trials() * network.fan_in().pow(2) <= 1 << 12;
+    if phase.presentation.noise.input > 0.0
+        && set.is_shared()
+        && is_small
+        && (0.75 * bound..1.25 * bound).contains(&phase.lrate)
+    {
+        let pairs = Pairs::draw(cpu, set, simulation.seed, 0, network.bias);
+        bound = epochs::stability_bound(network, phase, set, &pairs, bound);
+    }
+    (phase.lrate >= bound).then_some(bound)
+}

@@ -1,0 +1,78 @@
+//! Finds the pattern sets that `inspect` is asked about.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use associator_core::analysis::Pairs;
+use associator_core::model::Activation;
+use associator_core::patterns::PatternSet;
+use associator_core::simd::Cpu;
+
+use crate::error::refuse;
+use crate::formats::Files;
+use crate::plan::{check_memory, sets_of};
+use crate::{Experiment, Result, ResultFile, examples};
+
+/// One pattern set, as replica 0 of its experiment has it.
+#[derive(Clone, Debug)]
+pub struct InspectedSet {
+    /// Its name in the experiment, or its file's.
+    pub name: String,
+    /// Its sizes and its pairs' names.
+    pub set: Arc<PatternSet>,
+    /// Targets above this are on.
+    pub cut: f64,
+    seed: u64,
+}
+
+impl InspectedSet {
+    /// The set in a pattern file, or every set of an experiment in its first condition.
+    ///
+    /// `sizes` holds the numbers of inputs and outputs, where a pattern file needs them.
+    pub fn load(source: &Path, sizes: [Option<u64>; 2]) -> Result<Vec<Self>> {
+        let name = source.display().to_string();
+        let is_toml = source.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
+        let is_experiment =
+            is_toml || ResultFile::looks_like(source) || (!source.is_file() && source.extension().is_none());
+        let mut experiment;
+        if is_experiment {
+            if sizes != [None; 2] {
+                refuse!(
+                    "{name} is an experiment, which gives its own sizes; --inputs and --outputs are for pattern files"
+                );
+            }
+            experiment = Experiment::load(source)?;
+        } else {
+            let files =
+                Files { built_in: !source.exists() && examples::file(&name).is_some(), ..Files::default() };
+            experiment = Experiment::parse(
+                &format!(
+                    "precision = 'f64'\ntrain = {{}}\npatterns.set.file = {}",
+                    toml::Value::from(&*name)
+                ),
+                name.clone(),
+                files,
+            )?;
+            for (key, size) in ["patterns.set.inputs", "patterns.set.outputs"].into_iter().zip(sizes) {
+                size.map_or(Ok(()), |size| experiment.set(key, &size.to_string()))?;
+            }
+        }
+        let (activation, sets) = sets_of(&experiment)
+            .map_err(|error| if is_experiment { error.at(&name) } else { error.without("patterns.set: ") })?;
+        let inspected = |((own_name, _), set): (&(String, _), Arc<PatternSet>)| {
+            check_memory(
+                64.0 * set.count() as f64 * (set.inputs() + set.outputs()) as f64,
+                "inspect a smaller set",
+            )?;
+            let (name, activation) =
+                if is_experiment { (own_name, activation) } else { (&name, Activation::Linear) };
+            Ok(Self { name: name.clone(), cut: activation.cut(&set), set, seed: experiment.run.seed.0 })
+        };
+        experiment.model.sets.iter().zip(sets).map(inspected).collect()
+    }
+
+    /// Its values, with or without a bias unit.
+    pub fn pairs(&self, bias: bool) -> Pairs {
+        Pairs::draw(Cpu::best(), &self.set, self.seed, 0, bias)
+    }
+}

@@ -1,0 +1,58 @@
+//! Which results get a theory beside them, and why the others do not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use associator_core::theory::{self, NoClosedForm};
+
+use super::Plan;
+use crate::wording::list;
+
+impl Plan {
+    /// Each array that a condition records, and whether that condition has a theory of it.
+    fn coverage(&self) -> BTreeSet<(usize, Option<NoClosedForm>)> {
+        let arrays: Vec<Vec<usize>> = self
+            .layouts
+            .iter()
+            .map(|(layout, _)| {
+                layout.variables().iter().map(|variable| self.schema.array_of(variable)).collect()
+            })
+            .collect();
+        let mut coverage = BTreeSet::new();
+        for (index, condition) in self.conditions.iter().enumerate() {
+            for (variable, &array) in self.layout(index).variables().iter().zip(&arrays[condition.layout]) {
+                coverage.insert((array, theory::covers(&condition.simulation, variable).err()));
+            }
+        }
+        coverage
+    }
+
+    pub(super) fn find_theories(&mut self) {
+        for (array, gap) in self.coverage() {
+            self.schema.arrays[array].predicted |= gap.is_none();
+        }
+    }
+
+    /// Measures that never have a theory are mentioned only if nothing else has one.
+    pub(super) fn missing_theories(&self) -> Vec<String> {
+        let mut gaps = BTreeMap::<_, Vec<String>>::new();
+        let some_theory = self.schema.arrays.iter().any(|array| array.predicted);
+        for (array, gap) in if self.experiment.record.theory { self.coverage() } else { BTreeSet::new() } {
+            if let Some(gap) = gap.filter(|&gap| gap != NoClosedForm::Measure || !some_theory) {
+                let array = &self.schema.arrays[array];
+                gaps.entry((gap, array.predicted)).or_default().push(format!(
+                    "{}/{}",
+                    self.schema.groups[array.group].path,
+                    array.name()
+                ));
+            }
+        }
+        let message = |((gap, in_others), paths)| {
+            format!(
+                "no theory for {}{}: {gap}",
+                list(paths),
+                if in_others { " in some conditions" } else { "" }
+            )
+        };
+        gaps.into_iter().map(message).collect()
+    }
+}
