@@ -138,6 +138,27 @@ fn ensemble(criterion: &mut Criterion) {
     }
 }
 
+/// The same training trials three ways, result file included.
+fn studies(criterion: &mut Criterion) {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("the folder can be made");
+    let sweep = "sweep.train.lrate={ from = 0.005, to = 0.05, steps = 1000 }";
+    let cases: [(&str, &[&str]); 3] = [
+        ("one_condition", &["replicas=64000"]),
+        ("tested_every_epoch", &["replicas=64000", "test.clean.patterns=set", "test.clean.every=1"]),
+        ("1000_conditions", &["replicas=64", sweep]),
+    ];
+    for (name, changes) in cases {
+        let path = folder.path().join("result.h5");
+        time(criterion, "study_replicas", name, Throughput::Elements(64_000), || {
+            let experiment =
+                Experiment::load(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/races/central-tendency.toml"));
+            let plan = plan(experiment.expect("the race is there"), changes, Options::default());
+            plan.run(Destination::new(&path), |_| true).expect("the run succeeds");
+            std::fs::remove_file(&path).expect("the result is there");
+        });
+    }
+}
+
 /// Untrained nets cost next to nothing, so this times the way from records to a synced file.
 fn writer(criterion: &mut Criterion) {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("the folder can be made");
@@ -163,7 +184,7 @@ fn main() {
         .warm_up_time(Duration::from_millis(200))
         .measurement_time(Duration::from_secs(1));
     let mut criterion = brisk.configure_from_args();
-    for benchmarks in [kernels, settings, generator, ensemble, writer] {
+    for benchmarks in [kernels, settings, generator, ensemble, studies, writer] {
         benchmarks(&mut criterion);
     }
     criterion.final_summary();

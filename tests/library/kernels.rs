@@ -12,6 +12,15 @@ const PAIRS: &[usize] = &[1, 2, 3, 5, 6, 7, 12, 17, 18, 19, 32, 33, 64, 65, 130]
 const REPLICAS: &[usize] = &[1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33];
 const ACTIVATIONS: &[&str] = &["linear", "threshold", "sign", "sigmoid", "stochastic", "tanh"];
 
+const DAMAGES: &[&str] = &[
+    "",
+    "",
+    "",
+    "lesion_weights = 0.3",
+    "lesion_inputs = 0.2\nweight_noise = 0.1",
+    "lesion_weights = 0.1\nweight_noise = 0.2",
+];
+
 fn noise() -> impl Strategy<Value = String> {
     let size = || select(&[0.0, 0.0, 0.3][..]);
     (size(), size(), select(&["uniform", "gaussian"][..])).prop_map(|(input, target, kind)| {
@@ -41,24 +50,27 @@ prop_compose! {
     fn test(name: &'static str)(
         set in select(&["a", "b"][..]), every in select(&["", "every = 1", "every = 1", "every = 3", "every = 'log'"][..]),
         detail in select(&["set", "pattern", "unit"][..]), noise in noise(), activation in proptest::option::of(select(ACTIVATIONS)),
+        damage in select(DAMAGES),
     ) -> String {
         let activation = activation.map_or(String::new(), |activation| format!("activation = '{activation}'\ntemp = 2"));
-        format!("[test.{name}]\npatterns = '{set}'\n{every}\ndetail = '{detail}'\n{noise}\n{activation}\n")
+        format!("[test.{name}]\npatterns = '{set}'\n{every}\ndetail = '{detail}'\n{noise}\n{activation}\n{damage}\n")
     }
 }
 
 prop_compose! {
     pub fn experiment()(inputs in select(UNITS), outputs in select(UNITS))(
         seed in 0..1000, replicas in select(REPLICAS), activation in select(ACTIVATIONS), bias in any::<bool>(), from_zero in any::<bool>(),
+        distance in select(&["", "", ", 'weight_distance'"][..]),
         sets in (set("a", inputs, outputs), set("b", inputs, outputs)), phases in proptest::collection::vec(phase(inputs), 1..3),
         tests in (test("first"), test("second")), every in select(&[1, 1, 2][..]), weights in select(&["'final'", "'phase'", "2"][..]),
     ) -> String {
-        // From zero, smooth units give outputs that are at the cut but for rounding.
-        let init = if from_zero && ["threshold", "sign", "stochastic"].contains(&activation) { 0.0 } else { 0.1 };
+        // From zero, orthogonal inputs give net inputs of 0. Unless all steps are exact, rounding decides those.
+        let exact_steps = ["threshold", "sign", "stochastic"].contains(&activation) && !phases.concat().contains("target_noise = 0.3");
+        let init = if from_zero && exact_steps { 0.0 } else { 0.1 };
         format!(
             "seed = {seed}\nreplicas = {replicas}\nnetwork = {{ activation = '{activation}', temp = 0.5, bias = {bias}, init = {init} }}
-             record = {{ measures = {ALL_MEASURES}, every = {every}, weights = {weights} }}\n{}{}{}{}{}",
-            sets.0, sets.1, phases.concat(), tests.0, tests.1
+             record = {{ measures = {}{distance}], every = {every}, weights = {weights} }}\n{}{}{}{}{}",
+            ALL_MEASURES.trim_end_matches(']'), sets.0, sets.1, phases.concat(), tests.0, tests.1
         )
     }
 }

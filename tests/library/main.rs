@@ -1,5 +1,6 @@
 //! The library, tested through its public interface. `tests/command` tests the command and the files.
 
+mod analysis;
 mod experiments;
 mod handbook;
 mod invariance;
@@ -10,3 +11,5 @@ mod program_1987;
 mod stopping;
 mod streams;
 mod support;
+mod sweeps;
+mod theory;

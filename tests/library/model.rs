@@ -169,3 +169,34 @@ fn doubtful_settings_run_with_a_warning() {
     assert_mentions(&warnings(&["train.noise=0", "train.lrate=0.3"]), &["0.3", "0.25", "stable"]);
     assert_mentions(&warnings(&["train.noise=0", "train.lrate=0.24", "network.bias=true"]), &["0.2222"]);
 }
+
+#[test]
+fn damage_is_drawn_once_for_each_replica_and_spares_the_net() {
+    let changes = ["replicas=40", "train.lrate=0", "train.epochs=2", "network.init=1", "network.bias=true"];
+    let whole = run("central-tendency", &changes);
+    for damage in
+        ["test.clean.lesion_weights=0.5", "test.clean.lesion_inputs=0.5", "test.clean.weight_noise=0.5"]
+    {
+        let damaged = run("central-tendency", &[&changes[..], &[damage]].concat());
+        assert!(damaged.get("test/clean/tss").chunks(3).all(|curve| curve == [curve[0]; 3]), "{damage}");
+        assert_ne!(damaged.get("test/clean/tss"), whole.get("test/clean/tss"));
+        assert_eq!(damaged.get("network/weights"), whole.get("network/weights"));
+    }
+    let biases_only = run(
+        "central-tendency",
+        &[
+            &changes[..],
+            &["test.clean.lesion_weights=1", "test.clean.weight_noise=1", "test.clean.detail=unit"],
+        ]
+        .concat(),
+    );
+    assert_eq!(biases_only.at("test/clean/activation", &[7, 2, 1]), whole.at("network/bias", &[7]));
+}
+
+#[test]
+fn a_lesion_of_inputs_takes_all_of_a_units_weights_together() {
+    let text =
+        "replicas = 200\npatterns.set.pairs = 'a 1 | 1 1 1 1 1'\ntrain = {}\ntest.it.lesion_inputs = 0.5";
+    let tss = run(text, &[]).get("test/it/tss");
+    assert!(tss.contains(&0.0) && tss.contains(&5.0) && tss.iter().all(|&tss| tss == 0.0 || tss == 5.0));
+}

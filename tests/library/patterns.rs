@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use crate::kernels::seeded;
-use crate::support::{Run, assert_mentions, refusal, run};
+use crate::support::{Run, assert_close, assert_mentions, refusal, run};
 
 fn with_file(contents: &[u8], keys: &str) -> (tempfile::TempDir, String) {
     let folder = tempfile::tempdir().unwrap();
@@ -77,6 +77,9 @@ fn a_bad_file_is_refused_with_its_line_and_column() {
         ("a 1 0 1 0 1 0 1 0 1 0 1 0 1 0", "", &["14 values", "`|`", "inputs = N"][..]),
         ("1 0 | 1\n0 1 | 0", "", &["names or input values", "inputs = N"]),
         ("1 0 1\n0 1 0", "inputs = 2", &["names or input values", "outputs = M"]),
+        ("1 0 | 1\n2,5 1 | 0", "", &["line 2, column 1", "`2,5`"]),
+        ("1 0 | 1\nnan 1 | 0", "inputs = 2", &["line 2, column 1", "`nan`"]),
+        ("1 0 1\n1", "inputs = 2\noutputs = 1", &["line 2, column 2"]),
         ("a 1 0 | 1\n\nb 1 0 | 1 1", "", &["line 3, column 11"]),
         ("a 1 0 | 1 1\nb 1 0 | 1", "", &["line 2, column 10", "ends after 3 values"]),
         ("a 1 0 | 1\nb 1 | 0 1", "", &["line 2, column 5"]),
@@ -168,4 +171,96 @@ fn each_replica_draws_its_own_set_unless_it_is_shared() {
     assert_ne!(own.at("network/weights", &[0]), own.at("network/weights", &[1]));
     assert!(!own.has("network/weights_mean"));
     assert_eq!(shared.get("network/weights_sd"), [0.0; 256]);
+}
+
+#[test]
+fn orthogonal_sets_are_orthogonal_and_differ_between_replicas() {
+    let values =
+        mirror(16, "replicas = 9\npatterns.seen = { kind = 'orthogonal', inputs = 16, load = 1 }", &[])
+            .get("test/seen/activation");
+    for set in values.chunks(256) {
+        for (first, a) in set.chunks(16).enumerate() {
+            for (second, b) in set.chunks(16).enumerate() {
+                assert_eq!(
+                    a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>(),
+                    if first == second { 16.0 } else { 0.0 }
+                );
+            }
+        }
+    }
+    assert_ne!(values[..256], values[256..512]);
+}
+
+#[test]
+fn distortions_flip_exactly_so_many_units_each_equally_often() {
+    for (low, pairs) in
+        [(-1.0, "a + + + + - - - - | + . . . . . . ."), (0.0, "a 1 1 1 1 0 0 0 0 | + . . . . . . .")]
+    {
+        let sets = format!(
+            "replicas = 1000\npatterns.one.pairs = '{pairs}'\npatterns.seen = {{ kind = 'distortions', of = 'one', flip = 0.3, copies = 4 }}"
+        );
+        let (result, mut flips) = (mirror(8, &sets, &[]), [0.0; 8]);
+        assert_eq!(result.labels("test/seen/activation", "pattern"), ["a.0", "a.1", "a.2", "a.3"]);
+        for copy in result.get("test/seen/activation").chunks(8) {
+            assert!(copy.iter().all(|&value| value == low || value == 1.0));
+            let flipped: Vec<usize> = (0..8).filter(|&unit| (copy[unit] == 1.0) != (unit < 4)).collect();
+            assert_eq!(flipped.len(), 2);
+            flipped.into_iter().for_each(|unit| flips[unit] += 1.0);
+        }
+        assert!(flips.iter().all(|count: &f64| (count - 1000.0).abs() < 5.0 * 750f64.sqrt()), "{flips:?}");
+    }
+}
+
+#[test]
+fn centring_subtracts_each_units_mean() {
+    let given = "patterns.seen = { pairs = \"a 1 5 | 1 0\\nb 0 5 | 0 0\", center = 'input' }";
+    assert_eq!(mirror(2, given, &[]).get("test/seen/activation"), [0.5, 0.0, -0.5, 0.0]);
+    assert_eq!(mirror(2, given, &["patterns.seen.center=both"]).get("test/seen/tss"), [0.0]);
+
+    let sparse = "patterns.plain = { kind = 'random', inputs = 8, count = 50, input_coding = 'binary', input_density = 0.25, center = 'input' }
+        patterns.seen = { kind = 'distortions', of = 'plain', flip = 0.25 }";
+    for (center, values) in [("none", [-0.25, 0.75]), ("input", [-0.375, 0.625])] {
+        let seen =
+            mirror(8, sparse, &[&format!("patterns.seen.center={center}")]).get("test/seen/activation");
+        assert!(seen.iter().all(|value| values.contains(value)), "{seen:?}");
+    }
+}
+
+#[test]
+fn frequency_repeats_a_pair_in_training_but_not_in_tests() {
+    let text = "patterns.set = { file = 'rule78.pat', only = ['p258', 'p147', 'p368'], except = 'p368' }\ntrain.epochs = 5\ntest.it.detail = 'pattern'";
+    let frequent = run(text, &["patterns.set.frequency.p147=3"]);
+    let line = |name: &str| {
+        include_str!("../../configs/rule78.pat").lines().find(|line| line.starts_with(name)).unwrap()
+    };
+    let repeated = run(
+        &format!(
+            "patterns.set.pairs = '''{0}\n{0}\n{0}\n{1}'''\ntrain.epochs = 5",
+            line("p147"),
+            line("p258")
+        ),
+        &[],
+    );
+    assert_close(&frequent.get("train/tss"), &repeated.get("train/tss"), 0.0, "tss");
+    assert_eq!(frequent.labels("test/it/pattern_pss", "pattern"), ["p147", "p258"]);
+}
+
+#[test]
+fn impossible_sets_are_refused() {
+    for (set, parts) in [
+        ("file = 'rule78.pat', only = ['p14']", &["only", "`p14`", "did you mean `p147`"][..]),
+        ("file = 'rule78.pat', frequency = { p999 = 2 }", &["frequency", "`p999`"]),
+        ("file = 'rule78.pat', only = []", &["empty"]),
+        ("kind = 'orthogonal', inputs = 12, count = 2", &["power of two", "16"]),
+        ("kind = 'orthogonal', inputs = 8, count = 9", &["at most 8"]),
+        ("kind = 'random', inputs = 8, load = 0.01", &["empty", "`load`"]),
+        ("kind = 'random', inputs = 8, count = 2, flip = 0.1", &["`flip`", "random"]),
+        ("kind = 'distortions', of = 'set', flip = 0.1", &["`of`"]),
+        ("kind = 'distortions', of = 'own', flip = 0.1, shared = true", &["shared prototypes"]),
+    ] {
+        let text = format!(
+            "patterns.own = {{ kind = 'random', inputs = 8, count = 2 }}\npatterns.set = {{ {set} }}\ntrain.patterns = 'set'"
+        );
+        assert_mentions(&refusal(&text, &[]), parts);
+    }
 }

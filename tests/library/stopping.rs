@@ -143,3 +143,15 @@ fn an_overflowing_test_does_not_mark_a_replica() {
     assert_eq!(result.get("outcome/diverged"), [0.0; 3]);
     assert!(result.last("test/clean/tss").is_nan() && result.last("train/tss").is_finite());
 }
+
+#[test]
+fn the_suggested_rate_is_stable_for_every_replicas_own_set() {
+    for coding in ["input_coding = 'binary', input_density = 0.1", "input_coding = 'gaussian'"] {
+        let text = format!(
+            "replicas = 500\npatterns.set = {{ kind = 'random', inputs = 20, count = 10, {coding} }}\ntrain = {{ lrate = 0.6, epochs = 500 }}\nrecord.every = 'log'"
+        );
+        let warning = run(&text, &[]).report.warnings.concat();
+        let safe = warning.split_once("a stable learning rate is ").unwrap().1;
+        assert_eq!(run(&text, &[&format!("train.lrate={safe}")]).last("outcome/diverged_mean"), 0.0);
+    }
+}

@@ -1,0 +1,31 @@
+# The Jets and the Sharks, from J. L. McClelland (1981), "Retrieving general and specific information
+# from stored knowledge of specifics".
+# Inputs: 20s 30s 40s; junior high, high school, college; single married divorced; pusher burglar bookie.
+# Targets: Jets, Sharks.
+Art    0 0 1  1 0 0  1 0 0  1 0 0  |  1 0
+Al     0 1 0  1 0 0  0 1 0  0 1 0  |  1 0
+Sam    1 0 0  0 0 1  1 0 0  0 0 1  |  1 0
+Clyde  0 0 1  1 0 0  1 0 0  0 0 1  |  1 0
+Mike   0 1 0  1 0 0  1 0 0  0 0 1  |  1 0
+Jim    1 0 0  1 0 0  0 0 1  0 1 0  |  1 0
+Greg   1 0 0  0 1 0  0 1 0  1 0 0  |  1 0
+John   1 0 0  1 0 0  0 1 0  0 1 0  |  1 0
+Doug   0 1 0  0 1 0  1 0 0  0 0 1  |  1 0
+Lance  1 0 0  1 0 0  0 1 0  0 1 0  |  1 0
+George 1 0 0  1 0 0  0 0 1  0 1 0  |  1 0
+Pete   1 0 0  0 1 0  1 0 0  0 0 1  |  1 0
+Fred   1 0 0  0 1 0  1 0 0  1 0 0  |  1 0
+Gene   1 0 0  0 0 1  1 0 0  1 0 0  |  1 0
+Ralph  0 1 0  1 0 0  1 0 0  1 0 0  |  1 0
+Phil   0 1 0  0 0 1  0 1 0  1 0 0  |  0 1
+Ike    0 1 0  1 0 0  1 0 0  0 0 1  |  0 1
+Nick   0 1 0  0 1 0  1 0 0  1 0 0  |  0 1
+Don    0 1 0  0 0 1  0 1 0  0 1 0  |  0 1
+Ned    0 1 0  0 0 1  0 1 0  0 0 1  |  0 1
+Karl   0 0 1  0 1 0  0 1 0  0 0 1  |  0 1
+Ken    1 0 0  0 1 0  1 0 0  0 1 0  |  0 1
+Earl   0 0 1  0 1 0  0 1 0  0 1 0  |  0 1
+Rick   0 1 0  0 1 0  0 0 1  0 1 0  |  0 1
+Ol     0 1 0  0 0 1  0 1 0  1 0 0  |  0 1
+Neal   0 1 0  0 1 0  1 0 0  0 1 0  |  0 1
+Dave   0 1 0  0 1 0  0 0 1  1 0 0  |  0 1
