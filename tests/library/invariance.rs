@@ -1,10 +1,11 @@
 //! A replica is a function of the experiment, the seed and its number, and of nothing else.
 
-use associator::Options;
+use associator::{KernelKind, Options};
 use proptest::prelude::*;
 
 use crate::kernels::{experiment, seeded};
-use crate::support::{Run, all_engines, assert_close, assert_same_bits, run, run_with};
+use crate::large_nets::in_pattern_space;
+use crate::support::{Run, all_engines, assert_close, assert_same_bits, on, run, run_with};
 
 /// `part` has the leading values of `whole` in every single result that `compared` names.
 #[track_caller]
@@ -17,23 +18,34 @@ fn assert_contained(part: &Run, whole: &Run, compared: impl Fn(&str) -> bool) {
     }
 }
 
+fn on_any_kernel() -> impl Strategy<Value = (String, KernelKind)> {
+    prop_oneof![
+        (experiment(), Just(KernelKind::ReplicaLanes)),
+        (experiment(), Just(KernelKind::Blocked)),
+        (in_pattern_space(), Just(KernelKind::PatternSpace)),
+    ]
+}
+
 proptest! {
-    #![proptest_config(seeded(60))]
+    #![proptest_config(seeded(120))]
 
     #[test]
-    fn the_number_of_replicas_changes_no_bit(text in experiment()) {
+    fn the_number_of_replicas_changes_no_bit((text, kernel) in on_any_kernel()) {
+        let run = |text: &str, changes: &[&str]| run_with(text, changes, on(kernel));
         assert_contained(&run(&text, &[]), &run(&text, &["replicas=41"]), |_| true);
     }
 
     #[test]
-    fn tests_change_no_bit_of_training_or_of_each_other(text in experiment()) {
+    fn tests_change_no_bit_of_training_or_of_each_other((text, kernel) in on_any_kernel()) {
+        let run = |text: &str, changes: &[&str]| run_with(text, changes, on(kernel));
         let (both, cut) = (run(&text, &[]), |marker| text.split(marker).next().unwrap());
         assert_contained(&run(cut("[test.first]"), &[]), &both, |_| true);
         assert_contained(&run(cut("[test.second]"), &[]), &both, |_| true);
     }
 
     #[test]
-    fn what_is_recorded_changes_no_bit(text in experiment()) {
+    fn what_is_recorded_changes_no_bit((text, kernel) in on_any_kernel()) {
+        let run = |text: &str, changes: &[&str]| run_with(text, changes, on(kernel));
         let full = run(&text, &["record.every=1", "record.weights=final", "test.first.every=1"]);
         let bare = run(&text, &["record.train=false", "record.weights=final", "record.measures=[]"]);
         assert_contained(&bare, &full, |path| !path.starts_with("test"));

@@ -10,7 +10,7 @@ use crate::support::{ALL_MEASURES, REFERENCE, Run, fast_engines, is_close, run_w
 const UNITS: &[usize] = &[1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33];
 const PAIRS: &[usize] = &[1, 2, 3, 5, 6, 7, 12, 17, 18, 19, 32, 33, 64, 65, 130];
 const REPLICAS: &[usize] = &[1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33];
-const ACTIVATIONS: &[&str] = &["linear", "threshold", "sign", "sigmoid", "stochastic", "tanh"];
+pub const ACTIVATIONS: &[&str] = &["linear", "threshold", "sign", "sigmoid", "stochastic", "tanh"];
 
 const DAMAGES: &[&str] = &[
     "",
@@ -21,7 +21,7 @@ const DAMAGES: &[&str] = &[
     "lesion_weights = 0.1\nweight_noise = 0.2",
 ];
 
-fn noise() -> impl Strategy<Value = String> {
+pub fn noise() -> impl Strategy<Value = String> {
     let size = || select(&[0.0, 0.0, 0.3][..]);
     (size(), size(), select(&["uniform", "gaussian"][..])).prop_map(|(input, target, kind)| {
         format!("input_noise = {input}\ntarget_noise = {target}\nnoise_kind = '{kind}'")
@@ -47,7 +47,7 @@ prop_compose! {
 }
 
 prop_compose! {
-    fn test(name: &'static str)(
+    pub fn test(name: &'static str)(
         set in select(&["a", "b"][..]), every in select(&["", "every = 1", "every = 1", "every = 3", "every = 'log'"][..]),
         detail in select(&["set", "pattern", "unit"][..]), noise in noise(), activation in proptest::option::of(select(ACTIVATIONS)),
         damage in select(DAMAGES),
@@ -76,7 +76,12 @@ prop_compose! {
 }
 
 /// A description of the first difference in each replica that has one.
-fn differences(actual: &Run, expected: &Run, tolerance: f64, compared: impl Fn(&str) -> bool) -> Vec<String> {
+pub fn differences(
+    actual: &Run,
+    expected: &Run,
+    tolerance: f64,
+    compared: impl Fn(&str) -> bool,
+) -> Vec<String> {
     let mut found = std::collections::BTreeMap::new();
     assert_eq!(actual.singles(), expected.singles());
     for path in expected.singles().iter().filter(|path| compared(path)) {

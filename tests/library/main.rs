@@ -1,10 +1,12 @@
 //! The library, tested through its public interface. `tests/command` tests the command and the files.
 
 mod analysis;
+mod capacity;
 mod experiments;
 mod handbook;
 mod invariance;
 mod kernels;
+mod large_nets;
 mod model;
 mod patterns;
 mod program_1987;

@@ -30,6 +30,10 @@ pub fn experiment(source: &str, changes: &[&str]) -> associator::Result<Experime
     Ok(experiment)
 }
 
+pub fn on(kernel: KernelKind) -> Options {
+    Options { kernel: Some(kernel), ..Options::default() }
+}
+
 pub fn run(source: &str, changes: &[&str]) -> Run {
     run_with(source, changes, Options::default())
 }
@@ -50,7 +54,7 @@ pub fn refusal(source: &str, changes: &[&str]) -> String {
     }
 }
 
-/// Every vectorised kernel on every instruction set of this machine. Those it lacks are named on stderr.
+/// Each vectorised kernel that runs anything, on every instruction set of this machine. Those it lacks are named on stderr.
 pub fn fast_engines() -> Vec<Options> {
     static REPORT: std::sync::Once = std::sync::Once::new();
     REPORT.call_once(|| {
@@ -63,10 +67,10 @@ pub fn fast_engines() -> Vec<Options> {
             .unwrap();
         }
     });
-    let on = |kernel| {
+    let everywhere = |kernel| {
         Cpu::available().map(move |cpu| Options { threads: None, kernel: Some(kernel), isa: Some(cpu.isa()) })
     };
-    [KernelKind::ReplicaLanes].into_iter().flat_map(on).collect()
+    [KernelKind::ReplicaLanes, KernelKind::Blocked].into_iter().flat_map(everywhere).collect()
 }
 
 pub fn all_engines() -> Vec<Options> {

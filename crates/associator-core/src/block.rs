@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::analysis::Pairs;
+use crate::crew::Crew;
 use crate::kernel::{Batch, KernelKind};
 use crate::model::{Precision, Simulation};
 use crate::patterns::PatternSet;
@@ -13,6 +14,9 @@ use crate::simd::{Cpu, Real};
 
 /// Records are summarised in slabs of about this size, while they are still in the level-2 cache.
 const SLAB_BYTES: usize = 256 << 10;
+
+/// While records this large are copied, the net and its patterns are given up to make room.
+const HUGE_RECORD_BYTES: usize = 64 << 20;
 
 /// A range of replicas of one simulation, and what to keep of them.
 #[derive(Clone)]
@@ -27,6 +31,8 @@ pub struct Block<'a> {
     pub kernel: KernelKind,
     /// The instruction set.
     pub cpu: Cpu,
+    /// Threads that may help with one replica.
+    pub crew: &'a dyn Crew,
     /// The replicas' numbers.
     pub replicas: Range<u64>,
     /// Single results are kept for the replicas numbered below this.
@@ -51,6 +57,22 @@ impl Singles {
     }
 }
 
+/// Memory to work in, which saves setting up when blocks of one simulation follow one another.
+/// What it holds never changes a result.
+#[derive(Default)]
+pub struct Workspace<'a> {
+    slab: Values,
+    single: Option<Engine<'a, f32>>,
+    double: Option<Engine<'a, f64>>,
+}
+
+/// A kernel with its schedule and patterns.
+struct Engine<'a, T> {
+    simulation: &'a Simulation,
+    batch: Batch<T>,
+    schedule: Schedule<'a, T>,
+}
+
 /// A summary of some replicas.
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
@@ -72,17 +94,18 @@ impl Summary {
     }
 }
 
-impl Block<'_> {
-    /// Runs the block. `singles` must have room for it. `scratch` is memory to work in; what it holds does not matter.
+impl<'a> Block<'a> {
+    /// Runs the block. `singles` must have room for it.
     pub fn run(
         &self,
         singles: &mut Singles,
-        scratch: &mut Values,
+        workspace: &mut Workspace<'a>,
         pulse: &mut Pulse,
     ) -> Result<Summary, Cancelled> {
+        let Workspace { slab, single, double } = workspace;
         match self.simulation.precision {
-            Precision::F32 => self.run_in::<f32>(singles, scratch, pulse),
-            Precision::F64 => self.run_in::<f64>(singles, scratch, pulse),
+            Precision::F32 => self.run_in(singles, slab, single, pulse),
+            Precision::F64 => self.run_in(singles, slab, double, pulse),
         }
     }
 
@@ -109,7 +132,20 @@ impl Block<'_> {
         values * simulation.precision.bytes() as f64
             + SLAB_BYTES as f64
             + wide
-            + self.kernel.memory(simulation, self.cpu)
+            + self.kernel.memory(simulation, self.layout, self.cpu)
+    }
+
+    fn engine<T: Real>(&self) -> Engine<'a, T> {
+        let Self { simulation, layout, cpu, kernel, crew, .. } = *self;
+        let batch = Batch::new(simulation, cpu, kernel.lanes(cpu));
+        let schedule = Schedule::new(
+            simulation,
+            layout,
+            kernel.build(simulation, layout, cpu, &batch, crew),
+            cpu,
+            kernel.lanes(cpu),
+        );
+        Engine { simulation, batch, schedule }
     }
 
     fn analyse<T: Real>(
@@ -138,13 +174,12 @@ impl Block<'_> {
         &self,
         singles: &mut Singles,
         scratch: &mut Values,
+        idle: &mut Option<Engine<'a, T>>,
         pulse: &mut Pulse,
     ) -> Result<Summary, Cancelled> {
         let Self { simulation, layout, cpu, .. } = *self;
         let (lanes, phases) = (self.kernel.lanes(cpu), simulation.phases.len());
-        let mut batch = Batch::<T>::new(simulation, cpu, lanes);
-        let mut schedule =
-            Schedule::new(simulation, layout, self.kernel.build(simulation, layout, cpu, &batch), cpu, lanes);
+        idle.take_if(|engine| !std::ptr::eq(engine.simulation, simulation));
         let mut summary =
             Summary { moments: Moments::default(), outcomes: vec![OutcomeCounts::default(); phases] };
         let (mut outcomes, mut staging) = (vec![Outcome::default(); lanes * phases], Values::default());
@@ -163,6 +198,7 @@ impl Block<'_> {
                 let kept = self.kept.saturating_sub(first).min(live as u64) as usize;
                 let (records, outcomes) =
                     (&mut slab[index * batch_size..][..batch_size], &mut outcomes[..live * phases]);
+                let Engine { mut batch, mut schedule, .. } = idle.take().unwrap_or_else(|| self.engine());
                 batch.advance(simulation, first, live);
                 pulse.replicas = live as u64;
                 schedule.run(
@@ -172,6 +208,9 @@ impl Block<'_> {
                     outcomes,
                     pulse,
                 )?;
+                let batch = Some(batch).filter(|_| size_of_val(records) < HUGE_RECORD_BYTES);
+                schedule.finish(records);
+                *idle = batch.map(|batch| Engine { simulation, batch, schedule });
                 // Starting a batch counts as a trial, so that runs without training can be cancelled too.
                 pulse.beat(1)?;
 

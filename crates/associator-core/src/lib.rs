@@ -6,6 +6,7 @@
 
 pub mod analysis;
 pub mod block;
+pub mod crew;
 pub mod kernel;
 pub mod measure;
 pub mod model;

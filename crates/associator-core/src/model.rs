@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::analysis::Analysis;
 use crate::patterns::PatternSet;
-use crate::random::{GAUSSIAN_BOUND, Key};
+use crate::random::{Distribution, GAUSSIAN_BOUND, Key, Purpose};
 
 /// The floating-point type of weights, patterns and single results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
@@ -198,6 +198,16 @@ impl Damage {
     /// Whether it can change anything.
     pub fn is_any(self) -> bool {
         self != Self::default()
+    }
+
+    /// The draws that change single weights, in the order in which they do.
+    pub(crate) fn draws(self) -> impl Iterator<Item = (Purpose, Distribution)> {
+        let noise = (Purpose::WeightNoise, Distribution::Noise(NoiseKind::Uniform, self.weight_noise));
+        let lesions = (Purpose::WeightLesions, Distribution::lesion(self.lesion_weights));
+        (self.weight_noise > 0.0)
+            .then_some(noise)
+            .into_iter()
+            .chain((self.lesion_weights > 0.0).then_some(lesions))
     }
 }
 

@@ -9,10 +9,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use associator_core::block::{Singles, Summary};
+use associator_core::block::{Singles, Summary, Workspace};
+use associator_core::crew::Crew;
 use associator_core::pulse::{Cancelled, Pulse};
-use associator_core::records::Values;
 use associator_core::theory;
+
+use rayon::prelude::*;
 
 use crate::plan::{Plan, Unit};
 use crate::{Error, Result};
@@ -48,12 +50,26 @@ impl Pool {
     }
 }
 
+/// This many threads of the pool that the caller is on.
+struct Helpers(usize);
+
+impl Crew for Helpers {
+    fn size(&self) -> usize {
+        self.0
+    }
+
+    fn run(&self, jobs: usize, job: &(dyn Fn(usize) + Sync)) {
+        (0..jobs).into_par_iter().with_max_len(1).for_each(job);
+    }
+}
+
 struct Shared<'a> {
     plan: &'a Plan,
     cancelled: AtomicBool,
     progress: AtomicU64,
-    /// Each thread's working memory.
-    scratch: Vec<Mutex<Values>>,
+    crew: &'a dyn Crew,
+    /// Those not in use, each with the thread that last had it in its cache.
+    workspaces: Mutex<Vec<(Option<usize>, Workspace<'a>)>>,
 }
 
 /// Gives every task's piece to `take`. `observe` hears the share done, and answers whether to go on.
@@ -63,8 +79,14 @@ pub(crate) fn run(
     take: &mut dyn FnMut(&mut Piece) -> Result<()>,
 ) -> Result<()> {
     let Pool(pool) = Pool::new(plan.budget.threads)?;
-    let scratch = (0..plan.budget.threads).map(|_| Mutex::default()).collect();
-    let shared = &Shared { plan, cancelled: false.into(), progress: 0.into(), scratch };
+    let crew = Helpers(if plan.budget.shares_replicas { plan.budget.threads } else { 1 });
+    let shared = &Shared {
+        plan,
+        cancelled: false.into(),
+        progress: 0.into(),
+        crew: &crew,
+        workspaces: Mutex::default(),
+    };
 
     pool.in_place_scope_fifo(|scope| {
         let mut tasks = plan.tasks();
@@ -111,8 +133,13 @@ impl Shared<'_> {
         let plan = self.plan;
         let go_on = || if self.cancelled.load(Relaxed) { Err(Cancelled) } else { Ok(()) };
         go_on()?;
-        let mut scratch =
-            self.scratch[rayon::current_thread_index().unwrap_or(0)].lock().map_err(|_| Cancelled)?;
+        let (thread, workspaces) =
+            (rayon::current_thread_index(), || self.workspaces.lock().map_err(|_| Cancelled));
+        let mut workspace = {
+            let mut idle = workspaces()?;
+            let place = idle.iter().position(|(owner, _)| *owner == thread).or(idle.len().checked_sub(1));
+            place.map(|place| idle.swap_remove(place).1).unwrap_or_default()
+        };
         let kept: u64 = units.iter().map(|unit| plan.kept_in(unit)).sum();
         let value_bytes = plan.experiment.run.precision.bytes();
         piece.summaries.clear();
@@ -122,7 +149,10 @@ impl Shared<'_> {
             .reset(plan.schema.arrays.iter().map(|array| (kept * array.size) as usize * value_bytes));
 
         for unit in units {
-            let (block, per_trial) = (plan.block(&unit), plan.work_per_trial(&unit) / plan.work * WHOLE);
+            let (block, per_trial) = (
+                associator_core::block::Block { crew: self.crew, ..plan.block(&unit) },
+                plan.work_per_trial(&unit) / plan.work * WHOLE,
+            );
             let mut unreported = (plan.unit_work(&unit) / plan.work * WHOLE) as u64;
             let mut report = |trials: u64| {
                 let done = unreported.min((trials as f64 * per_trial) as u64);
@@ -137,10 +167,11 @@ impl Shared<'_> {
                     theory::predict(block.simulation, block.layout, block.cpu, &mut pulse)?,
                 ));
             }
-            let summary = block.run(&mut piece.singles, &mut scratch, &mut pulse)?;
+            let summary = block.run(&mut piece.singles, &mut workspace, &mut pulse)?;
             self.progress.fetch_add(unreported, Relaxed);
             piece.summaries.push((unit, summary));
         }
+        workspaces()?.push((thread, workspace));
         Ok(())
     }
 }

@@ -97,6 +97,10 @@ impl Analysis {
         &self.set
     }
 
+    pub(crate) fn cut(&self) -> f64 {
+        self.cut
+    }
+
     /// The value of each of `properties` for one replica.
     pub(crate) fn values(
         &self,

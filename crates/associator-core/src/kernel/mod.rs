@@ -3,11 +3,14 @@
 //! A kernel holds the weights of one batch of replicas. It trains a range of epochs or answers a test;
 //! when to do either is not its business.
 
+mod blocked;
+mod choice;
 mod reference;
 mod replica_lanes;
 mod tally;
 mod units;
 
+use crate::crew::Crew;
 use crate::model::Simulation;
 use crate::patterns::Drawn;
 use crate::pulse::{Cancelled, Pulse};
@@ -24,32 +27,44 @@ pub enum KernelKind {
     Reference,
     /// The fused kernel, with one replica in each vector lane.
     ReplicaLanes,
+    /// Output units in lanes, and blocks of trials as matrix products.
+    Blocked,
+    /// The same on the training pairs' dot products, with no weights formed.
+    PatternSpace,
 }
 
 impl KernelKind {
-    /// The fastest kernel for a simulation.
-    ///
-    /// The choice must not depend on replicas, threads, tests or recording, which never change a replica's bits.
-    pub fn choose(_simulation: &Simulation) -> Self {
-        Self::ReplicaLanes
+    /// Whether one replica is worth spreading over a [`Crew`].
+    pub fn can_share(self, simulation: &Simulation) -> bool {
+        matches!(self, Self::Blocked | Self::PatternSpace) && blocked::can_share(simulation)
     }
 
     /// The replicas in one batch.
     pub fn lanes(self, cpu: Cpu) -> usize {
         match self {
-            Self::Reference => 1,
+            Self::Reference | Self::Blocked | Self::PatternSpace => 1,
             Self::ReplicaLanes => cpu.lanes(),
         }
     }
 
     /// About the bytes that one batch's weights and buffers take.
-    pub(crate) fn memory(self, simulation: &Simulation, cpu: Cpu) -> f64 {
-        let copies = 1 + usize::from(simulation.tests.iter().any(|test| test.damage.is_any()));
-        let weights = (copies * simulation.network.size()) as f64
+    pub(crate) fn memory(self, simulation: &Simulation, layout: &Layout, cpu: Cpu) -> f64 {
+        let wants_weights = layout.shape().weights.is_some()
+            || layout.shape().weight_distance
+            || !simulation.tests.iter().all(|test| choice::is_recall(simulation, test));
+        let copies = usize::from(self != Self::PatternSpace || wants_weights)
+            + usize::from(simulation.tests.iter().any(|test| test.damage.is_any()));
+        let weights = (copies
+            * simulation.network.fan_in()
+            * simulation.network.outputs.next_multiple_of(if self.lanes(cpu) == 1 { MAX_LANES } else { 1 }))
+            as f64
             * (self.lanes(cpu) * simulation.precision.bytes()) as f64;
         weights
             + match self {
                 Self::Reference => 0.0,
+                Self::Blocked | Self::PatternSpace => {
+                    blocked::buffer_bytes(simulation, self == Self::PatternSpace)
+                }
                 Self::ReplicaLanes => replica_lanes::buffer_bytes(simulation, cpu.lanes()),
             }
     }
@@ -60,9 +75,14 @@ impl KernelKind {
         layout: &'a Layout,
         cpu: Cpu,
         batch: &Batch<T>,
+        crew: &'a dyn Crew,
     ) -> Box<dyn Kernel<T> + 'a> {
         match self {
             Self::Reference => Box::new(reference::Reference::new(simulation, &layout.shape().measures)),
+            Self::Blocked | Self::PatternSpace => dispatch!(cpu, simd => {
+                let (measures, pattern_space) = (&layout.shape().measures, self == Self::PatternSpace);
+                Box::new(blocked::Blocked::new(simd, simulation, measures, pattern_space, crew)) as Box<dyn Kernel<T>>
+            }),
             Self::ReplicaLanes => dispatch!(cpu, simd => {
                 Box::new(replica_lanes::ReplicaLanes::new(simd, simulation, layout, batch)) as Box<dyn Kernel<T>>
             }),
@@ -115,7 +135,7 @@ pub(crate) struct Training<'a, T> {
     pub test_records: &'a mut [T],
 }
 
-pub(crate) trait Kernel<T> {
+pub(crate) trait Kernel<T>: Send {
     /// Gives a new batch its starting weights.
     fn start(&mut self, batch: &Batch<T>);
 
@@ -139,10 +159,20 @@ pub(crate) trait Kernel<T> {
         pulse: &mut Pulse,
     ) -> Result<(), Cancelled>;
 
+    /// Makes the weights ready to be read, if the kernel keeps them in another form.
+    fn settle_weights(&mut self, _batch: &Batch<T>, _pulse: &mut Pulse) -> Result<(), Cancelled> {
+        Ok(())
+    }
+
     /// Fills the weights, `[output][input][lane]`, and the biases, `[output][lane]` or empty.
     /// If `damaged`, they are those of the copy that the last test used.
     fn read_weights(&mut self, damaged: bool, into: (&mut [T], &mut [T]));
 
     /// The lanes in which every weight and bias is smaller than `limit` in size.
-    fn lanes_with_weights_below(&mut self, limit: T) -> LaneSet;
+    fn lanes_with_weights_below(
+        &mut self,
+        limit: T,
+        batch: &Batch<T>,
+        pulse: &mut Pulse,
+    ) -> Result<LaneSet, Cancelled>;
 }

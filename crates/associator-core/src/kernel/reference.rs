@@ -2,7 +2,7 @@
 
 use super::{Batch, Kernel, Training};
 use crate::measure::Measure;
-use crate::model::{Activation, NoiseKind, Order, Presentation, Rule, Simulation, Test};
+use crate::model::{Activation, NoiseKind, Presentation, Rule, Simulation, Test};
 use crate::pulse::{Cancelled, Pulse};
 use crate::random::{Key, Purpose, Stream};
 use crate::records::TestRow;
@@ -109,19 +109,6 @@ impl<'a, T: Real> Reference<'a, T> {
     }
 }
 
-/// The pair of each trial of an epoch.
-fn in_order(mut pairs: Vec<u32>, order: Order, stream: &mut Stream) -> Vec<u32> {
-    let trials = pairs.len();
-    match order {
-        Order::Sequential => pairs,
-        Order::Sampled => (0..trials).map(|_| pairs[stream.below(trials)]).collect(),
-        Order::Permuted => {
-            (0..trials).for_each(|trial| pairs.swap(trial, trial + stream.below(trials - trial)));
-            pairs
-        }
-    }
-}
-
 fn with_noise<T: Real>(clean: &[T], streams: &mut [Stream], kind: NoiseKind, size: f64) -> Vec<T> {
     let mut values = clean.to_vec();
     for (value, stream) in values.iter_mut().zip(streams) {
@@ -211,8 +198,9 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         let mut rows = training.measures.chunks_exact_mut(self.measures.len().max(1));
         for _ in 0..training.epochs {
             let mut totals = Totals::default();
-            let listed = self.simulation.set(&phase.presentation).trial_pairs().collect();
-            for pair in in_order(listed, phase.order, &mut draws.order) {
+            let mut pairs = Vec::new();
+            draws.order.arrange(phase.order, self.simulation.set(&phase.presentation), &mut pairs);
+            for pair in pairs {
                 let trial =
                     self.present(&self.weights, &phase.presentation, pair as usize, &mut draws, batch);
                 totals.add(&trial);
@@ -276,7 +264,12 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
             .for_each(|(value, weight)| *value = weight.recordable());
     }
 
-    fn lanes_with_weights_below(&mut self, limit: T) -> LaneSet {
-        self.weights.iter().flatten().all(|weight| weight.abs() < limit).into()
+    fn lanes_with_weights_below(
+        &mut self,
+        limit: T,
+        _: &Batch<T>,
+        _: &mut Pulse,
+    ) -> Result<LaneSet, Cancelled> {
+        Ok(self.weights.iter().flatten().all(|weight| weight.abs() < limit).into())
     }
 }

@@ -1,7 +1,9 @@
 //! The measures over the lane type: sums over a trial's units, and totals over an epoch's trials.
 
+use super::units::Response;
 use crate::measure::Measure;
-use crate::simd::{Lanes, Real, Simd};
+use crate::model::{Presentation, Simulation};
+use crate::simd::{LaneSet, Lanes, Real, Simd};
 
 /// `t . out`, `out . out` and `t . t` over some of one trial's units.
 #[derive(Clone, Copy)]
@@ -63,6 +65,26 @@ pub(super) fn take_correct_units<S: Simd, T: Real>(simd: S, by_unit: &mut [Lanes
     correct
 }
 
+/// How one phase's or test's trials are answered and scored.
+pub(super) struct Scoring<T> {
+    pub response: Response<T>,
+    /// Trials in an epoch or a test.
+    pub trials: usize,
+    pub counts: Counts,
+    pub cut: T,
+}
+
+impl<T: Real> Scoring<T> {
+    pub fn new(simulation: &Simulation, how: &Presentation, trials: usize) -> Self {
+        Self {
+            response: Response::new(how),
+            trials,
+            counts: Counts::new(trials, simulation.network.outputs),
+            cut: T::of(how.activation.cut(simulation.set(how))),
+        }
+    }
+}
+
 /// How many values the totals are spread over.
 #[derive(Clone, Copy)]
 pub(super) struct Counts {
@@ -113,6 +135,25 @@ impl<S: Simd> Totals<S> {
         }
     }
 
+    /// The totals of a single trial in each lane.
+    #[inline(always)]
+    pub fn of_pattern<T: Real>(pss: Lanes<S, T>, products: Products<S, T>, bit_errors: Lanes<S, T>) -> Self {
+        let mut totals = Self { tss: pss.wide(), ..Self::zero(pss.simd()) };
+        totals.add_products(products);
+        totals.add_bit_errors(bit_errors, LaneSet::MAX);
+        totals
+    }
+
+    /// The totals of all lanes together, in each.
+    #[inline(always)]
+    pub fn over_all_lanes(mut self) -> Self {
+        let Self { tss, dot, length, cosine, bit_errors, correct, correct_units } = &mut self;
+        for total in [tss, dot, length, cosine, bit_errors, correct, correct_units] {
+            *total = Lanes::splat(total.simd(), total.sum());
+        }
+        self
+    }
+
     /// Takes in one trial's products over all units.
     #[inline(always)]
     pub fn add_products<T: Real>(&mut self, Products([dot, output_square, target_square]): Products<S, T>) {
@@ -124,12 +165,12 @@ impl<S: Simd> Totals<S> {
         self.cosine += lengths.if_above(Lanes::zero(dot.simd()), dot / lengths, lengths).wide();
     }
 
-    /// Takes in the number of one trial's bit errors.
+    /// Takes in the number of one trial's bit errors, in each lane that holds a trial.
     #[inline(always)]
-    pub fn add_bit_errors<T: Real>(&mut self, errors: Lanes<S, T>) {
+    pub fn add_bit_errors<T: Real>(&mut self, errors: Lanes<S, T>, trials: LaneSet) {
         let (zero, one) = (Lanes::zero(errors.simd()), Lanes::of(errors.simd(), 1.0));
         self.bit_errors += errors.wide();
-        self.correct += errors.if_above(zero, zero, one).wide();
+        self.correct += errors.if_above(zero, zero, one.in_lanes(trials, zero)).wide();
     }
 
     #[inline(always)]

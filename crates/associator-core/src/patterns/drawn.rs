@@ -51,6 +51,12 @@ impl<T: Real> Drawn<T> {
         }
     }
 
+    /// The first replica's values, from a pair's targets to the end.
+    #[inline(always)]
+    pub fn targets_onward(&self, pair: usize) -> &[T] {
+        &self.values[pair * self.width + self.rows.fan_in..]
+    }
+
     /// A pair's input, with the bias unit, and its target.
     pub fn pair(&self, replica: usize, pair: usize) -> (&[T], &[T]) {
         self.values[replica * self.replica_stride + pair * self.width..][..self.width]

@@ -48,6 +48,10 @@ pub struct Code {
 impl Code {
     const SIGNS: Self = Self { coding: Coding::Bipolar, density: 0.5 };
 
+    pub(crate) fn mean_and_variance(self) -> (f64, f64) {
+        (self.unit().mean, self.unit().variance)
+    }
+
     fn unit(self) -> Unit {
         let two_valued = |low: f64| Unit {
             mean: low + self.density * (1.0 - low),
@@ -55,13 +59,19 @@ impl Code {
             low,
             high: 1.0,
             mirror: low + 1.0,
+            two_valued: true,
         };
         match self.coding {
             Coding::Bipolar => two_valued(-1.0),
             Coding::Binary => two_valued(0.0),
-            Coding::Gaussian => {
-                Unit { mean: 0.0, variance: 1.0, low: -GAUSSIAN_BOUND, high: GAUSSIAN_BOUND, mirror: 0.0 }
-            }
+            Coding::Gaussian => Unit {
+                mean: 0.0,
+                variance: 1.0,
+                low: -GAUSSIAN_BOUND,
+                high: GAUSSIAN_BOUND,
+                mirror: 0.0,
+                two_valued: false,
+            },
         }
     }
 }
@@ -126,22 +136,30 @@ pub(super) struct Unit {
     high: f64,
     /// Flipping turns `value` into `mirror - value`.
     pub mirror: f64,
+    /// Whether it takes no value between `low` and `high`.
+    two_valued: bool,
 }
 
 impl Unit {
+    fn is_in(&self, coding: Coding) -> bool {
+        let off = if coding == Coding::Binary { 0.0 } else { -1.0 };
+        self.two_valued && [self.low, self.high].iter().all(|&value| value == off || value == 1.0)
+    }
+
     fn shifted(self, by: f64) -> Self {
         let Self { mean, low, high, mirror, .. } = self;
         Self { mean: mean - by, low: low - by, high: high - by, mirror: mirror - 2.0 * by, ..self }
     }
 
     fn flipped_with(self, chance: f64) -> Self {
-        let Self { mean, variance, low, high, mirror } = self;
+        let Self { mean, variance, low, high, mirror, two_valued } = self;
         let jump = mirror - 2.0 * mean;
         Self {
             mean: mean + chance * jump,
             variance: variance + chance * (1.0 - chance) * jump * jump,
             low: low.min(mirror - high),
             high: high.max(mirror - low),
+            two_valued: two_valued && (low == high || low + high == mirror),
             mirror,
         }
     }
@@ -165,6 +183,8 @@ pub struct PatternSet {
     largest_value: f64,
     target_range: (f64, f64),
     negative_targets: bool,
+    /// Whether all inputs, and all targets, are bipolar, and binary.
+    codings: [[bool; 2]; 2],
 }
 
 impl PatternSet {
@@ -197,6 +217,9 @@ impl PatternSet {
             largest_value: whole.1.max(-whole.0),
             target_range,
             negative_targets: target_range.0 < 0.0,
+            codings: [&units[..inputs], &units[inputs..]].map(|units| {
+                [Coding::Bipolar, Coding::Binary].map(|coding| units.iter().all(|unit| unit.is_in(coding)))
+            }),
             units,
             offsets,
             source,
@@ -233,6 +256,10 @@ impl PatternSet {
     /// Whether every replica has the same pairs.
     pub fn is_shared(&self) -> bool {
         self.shared
+    }
+
+    pub(crate) fn is_centred(&self) -> bool {
+        !self.offsets.is_empty()
     }
 
     /// Input units.
@@ -273,6 +300,25 @@ impl PatternSet {
     /// The largest `x . x` among given inputs; the expected one among generated inputs.
     pub fn input_square(&self) -> f64 {
         self.input_square
+    }
+
+    /// Whether every input is one of the two values of `coding`.
+    pub(crate) fn has_inputs_in(&self, coding: Coding) -> bool {
+        self.codings[0][usize::from(coding == Coding::Binary)]
+    }
+
+    /// Likewise every target.
+    pub(crate) fn has_targets_in(&self, coding: Coding) -> bool {
+        self.codings[1][usize::from(coding == Coding::Binary)]
+    }
+
+    /// The most trials that one pair has in an epoch.
+    pub(crate) fn most_frequent(&self) -> u32 {
+        if let Source::Table { rows, .. } = &self.source {
+            rows.iter().map(|&(_, trials)| trials).max().unwrap_or(1)
+        } else {
+            1
+        }
     }
 
     /// A bound on `x . x`. Gaussian inputs pass it less than once in a million.
@@ -344,12 +390,14 @@ impl Source {
                     low: f64::INFINITY,
                     high: f64::NEG_INFINITY,
                     mirror: binary.into(),
+                    two_valued: true,
                 };
                 let mut units = vec![empty; width];
                 for &(row, _) in rows {
                     for (unit, &value) in units.iter_mut().zip(&table.values[row * width..]) {
                         unit.mean += value;
                         unit.variance += value * value;
+                        unit.two_valued &= unit.low >= unit.high || value == unit.low || value == unit.high;
                         (unit.low, unit.high) = (unit.low.min(value), unit.high.max(value));
                     }
                 }

@@ -33,6 +33,18 @@ impl<S: Simd> LaneStreams<S> {
         )
     }
 
+    /// The streams of some units of one replica, a vector at a time.
+    pub fn for_units(simd: S, streams: Key, replica: Key, units: std::ops::Range<usize>) -> Vec<Self> {
+        let mut all = Vec::with_capacity(units.len().div_ceil(Words::<S>::LEN));
+        vectorized!(
+            simd,
+            for first in units.step_by(Words::<S>::LEN) {
+                all.push(Self::across_units(simd, streams, replica, first));
+            }
+        );
+        all
+    }
+
     #[inline(always)]
     fn from_states(simd: S, state: impl Fn(usize) -> [u64; 2]) -> Self {
         let (mut low, mut high) = ([0; MAX_LANES], [0; MAX_LANES]);

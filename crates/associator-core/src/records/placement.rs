@@ -1,10 +1,7 @@
 //! Moves points into the arrays of a result, whose axes may be longer than this condition's.
 
 use super::{Layout, Variable};
-use crate::simd::{Cpu, Lanes, MAX_LANES, Real, Simd, dispatch};
-
-/// The length of a cache line. A vector that straddles two takes twice as long to move.
-const LINE: usize = 64;
+use crate::simd::{Aligned, Cpu, Lanes, MAX_LANES, Real, Simd, dispatch};
 
 const STAGING_BYTES: usize = 128 << 10;
 
@@ -135,34 +132,30 @@ impl Placement {
 /// A reusable buffer of `f32` or `f64` values.
 #[derive(Debug, Default)]
 pub struct Values {
-    /// Never shortened, so that reuse costs no clearing. The values begin at the first whole cache line.
-    memory: Vec<u8>,
+    /// Never shortened, so that reuse costs no clearing.
+    memory: Aligned<u8>,
     bytes: usize,
 }
 
 impl Values {
-    fn start(&self) -> usize {
-        (self.memory.as_ptr().addr().wrapping_neg() % LINE).min(self.memory.len())
-    }
-
     /// The values, in the machine's byte order.
     pub fn bytes(&self) -> &[u8] {
-        &self.memory[self.start()..][..self.bytes]
+        &self.memory[..self.bytes]
     }
 
     /// Drops the values, and makes room for this many bytes.
     pub(crate) fn reset(&mut self, bytes: usize) {
         self.bytes = 0;
-        if self.memory.len() < bytes + LINE {
-            self.memory = Vec::new();
-            self.memory = vec![0; bytes + LINE];
+        if self.memory.len() < bytes.max(1) {
+            self.memory = Aligned::default();
+            self.memory = Aligned::zeroed(bytes.max(1));
         }
     }
 
     /// `count` more values of the room made, holding anything.
     pub(crate) fn grow<T: Real>(&mut self, count: usize) -> &mut [T] {
-        let (start, bytes) = (self.start() + self.bytes, count * size_of::<T>());
-        self.bytes += bytes;
-        bytemuck::cast_slice_mut(&mut self.memory[start..][..bytes])
+        let start = self.bytes;
+        self.bytes += count * size_of::<T>();
+        bytemuck::cast_slice_mut(&mut self.memory[start..self.bytes])
     }
 }

@@ -5,13 +5,12 @@ mod stopping;
 
 use distance::Distances;
 pub(crate) use stopping::Stopping;
-use stopping::each_lane;
 
 use crate::kernel::{Batch, Kernel, MOST_RIDERS, Training};
 use crate::model::{Phase, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Cadence, Group, Layout, Outcome, Section};
-use crate::simd::{Cpu, Real};
+use crate::simd::{Cpu, Real, set_bits};
 
 /// A kernel, and the place it has reached in each section of the records.
 pub(crate) struct Schedule<'a, T> {
@@ -33,6 +32,8 @@ pub(crate) struct Schedule<'a, T> {
     /// Whether this phase's weights are checked after each epoch.
     watching_weights: bool,
     distances: Option<Distances<T>>,
+    /// Whether the last weights are still to be recorded.
+    final_weights: bool,
 }
 
 impl<'a, T: Real> Schedule<'a, T> {
@@ -63,12 +64,13 @@ impl<'a, T: Real> Schedule<'a, T> {
             riders,
             riding: false,
             watching_weights: false,
+            final_weights: false,
             distances: layout.shape().weight_distance.then(|| Distances::new(simulation, cpu, lanes)),
         }
     }
 
     /// Fills `records`, which is `[point][lane]`, and `outcomes`, which is `[replica][phase]`.
-    /// The network's section is left alone unless `with_weights`.
+    /// The network's section is left alone unless `with_weights`. [`Self::finish`] must follow.
     pub fn run(
         &mut self,
         batch: &Batch<T>,
@@ -92,7 +94,7 @@ impl<'a, T: Real> Schedule<'a, T> {
             let (start, first_row) = (self.stopping.epoch, self.rows[0]);
             self.stopping.begin_phase();
             self.kernel.begin_phase(index, batch);
-            self.watching_weights = self.could_overflow(phase);
+            self.watching_weights = self.could_overflow(phase, batch, pulse)?;
             self.riding = phase.ecrit == 0.0 && !self.watching_weights;
             let end = start + phase.epochs;
             while self.stopping.epoch < end {
@@ -104,20 +106,36 @@ impl<'a, T: Real> Schedule<'a, T> {
                 outcomes[index] = self.stopping.outcome(lane, start);
             }
         }
-        self.blank_diverged(records);
         Ok(())
     }
 
+    /// Completes the records. It needs no patterns, so a large net's can be freed first.
+    pub fn finish(&mut self, records: &mut [T]) {
+        if std::mem::take(&mut self.final_weights) {
+            let (section, network) = (self.layout.section(Group::Network), &self.simulation.network);
+            let values =
+                &mut records[section.span(section.epochs.len() - 1..section.epochs.len(), self.lanes)];
+            self.kernel
+                .read_weights(false, values.split_at_mut(network.inputs * network.outputs * self.lanes));
+        }
+        self.blank_diverged(records);
+    }
+
     /// Whether a Hebbian phase might overflow a weight. Most cannot, and need no check after each epoch.
-    fn could_overflow(&mut self, phase: &Phase) -> bool {
+    fn could_overflow(
+        &mut self,
+        phase: &Phase,
+        batch: &Batch<T>,
+        pulse: &mut Pulse,
+    ) -> Result<bool, Cancelled> {
         if phase.rule != Rule::Hebb {
-            return false;
+            return Ok(false);
         }
         let set = self.simulation.set(&phase.presentation);
         let largest = (set.largest_value() + phase.presentation.noise.bound()).max(1.0);
         let growth = phase.lrate.abs() * largest * largest * set.trials() as f64 * phase.epochs as f64;
         let limit = T::of(T::max_value().wide() / 4.0 - growth);
-        self.stopping.alive & !self.kernel.lanes_with_weights_below(limit) != 0
+        Ok(self.stopping.alive & !self.kernel.lanes_with_weights_below(limit, batch, pulse)? != 0)
     }
 
     fn train_until(
@@ -157,14 +175,14 @@ impl<'a, T: Real> Schedule<'a, T> {
                 batch,
                 pulse,
             )?;
-            for lane in each_lane(resting) {
+            for lane in set_bits(resting) {
                 (lane..measures.len()).step_by(lanes).for_each(|slot| self.held[slot] = measures[slot]);
             }
             if unkept == 0 {
                 self.rows[0] += (self.stopping.epoch - epoch) as usize;
             }
             if self.watching_weights {
-                self.stopping.diverge(!self.kernel.lanes_with_weights_below(T::infinity()));
+                self.stopping.diverge(!self.kernel.lanes_with_weights_below(T::infinity(), batch, pulse)?);
             }
         }
         Ok(())
@@ -202,6 +220,7 @@ impl<'a, T: Real> Schedule<'a, T> {
                             pulse,
                         )?;
                         if let Some(distances) = &mut self.distances {
+                            self.kernel.settle_weights(batch, pulse)?;
                             self.kernel
                                 .read_weights(test.damage.is_any(), distances.weights.split_at_mut(weights));
                             let last = values.len() - self.lanes;
@@ -213,7 +232,13 @@ impl<'a, T: Real> Schedule<'a, T> {
                             );
                         }
                     }
-                    None => self.kernel.read_weights(false, values.split_at_mut(weights)),
+                    None => {
+                        self.kernel.settle_weights(batch, pulse)?;
+                        self.final_weights = *row == section.epochs.len();
+                        if !self.final_weights {
+                            self.kernel.read_weights(false, values.split_at_mut(weights));
+                        }
+                    }
                 }
             }
         }
@@ -223,7 +248,7 @@ impl<'a, T: Real> Schedule<'a, T> {
     /// Repeats each frozen replica's measures through the rest of the phase.
     fn hold_frozen(&self, first_row: usize, records: &mut [T]) {
         let section = self.layout.section(Group::Train);
-        for lane in each_lane(self.stopping.met) {
+        for lane in set_bits(self.stopping.met) {
             let from = section
                 .epochs
                 .partition_point(|&epoch| epoch <= self.stopping.stopped_at[lane])
@@ -241,13 +266,13 @@ impl<'a, T: Real> Schedule<'a, T> {
             return usize::MAX;
         }
         let stopped =
-            each_lane(self.stopping.met | self.stopping.diverged).map(|lane| self.stopping.stopped_at[lane]);
+            set_bits(self.stopping.met | self.stopping.diverged).map(|lane| self.stopping.stopped_at[lane]);
         let last_pass = stopped.max().unwrap_or(0) + 1;
         section.epochs.partition_point(|&epoch| epoch <= last_pass)
     }
 
     fn blank_diverged(&self, records: &mut [T]) {
-        for lane in each_lane(self.stopping.diverged) {
+        for lane in set_bits(self.stopping.diverged) {
             let tests = (0..self.simulation.tests.len()).map(Group::Test);
             for section in tests.chain([Group::Train, Group::Network]).map(|group| self.layout.section(group))
             {

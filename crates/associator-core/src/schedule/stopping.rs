@@ -1,16 +1,7 @@
 //! Tracks which replicas of a batch are learning, have met the criterion, or have diverged.
 
 use crate::records::Outcome;
-use crate::simd::{LaneSet, MAX_LANES};
-
-/// The lanes of a set, lowest first.
-pub(crate) fn each_lane(mut lanes: LaneSet) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize);
-        lanes &= lanes.wrapping_sub(1);
-        lane
-    })
-}
+use crate::simd::{LaneSet, MAX_LANES, set_bits};
 
 /// The state of every lane. Epochs are counted across phases.
 pub(crate) struct Stopping {
@@ -65,7 +56,7 @@ impl Stopping {
 
     #[cold]
     fn stop(&mut self, met: LaneSet, broken: LaneSet) -> bool {
-        each_lane(met).for_each(|lane| self.stopped_at[lane] = self.epoch);
+        set_bits(met).for_each(|lane| self.stopped_at[lane] = self.epoch);
         self.learning &= !met;
         self.met |= met;
         self.diverge(broken);
@@ -75,8 +66,8 @@ impl Stopping {
     /// Marks `lanes` as having diverged in the epoch just finished.
     pub(super) fn diverge(&mut self, lanes: LaneSet) {
         let lanes = lanes & self.alive;
-        each_lane(lanes).for_each(|lane| self.diverged_at[lane] = self.epoch);
-        each_lane(lanes & self.learning).for_each(|lane| self.stopped_at[lane] = self.epoch);
+        set_bits(lanes).for_each(|lane| self.diverged_at[lane] = self.epoch);
+        set_bits(lanes & self.learning).for_each(|lane| self.stopped_at[lane] = self.epoch);
         self.diverged |= lanes;
         self.alive &= !lanes;
         self.learning &= !lanes;

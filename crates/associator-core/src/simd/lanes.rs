@@ -12,6 +12,17 @@ pub(crate) const MAX_LANES: usize = 16;
 /// One bit for each lane, lane 0 lowest.
 pub(crate) type LaneSet = u32;
 
+/// The places of the bits that are set, lowest first.
+#[inline(always)]
+pub(crate) fn set_bits(bits: impl Into<u64>) -> impl Iterator<Item = usize> {
+    let mut bits = bits.into();
+    std::iter::from_fn(move || {
+        let place = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        place
+    })
+}
+
 /// One 32-bit word for each lane.
 pub(crate) type Words<S> = <S as Simd>::u32s;
 
@@ -175,6 +186,22 @@ impl<S: Simd, T: Real> Lanes<S, T> {
         Lanes([T::to_f64s::<S>(self.0[0])])
     }
 
+    /// Each value without its fraction. One beyond the range of `i32` gives anything.
+    #[inline(always)]
+    pub fn truncated(self) -> S::i32s {
+        Lanes::<S, f32>::from_wide(self.wide()).part(0).to_int()
+    }
+
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> T {
+        self.0[0].as_ref()[lane / Self::PART_LEN][lane % Self::PART_LEN]
+    }
+
+    #[inline(always)]
+    pub fn lane_mut(&mut self, lane: usize) -> &mut T {
+        &mut self.0[0].as_mut()[lane / Self::PART_LEN][lane % Self::PART_LEN]
+    }
+
     /// The first [`Self::LEN`] of `values`.
     #[inline(always)]
     pub fn load(simd: S, values: &[T]) -> Self {
@@ -249,6 +276,31 @@ impl<S: Simd, T: Real> Lanes<S, T> {
             total += self.part(index);
         }
         total.reduce_sum()
+    }
+
+    /// Stores the sum of each vector's lanes, in a third of the steps that one at a time would take.
+    #[inline(always)]
+    pub fn store_sums(vectors: [Self; MAX_LANES], sums: &mut [T; MAX_LANES]) {
+        let vectors = Self::folded::<4>(Self::folded::<8>(vectors));
+        let vectors = if Self::LEN >= 8 { Self::folded::<2>(vectors) } else { vectors };
+        let vectors = if Self::LEN >= 16 { Self::folded::<1>(vectors) } else { vectors };
+        for index in 0..MAX_LANES / Self::LEN {
+            vectors[index].store(&mut sums[index * Self::LEN..]);
+        }
+    }
+
+    /// Adds neighbouring lanes throughout `2 * COUNT` vectors, which leaves `COUNT`.
+    #[inline(always)]
+    fn folded<const COUNT: usize>(vectors: [Self; MAX_LANES]) -> [Self; MAX_LANES] {
+        let mut result = vectors;
+        for part in 0..COUNT * T::PARTS {
+            let (first, second) = (2 * part, 2 * part + 1);
+            let (even, odd) = vectors[first / T::PARTS]
+                .part(first % T::PARTS)
+                .deinterleave(vectors[second / T::PARTS].part(second % T::PARTS));
+            result[part / T::PARTS].set_part(part % T::PARTS, even + odd);
+        }
+        result
     }
 
     /// Transposes the square of values in the first [`Self::LEN`] of `rows`.

@@ -1,12 +1,14 @@
 //! Everything that knows the CPU: instruction sets, the lane type, and mathematics on it.
 
+mod aligned;
 mod cpu;
 mod lanes;
 mod math;
 mod real;
 
+pub(crate) use aligned::Aligned;
 pub use cpu::{Cpu, Isa};
 pub(crate) use cpu::{Token, dispatch, vectorized};
 pub(crate) use fearless_simd::Simd;
-pub(crate) use lanes::{LaneSet, Lanes, MAX_LANES, Words, lanes_of};
+pub(crate) use lanes::{LaneSet, Lanes, MAX_LANES, Words, lanes_of, set_bits};
 pub(crate) use real::Real;

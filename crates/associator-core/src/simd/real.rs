@@ -10,6 +10,7 @@ pub(crate) trait Real: SimdFloatElement + num_traits::Float + bytemuck::Pod + Se
     const MANTISSA_BITS: u32;
 
     fn of(value: f64) -> Self;
+    fn of_whole(value: i16) -> Self;
     fn wide(self) -> f64;
 
     fn repeat<S: Simd>(part: Self::Native<S>) -> Self::Parts<S>;
@@ -34,6 +35,10 @@ impl Real for f32 {
     #[inline(always)]
     fn of(value: f64) -> Self {
         value as f32
+    }
+    #[inline(always)]
+    fn of_whole(value: i16) -> Self {
+        value.into()
     }
     #[inline(always)]
     fn wide(self) -> f64 {
@@ -73,6 +78,10 @@ impl Real for f64 {
     #[inline(always)]
     fn of(value: f64) -> Self {
         value
+    }
+    #[inline(always)]
+    fn of_whole(value: i16) -> Self {
+        value.into()
     }
     #[inline(always)]
     fn wide(self) -> f64 {

@@ -1,5 +1,6 @@
 //! Exact expectations over replicas, for the results that have a closed form.
 
+mod capacity;
 mod epochs;
 mod linear;
 mod moments;
@@ -28,11 +29,22 @@ pub enum NoClosedForm {
     /// The sum over orders is too long.
     #[strum(to_string = "the closed form for permuted order is limited to 12 trials an epoch")]
     LongPermutation,
+    /// Bit errors of anything but a plain Hebbian memory.
+    #[strum(
+        to_string = "the closed form is for Hebbian recall of each replica's own random bipolar pairs, with no bias, noise or damage"
+    )]
+    NotHebbianRecall,
+    /// Properties of anything but an even random set.
+    #[strum(
+        to_string = "the closed form needs each replica's own random set, with Gaussian or even bipolar inputs and even targets"
+    )]
+    NotRandom,
 }
 
 /// Whether [`predict`] covers a variable.
 pub fn covers(simulation: &Simulation, variable: &Variable) -> Result<(), NoClosedForm> {
-    linear::covers(simulation, variable)
+    capacity::value(simulation, variable)
+        .map_or_else(|| linear::covers(simulation, variable), |value| value.map(drop))
 }
 
 /// The expected value of every point of the layout, or NaN where there is no closed form.
@@ -44,6 +56,7 @@ pub fn predict(
 ) -> Result<Vec<f64>, Cancelled> {
     let mut points = vec![f64::NAN; layout.points()];
     linear::predict(simulation, layout, cpu, &mut points, pulse)?;
+    capacity::predict(simulation, layout, &mut points);
     Ok(points)
 }
 

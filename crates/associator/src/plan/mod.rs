@@ -12,6 +12,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use associator_core::block::Block;
+use associator_core::crew::Alone;
 use associator_core::kernel::KernelKind;
 use associator_core::model::Simulation;
 use associator_core::records::{Cadence, Layout, Placement, Shape};
@@ -126,6 +127,13 @@ impl Plan {
                     label => error.at(format_args!("with {label}")),
                 }
             })?;
+            if let Some((kernel, obstacle)) =
+                options.kernel.and_then(|kernel| Some((kernel, kernel.obstacle(&simulation)?)))
+            {
+                refuse!(
+                    "the {kernel} kernel cannot run this, because {obstacle}; choose another with --kernel"
+                );
+            }
             let count = shapes.len();
             layout_of.push(*shapes.entry(resolve::shape(&experiment, &model, &simulation)).or_insert(count));
             simulations.push(simulation);
@@ -145,8 +153,8 @@ impl Plan {
         let condition = |(simulation, layout): (Simulation, usize)| {
             let kernel = options.kernel.unwrap_or_else(|| KernelKind::choose(&simulation));
             let replica_trials = tasks::trials(&simulation, &layouts[layout]) + 1.0;
-            let replica_work = replica_trials * tasks::trial_work(&simulation, kernel)
-                + tasks::other_work(&simulation, &layouts[layout]);
+            let replica_work =
+                kernel.training_work(&simulation) + tasks::other_work(&simulation, &layouts[layout], kernel);
             let unit_replicas =
                 tasks::unit_replicas(replicas, kernel.lanes(cpu), replica_work, kept, replica_bytes);
             Condition { simulation, layout, kernel, replica_trials, replica_work, unit_replicas }
@@ -268,6 +276,7 @@ impl Plan {
             placements,
             kernel,
             cpu: self.cpu,
+            crew: &Alone,
             replicas: unit.replicas.clone(),
             kept: self.kept,
         }

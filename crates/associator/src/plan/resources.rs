@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use associator_core::block::Singles;
+use associator_core::block::{Singles, Workspace};
 use associator_core::pulse::{Cancelled, Pulse};
-use associator_core::records::Values;
 use associator_core::theory;
 
 use super::Plan;
@@ -25,6 +24,8 @@ pub(crate) struct Budget {
     pub threads: usize,
     /// Tasks that are running or waiting to be written.
     pub window: usize,
+    /// Whether idle threads help with the replicas that are running.
+    pub shares_replicas: bool,
     pub memory: f64,
 }
 
@@ -58,12 +59,24 @@ impl Plan {
             results = results.max(self.unit_bytes(&unit));
         }
         let writing = BASE_BYTES + plan_bytes + 24.0 * self.schema.values().1;
-        let with = |threads: usize| {
+        // Replicas worth sharing are long, so none need wait in line: a thread that is done helps another.
+        let heaviest = self.conditions.iter().max_by(|a, b| a.replica_work.total_cmp(&b.replica_work));
+        let shares_replicas =
+            heaviest.is_some_and(|condition| condition.kernel.can_share(&condition.simulation));
+        let with = |at_once: usize| {
             let least = if results <= TASK_BYTES { 4 } else { 1 };
-            let spare = ((WAITING_BYTES / results) as usize).clamp(least, 32 * threads);
-            let window = self.tasks().take(threads + spare).count();
+            let spare = ((WAITING_BYTES / results) as usize).clamp(least, 32 * at_once);
+            let plentiful = self.tasks().nth(16 * threads).is_some() && at_once == threads;
+            let shares_replicas = shares_replicas && !plentiful && threads > 1;
+            let window = self.tasks().take(at_once + if shares_replicas { 0 } else { spare }).count();
             let waiting = if self.conditions.len() > 1 { results.max(TASK_BYTES) } else { results };
-            Budget { threads, window, memory: writing + threads as f64 * working + window as f64 * waiting }
+            let memory = writing + at_once as f64 * working + window as f64 * waiting;
+            Budget {
+                threads: if shares_replicas { threads } else { at_once },
+                window,
+                shares_replicas,
+                memory,
+            }
         };
         let records_dominate = working < 2.0 * results
             || (self.layouts.iter()).any(|(layout, _)| 8.0 * layout.points() as f64 > working / 32.0);
@@ -145,7 +158,7 @@ impl Plan {
             }
         };
         let mut pulse = Pulse::new(settings.simulation.network.size(), &mut report);
-        let finished = block.run(&mut Singles::default(), &mut Values::default(), &mut pulse).is_ok();
+        let finished = block.run(&mut Singles::default(), &mut Workspace::default(), &mut pulse).is_ok();
         match first_report {
             Some(first) if !finished => {
                 first.elapsed().as_secs_f64() / (trials as f64 * self.work_per_trial(&unit))

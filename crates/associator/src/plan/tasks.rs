@@ -36,20 +36,19 @@ pub(super) fn trials(simulation: &Simulation, layout: &Layout) -> f64 {
             .sum::<f64>()
 }
 
-/// The work of one trial.
-pub(super) fn trial_work(simulation: &Simulation, kernel: KernelKind) -> f64 {
-    let network = &simulation.network;
-    let steps = (network.size() + 3 * (network.inputs + network.outputs) + 16) as f64;
-    if kernel == KernelKind::Reference { steps * 2.0 } else { steps / 64.0 }
-}
-
-/// The work of one replica apart from its trials.
-pub(super) fn other_work(simulation: &Simulation, layout: &Layout) -> f64 {
+/// The work of one replica apart from its training.
+pub(super) fn other_work(simulation: &Simulation, layout: &Layout, kernel: KernelKind) -> f64 {
     let own = |set: &PatternSet, work: f64| if set.is_shared() { 0.0 } else { work };
     let values = |set: &PatternSet| set.count() as f64 * (set.inputs() + set.outputs()) as f64;
     let factorising =
         |set: &PatternSet| own(set, 3e3 + values(set) * set.count().min(set.inputs()) as f64 / 4.0);
     let mut work = 30.0 + simulation.sets.iter().map(|set| own(set, 50.0 + values(set) / 4.0)).sum::<f64>();
+    for (index, set) in simulation.tests.iter().map(|test| simulation.set(&test.presentation)).enumerate() {
+        work += layout.epochs(Group::Test(index)).len() as f64
+            * set.count() as f64
+            * kernel.trial_work(simulation, set)
+            / 2.0;
+    }
     if let Some(set) = simulation.analysis.as_ref().map(Analysis::set) {
         work += factorising(set)
             * if layout.shape().properties.contains(&Property::Separable) {

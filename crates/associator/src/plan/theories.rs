@@ -32,12 +32,14 @@ impl Plan {
         }
     }
 
-    /// Measures that never have a theory are mentioned only if nothing else has one.
+    /// Measures that seldom or never have a theory are mentioned only if nothing else has one.
     pub(super) fn missing_theories(&self) -> Vec<String> {
         let mut gaps = BTreeMap::<_, Vec<String>>::new();
         let some_theory = self.schema.arrays.iter().any(|array| array.predicted);
         for (array, gap) in if self.experiment.record.theory { self.coverage() } else { BTreeSet::new() } {
-            if let Some(gap) = gap.filter(|&gap| gap != NoClosedForm::Measure || !some_theory) {
+            if let Some(gap) = gap.filter(|&gap| {
+                !matches!(gap, NoClosedForm::Measure | NoClosedForm::NotHebbianRecall) || !some_theory
+            }) {
                 let array = &self.schema.arrays[array];
                 gaps.entry((gap, array.predicted)).or_default().push(format!(
                     "{}/{}",

@@ -240,7 +240,12 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         });
     }
 
-    fn lanes_with_weights_below(&mut self, limit: T) -> LaneSet {
+    fn lanes_with_weights_below(
+        &mut self,
+        limit: T,
+        _: &Batch<T>,
+        _: &mut Pulse,
+    ) -> Result<LaneSet, Cancelled> {
         let (simd, mut lanes) = (self.simd, LaneSet::MAX);
         vectorized!(simd, {
             self.weights.for_each(
@@ -248,6 +253,6 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
                 |_, _, weight| lanes &= weight.abs().lanes_below(Lanes::splat(simd, limit)),
             );
         });
-        lanes
+        Ok(lanes)
     }
 }

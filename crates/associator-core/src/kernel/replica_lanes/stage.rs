@@ -3,24 +3,15 @@
 use super::feed::{Feed, Trials};
 use super::weights::{Answer, Stretch};
 use crate::kernel::Batch;
-use crate::kernel::tally::{self, Counts, Products, Totals};
-use crate::kernel::units::Response;
+use crate::kernel::tally::{self, Counts, Products, Scoring, Totals};
 use crate::measure::{Measure, Needs};
 use crate::model::{Order, Presentation, Simulation};
 use crate::records::{Detail, Layout, TestRow};
-use crate::simd::{Lanes, Real, Simd};
+use crate::simd::{LaneSet, Lanes, Real, Simd};
 
 pub(super) struct Stage<S: Simd, T: Real> {
     pub feed: Feed<S, T>,
     pub scoring: Scoring<T>,
-}
-
-pub(super) struct Scoring<T> {
-    pub response: Response<T>,
-    /// Trials in an epoch or a test.
-    pub trials: usize,
-    counts: Counts,
-    cut: T,
 }
 
 impl<S: Simd, T: Real> Stage<S, T> {
@@ -34,12 +25,7 @@ impl<S: Simd, T: Real> Stage<S, T> {
         epochs: u64,
         batch: &Batch<T>,
     ) -> Self {
-        let scoring = Scoring {
-            response: Response::new(how),
-            trials: pairs.len(),
-            counts: Counts::new(pairs.len(), simulation.network.outputs),
-            cut: T::of(how.activation.cut(simulation.set(how))),
-        };
+        let scoring = Scoring::new(simulation, how, pairs.len());
         Self { feed: Feed::new(simd, simulation.network, *how, order, pairs, epochs, batch), scoring }
     }
 }
@@ -47,7 +33,7 @@ impl<S: Simd, T: Real> Stage<S, T> {
 impl<T: Real> Scoring<T> {
     /// The request to answer some of a test's trials.
     #[inline(always)]
-    pub fn test<'a, S: Simd>(
+    pub(super) fn test<'a, S: Simd>(
         &self,
         trials: Trials<'a, S, T>,
         needs: Needs,
@@ -103,14 +89,12 @@ impl<'a, S: Simd, T: Real> Recorder<'a, S, T> {
             if needs.bits {
                 errors =
                     tally::bit_errors(Lanes::splat(simd, scoring.cut), clean, outputs, &mut self.unit_errors);
-                totals.add_bit_errors(errors);
+                totals.add_bit_errors(errors, LaneSet::MAX);
             }
             let Some((row, before)) = &mut test else { continue };
             if !row.patterns.is_empty() {
-                let mut alone = Totals::zero(simd);
-                alone.tss = tally::squared_error(simd, targets, outputs).wide();
-                alone.add_products(products);
-                alone.add_bit_errors(errors);
+                let alone =
+                    Totals::of_pattern(tally::squared_error(simd, targets, outputs), products, errors);
                 for (slot, &measure) in
                     self.measures.iter().filter(|measure| measure.is_per_pattern()).enumerate()
                 {

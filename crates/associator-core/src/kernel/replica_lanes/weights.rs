@@ -108,21 +108,8 @@ impl<S: Simd, T: Real> Weights<S, T> {
         vectorized!(simd, {
             source.for_each(|_, _, _| {});
             self.values.copy_from_slice(&source.values);
-            if damage.weight_noise > 0.0 {
-                self.draw_into(
-                    key.to(Purpose::WeightNoise),
-                    replicas,
-                    Distribution::Noise(NoiseKind::Uniform, damage.weight_noise),
-                    inputs,
-                );
-            }
-            if damage.lesion_weights > 0.0 {
-                self.draw_into(
-                    key.to(Purpose::WeightLesions),
-                    replicas,
-                    Distribution::lesion(damage.lesion_weights),
-                    inputs,
-                );
+            for (purpose, distribution) in damage.draws() {
+                self.draw_into(key.to(purpose), replicas, distribution, inputs);
             }
             if damage.lesion_inputs > 0.0 {
                 let stream = LaneStreams::across_replicas(simd, key.to(Purpose::InputLesions), replicas, 0);

@@ -1,0 +1,212 @@
+//! The dot products of every two training inputs: the whole of what pattern space knows about them.
+
+use fearless_simd::{SimdNarrow, prelude::*};
+
+use super::products::{self, Rows};
+use crate::crew::{Crew, share};
+use crate::patterns::{Coding, Drawn};
+use crate::pulse::{Cancelled, Pulse};
+use crate::simd::{Aligned, Lanes, Real, Simd, Words, vectorized};
+
+/// Rows computed as one job, and jobs between chances to cancel.
+const BAND: usize = 32;
+const BANDS_IN_A_ROUND: usize = 32;
+/// Rows of whole numbers are padded with zeros to a multiple of this.
+pub(super) const LINE: usize = 32;
+
+pub(super) enum Gram<T> {
+    /// For two-valued inputs: bit counts.
+    Whole {
+        coding: Coding,
+        values: Aligned<i16>,
+        stride: usize,
+        /// The largest sum of sizes in a row.
+        heaviest_row: f64,
+    },
+    Real {
+        values: Aligned<T>,
+        stride: usize,
+    },
+}
+
+impl<T: Real> Gram<T> {
+    pub fn new(pairs: usize, coding: Option<Coding>) -> Self {
+        let rows = pairs.next_multiple_of(BAND);
+        match coding {
+            Some(coding) => {
+                let stride = Aligned::<i16>::stride(pairs);
+                Self::Whole { coding, values: Aligned::zeroed(rows * stride), stride, heaviest_row: 0.0 }
+            }
+            None => {
+                let stride = Aligned::<T>::stride(rows);
+                Self::Real { values: Aligned::zeroed(rows * stride), stride }
+            }
+        }
+    }
+
+    pub fn compute<S: Simd>(
+        &mut self,
+        simd: S,
+        set: &Drawn<T>,
+        pairs: usize,
+        crew: &dyn Crew,
+        pulse: &mut Pulse,
+    ) -> Result<(), Cancelled> {
+        let fan_in = set.pair(0, 0).0.len();
+        let mut heaviest = vec![0; crew.size()];
+        match self {
+            Self::Whole { coding, values, stride, heaviest_row } => {
+                let (bits, coding, stride) = (Bits::pack(simd, set, pairs), *coding, *stride);
+                in_bands(values, stride, crew, &mut heaviest, pulse, |first, band, heaviest| {
+                    *heaviest = bits.products(simd, coding, fan_in, first, band, stride).max(*heaviest);
+                })?;
+                *heaviest_row = heaviest.into_iter().max().unwrap_or(0) as f64;
+            }
+            Self::Real { values, stride } => {
+                let (stride, input_stride) = (*stride, Aligned::<T>::stride(fan_in));
+                let mut inputs = Aligned::<T>::zeroed(pairs.next_multiple_of(BAND) * input_stride);
+                (0..pairs)
+                    .zip(inputs.chunks_exact_mut(input_stride))
+                    .for_each(|(pair, row)| row[..fan_in].copy_from_slice(set.pair(0, pair).0));
+                let (rows, length) = (
+                    Rows { values: &inputs[..], stride: input_stride },
+                    fan_in.next_multiple_of(Lanes::<S, T>::LEN),
+                );
+                in_bands(values, stride, crew, &mut heaviest, pulse, |first, band, _| {
+                    products::gram(simd, rows, length, first..first + BAND, band, stride)
+                })?;
+                for band in (0..pairs).step_by(BAND) {
+                    for row in 0..pairs.min(band + BAND) {
+                        (band.max(row + 1)..pairs.min(band + BAND))
+                            .for_each(|other| values[row * stride + other] = values[other * stride + row]);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies one pair's products with the first `into.len()` pairs.
+    #[inline(always)]
+    pub fn read(&self, pair: usize, into: &mut [T]) {
+        match self {
+            Self::Whole { values, stride, .. } => {
+                into.iter_mut().zip(&values[pair * stride..]).for_each(|(to, &from)| *to = T::of_whole(from))
+            }
+            Self::Real { values, stride } => into.copy_from_slice(&values[pair * stride..][..into.len()]),
+        }
+    }
+
+    /// The rows, if they are whole numbers.
+    pub fn whole(&self) -> Option<(Rows<'_, i16>, f64)> {
+        let Self::Whole { values, stride, heaviest_row, .. } = self else { return None };
+        Some((Rows { values, stride: *stride }, *heaviest_row))
+    }
+}
+
+fn in_bands<P: Send>(
+    values: &mut [P],
+    stride: usize,
+    crew: &dyn Crew,
+    desks: &mut [u64],
+    pulse: &mut Pulse,
+    fill: impl Fn(usize, &mut [P], &mut u64) + Sync,
+) -> Result<(), Cancelled> {
+    for (round, values) in values.chunks_mut(BANDS_IN_A_ROUND * BAND * stride).enumerate() {
+        let bands = (round * BANDS_IN_A_ROUND..).zip(values.chunks_exact_mut(BAND * stride));
+        share(crew, bands, desks, |(band, values), desk| fill(band * BAND, values, desk));
+        pulse.check()?;
+    }
+    Ok(())
+}
+
+/// One bit for each input, set where it is 1.
+struct Bits {
+    pairs: usize,
+    words: usize,
+    /// `[group of LINE pairs][word][pair in group]`
+    values: Aligned<u32>,
+}
+
+impl Bits {
+    fn pack<S: Simd, T: Real>(simd: S, set: &Drawn<T>, pairs: usize) -> Self {
+        let (fan_in, lanes) = (set.pair(0, 0).0.len(), Lanes::<S, T>::LEN);
+        let words = fan_in.div_ceil(32);
+        let mut values = Aligned::<u32>::zeroed(pairs.next_multiple_of(LINE) * words);
+        vectorized!(simd, {
+            for pair in 0..pairs {
+                let (input, places) = (
+                    &set.values[pair * set.width..],
+                    &mut values[pair / LINE * words * LINE + pair % LINE..],
+                );
+                for word in 0..words {
+                    let (count, mut bits) = ((fan_in - 32 * word).min(32), 0);
+                    for part in 0..count.div_ceil(lanes) {
+                        bits |= Lanes::of(simd, 0.5)
+                            .lanes_below(Lanes::<S, T>::load(simd, &input[32 * word + part * lanes..]))
+                            << (part * lanes);
+                    }
+                    places[word * LINE] = bits & (u32::MAX >> (32 - count));
+                }
+            }
+        });
+        Self { pairs, words, values }
+    }
+
+    /// Fills the rows of the [`BAND`] pairs from `first`. Returns the largest sum of sizes in one of them.
+    fn products<S: Simd>(
+        &self,
+        simd: S,
+        coding: Coding,
+        fan_in: usize,
+        first: usize,
+        band: &mut [i16],
+        stride: usize,
+    ) -> u64 {
+        const TOGETHER: usize = 4;
+        let (lanes, groups) = (Words::<S>::LEN, self.values.as_chunks::<LINE>().0);
+        let ours = &groups[first / LINE * self.words..][..self.words];
+        // Bipolar inputs agree wherever their bits do not differ. Binary ones count where both are set.
+        let (base, factor) = if coding == Coding::Bipolar { (fan_in as i32, -2) } else { (0, 1) };
+        vectorized!(simd, {
+            for column in (0..self.pairs).step_by(2 * lanes) {
+                let (theirs, place) = (
+                    &groups[column / LINE * self.words..][..self.words],
+                    column % LINE / (2 * lanes) * (2 * lanes),
+                );
+                for row in (0..BAND / TOGETHER).map(|group| group * TOGETHER) {
+                    let mut counts = [[Words::<S>::splat(simd, 0); 2]; TOGETHER];
+                    for (ours, theirs) in ours.iter().zip(theirs) {
+                        for offset in 0..TOGETHER {
+                            for half in 0..2 {
+                                let (a, b) = (
+                                    Words::<S>::splat(simd, ours[row + offset]),
+                                    Words::<S>::from_slice(simd, &theirs[place + half * lanes..][..lanes]),
+                                );
+                                counts[offset][half] +=
+                                    if coding == Coding::Bipolar { a ^ b } else { a & b }.count_ones();
+                            }
+                        }
+                    }
+                    for (offset, [low, high]) in counts.into_iter().enumerate() {
+                        let products: S::i16s =
+                            (low.cast_signed() * factor + base).narrow(high.cast_signed() * factor + base);
+                        products.store_slice(&mut band[(row + offset) * stride + column..][..2 * lanes]);
+                    }
+                }
+            }
+            let mut heaviest = 0;
+            for row in band.chunks_exact_mut(stride).take(self.pairs - first) {
+                row[self.pairs..].fill(0);
+                heaviest = heaviest.max(
+                    row.chunks(1 << 15)
+                        .map(|part| {
+                            part.iter().map(|&value| u32::from(value.unsigned_abs())).sum::<u32>() as u64
+                        })
+                        .sum(),
+                );
+            }
+            heaviest
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! Prepares what every tile needs of a block: its inputs, and their dot products with one another.
+
+use super::gram::Gram;
+use super::products::{self, Rows};
+use crate::model::{Network, Noise};
+use crate::patterns::Drawn;
+use crate::random::{Distribution, Grid, LaneStreams, draw_rows};
+use crate::simd::{Aligned, Lanes, Real, Simd, vectorized};
+
+pub(super) struct Inputs<T> {
+    network: Network,
+    /// The most trials in a block, rounded up to four.
+    trials: usize,
+    /// `[trial][input]`, with zeros up to a whole vector.
+    values: Aligned<T>,
+    /// `[trial][pair]`: rows of the Gram matrix, and the same as whole numbers.
+    gram_rows: Aligned<T>,
+    whole_rows: Aligned<i16>,
+    pairs: usize,
+    /// `[trial][earlier trial]`
+    overlaps: Vec<T>,
+    overlap_stride: usize,
+}
+
+impl<T: Real> Inputs<T> {
+    /// For blocks of `trials`, of which `learning` at most are learned together.
+    /// `pairs` is the size of the Gram matrix, or 0 if there is none.
+    pub fn new(network: Network, trials: usize, learning: usize, pairs: usize) -> Self {
+        let (trials, overlap_stride) = (trials.next_multiple_of(4), learning.next_multiple_of(4));
+        let (values, gram_rows, whole_rows) = Default::default();
+        Self {
+            network,
+            trials,
+            values,
+            gram_rows,
+            whole_rows,
+            pairs,
+            overlaps: vec![T::zero(); overlap_stride.pow(2)],
+            overlap_stride,
+        }
+    }
+
+    pub fn stride(&self) -> usize {
+        Aligned::<T>::stride(self.network.fan_in())
+    }
+
+    pub fn rows(&self) -> Rows<'_, T> {
+        Rows { values: &self.values, stride: self.stride() }
+    }
+
+    pub fn gram_rows(&self) -> Rows<'_, T> {
+        Rows { values: &self.gram_rows, stride: Aligned::<T>::stride(self.pairs) }
+    }
+
+    pub fn whole_rows(&self) -> Rows<'_, i32> {
+        Rows {
+            values: bytemuck::cast_slice(&self.whole_rows),
+            stride: Aligned::<i16>::stride(self.pairs) / 2,
+        }
+    }
+
+    pub fn overlaps(&self) -> Rows<'_, T> {
+        Rows { values: &self.overlaps, stride: self.overlap_stride }
+    }
+
+    /// Copies the inputs of `pairs`, and adds the noise of `streams` if there are any.
+    #[inline(never)]
+    pub fn fetch<S: Simd>(
+        &mut self,
+        simd: S,
+        set: &Drawn<T>,
+        pairs: &[u32],
+        streams: &mut [LaneStreams<S>],
+        noise: Noise,
+    ) {
+        let (lanes, stride, fan_in) = (Lanes::<S, T>::LEN, self.stride(), self.network.fan_in());
+        if self.values.is_empty() {
+            self.values = Aligned::zeroed(self.trials * stride);
+        }
+        let (length, values) = (fan_in.next_multiple_of(lanes), &mut self.values[..]);
+        vectorized!(simd, {
+            for (row, &pair) in values.chunks_exact_mut(stride).zip(pairs) {
+                let input = set.values[pair as usize * set.width..][..length].chunks_exact(lanes);
+                let mut last = Lanes::zero(simd);
+                for (to, from) in row.chunks_exact_mut(lanes).zip(input) {
+                    // Adding zero keeps this a loop: a call to copy so little costs more.
+                    last = Lanes::load(simd, from) + Lanes::zero(simd);
+                    last.store(to);
+                }
+                last.in_lanes((1 << (fan_in + lanes - length)) - 1, Lanes::zero(simd))
+                    .store(&mut row[length - lanes..]);
+            }
+            let grid = NoisyRows { values, stride, units: self.network.inputs };
+            draw_rows(simd, streams, Distribution::Noise(noise.kind, noise.input), pairs.len(), grid);
+        });
+    }
+
+    pub fn find_overlaps<S: Simd>(&mut self, simd: S, trials: usize) {
+        let (rows, length) = (
+            Rows { values: &self.values[..], stride: self.stride() },
+            self.network.fan_in().next_multiple_of(Lanes::<S, T>::LEN),
+        );
+        products::gram(simd, rows, length, 0..trials, &mut self.overlaps, self.overlap_stride);
+    }
+
+    /// Copies the Gram matrix's rows for `pairs`, as whole numbers too if `whole`, and picks out their overlaps.
+    pub fn fetch_gram_rows<S: Simd>(
+        &mut self,
+        simd: S,
+        gram: &Gram<T>,
+        pairs: &[u32],
+        whole: bool,
+        overlaps: bool,
+    ) {
+        let stride = Aligned::<T>::stride(self.pairs);
+        if self.gram_rows.is_empty() {
+            (self.gram_rows, self.whole_rows) = (
+                Aligned::zeroed(self.trials * stride),
+                Aligned::zeroed(self.trials * Aligned::<i16>::stride(self.pairs)),
+            );
+        }
+        vectorized!(simd, {
+            for (trial, (row, &pair)) in self.gram_rows.chunks_exact_mut(stride).zip(pairs).enumerate() {
+                gram.read(pair as usize, &mut row[..self.pairs]);
+                if overlaps {
+                    self.overlaps[trial * self.overlap_stride..]
+                        .iter_mut()
+                        .zip(&pairs[..trial])
+                        .for_each(|(overlap, &other)| *overlap = row[other as usize]);
+                }
+            }
+        });
+        if let Some((rows, _)) = gram.whole().filter(|_| whole) {
+            for (row, &pair) in self.whole_rows.chunks_exact_mut(rows.stride).zip(pairs) {
+                row.copy_from_slice(&rows.row(pair as usize)[..rows.stride]);
+            }
+        }
+    }
+}
+
+/// Adds draws to the first `units` of each row.
+struct NoisyRows<'a, T> {
+    values: &'a mut [T],
+    stride: usize,
+    units: usize,
+}
+
+impl<S: Simd, T: Real> Grid<S, T> for NoisyRows<'_, T> {
+    #[inline(always)]
+    fn put<const N: usize>(
+        &mut self,
+        row: usize,
+        column: usize,
+        scale: Lanes<S, T, N>,
+        draws: Lanes<S, T, N>,
+    ) {
+        let (simd, lanes) = (scale.simd(), Lanes::<S, T>::LEN);
+        let values = &mut self.values[row * self.stride + column * lanes..][..N * lanes];
+        let last_lanes = (1 << (self.units - (column + N - 1) * lanes).min(lanes)) - 1;
+        for index in 0..N {
+            let clean = Lanes::load(simd, &values[index * lanes..]);
+            let noisy = draws.get(index).mul_add(scale.get(index), clean);
+            if index + 1 == N { noisy.in_lanes(last_lanes, clean) } else { noisy }
+                .store(&mut values[index * lanes..]);
+        }
+    }
+}

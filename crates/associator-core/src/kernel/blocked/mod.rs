@@ -1,0 +1,446 @@
+//! The kernels for larger nets: one replica, with output units in lanes, a block of trials at a time.
+//!
+//! For a block with inputs `X`, one matrix product gives every net input under the weights as they stand.
+//! The trials are then taken in order, and each net input gains `step_j * (x_j . x)` for every earlier trial
+//! `j` of the block. A second product adds the steps to the weights. This is the online rule exactly, for every
+//! activation and with noise. Blocks are counted from the start of each epoch.
+//!
+//! *Pattern space* keeps, in place of the weights, each training pair's summed steps: its *coefficient*. The
+//! inputs of the first product are then rows of the Gram matrix, and the second product falls away. Weights are
+//! rebuilt only when something asks for them.
+
+mod gram;
+mod inputs;
+mod measures;
+mod perceptron;
+mod products;
+mod storage;
+mod tile;
+
+use gram::Gram;
+use inputs::Inputs;
+use measures::Measures;
+use tile::{Desk, Job, Source, Tile, at_width};
+
+use super::tally::Scoring;
+use super::{Batch, Kernel, Training, choice};
+use crate::crew::{Alone, Crew, share};
+use crate::measure::{Measure, Needs};
+use crate::model::{Order, Presentation, Rule, Simulation};
+use crate::pulse::{Cancelled, Pulse};
+use crate::random::{Key, LaneStreams, Purpose, Stream};
+use crate::records::TestRow;
+use crate::simd::{LaneSet, Lanes, Real, Simd};
+
+/// The trials in a block that needs no overlaps: of a test, or of the perceptrons.
+const LONG_BLOCK: usize = 192;
+/// Below this many weights, a block is over before another thread could join in.
+const LEAST_SHARED: usize = 1 << 17;
+
+/// The most trials learned as one block.
+///
+/// Longer blocks move the weights less often, but the work within a block grows with its square.
+fn block_trials(simulation: &Simulation, pattern_space: bool) -> usize {
+    let (inputs, outputs) = (simulation.network.fan_in() as f64, simulation.network.outputs as f64);
+    match pattern_space {
+        true if choice::is_perceptron(simulation) => 4 * LONG_BLOCK,
+        true => {
+            if choice::training_set(simulation).count() < 512 {
+                12
+            } else {
+                48
+            }
+        }
+        false if choice::is_narrow(simulation) => 4,
+        false => ((2.0 * inputs.sqrt()).min(outputs / 4.0) as usize / 4 * 4).clamp(8, 96),
+    }
+}
+
+/// Whether one replica is large enough to spread over threads.
+pub(super) fn can_share(simulation: &Simulation) -> bool {
+    simulation.network.size() >= LEAST_SHARED && simulation.network.outputs > 64
+}
+
+/// About the bytes of all but the weights.
+pub(super) fn buffer_bytes(simulation: &Simulation, pattern_space: bool) -> f64 {
+    let (network, bytes) = (&simulation.network, simulation.precision.bytes() as f64);
+    let (inputs, outputs) = (network.fan_in() as f64, network.outputs as f64);
+    let block = LONG_BLOCK as f64 * (inputs + 2.0 * outputs) * bytes + 32.0 * (inputs + 2.0 * outputs) + 1e6;
+    if !pattern_space {
+        return block;
+    }
+    let pairs = choice::training_set(simulation).count() as f64;
+    let copied_inputs = if choice::gram_coding(simulation).is_some() { inputs / 8.0 } else { inputs * bytes };
+    block
+        + choice::gram_bytes(simulation)
+        + pairs * ((outputs + 16.0) * (bytes + 4.0) + copied_inputs + 2.0 * LONG_BLOCK as f64 * bytes)
+}
+
+struct PatternSpace<T> {
+    gram: Gram<T>,
+    has_gram: bool,
+    is_perceptron: bool,
+    /// Whether the tiles' weights match their coefficients.
+    has_weights: bool,
+}
+
+pub(super) struct Blocked<'a, S: Simd, T: Real> {
+    simd: S,
+    simulation: &'a Simulation,
+    crew: &'a dyn Crew,
+    tiles: Vec<Tile<S, T>>,
+    desks: Vec<Desk<S, T>>,
+    inputs: Inputs<T>,
+    measures: Measures<'a, S>,
+    space: Option<PatternSpace<T>>,
+    /// What one unit of a coefficient is worth. Counting in learning rates keeps whole numbers whole.
+    scale: f64,
+    block: usize,
+    /// Whether nothing has been learned since the start.
+    is_fresh: bool,
+    phase: usize,
+    order: Stream,
+    input_noise: Vec<LaneStreams<S>>,
+    /// The pair of each trial of this epoch or test.
+    pairs: Vec<u32>,
+}
+
+impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
+    pub fn new(
+        simd: S,
+        simulation: &'a Simulation,
+        measures: &'a [Measure],
+        pattern_space: bool,
+        crew: &'a dyn Crew,
+    ) -> Self {
+        let (network, span) = (simulation.network, Tile::<S, T>::WIDEST * Lanes::<S, T>::LEN);
+        let tiles: Vec<_> = (0..network.outputs)
+            .step_by(span)
+            .map(|first| Tile::new(simd, first, span.min(network.outputs - first)))
+            .collect();
+        let crew = if can_share(simulation) { crew } else { &Alone };
+        let (block, pairs) = (
+            block_trials(simulation, pattern_space),
+            if pattern_space { choice::training_set(simulation).count() } else { 0 },
+        );
+        let longest = simulation.sets.iter().map(|set| set.trials().max(set.count())).max().unwrap_or(1);
+        let is_perceptron = pattern_space && choice::is_perceptron(simulation);
+        Self {
+            desks: (0..crew.size().min(tiles.len()))
+                .map(|_| Desk::new(simd, block.max(LONG_BLOCK).min(longest), tiles[0].width))
+                .collect(),
+            inputs: Inputs::new(
+                network,
+                LONG_BLOCK.min(longest),
+                if is_perceptron { 0 } else { block },
+                pairs,
+            ),
+            measures: Measures::new(simd, measures, network.outputs),
+            space: pattern_space.then(|| PatternSpace {
+                gram: Gram::new(pairs, choice::gram_coding(simulation)),
+                has_gram: false,
+                is_perceptron,
+                has_weights: false,
+            }),
+            scale: choice::common_lrate(simulation).filter(|_| pattern_space).unwrap_or(1.0),
+            is_fresh: true,
+            phase: 0,
+            order: Stream::new(Key::NETWORK, Key::NETWORK, 0),
+            input_noise: Vec::new(),
+            pairs: Vec::new(),
+            simd,
+            simulation,
+            crew,
+            tiles,
+            block,
+        }
+    }
+
+    fn each_tile(&mut self, work: impl Fn(&mut Tile<S, T>) + Sync) {
+        share(self.crew, self.tiles.iter_mut(), &mut self.desks, |tile, _| work(tile));
+    }
+
+    /// Seeds the tiles' streams, and returns those of the inputs.
+    fn reseed(&mut self, is_test: bool, how: &Presentation, place: Key, replica: Key) -> Vec<LaneStreams<S>> {
+        self.tiles.iter_mut().for_each(|tile| tile.reseed(is_test, how, place, replica));
+        let units = if how.noise.input > 0.0 { self.simulation.network.inputs } else { 0 };
+        LaneStreams::for_units(self.simd, place.to(Purpose::InputNoise), replica, 0..units)
+    }
+
+    fn need_gram(&mut self, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
+        if let Some(space) = self.space.as_mut().filter(|space| !space.has_gram) {
+            let (set, pairs) = (
+                &batch.sets[self.simulation.phases[0].presentation.set],
+                choice::training_set(self.simulation).count(),
+            );
+            space.gram.compute(self.simd, set, pairs, self.crew, pulse)?;
+            space.has_gram = true;
+        }
+        Ok(())
+    }
+
+    /// Rebuilds the weights from the coefficients, if they are out of date.
+    fn need_weights(&mut self, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
+        if self.space.as_ref().is_none_or(|space| space.has_weights) {
+            return Ok(());
+        }
+        let (network, how, scale) =
+            (self.simulation.network, &self.simulation.phases[0].presentation, T::of(self.scale));
+        let pairs: Vec<u32> =
+            (0..if self.is_fresh { 0 } else { self.simulation.set(how).count() as u32 }).collect();
+        self.each_tile(|tile| tile.clear_weights(&network));
+        for pairs in pairs.chunks(LONG_BLOCK / 2) {
+            self.inputs.fetch(self.simd, &batch.sets[how.set], pairs, &mut [], how.noise);
+            let rows = self.inputs.rows();
+            share(self.crew, self.tiles.iter_mut(), &mut self.desks, |tile, _| {
+                at_width!(tile.add_pairs(rows, pairs[0] as usize, pairs.len()))
+            });
+            pulse.check()?;
+        }
+        self.each_tile(|tile| tile.scale_weights(scale));
+        self.space.iter_mut().for_each(|space| space.has_weights = true);
+        Ok(())
+    }
+
+    fn train_epoch(
+        &mut self,
+        scoring: &Scoring<T>,
+        measured: bool,
+        learns: bool,
+        batch: &Batch<T>,
+        pulse: &mut Pulse,
+    ) -> Result<(), Cancelled> {
+        let (simd, phase) = (self.simd, &self.simulation.phases[self.phase]);
+        let (how, answers) = (&phase.presentation, measured || phase.needs_outputs());
+        if answers {
+            self.need_gram(batch, pulse)?;
+        }
+        let (set, needs) =
+            (&batch.sets[how.set], if measured { self.measures.needs } else { Needs::default() });
+        let blocks = self.pairs.len().div_ceil(self.block);
+        for pairs in self.pairs.chunks(self.pairs.len().div_ceil(blocks).next_multiple_of(2).min(self.block))
+        {
+            let (source, inputs) = match &self.space {
+                None => {
+                    self.inputs.fetch(simd, set, pairs, &mut self.input_noise, how.noise);
+                    if answers && learns {
+                        self.inputs.find_overlaps(simd, pairs.len());
+                    }
+                    (
+                        if choice::is_narrow(self.simulation) {
+                            Source::Narrow
+                        } else {
+                            Source::Weights { damaged: false }
+                        },
+                        self.inputs.rows(),
+                    )
+                }
+                Some(PatternSpace { gram, is_perceptron: true, .. }) => (
+                    Source::Perceptrons { gram: gram.whole().expect("its Gram matrix is whole").0 },
+                    self.inputs.rows(),
+                ),
+                Some(PatternSpace { gram, .. }) => {
+                    if answers {
+                        self.inputs.fetch_gram_rows(simd, gram, pairs, false, learns);
+                    }
+                    (Source::Coefficients { whole: None }, self.inputs.gram_rows())
+                }
+            };
+            let job = Job {
+                overlaps: self.inputs.overlaps(),
+                learning: learns.then_some((phase.rule, phase.lrate / self.scale)),
+                scale: T::of(self.scale),
+                is_test: false,
+                keep_sums: needs.outputs(),
+                keep_outputs: false,
+                pairs,
+                set,
+                source,
+                inputs,
+                how,
+                scoring,
+                answers,
+                needs,
+            };
+            share(self.crew, self.tiles.iter_mut(), &mut self.desks, |tile, desk| {
+                at_width!(tile.take(&job, desk))
+            });
+            self.measures.add(&job, &self.tiles, None);
+            pulse.beat(pairs.len())?;
+        }
+        for perceptrons in self.tiles.iter_mut().filter_map(|tile| tile.perceptrons.as_mut()) {
+            perceptrons.end_epoch(phase.order != Order::Sampled);
+        }
+        Ok(())
+    }
+}
+
+impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
+    fn start(&mut self, batch: &Batch<T>) {
+        let (network, set) = (self.simulation.network, choice::training_set(self.simulation));
+        self.is_fresh = true;
+        let Some(space) = &mut self.space else {
+            return self.each_tile(|tile| tile.start_weights(&network, batch.keys[0]));
+        };
+        space.has_gram &= set.is_shared();
+        space.has_weights = false;
+        let (is_perceptron, drawn) =
+            (space.is_perceptron, &batch.sets[self.simulation.phases[0].presentation.set]);
+        self.each_tile(|tile| {
+            tile.start_coefficients(set.count());
+            if is_perceptron {
+                at_width!(tile.start_perceptrons(drawn, set.count(), network.fan_in()));
+            }
+        });
+    }
+
+    fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
+        self.phase = phase;
+        self.order = Stream::new(Key::phase(phase).to(Purpose::Order), batch.keys[0], 0);
+        self.input_noise =
+            self.reseed(false, &self.simulation.phases[phase].presentation, Key::phase(phase), batch.keys[0]);
+    }
+
+    fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
+        let phase = &self.simulation.phases[self.phase];
+        let (set, is_narrow) = (
+            self.simulation.set(&phase.presentation),
+            self.space.is_none() && choice::is_narrow(self.simulation),
+        );
+        let (scoring, measured) =
+            (Scoring::new(self.simulation, &phase.presentation, set.trials()), !training.measures.is_empty());
+        let mut rows = training.measures.chunks_exact_mut(self.measures.list.len().max(1));
+        self.is_fresh = false;
+        self.space.iter_mut().for_each(|space| space.has_weights = false);
+        if is_narrow {
+            self.tiles[0].exchange_narrow(self.inputs.stride(), false);
+        }
+        for _ in 0..training.epochs {
+            self.order.arrange(phase.order, set, &mut self.pairs);
+            self.train_epoch(&scoring, measured, training.stopping.learning != 0, batch, pulse)?;
+            let tss = self.measures.finish(&scoring.counts, &mut self.tiles, rows.next().unwrap_or_default());
+            if training.stopping.end_epoch(
+                (tss < phase.ecrit).into(),
+                (T::of(tss).is_finite() || phase.rule == Rule::Hebb).into(),
+            ) {
+                break;
+            }
+        }
+        if is_narrow {
+            self.tiles[0].exchange_narrow(self.inputs.stride(), true);
+        }
+        Ok(())
+    }
+
+    fn test(
+        &mut self,
+        test: usize,
+        epoch: u64,
+        mut row: TestRow<T>,
+        batch: &Batch<T>,
+        pulse: &mut Pulse,
+    ) -> Result<(), Cancelled> {
+        let (simd, test, replica) = (self.simd, &self.simulation.tests[test], batch.keys[0]);
+        let (how, damaged, trained) =
+            (&test.presentation, test.damage.is_any(), &self.simulation.phases[0].presentation);
+        let is_recall = self.space.is_some() && choice::is_recall(self.simulation, test);
+        if is_recall {
+            self.need_gram(batch, pulse)?
+        } else {
+            self.need_weights(batch, pulse)?
+        }
+        if damaged {
+            let mut stream = Stream::new(test.key.to(Purpose::InputLesions), replica, 0);
+            let lost: Vec<bool> = (0..self.simulation.network.inputs)
+                .map(|_| stream.unit() < test.damage.lesion_inputs)
+                .collect();
+            self.each_tile(|tile| tile.damage(test, replica, &lost));
+        }
+        let mut input_noise = self.reseed(true, how, test.key.and(epoch), replica);
+        let (set, needs, count) =
+            (&batch.sets[how.set], self.measures.needs, self.simulation.set(how).count());
+        let scoring = Scoring::new(self.simulation, how, count);
+        self.pairs.clear();
+        self.pairs.extend(0..count as u32);
+        for pairs in self.pairs.chunks(LONG_BLOCK) {
+            let (source, inputs, scale) = match self.space.as_ref().filter(|_| is_recall) {
+                None => {
+                    self.inputs.fetch(simd, set, pairs, &mut input_noise, how.noise);
+                    (Source::Weights { damaged }, self.inputs.rows(), 1.0)
+                }
+                // The perceptrons count in errors, and a sign unit's is 2.
+                Some(PatternSpace { is_perceptron: true, .. }) => (
+                    Source::PerceptronNets,
+                    self.inputs.rows(),
+                    self.scale * (1.0 - trained.activation.range().0),
+                ),
+                Some(PatternSpace { gram, .. }) => {
+                    self.inputs.fetch_gram_rows(simd, gram, pairs, true, false);
+                    let whole =
+                        gram.whole().map(|(_, heaviest_row)| (self.inputs.whole_rows(), heaviest_row));
+                    (Source::Coefficients { whole }, self.inputs.gram_rows(), self.scale)
+                }
+            };
+            let job = Job {
+                overlaps: self.inputs.overlaps(),
+                scoring: &scoring,
+                learning: None,
+                scale: T::of(scale),
+                is_test: true,
+                answers: true,
+                keep_sums: needs.outputs() || !row.patterns.is_empty(),
+                keep_outputs: !row.outputs.is_empty(),
+                pairs,
+                set,
+                source,
+                inputs,
+                how,
+                needs,
+            };
+            share(self.crew, self.tiles.iter_mut(), &mut self.desks, |tile, desk| {
+                at_width!(tile.take(&job, desk))
+            });
+            self.measures.add(&job, &self.tiles, Some((&mut row, pairs[0] as usize)));
+            pulse.beat(pairs.len())?;
+        }
+        self.measures.finish(&scoring.counts, &mut self.tiles, row.measures);
+        Ok(())
+    }
+
+    fn settle_weights(&mut self, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
+        self.need_weights(batch, pulse)
+    }
+
+    fn read_weights(&mut self, damaged: bool, (weights, biases): (&mut [T], &mut [T])) {
+        let (span, inputs) = (self.tiles[0].units, self.simulation.network.inputs);
+        let biases = biases.chunks_mut(span).chain(std::iter::repeat_with(Default::default));
+        let parts = self.tiles.iter_mut().zip(weights.chunks_mut(span * inputs)).zip(biases);
+        share(self.crew, parts, &mut self.desks, |((tile, weights), biases), _| {
+            tile.read_weights(damaged, weights, biases)
+        });
+    }
+
+    fn lanes_with_weights_below(
+        &mut self,
+        limit: T,
+        batch: &Batch<T>,
+        pulse: &mut Pulse,
+    ) -> Result<LaneSet, Cancelled> {
+        if self.is_fresh {
+            return Ok((T::of(self.simulation.network.init) < limit).into());
+        }
+        if self.space.is_some() {
+            // Small coefficients settle it, with no need of the weights.
+            let set = choice::training_set(self.simulation);
+            let bound = T::of(
+                limit.min(T::max_value()).wide()
+                    / (2.0 * self.scale.max(1.0) * set.count() as f64 * set.largest_value().max(1.0)),
+            );
+            if self.tiles.iter().all(|tile| tile.all_below(&tile.coefficients, bound)) {
+                return Ok(1);
+            }
+            self.need_weights(batch, pulse)?;
+        }
+        Ok(self.tiles.iter().all(|tile| tile.all_below(&tile.weights, limit)).into())
+    }
+}

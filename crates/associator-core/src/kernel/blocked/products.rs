@@ -1,0 +1,247 @@
+//! The matrix products of the blocked kernel, on tiles that stay in registers.
+//!
+//! A tile's weights are stored as these loops read them, so nothing is ever packed. Every sum runs in the
+//! order of its terms, whatever the tiling.
+
+use fearless_simd::{SimdIntWiden, prelude::*};
+
+use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
+
+/// Columns of weights taken at a time, which then stay in the level-1 cache for every trial.
+const DEPTH: usize = 128;
+
+/// Equally spaced rows of scalars.
+#[derive(Clone, Copy)]
+pub(super) struct Rows<'a, P> {
+    pub values: &'a [P],
+    pub stride: usize,
+}
+
+impl<'a, P> Rows<'a, P> {
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &'a [P] {
+        &self.values[row * self.stride..]
+    }
+}
+
+/// A vector that can gain the product of another with a scalar.
+pub(super) trait Sum<S: Simd>: Copy {
+    type Scalar: Copy;
+    fn nothing(simd: S) -> Self;
+    fn spread(simd: S, scalar: Self::Scalar) -> Self;
+    fn plus(self, a: Self, b: Self) -> Self;
+}
+
+impl<S: Simd, T: Real> Sum<S> for Lanes<S, T> {
+    type Scalar = T;
+    #[inline(always)]
+    fn nothing(simd: S) -> Self {
+        Self::zero(simd)
+    }
+    #[inline(always)]
+    fn spread(simd: S, scalar: T) -> Self {
+        Self::splat(simd, scalar)
+    }
+    #[inline(always)]
+    fn plus(self, a: Self, b: Self) -> Self {
+        a.mul_add(b, self)
+    }
+}
+
+/// As a factor, each lane holds two 16-bit terms. As a sum it holds 32 bits, so one step does the work of two.
+#[derive(Clone, Copy)]
+pub(super) struct Twins<S: Simd>(pub S::i32s);
+
+impl<S: Simd> Sum<S> for Twins<S> {
+    type Scalar = i32;
+    #[inline(always)]
+    fn nothing(simd: S) -> Self {
+        Self::spread(simd, 0)
+    }
+    #[inline(always)]
+    fn spread(simd: S, scalar: i32) -> Self {
+        Self(S::i32s::splat(simd, scalar))
+    }
+    #[inline(always)]
+    fn plus(self, a: Self, b: Self) -> Self {
+        Self(self.0 + a.0.bitcast::<S::i16s>().pairwise_dot_product(b.0.bitcast::<S::i16s>()))
+    }
+}
+
+/// Splits `$items` into groups of at most six, and runs `$body` on each with its first index.
+macro_rules! in_groups {
+    ($items:expr, |$first:ident, $group:ident| $body:expr) => {{
+        let (items, mut $first) = ($items, 0);
+        in_groups!(@size 6, items, $first, $group, $body, items.len() - $first != 8);
+        in_groups!(@size 4, items, $first, $group, $body, true);
+        in_groups!(@size 2, items, $first, $group, $body, true);
+        in_groups!(@size 1, items, $first, $group, $body, true);
+    }};
+    (@size $size:literal, $items:ident, $first:ident, $group:ident, $body:expr, $wanted:expr) => {
+        while $wanted && let Some($group) = $items[$first..].first_chunk_mut::<$size>() {
+            $body;
+            $first += $size;
+        }
+    };
+}
+
+/// `nets[trial] = sum over k of columns[k] * inputs[trial][k]`
+#[inline(never)]
+pub(super) fn forward<S: Simd, V: Sum<S>, const WIDTH: usize>(
+    simd: S,
+    columns: &[[V; WIDTH]],
+    inputs: Rows<V::Scalar>,
+    nets: &mut [[V; WIDTH]],
+) {
+    vectorized!(simd, {
+        for (part, columns) in columns.chunks(DEPTH).enumerate() {
+            let inputs = Rows { values: &inputs.values[part * DEPTH..], ..inputs };
+            in_groups!(&mut *nets, |first, nets| forward_group(simd, columns, inputs, first, part > 0, nets));
+        }
+    });
+}
+
+#[inline(always)]
+fn forward_group<S: Simd, V: Sum<S>, const WIDTH: usize, const TRIALS: usize>(
+    simd: S,
+    columns: &[[V; WIDTH]],
+    inputs: Rows<V::Scalar>,
+    first: usize,
+    continued: bool,
+    nets: &mut [[V; WIDTH]; TRIALS],
+) {
+    let (mut rows, mut sums) = ([&[][..]; TRIALS], [[V::nothing(simd); WIDTH]; TRIALS]);
+    for trial in 0..TRIALS {
+        rows[trial] = &inputs.row(first + trial)[..columns.len()];
+        if continued {
+            assign(&mut sums[trial], &nets[trial]);
+        }
+    }
+    for input in 0..columns.len() {
+        for trial in 0..TRIALS {
+            add_scaled(simd, &mut sums[trial], &columns[input], rows[trial][input]);
+        }
+    }
+    for trial in 0..TRIALS {
+        assign(&mut nets[trial], &sums[trial]);
+    }
+}
+
+/// `columns[k] += sum over trials of steps[trial] * inputs[trial][k]`
+#[inline(never)]
+pub(super) fn update<S: Simd, T: Real, const WIDTH: usize>(
+    simd: S,
+    columns: &mut [[Lanes<S, T>; WIDTH]],
+    inputs: Rows<T>,
+    steps: &[[Lanes<S, T>; WIDTH]],
+) {
+    vectorized!(
+        simd,
+        in_groups!(columns, |first, columns| update_group(simd, columns, inputs, first, steps))
+    );
+}
+
+#[inline(always)]
+fn update_group<S: Simd, T: Real, const WIDTH: usize, const INPUTS: usize>(
+    simd: S,
+    columns: &mut [[Lanes<S, T>; WIDTH]; INPUTS],
+    inputs: Rows<T>,
+    first: usize,
+    steps: &[[Lanes<S, T>; WIDTH]],
+) {
+    let mut sums = [[Lanes::zero(simd); WIDTH]; INPUTS];
+    for input in 0..INPUTS {
+        assign(&mut sums[input], &columns[input]);
+    }
+    let mut place = first;
+    for steps in steps {
+        let values = &inputs.values[place..place + INPUTS];
+        for input in 0..INPUTS {
+            add_scaled(simd, &mut sums[input], steps, values[input]);
+        }
+        place += inputs.stride;
+    }
+    for input in 0..INPUTS {
+        assign(&mut columns[input], &sums[input]);
+    }
+}
+
+#[inline(always)]
+fn add_scaled<S: Simd, V: Sum<S>, const WIDTH: usize>(
+    simd: S,
+    sums: &mut [V; WIDTH],
+    vectors: &[V; WIDTH],
+    scalar: V::Scalar,
+) {
+    let scalar = V::spread(simd, scalar);
+    for index in 0..WIDTH {
+        sums[index] = sums[index].plus(vectors[index], scalar);
+    }
+}
+
+#[inline(always)]
+#[expect(clippy::manual_memcpy, reason = "a copy of the whole would keep the sums out of registers")]
+fn assign<V: Copy, const WIDTH: usize>(to: &mut [V; WIDTH], from: &[V; WIDTH]) {
+    for index in 0..WIDTH {
+        to[index] = from[index];
+    }
+}
+
+/// The dot products of four rows with four others, `[first][second]`. `length` is a multiple of the lanes.
+#[inline(always)]
+pub(super) fn dots<S: Simd, T: Real>(simd: S, first: Rows<T>, second: Rows<T>, length: usize) -> [T; 16] {
+    let (lanes, mut sums, mut result) =
+        (Lanes::<S, T>::LEN, [Lanes::<S, T>::zero(simd); MAX_LANES], [T::zero(); 16]);
+    // As many of the first rows at once as there are registers for their sums.
+    let together = (Lanes::<S, T>::REGISTERS / 8).max(1);
+    let seconds = [
+        &second.row(0)[..length],
+        &second.row(1)[..length],
+        &second.row(2)[..length],
+        &second.row(3)[..length],
+    ];
+    let firsts =
+        [&first.row(0)[..length], &first.row(1)[..length], &first.row(2)[..length], &first.row(3)[..length]];
+    macro_rules! pass {
+        ($($start:literal)*) => {$(
+            if $start % together == 0 {
+                for place in 0..length / lanes {
+                    let range = place * lanes..place * lanes + lanes;
+                    for row in $start..($start + together).min(4) {
+                        let values = Lanes::load(simd, &firsts[row][range.clone()]);
+                        for other in 0..4 {
+                            sums[4 * row + other] = values.mul_add(Lanes::load(simd, &seconds[other][range.clone()]), sums[4 * row + other]);
+                        }
+                    }
+                }
+            }
+        )*};
+    }
+    pass!(0 1 2 3);
+    Lanes::store_sums(sums, &mut result);
+    result
+}
+
+/// `gram[row][other]` for every `other` up to `row`, and some beyond. Both counts are rounded up to four.
+#[inline(never)]
+pub(super) fn gram<S: Simd, T: Real>(
+    simd: S,
+    inputs: Rows<T>,
+    length: usize,
+    rows: std::ops::Range<usize>,
+    gram: &mut [T],
+    stride: usize,
+) {
+    vectorized!(simd, {
+        for other in (0..rows.end).step_by(4) {
+            for row in (rows.start.max(other)..rows.end).step_by(4) {
+                let from = |row: usize| Rows { values: inputs.row(row), ..inputs };
+                for (offset, products) in
+                    dots(simd, from(row), from(other), length).as_chunks::<4>().0.iter().enumerate()
+                {
+                    gram[(row - rows.start + offset) * stride + other..][..4].copy_from_slice(products);
+                }
+            }
+        }
+    });
+}

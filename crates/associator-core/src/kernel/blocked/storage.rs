@@ -1,0 +1,149 @@
+//! A tile's weights between trials: starting them, harming them, rebuilding them and reading them out.
+
+use super::perceptron::{Perceptrons, Units};
+use super::products::{self, Rows};
+use super::tile::Tile;
+use crate::model::{Network, NoiseKind, Test};
+use crate::patterns::Drawn;
+use crate::random::{ChangedGrid, Distribution, Key, Purpose, draw_rows};
+use crate::simd::{Aligned, Lanes, MAX_LANES, Real, Simd, vectorized};
+
+impl<S: Simd, T: Real> Tile<S, T> {
+    fn zeroed(simd: S, values: &mut Vec<Lanes<S, T>>, count: usize) {
+        values.clear();
+        vectorized!(simd, values.resize(count, Lanes::zero(simd)));
+    }
+
+    pub fn clear_weights(&mut self, network: &Network) {
+        Self::zeroed(self.simd, &mut self.weights, network.fan_in() * self.width);
+    }
+
+    pub fn start_weights(&mut self, network: &Network, replica: Key) {
+        self.clear_weights(network);
+        if network.init > 0.0 {
+            let (streams, noise) = (
+                Key::NETWORK.to(Purpose::StartingWeights),
+                Distribution::Noise(NoiseKind::Uniform, network.init),
+            );
+            self.draw_into(false, streams, replica, noise, network.fan_in());
+        }
+    }
+
+    pub fn start_coefficients(&mut self, pairs: usize) {
+        Self::zeroed(self.simd, &mut self.coefficients, pairs * self.width);
+    }
+
+    pub fn start_perceptrons<const WIDTH: usize>(&mut self, set: &Drawn<T>, pairs: usize, fan_in: usize) {
+        let (simd, mut targets) = (self.simd, vec![0; pairs]);
+        vectorized!(simd, {
+            for (pair, on) in targets.iter_mut().enumerate() {
+                let values = self.clean_targets::<WIDTH>(set, pair);
+                for vector in 0..WIDTH {
+                    *on |= Units::from(Lanes::of(simd, 0.5).lanes_below(values.get(vector)))
+                        << (vector * Lanes::<S, T>::LEN);
+                }
+            }
+        });
+        self.perceptrons = Some(Perceptrons::new(self.units, fan_in, targets));
+    }
+
+    /// Takes a draw for each weight in the first `columns` columns, from its output unit's stream.
+    fn draw_into(
+        &mut self,
+        damaged: bool,
+        streams: Key,
+        replica: Key,
+        distribution: Distribution,
+        columns: usize,
+    ) {
+        let (simd, mut streams) = (self.simd, self.streams(streams, replica));
+        let values = if damaged { &mut self.damaged } else { &mut self.weights };
+        vectorized!(
+            simd,
+            draw_rows(
+                simd,
+                &mut streams,
+                distribution,
+                columns,
+                ChangedGrid::new(values, self.width, distribution)
+            )
+        );
+    }
+
+    /// Makes the copy that `test` uses. `lost` says which input units it has removed.
+    pub fn damage(&mut self, Test { key, damage, .. }: &Test, replica: Key, lost: &[bool]) {
+        self.damaged.clone_from(&self.weights);
+        for (purpose, distribution) in damage.draws() {
+            self.draw_into(true, key.to(purpose), replica, distribution, lost.len());
+        }
+        for (column, _) in self.damaged.chunks_exact_mut(self.width).zip(lost).filter(|&(_, &lost)| lost) {
+            column.fill(Lanes::zero(self.simd));
+        }
+    }
+
+    /// Adds to the weights the `inputs` of some pairs from `first` on, each times its coefficients.
+    pub fn add_pairs<const WIDTH: usize>(&mut self, inputs: Rows<T>, first: usize, count: usize) {
+        products::update::<S, T, WIDTH>(
+            self.simd,
+            self.weights.as_chunks_mut().0,
+            inputs,
+            &self.coefficients.as_chunks().0[first..first + count],
+        );
+    }
+
+    pub fn scale_weights(&mut self, scale: T) {
+        let simd = self.simd;
+        vectorized!(
+            simd,
+            for weight in &mut self.weights {
+                *weight = *weight * Lanes::splat(simd, scale);
+            }
+        );
+    }
+
+    /// Copies a narrow net's weights into rows of `stride`, or back from them.
+    pub fn exchange_narrow(&mut self, stride: usize, back: bool) {
+        if self.narrow.is_empty() {
+            self.narrow = Aligned::zeroed(4 * stride);
+        }
+        for (unit, row) in self.narrow.chunks_exact_mut(stride).take(self.units).enumerate() {
+            for (value, column) in row.iter_mut().zip(&mut self.weights) {
+                if back { *column.lane_mut(unit) = *value } else { *value = column.lane(unit) }
+            }
+        }
+    }
+
+    /// Whether every one of `values` is smaller than `limit` in size.
+    pub fn all_below(&self, values: &[Lanes<S, T>], limit: T) -> bool {
+        let (simd, mut lanes) = (self.simd, (1 << Lanes::<S, T>::LEN) - 1);
+        vectorized!(
+            simd,
+            for value in values {
+                lanes &= value.abs().lanes_below(Lanes::splat(simd, limit));
+            }
+        );
+        lanes.count_ones() as usize == Lanes::<S, T>::LEN
+    }
+
+    /// Fills `rows`, which is `[unit][input]`, and `biases`, which is `[unit]` or empty.
+    pub fn read_weights(&self, damaged: bool, rows: &mut [T], biases: &mut [T]) {
+        let (simd, lanes, inputs) = (self.simd, Lanes::<S, T>::LEN, rows.len() / self.units);
+        let values = if damaged { &self.damaged } else { &self.weights };
+        vectorized!(simd, {
+            for (vector, rows) in rows.chunks_mut(lanes * inputs).enumerate() {
+                for first in (0..inputs).step_by(lanes) {
+                    let mut square = [Lanes::zero(simd); MAX_LANES];
+                    for input in 0..lanes {
+                        square[input] = values[(first + input).min(inputs - 1) * self.width + vector];
+                    }
+                    for (row, weights) in rows.chunks_exact_mut(inputs).zip(Lanes::transposed(square)) {
+                        weights.recordable().store_up_to(&mut row[first..]);
+                    }
+                }
+            }
+            for (biases, values) in biases.chunks_mut(lanes).zip(&values[inputs * self.width..]) {
+                values.recordable().store_up_to(biases);
+            }
+        });
+    }
+}

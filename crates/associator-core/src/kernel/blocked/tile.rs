@@ -1,0 +1,479 @@
+//! A few vectors of output units: their weights, their streams, and what they do with a block of trials.
+//!
+//! Output units never interact, so tiles are what threads share out.
+
+use fearless_simd::prelude::*;
+
+use super::perceptron::{Perceptrons, Run, Units};
+use super::products::{self, Rows, Twins};
+use crate::kernel::tally::{self, Products, Scoring};
+use crate::kernel::units;
+use crate::measure::Needs;
+use crate::model::{Activation, Presentation, Rule};
+use crate::patterns::Drawn;
+use crate::random::{ChangedGrid, Distribution, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
+use crate::simd::{Aligned, LaneSet, Lanes, Real, Simd, vectorized};
+
+/// Calls `$tile.$method::<WIDTH>(...)` with the tile's width as a constant.
+macro_rules! at_width {
+    ($tile:ident . $method:ident $arguments:tt) => {
+        match $tile.width {
+            4 if const { Tile::<S, T>::WIDEST >= 4 } => $tile.$method::<4> $arguments,
+            3 if const { Tile::<S, T>::WIDEST >= 3 } => $tile.$method::<3> $arguments,
+            2 if const { Tile::<S, T>::WIDEST >= 2 } => $tile.$method::<2> $arguments,
+            _ => $tile.$method::<1> $arguments,
+        }
+    };
+}
+pub(super) use at_width;
+
+/// Where a block's net inputs come from.
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    /// The weights, or their damaged copy, times the inputs.
+    Weights { damaged: bool },
+    /// The same, for the copy of a narrow net that has inputs in lanes.
+    Narrow,
+    /// The coefficients times rows of the Gram matrix, given also as 16-bit pairs if they are whole numbers,
+    /// with the largest sum of sizes in a row.
+    Coefficients { whole: Option<(Rows<'a, i32>, f64)> },
+    /// The perceptrons' own, which the Gram matrix keeps up to date.
+    Perceptrons { gram: Rows<'a, i16> },
+    /// The same, only read.
+    PerceptronNets,
+}
+
+/// One block of trials, as every tile sees it.
+pub(super) struct Job<'a, T> {
+    pub pairs: &'a [u32],
+    pub set: &'a Drawn<T>,
+    pub source: Source<'a>,
+    /// `[trial]`: its noisy input, or its row of the Gram matrix.
+    pub inputs: Rows<'a, T>,
+    /// `[trial][earlier trial]`: the dot product of their inputs, if there are outputs and learning.
+    pub overlaps: Rows<'a, T>,
+    pub how: &'a Presentation,
+    pub scoring: &'a Scoring<T>,
+    /// Which of the tile's two sets of streams to use.
+    pub is_test: bool,
+    pub answers: bool,
+    /// The rule and the learning rate, in units of `scale`.
+    pub learning: Option<(Rule, f64)>,
+    /// What one unit of the stored values is worth.
+    pub scale: T,
+    pub needs: Needs,
+    /// Whether each trial's own sums are wanted, and its outputs.
+    pub keep_sums: bool,
+    pub keep_outputs: bool,
+}
+
+/// One thread's working memory. Each is `[trial][vector]`, but for the packed coefficients.
+pub(super) struct Desk<S: Simd, T: Real> {
+    /// The net inputs, and then the outputs.
+    outputs: Vec<Lanes<S, T>>,
+    targets: Vec<Lanes<S, T>>,
+    thresholds: Vec<Lanes<S, T>>,
+    steps: Vec<Lanes<S, T>>,
+    packed: Vec<Twins<S>>,
+    whole_nets: Vec<Twins<S>>,
+    wrong: Vec<Units>,
+}
+
+impl<S: Simd, T: Real> Desk<S, T> {
+    pub fn new(simd: S, trials: usize, width: usize) -> Self {
+        let buffer = || vec![Lanes::zero(simd); trials * width];
+        Self {
+            outputs: buffer(),
+            targets: buffer(),
+            thresholds: buffer(),
+            steps: buffer(),
+            packed: Vec::new(),
+            whole_nets: Vec::new(),
+            wrong: vec![0; trials],
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Streams<S: Simd> {
+    target_noise: Vec<LaneStreams<S>>,
+    firing: Vec<LaneStreams<S>>,
+}
+
+/// One trial's sums over a tile's units: the squared error, the three products, and the bit errors.
+pub(super) type TrialSums<T> = [T; 5];
+
+pub(super) struct Tile<S: Simd, T: Real> {
+    pub simd: S,
+    /// Its first output unit, and how many it has.
+    pub first: usize,
+    pub units: usize,
+    /// The vectors that they take.
+    pub width: usize,
+    /// The lanes of the last vector that hold a unit.
+    last_lanes: LaneSet,
+    /// `[input][vector]`
+    pub weights: Vec<Lanes<S, T>>,
+    pub damaged: Vec<Lanes<S, T>>,
+    /// `[unit][input]`: a narrow net's weights while it trains.
+    pub narrow: Aligned<T>,
+    /// `[pair][vector]`: in pattern space, the weights are the inputs summed with these.
+    pub coefficients: Vec<Lanes<S, T>>,
+    pub perceptrons: Option<Perceptrons>,
+    /// Of the phase, and of the test.
+    streams: [Streams<S>; 2],
+    /// `[vector]`: bit errors since the start of the epoch or test.
+    pub unit_errors: Vec<Lanes<S, T>>,
+    /// What the last block gave. The lanes of `tss` are to be summed.
+    pub tss: Lanes<S, f64>,
+    pub sums: Vec<TrialSums<T>>,
+    /// `[trial][vector]`
+    pub outputs: Vec<Lanes<S, T>>,
+}
+
+impl<S: Simd, T: Real> Tile<S, T> {
+    /// The most vectors in a tile: six trials' sums of them fill the registers.
+    pub const WIDEST: usize = Lanes::<S, T>::REGISTERS / 8;
+    const LANES: usize = Lanes::<S, T>::LEN;
+
+    pub fn new(simd: S, first: usize, units: usize) -> Self {
+        let (width, none) =
+            (units.div_ceil(Self::LANES), Streams { target_noise: Vec::new(), firing: Vec::new() });
+        Self {
+            simd,
+            first,
+            units,
+            width,
+            last_lanes: (1 << (units - (width - 1) * Self::LANES)) - 1,
+            weights: Vec::new(),
+            damaged: Vec::new(),
+            narrow: Aligned::default(),
+            coefficients: Vec::new(),
+            perceptrons: None,
+            streams: [none.clone(), none],
+            unit_errors: vec![Lanes::zero(simd); width],
+            tss: Lanes::zero(simd),
+            sums: Vec::new(),
+            outputs: Vec::new(),
+        }
+    }
+
+    /// Its units' streams among those that `streams` names.
+    pub fn streams(&self, streams: Key, replica: Key) -> Vec<LaneStreams<S>> {
+        LaneStreams::for_units(self.simd, streams, replica, self.first..self.first + self.units)
+    }
+
+    pub fn reseed(&mut self, is_test: bool, how: &Presentation, place: Key, replica: Key) {
+        let streams = |wanted: bool, purpose| {
+            if wanted { self.streams(place.to(purpose), replica) } else { Vec::new() }
+        };
+        self.streams[usize::from(is_test)] = Streams {
+            target_noise: streams(how.noise.target > 0.0, Purpose::TargetNoise),
+            firing: streams(how.activation == Activation::Stochastic, Purpose::Firing),
+        };
+    }
+
+    /// Zeroes the lanes that hold no unit.
+    #[inline(always)]
+    fn masked<const WIDTH: usize>(&self, mut values: Lanes<S, T, WIDTH>) -> Lanes<S, T, WIDTH> {
+        values.set(WIDTH - 1, values.get(WIDTH - 1).in_lanes(self.last_lanes, Lanes::zero(self.simd)));
+        values
+    }
+
+    #[inline(always)]
+    pub fn clean_targets<const WIDTH: usize>(&self, set: &Drawn<T>, pair: usize) -> Lanes<S, T, WIDTH> {
+        let (values, mut targets) =
+            (&set.targets_onward(pair)[self.first..][..WIDTH * Self::LANES], Lanes::zero(self.simd));
+        for vector in 0..WIDTH {
+            targets.set(vector, Lanes::load(self.simd, &values[vector * Self::LANES..]));
+        }
+        self.masked(targets)
+    }
+
+    #[inline(never)]
+    pub fn take<const WIDTH: usize>(&mut self, job: &Job<T>, desk: &mut Desk<S, T>) {
+        vectorized!(self.simd, {
+            let wants_outputs = job.keep_sums || job.keep_outputs;
+            if let Source::Perceptrons { gram } = job.source {
+                self.take_as_perceptrons::<WIDTH>(job, gram, desk, wants_outputs);
+            } else {
+                self.prepare::<WIDTH>(job, desk);
+                if job.answers {
+                    self.net_inputs::<WIDTH>(job, desk);
+                }
+                self.answer::<WIDTH>(job, desk);
+                if job.learning.is_some() {
+                    self.learn::<WIDTH>(job, desk.steps[..job.pairs.len() * WIDTH].as_chunks().0);
+                }
+            }
+            if wants_outputs {
+                self.keep::<WIDTH>(job, desk);
+            }
+        });
+    }
+
+    /// Fetches the targets, and makes the block's draws.
+    #[inline(always)]
+    fn prepare<const WIDTH: usize>(&mut self, job: &Job<T>, desk: &mut Desk<S, T>) {
+        for (targets, &pair) in desk.targets.as_chunks_mut::<WIDTH>().0.iter_mut().zip(job.pairs) {
+            self.clean_targets::<WIDTH>(job.set, pair as usize).unbundle(targets);
+        }
+        let streams = &mut self.streams[usize::from(job.is_test)];
+        if !(streams.target_noise.is_empty() && streams.firing.is_empty()) {
+            draw(self.simd, streams, job, desk);
+        }
+    }
+
+    #[inline(always)]
+    fn net_inputs<const WIDTH: usize>(&self, job: &Job<T>, desk: &mut Desk<S, T>) {
+        let (simd, trials) = (self.simd, job.pairs.len());
+        let nets = desk.outputs[..trials * WIDTH].as_chunks_mut::<WIDTH>().0;
+        match job.source {
+            Source::Weights { damaged } => products::forward(
+                simd,
+                if damaged { &self.damaged } else { &self.weights }.as_chunks().0,
+                job.inputs,
+                nets,
+            ),
+            Source::Narrow => {
+                let weights = Rows { values: &self.narrow[..], stride: job.inputs.stride };
+                let products = products::dots(
+                    simd,
+                    job.inputs,
+                    weights,
+                    self.weights.len().next_multiple_of(Self::LANES),
+                );
+                for (nets, products) in nets.iter_mut().zip(products.as_chunks::<4>().0) {
+                    nets[0] = Lanes::zero(simd);
+                    products
+                        .iter()
+                        .enumerate()
+                        .for_each(|(unit, &product)| *nets[0].lane_mut(unit) = product);
+                }
+            }
+            Source::Coefficients { whole: Some((rows, heaviest_row)) }
+                if self.pack::<WIDTH>(heaviest_row, &mut desk.packed) =>
+            {
+                desk.whole_nets.resize(trials * WIDTH, desk.packed[0]);
+                products::forward::<S, _, WIDTH>(
+                    simd,
+                    desk.packed.as_chunks().0,
+                    rows,
+                    desk.whole_nets.as_chunks_mut().0,
+                );
+                for (net, whole) in desk.outputs.iter_mut().zip(&desk.whole_nets) {
+                    *net = Lanes::from_f32s(whole.0.to_float());
+                }
+            }
+            Source::Coefficients { .. } => {
+                products::forward(simd, self.coefficients.as_chunks().0, job.inputs, nets)
+            }
+            Source::Perceptrons { .. } | Source::PerceptronNets => {
+                let perceptrons = self.perceptrons.as_ref().expect("the tile has perceptrons");
+                for (nets, &pair) in nets.iter_mut().zip(job.pairs) {
+                    for unit in 0..self.units {
+                        *nets[unit / Self::LANES].lane_mut(unit % Self::LANES) =
+                            T::of(perceptrons.net(unit, pair as usize) as f64);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Packs the coefficients as 16-bit pairs, if they are whole and no sum of them can pass 2^24.
+    /// Floating point would then be exact too, so the answers are the same either way.
+    #[inline(always)]
+    fn pack<const WIDTH: usize>(&self, heaviest_row: f64, packed: &mut Vec<Twins<S>>) -> bool {
+        let (simd, rows) = (self.simd, self.coefficients.as_chunks::<WIDTH>().0);
+        let (limit, none) =
+            (Lanes::of(simd, (f64::from(1 << 24) / heaviest_row).min(32767.0)), [Lanes::zero(simd); WIDTH]);
+        packed.resize(rows.len().div_ceil(2) * WIDTH, Twins(S::i32s::splat(simd, 0)));
+        let mut misfit = Lanes::<S, T>::zero(simd);
+        for (rows, packed) in rows.chunks(2).zip(packed.as_chunks_mut::<WIDTH>().0) {
+            for vector in 0..WIDTH {
+                let values = [rows[0][vector], rows.get(1).unwrap_or(&none)[vector]];
+                let wholes = [values[0].truncated(), values[1].truncated()];
+                for (value, whole) in values.into_iter().zip(wholes) {
+                    misfit += limit.if_above(
+                        value.abs(),
+                        (value - Lanes::from_f32s(whole.to_float())).abs(),
+                        limit,
+                    );
+                }
+                packed[vector] = Twins((wholes[0] & 0xffff) | (wholes[1] << 16));
+            }
+        }
+        misfit.sum() == T::zero()
+    }
+
+    /// Goes through the trials in order. Each net input gains what the block's earlier trials add to it.
+    #[inline(always)]
+    fn answer<const WIDTH: usize>(&mut self, job: &Job<T>, desk: &mut Desk<S, T>) {
+        let (simd, trials) = (self.simd, job.pairs.len());
+        let (outputs, steps) = (
+            &mut desk.outputs.as_chunks_mut::<WIDTH>().0[..trials],
+            &mut desk.steps.as_chunks_mut::<WIDTH>().0[..trials],
+        );
+        let (all_targets, mut tss) = (&desk.targets.as_chunks::<WIDTH>().0[..trials], Lanes::zero(simd));
+        let (rule, lrate) = job
+            .learning
+            .map_or((None, Lanes::zero(simd)), |(rule, lrate)| (Some(rule), Lanes::of(simd, lrate)));
+        for trial in 0..trials {
+            let targets = self.masked(Lanes::<S, T, WIDTH>::bundle(&all_targets[trial]));
+            let mut errors = targets;
+            if job.answers {
+                let mut nets = Lanes::bundle(&outputs[trial]);
+                if rule.is_some() {
+                    for (earlier, &overlap) in steps[..trial].iter().zip(job.overlaps.row(trial)) {
+                        nets = Lanes::bundle(earlier).mul_add(Lanes::splat(simd, overlap), nets);
+                    }
+                }
+                if job.scale != T::one() {
+                    nets = nets * Lanes::splat(simd, job.scale);
+                }
+                let answer = self.masked(job.scoring.response.apply(nets, &desk.thresholds, trial * WIDTH));
+                answer.unbundle(&mut outputs[trial]);
+                errors = targets - answer;
+                tss += errors.dot(errors).wide();
+            }
+            if let Some(rule) = rule {
+                units::steps(rule, lrate, targets, errors).unbundle(&mut steps[trial]);
+            }
+        }
+        self.tss = tss;
+    }
+
+    #[inline(always)]
+    fn learn<const WIDTH: usize>(&mut self, job: &Job<T>, steps: &[[Lanes<S, T>; WIDTH]]) {
+        let simd = self.simd;
+        match job.source {
+            Source::Weights { .. } => {
+                products::update(simd, self.weights.as_chunks_mut().0, job.inputs, steps)
+            }
+            Source::Narrow => {
+                let length = self.weights.len().next_multiple_of(Self::LANES);
+                for (unit, weights) in
+                    self.narrow.chunks_exact_mut(job.inputs.stride).take(self.units).enumerate()
+                {
+                    // A short block repeats its last trial with no step.
+                    let mut terms = [(Lanes::zero(simd), &job.inputs.row(0)[..length]); 4];
+                    for (trial, (term, steps)) in terms.iter_mut().zip(steps).enumerate() {
+                        *term = (Lanes::splat(simd, steps[0].lane(unit)), &job.inputs.row(trial)[..length]);
+                    }
+                    for (place, weights) in weights[..length].chunks_exact_mut(Self::LANES).enumerate() {
+                        let mut sum = Lanes::load(simd, weights);
+                        for (step, input) in terms {
+                            sum = step.mul_add(Lanes::load(simd, &input[place * Self::LANES..]), sum);
+                        }
+                        sum.store(weights);
+                    }
+                }
+            }
+            _ => {
+                for (steps, &pair) in steps.iter().zip(job.pairs) {
+                    let coefficients = &mut self.coefficients[pair as usize * WIDTH..];
+                    (Lanes::<S, T, WIDTH>::bundle(coefficients) + Lanes::bundle(steps))
+                        .unbundle(coefficients);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn take_as_perceptrons<const WIDTH: usize>(
+        &mut self,
+        job: &Job<T>,
+        gram: Rows<i16>,
+        desk: &mut Desk<S, T>,
+        wants_outputs: bool,
+    ) {
+        let (simd, off) = (self.simd, job.how.activation.range().0);
+        let (perceptrons, wrong) = (
+            self.perceptrons.as_mut().expect("the tile has perceptrons"),
+            &mut desk.wrong[..job.pairs.len()],
+        );
+        let (coefficients, steps) = (&mut self.coefficients[..], [T::of(off - 1.0), T::of(1.0 - off)]);
+        let changed = |pair: usize, unit: usize, upward: bool| {
+            *coefficients[pair * WIDTH + unit / Self::LANES].lane_mut(unit % Self::LANES) +=
+                steps[usize::from(upward)];
+        };
+        perceptrons.run(simd, Run { pairs: job.pairs, gram, learn: job.learning.is_some(), wrong, changed });
+
+        let errors: u32 = wrong.iter().map(|units| units.count_ones()).sum();
+        self.tss = Lanes::of(simd, f64::from(errors) * (1.0 - off).powi(2)).in_lanes(1, Lanes::zero(simd));
+        for trial in 0..if wants_outputs { job.pairs.len() } else { 0 } {
+            let targets = self
+                .perceptrons
+                .as_ref()
+                .map_or(0, |perceptrons| perceptrons.targets(job.pairs[trial] as usize));
+            for (into, on) in [(&mut desk.targets, targets), (&mut desk.outputs, targets ^ wrong[trial])] {
+                let mut values = Lanes::<S, T, WIDTH>::zero(simd);
+                for vector in 0..WIDTH {
+                    values.set(
+                        vector,
+                        Lanes::of(simd, 1.0)
+                            .in_lanes((on >> (vector * Self::LANES)) as LaneSet, Lanes::of(simd, off)),
+                    );
+                }
+                self.masked(values).unbundle(&mut into[trial * WIDTH..]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn keep<const WIDTH: usize>(&mut self, job: &Job<T>, desk: &Desk<S, T>) {
+        let (simd, outputs) = (self.simd, &desk.outputs[..job.pairs.len() * WIDTH]);
+        self.sums.resize(if job.keep_sums { job.pairs.len() } else { 0 }, [T::zero(); 5]);
+        for (trial, outputs) in outputs.as_chunks::<WIDTH>().0.iter().enumerate().take(self.sums.len()) {
+            let (mut targets, mut sums) = (*outputs, [T::zero(); 5]);
+            self.masked(Lanes::<S, T, WIDTH>::bundle(&desk.targets[trial * WIDTH..])).unbundle(&mut targets);
+            if job.is_test {
+                sums[0] = tally::squared_error(simd, &targets, outputs).sum();
+            }
+            if job.needs.vectors {
+                let Products([dot, output_square, target_square]) = Products::of(simd, &targets, outputs);
+                (sums[1], sums[2], sums[3]) = (dot.sum(), output_square.sum(), target_square.sum());
+            }
+            if job.needs.bits {
+                if job.how.noise.target > 0.0 {
+                    self.clean_targets::<WIDTH>(job.set, job.pairs[trial] as usize).unbundle(&mut targets);
+                }
+                sums[4] = tally::bit_errors(
+                    Lanes::splat(simd, job.scoring.cut),
+                    &targets,
+                    outputs,
+                    &mut self.unit_errors,
+                )
+                .sum();
+            }
+            self.sums[trial] = sums;
+        }
+        if job.keep_outputs {
+            self.outputs.clear();
+            self.outputs.extend(outputs);
+        }
+    }
+}
+
+#[inline(never)]
+fn draw<S: Simd, T: Real>(simd: S, streams: &mut Streams<S>, job: &Job<T>, desk: &mut Desk<S, T>) {
+    let (trials, noise) = (job.pairs.len(), Distribution::Noise(job.how.noise.kind, job.how.noise.target));
+    vectorized!(simd, {
+        let stride = streams.target_noise.len();
+        draw_rows(
+            simd,
+            &mut streams.target_noise,
+            noise,
+            trials,
+            ChangedGrid::new(&mut desk.targets, stride, noise),
+        );
+        let stride = streams.firing.len();
+        draw_rows(
+            simd,
+            &mut streams.firing,
+            Distribution::Logistic(job.how.temp),
+            trials,
+            LaneGrid { values: &mut desk.thresholds, stride },
+        );
+    });
+}
