@@ -9,7 +9,12 @@ fn figure_4_2_delta_rule_learns_what_hebb_cannot() {
         let tss = run_with(text, &[], options).get("train/tss");
         assert_eq!(tss[..3], [10.0, 7.0, 4.8125]);
         assert_close(&tss[19..], &[0.000271928], 1e-7, "tss at epoch 20");
-assert_close(&run_with(text, &["precision=f64"], options).get("train/tss")[19..], &[0.000271928], 1e-9, "the same in f64");
+        assert_close(
+            &run_with(text, &["precision=f64"], options).get("train/tss")[19..],
+            &[0.000271928],
+            1e-9,
+            "the same in f64",
+        );
         assert_close(
             &run_with(text, &["train.epochs=100"], options).get("network/weights"),
             &[-1.0, -1.0, 2.0, 1.0],

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::analysis::Pairs;
-use crate::crew::Crew;
+use crate::crew::{Alone, Crew};
 use crate::kernel::{Batch, KernelKind};
 use crate::model::{Precision, Simulation};
 use crate::patterns::PatternSet;
@@ -137,7 +137,8 @@ impl<'a> Block<'a> {
 
     fn engine<T: Real>(&self) -> Engine<'a, T> {
         let Self { simulation, layout, cpu, kernel, crew, .. } = *self;
-        let batch = Batch::new(simulation, cpu, kernel.lanes(cpu));
+        let crew = if kernel.can_share(simulation) { crew } else { &Alone };
+        let batch = Batch::new(simulation, cpu, kernel.lanes(cpu), crew);
         let schedule = Schedule::new(
             simulation,
             layout,

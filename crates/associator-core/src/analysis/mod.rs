@@ -12,6 +12,7 @@ pub use least_squares::LeastSquares;
 pub use separable::Separability;
 pub use verdict::{HebbianRecall, Inspection};
 
+use crate::crew::Alone;
 use crate::patterns::{Drawn, PatternSet};
 use crate::pulse::{Cancelled, Pulse};
 use crate::random::Key;
@@ -45,7 +46,7 @@ pub struct Pairs {
 impl Pairs {
     /// The pairs that `replica` is shown.
     pub fn draw(cpu: Cpu, set: &PatternSet, seed: u64, replica: u64, bias: bool) -> Self {
-        let mut drawn = Drawn::<f64>::new(cpu, set, seed, bias, 1);
+        let mut drawn = Drawn::<f64>::new(cpu, set, seed, bias, 1, &Alone);
         drawn.redraw(set, &[Key::replica(seed, replica)]);
         let columns = MatRef::from_column_major_slice(
             &drawn.values[..drawn.width * set.count()],

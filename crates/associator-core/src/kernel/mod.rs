@@ -102,8 +102,8 @@ pub(crate) struct Batch<T> {
 }
 
 impl<T: Real> Batch<T> {
-    pub fn new(simulation: &Simulation, cpu: Cpu, lanes: usize) -> Self {
-        let draw = |set| Drawn::new(cpu, set, simulation.seed, simulation.network.bias, lanes);
+    pub fn new(simulation: &Simulation, cpu: Cpu, lanes: usize, crew: &dyn Crew) -> Self {
+        let draw = |set| Drawn::new(cpu, set, simulation.seed, simulation.network.bias, lanes, crew);
         let sets = simulation.sets.iter().map(|set| draw(set)).collect();
         Self { first: 0, live: 0, keys: [Key::replica(simulation.seed, 0); MAX_LANES], sets }
     }

@@ -1,15 +1,16 @@
 //! Turns a pattern set into numbers, for each replica of a batch.
 
 use super::{Code, Coding, PatternSet, Source};
+use crate::crew::{Crew, share};
 use crate::model::NoiseKind;
 use crate::random::{Distribution, Key, Purpose, Stream, fill_units};
-use crate::simd::{Cpu, MAX_LANES, Real, dispatch};
+use crate::simd::{Aligned, Cpu, MAX_LANES, Real, dispatch};
 
 /// The pairs of one set, as rows of inputs, a constant 1 if the net has biases, and targets.
 pub(crate) struct Drawn<T> {
     /// `[replica][pair][unit]`, with one replica for a shared set. Spare values follow, so that a full
     /// vector can be read from anywhere.
-    pub values: Vec<T>,
+    pub values: Aligned<T>,
     /// The distance between replicas: 0 for a shared set.
     pub replica_stride: usize,
     pub width: usize,
@@ -29,13 +30,17 @@ struct Rows {
 
 impl<T: Real> Drawn<T> {
     /// Room for `replicas` replicas. A shared set is drawn at once.
-    pub fn new(cpu: Cpu, set: &PatternSet, seed: u64, bias: bool, replicas: usize) -> Self {
+    pub fn new(cpu: Cpu, set: &PatternSet, seed: u64, bias: bool, replicas: usize, crew: &dyn Crew) -> Self {
         let fan_in = set.inputs() + usize::from(bias);
         let width = fan_in + set.outputs();
         let rows = Rows { cpu, inputs: set.inputs(), fan_in, width, first_replica: Key::replica(seed, 0) };
         let size = set.count() * width;
         let replica_stride = if set.is_shared() { 0 } else { size };
-        let mut values = vec![T::one(); size + (replicas - 1) * replica_stride + MAX_LANES];
+        let mut values = Aligned::zeroed(size + (replicas - 1) * replica_stride + MAX_LANES);
+        // This sets the bias units. For a large set, the first touch of its pages is the slow part.
+        share(crew, values.chunks_mut(1 << 18), &mut vec![(); crew.size()], |values, ()| {
+            values.fill(T::one())
+        });
         if set.is_shared() {
             rows.draw(set, rows.first_replica, &mut values[..size]);
         }

@@ -268,25 +268,30 @@ pub(crate) fn fill_units<S: Simd, T: Real>(
     values: &mut [T],
     stride: usize,
 ) {
-    const BATCH: usize = 4;
-    let (lanes, rows) = (Lanes::<S, T>::LEN, values.len().div_ceil(stride));
-    vectorized!(simd, {
-        for first in (0..units).step_by(BATCH * lanes) {
-            let units = (units - first).min(BATCH * lanes);
-            let mut batch = [LaneStreams::across_units(simd, streams, replica, first); BATCH];
-            let batch = &mut batch[..units.div_ceil(lanes)];
-            for (index, stream) in batch.iter_mut().enumerate().skip(1) {
-                *stream = LaneStreams::across_units(simd, streams, replica, first + index * lanes);
-            }
+    /// Rows drawn before moving on to the next units, so that the writes stay near one another.
+    const BAND: usize = 16;
+    let rows = values.len().div_ceil(stride);
+    let mut one;
+    let mut many;
+    let streams: &mut [_] = if units <= Lanes::<S, T>::LEN {
+        one = [vectorized!(simd, LaneStreams::across_units(simd, streams, replica, 0))];
+        &mut one
+    } else {
+        many = LaneStreams::for_units(simd, streams, replica, 0..units);
+        &mut many
+    };
+    vectorized!(
+        simd,
+        for first in (0..rows).step_by(BAND) {
             draw_rows(
                 simd,
-                batch,
+                streams,
                 distribution,
-                rows,
-                UnitGrid { values: &mut values[first..], stride, units },
+                BAND.min(rows - first),
+                UnitGrid { values: &mut values[first * stride..], stride, units },
             );
         }
-    });
+    );
 }
 
 /// Fills `values[draw][unit]` with noise of size 1 from the vectorised generator.

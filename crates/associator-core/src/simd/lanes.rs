@@ -189,7 +189,7 @@ impl<S: Simd, T: Real> Lanes<S, T> {
     /// Each value without its fraction. One beyond the range of `i32` gives anything.
     #[inline(always)]
     pub fn truncated(self) -> S::i32s {
-        Lanes::<S, f32>::from_wide(self.wide()).part(0).to_int()
+        T::to_f32s::<S>(self.0[0]).to_int()
     }
 
     #[inline(always)]

@@ -34,20 +34,22 @@ const LN_2_LOW: f64 = -2.121_944_400_546_905_8e-4;
 impl<S: Simd, T: Real, const N: usize> Lanes<S, T, N> {
     const SINGLE: bool = T::PARTS == 1;
 
-    /// `coefficients[0] + coefficients[1] * self + ...`
+    /// `coefficients[0] + coefficients[1] * self + ...`, two terms at a time, which halves the chain of steps.
     #[inline(always)]
     pub fn polynomial(self, coefficients: &[f64]) -> Self {
-        let last = coefficients.len() - 1;
-        let mut value = Self::of(self.simd(), coefficients[last]);
-        for power in (0..last).rev() {
-            value = value.mul_add(self, Self::of(self.simd(), coefficients[power]));
+        let (simd, square, pairs) = (self.simd(), self * self, coefficients.len() / 2);
+        let mut value = Self::of(simd, coefficients[coefficients.len() - 1]);
+        for pair in (0..pairs).rev() {
+            let terms = self
+                .mul_add(Self::of(simd, coefficients[2 * pair + 1]), Self::of(simd, coefficients[2 * pair]));
+            value = if 2 * pair + 2 == coefficients.len() { terms } else { value.mul_add(square, terms) };
         }
         value
     }
 
-    /// `(scale, rest)` with `exp(self) = scale * (1 + rest)`. On overflow `scale` is infinite.
+    /// `(scale, r, series)` with `exp(self) = scale * (1 + r * series)`. On overflow `scale` is infinite.
     #[inline(always)]
-    fn exp_parts(self) -> (Self, Self) {
+    fn exp_parts(self) -> (Self, Self, Self) {
         let simd = self.simd();
         let (lowest, highest, bias) =
             if Self::SINGLE { (-87.0, 88.7, 127.0) } else { (-708.0, 709.7, 1023.0) };
@@ -61,21 +63,21 @@ impl<S: Simd, T: Real, const N: usize> Lanes<S, T, N> {
         let exponent = rounded - rounder;
         let r = exponent.mul_add(Self::of(simd, -LN_2_LOW), exponent.mul_add(Self::of(simd, -LN_2_HIGH), x));
         let scale = partwise!(rounded => T::Native::<S>::from_bits(rounded.to_bits() << T::MANTISSA_BITS));
-        (scale, r * r.polynomial(&EXP_SERIES[..if Self::SINGLE { 7 } else { 13 }]))
+        (scale, r, r.polynomial(&EXP_SERIES[..if Self::SINGLE { 7 } else { 13 }]))
     }
 
     /// `1 / (1 + exp(self))`: the logistic of `-self`.
     #[inline(always)]
     pub fn falling_logistic(self) -> Self {
-        let (one, (scale, rest)) = (Self::of(self.simd(), 1.0), self.exp_parts());
-        one / scale.mul_add(one + rest, one)
+        let (one, (scale, r, series)) = (Self::of(self.simd(), 1.0), self.exp_parts());
+        one / scale.mul_add(r.mul_add(series, one), one)
     }
 
     #[inline(always)]
     pub fn tanh(self) -> Self {
         let (simd, signed) = (self.simd(), self);
-        let (scale, rest) = (self.abs() * Self::of(simd, -2.0)).exp_parts();
-        let exp_minus_one = scale.mul_add(rest, scale - Self::of(simd, 1.0));
+        let (scale, r, series) = (self.abs() * Self::of(simd, -2.0)).exp_parts();
+        let exp_minus_one = scale.mul_add(r * series, scale - Self::of(simd, 1.0));
         let size = exp_minus_one / (exp_minus_one + Self::of(simd, 2.0));
         partwise!(size, signed => size.copysign(signed))
     }

@@ -15,6 +15,7 @@ pub(crate) trait Real: SimdFloatElement + num_traits::Float + bytemuck::Pod + Se
 
     fn repeat<S: Simd>(part: Self::Native<S>) -> Self::Parts<S>;
     fn from_f32s<S: Simd>(values: S::f32s) -> Self::Parts<S>;
+    fn to_f32s<S: Simd>(values: Self::Parts<S>) -> S::f32s;
     fn from_f64s<S: Simd>(values: [S::f64s; 2]) -> Self::Parts<S>;
     fn to_f64s<S: Simd>(values: Self::Parts<S>) -> [S::f64s; 2];
     fn select<S: Simd>(mask: S::mask32s, yes: Self::Parts<S>, no: Self::Parts<S>) -> Self::Parts<S>;
@@ -53,8 +54,12 @@ impl Real for f32 {
         [values]
     }
     #[inline(always)]
-    fn from_f64s<S: Simd>([low, high]: [S::f64s; 2]) -> [S::f32s; 1] {
-        [low.narrow(high)]
+    fn to_f32s<S: Simd>([values]: [S::f32s; 1]) -> S::f32s {
+        values
+    }
+    #[inline(always)]
+    fn from_f64s<S: Simd>(values: [S::f64s; 2]) -> [S::f32s; 1] {
+        [f64::to_f32s::<S>(values)]
     }
     #[inline(always)]
     fn to_f64s<S: Simd>([values]: [S::f32s; 1]) -> [S::f64s; 2] {
@@ -95,6 +100,10 @@ impl Real for f64 {
     fn from_f32s<S: Simd>(values: S::f32s) -> [S::f64s; 2] {
         let (low, high) = values.widen();
         [low, high]
+    }
+    #[inline(always)]
+    fn to_f32s<S: Simd>([low, high]: [S::f64s; 2]) -> S::f32s {
+        low.narrow(high)
     }
     #[inline(always)]
     fn from_f64s<S: Simd>(values: [S::f64s; 2]) -> [S::f64s; 2] {

@@ -56,7 +56,7 @@ impl<T: Real> Gram<T> {
         let mut heaviest = vec![0; crew.size()];
         match self {
             Self::Whole { coding, values, stride, heaviest_row } => {
-                let (bits, coding, stride) = (Bits::pack(simd, set, pairs), *coding, *stride);
+                let (bits, coding, stride) = (Bits::pack(simd, set, pairs, crew), *coding, *stride);
                 in_bands(values, stride, crew, &mut heaviest, pulse, |first, band, heaviest| {
                     *heaviest = bits.products(simd, coding, fan_in, first, band, stride).max(*heaviest);
                 })?;
@@ -129,26 +129,26 @@ struct Bits {
 }
 
 impl Bits {
-    fn pack<S: Simd, T: Real>(simd: S, set: &Drawn<T>, pairs: usize) -> Self {
+    fn pack<S: Simd, T: Real>(simd: S, set: &Drawn<T>, pairs: usize, crew: &dyn Crew) -> Self {
         let (fan_in, lanes) = (set.pair(0, 0).0.len(), Lanes::<S, T>::LEN);
         let words = fan_in.div_ceil(32);
         let mut values = Aligned::<u32>::zeroed(pairs.next_multiple_of(LINE) * words);
-        vectorized!(simd, {
-            for pair in 0..pairs {
-                let (input, places) = (
-                    &set.values[pair * set.width..],
-                    &mut values[pair / LINE * words * LINE + pair % LINE..],
-                );
-                for word in 0..words {
-                    let (count, mut bits) = ((fan_in - 32 * word).min(32), 0);
-                    for part in 0..count.div_ceil(lanes) {
-                        bits |= Lanes::of(simd, 0.5)
-                            .lanes_below(Lanes::<S, T>::load(simd, &input[32 * word + part * lanes..]))
-                            << (part * lanes);
+        let groups = values.chunks_exact_mut(words * LINE).enumerate();
+        share(crew, groups, &mut vec![(); crew.size()], |(group, values), ()| {
+            vectorized!(simd, {
+                for pair in group * LINE..pairs.min((group + 1) * LINE) {
+                    let (input, places) = (&set.values[pair * set.width..], &mut values[pair % LINE..]);
+                    for word in 0..words {
+                        let (count, mut bits) = ((fan_in - 32 * word).min(32), 0);
+                        for part in 0..count.div_ceil(lanes) {
+                            bits |= Lanes::of(simd, 0.5)
+                                .lanes_below(Lanes::<S, T>::load(simd, &input[32 * word + part * lanes..]))
+                                << (part * lanes);
+                        }
+                        places[word * LINE] = bits & (u32::MAX >> (32 - count));
                     }
-                    places[word * LINE] = bits & (u32::MAX >> (32 - count));
                 }
-            }
+            })
         });
         Self { pairs, words, values }
     }

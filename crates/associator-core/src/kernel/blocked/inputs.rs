@@ -2,6 +2,7 @@
 
 use super::gram::Gram;
 use super::products::{self, Rows};
+use crate::crew::{Crew, share};
 use crate::model::{Network, Noise};
 use crate::patterns::Drawn;
 use crate::random::{Distribution, Grid, LaneStreams, draw_rows};
@@ -79,10 +80,13 @@ impl<T: Real> Inputs<T> {
         }
         let (length, values) = (fan_in.next_multiple_of(lanes), &mut self.values[..]);
         vectorized!(simd, {
-            for (row, &pair) in values.chunks_exact_mut(stride).zip(pairs) {
-                let input = set.values[pair as usize * set.width..][..length].chunks_exact(lanes);
+            // The draws bring their own vectors' clean values with them, except those past the last input.
+            let start = (streams.len() * lanes).min((fan_in - 1) / lanes * lanes);
+            let is_covered = streams.len() * lanes == fan_in && fan_in == self.network.inputs;
+            for (row, &pair) in values.chunks_exact_mut(stride).zip(if is_covered { &[] } else { pairs }) {
+                let input = set.values[pair as usize * set.width..][start..length].chunks_exact(lanes);
                 let mut last = Lanes::zero(simd);
-                for (to, from) in row.chunks_exact_mut(lanes).zip(input) {
+                for (to, from) in row[start..].chunks_exact_mut(lanes).zip(input) {
                     // Adding zero keeps this a loop: a call to copy so little costs more.
                     last = Lanes::load(simd, from) + Lanes::zero(simd);
                     last.store(to);
@@ -90,17 +94,35 @@ impl<T: Real> Inputs<T> {
                 last.in_lanes((1 << (fan_in + lanes - length)) - 1, Lanes::zero(simd))
                     .store(&mut row[length - lanes..]);
             }
-            let grid = NoisyRows { values, stride, units: self.network.inputs };
+            let grid = NoisyRows {
+                clean: Rows { values: &set.values, stride: set.width },
+                pairs,
+                values,
+                stride,
+                units: self.network.inputs,
+            };
             draw_rows(simd, streams, Distribution::Noise(noise.kind, noise.input), pairs.len(), grid);
         });
     }
 
-    pub fn find_overlaps<S: Simd>(&mut self, simd: S, trials: usize) {
+    pub fn find_overlaps<S: Simd>(&mut self, simd: S, trials: usize, crew: &dyn Crew) {
         let (rows, length) = (
             Rows { values: &self.values[..], stride: self.stride() },
             self.network.fan_in().next_multiple_of(Lanes::<S, T>::LEN),
         );
-        products::gram(simd, rows, length, 0..trials, &mut self.overlaps, self.overlap_stride);
+        let (stride, band) = (self.overlap_stride, if crew.size() > 1 { 4 } else { self.overlap_stride });
+        // The longest rows first, so that the threads end together.
+        let bands = self.overlaps.chunks_mut(band * stride).take(trials.div_ceil(band)).enumerate().rev();
+        share(crew, bands, &mut vec![(); crew.size()], |(index, overlaps), ()| {
+            products::gram(
+                simd,
+                rows,
+                length,
+                index * band..trials.min((index + 1) * band),
+                overlaps,
+                stride,
+            );
+        });
     }
 
     /// Copies the Gram matrix's rows for `pairs`, as whole numbers too if `whole`, and picks out their overlaps.
@@ -138,8 +160,10 @@ impl<T: Real> Inputs<T> {
     }
 }
 
-/// Adds draws to the first `units` of each row.
+/// Sets the first `units` of each row to its pair's inputs plus draws.
 struct NoisyRows<'a, T> {
+    clean: Rows<'a, T>,
+    pairs: &'a [u32],
     values: &'a mut [T],
     stride: usize,
     units: usize,
@@ -155,13 +179,16 @@ impl<S: Simd, T: Real> Grid<S, T> for NoisyRows<'_, T> {
         draws: Lanes<S, T, N>,
     ) {
         let (simd, lanes) = (scale.simd(), Lanes::<S, T>::LEN);
+        let clean = &self.clean.row(self.pairs[row] as usize)[column * lanes..][..N * lanes];
         let values = &mut self.values[row * self.stride + column * lanes..][..N * lanes];
-        let last_lanes = (1 << (self.units - (column + N - 1) * lanes).min(lanes)) - 1;
+        let in_last = self.units - (column + N - 1) * lanes;
         for index in 0..N {
-            let clean = Lanes::load(simd, &values[index * lanes..]);
-            let noisy = draws.get(index).mul_add(scale.get(index), clean);
-            if index + 1 == N { noisy.in_lanes(last_lanes, clean) } else { noisy }
-                .store(&mut values[index * lanes..]);
+            let mut noisy =
+                draws.get(index).mul_add(scale.get(index), Lanes::load(simd, &clean[index * lanes..]));
+            if index + 1 == N && in_last < lanes {
+                noisy = noisy.in_lanes((1 << in_last) - 1, Lanes::load(simd, &values[index * lanes..]));
+            }
+            noisy.store(&mut values[index * lanes..]);
         }
     }
 }

@@ -24,7 +24,7 @@ use tile::{Desk, Job, Source, Tile, at_width};
 
 use super::tally::Scoring;
 use super::{Batch, Kernel, Training, choice};
-use crate::crew::{Alone, Crew, share};
+use crate::crew::{Crew, share};
 use crate::measure::{Measure, Needs};
 use crate::model::{Order, Presentation, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
@@ -33,7 +33,7 @@ use crate::records::TestRow;
 use crate::simd::{LaneSet, Lanes, Real, Simd};
 
 /// The trials in a block that needs no overlaps: of a test, or of the perceptrons.
-const LONG_BLOCK: usize = 192;
+const LONG_BLOCK: usize = 384;
 /// Below this many weights, a block is over before another thread could join in.
 const LEAST_SHARED: usize = 1 << 17;
 
@@ -43,7 +43,7 @@ const LEAST_SHARED: usize = 1 << 17;
 fn block_trials(simulation: &Simulation, pattern_space: bool) -> usize {
     let (inputs, outputs) = (simulation.network.fan_in() as f64, simulation.network.outputs as f64);
     match pattern_space {
-        true if choice::is_perceptron(simulation) => 4 * LONG_BLOCK,
+        true if choice::is_perceptron(simulation) => 2 * LONG_BLOCK,
         true => {
             if choice::training_set(simulation).count() < 512 {
                 12
@@ -52,7 +52,7 @@ fn block_trials(simulation: &Simulation, pattern_space: bool) -> usize {
             }
         }
         false if choice::is_narrow(simulation) => 4,
-        false => ((2.0 * inputs.sqrt()).min(outputs / 4.0) as usize / 4 * 4).clamp(8, 96),
+        false => ((1.5 * inputs.sqrt()).min(outputs / 6.0) as usize / 4 * 4).clamp(8, 72),
     }
 }
 
@@ -118,7 +118,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
             .step_by(span)
             .map(|first| Tile::new(simd, first, span.min(network.outputs - first)))
             .collect();
-        let crew = if can_share(simulation) { crew } else { &Alone };
+
         let (block, pairs) = (
             block_trials(simulation, pattern_space),
             if pattern_space { choice::training_set(simulation).count() } else { 0 },
@@ -189,7 +189,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
         let pairs: Vec<u32> =
             (0..if self.is_fresh { 0 } else { self.simulation.set(how).count() as u32 }).collect();
         self.each_tile(|tile| tile.clear_weights(&network));
-        for pairs in pairs.chunks(LONG_BLOCK / 2) {
+        for pairs in pairs.chunks(LONG_BLOCK / 4) {
             self.inputs.fetch(self.simd, &batch.sets[how.set], pairs, &mut [], how.noise);
             let rows = self.inputs.rows();
             share(self.crew, self.tiles.iter_mut(), &mut self.desks, |tile, _| {
@@ -224,7 +224,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
                 None => {
                     self.inputs.fetch(simd, set, pairs, &mut self.input_noise, how.noise);
                     if answers && learns {
-                        self.inputs.find_overlaps(simd, pairs.len());
+                        self.inputs.find_overlaps(simd, pairs.len(), self.crew);
                     }
                     (
                         if choice::is_narrow(self.simulation) {

@@ -309,7 +309,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
     /// Goes through the trials in order. Each net input gains what the block's earlier trials add to it.
     #[inline(always)]
     fn answer<const WIDTH: usize>(&mut self, job: &Job<T>, desk: &mut Desk<S, T>) {
-        let (simd, trials) = (self.simd, job.pairs.len());
+        let (simd, trials, response) = (self.simd, job.pairs.len(), job.scoring.response);
         let (outputs, steps) = (
             &mut desk.outputs.as_chunks_mut::<WIDTH>().0[..trials],
             &mut desk.steps.as_chunks_mut::<WIDTH>().0[..trials],
@@ -318,27 +318,35 @@ impl<S: Simd, T: Real> Tile<S, T> {
         let (rule, lrate) = job
             .learning
             .map_or((None, Lanes::zero(simd)), |(rule, lrate)| (Some(rule), Lanes::of(simd, lrate)));
+        if !job.answers {
+            for (steps, targets) in steps.iter_mut().zip(all_targets) {
+                units::hebbian_steps(lrate, self.masked(Lanes::<S, T, WIDTH>::bundle(targets)))
+                    .unbundle(steps);
+            }
+            self.tss = tss;
+            return;
+        }
+        let mut nets = Lanes::<S, T, WIDTH>::bundle(&outputs[0]);
         for trial in 0..trials {
+            if job.scale != T::one() {
+                nets = nets * Lanes::splat(simd, job.scale);
+            }
+            let answer = self.masked(response.apply(nets, &desk.thresholds, trial * WIDTH));
             let targets = self.masked(Lanes::<S, T, WIDTH>::bundle(&all_targets[trial]));
-            let mut errors = targets;
-            if job.answers {
-                let mut nets = Lanes::bundle(&outputs[trial]);
-                if rule.is_some() {
-                    for (earlier, &overlap) in steps[..trial].iter().zip(job.overlaps.row(trial)) {
-                        nets = Lanes::bundle(earlier).mul_add(Lanes::splat(simd, overlap), nets);
-                    }
-                }
-                if job.scale != T::one() {
-                    nets = nets * Lanes::splat(simd, job.scale);
-                }
-                let answer = self.masked(job.scoring.response.apply(nets, &desk.thresholds, trial * WIDTH));
-                answer.unbundle(&mut outputs[trial]);
-                errors = targets - answer;
-                tss += errors.dot(errors).wide();
-            }
+            let (errors, next) = (targets - answer, (trial + 1).min(trials - 1));
+            nets = Lanes::bundle(&outputs[next]);
             if let Some(rule) = rule {
-                units::steps(rule, lrate, targets, errors).unbundle(&mut steps[trial]);
+                // Each trial waits for the one before it, so all that need not wait is summed meanwhile.
+                let (latest, overlaps) =
+                    (units::steps(rule, lrate, targets, errors), &job.overlaps.row(next)[..=trial]);
+                for (earlier, &overlap) in steps[..trial].iter().zip(overlaps) {
+                    nets = Lanes::bundle(earlier).mul_add(Lanes::splat(simd, overlap), nets);
+                }
+                nets = latest.mul_add(Lanes::splat(simd, overlaps[trial]), nets);
+                latest.unbundle(&mut steps[trial]);
             }
+            answer.unbundle(&mut outputs[trial]);
+            tss += errors.dot(errors).wide();
         }
         self.tss = tss;
     }

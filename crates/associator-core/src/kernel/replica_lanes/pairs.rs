@@ -69,14 +69,14 @@ impl<T: Real> Pairs<T> {
     /// Fills one row of `rows` for each of `slots`, and may spoil the next [`MAX_LANES`] values.
     #[inline(never)]
     pub fn fetch<S: Simd>(&self, simd: S, set: &Drawn<T>, slots: &[Words<S>], rows: &mut [Lanes<S, T>]) {
-        let (width, lanes) = (set.width, Lanes::<S, T>::LEN);
+        let (width, lanes, all) = (set.width, Lanes::<S, T>::LEN, &set.values[..]);
         vectorized!(
             simd,
             match &self.method {
                 Method::Broadcast => {
                     for (slot, row) in slots.iter().zip(rows.chunks_exact_mut(width)) {
                         for (unit, &value) in
-                            row.iter_mut().zip(&set.values[self.listed[slot[0] as usize] as usize * width..])
+                            row.iter_mut().zip(&all[self.listed[slot[0] as usize] as usize * width..])
                         {
                             *unit = Lanes::splat(simd, value);
                         }
@@ -106,7 +106,7 @@ impl<T: Real> Pairs<T> {
                         }
                         // The last square runs over into the next row, which is written later.
                         for first in (0..width).step_by(lanes) {
-                            let (values, mut square) = (&set.values[first..], [Lanes::zero(simd); MAX_LANES]);
+                            let (values, mut square) = (&all[first..], [Lanes::zero(simd); MAX_LANES]);
                             for lane in 0..lanes {
                                 square[lane] = Lanes::load(simd, &values[starts[lane]..]);
                             }
