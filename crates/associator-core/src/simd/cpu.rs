@@ -102,3 +102,21 @@ macro_rules! dispatch {
 }
 
 pub(crate) use {dispatch, vectorized};
+
+/// Asks for the cache line that lies `lines` beyond the end of `values`.
+#[inline(always)]
+pub(crate) fn prefetch<V>(values: &[V], lines: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = Level::baseline().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn fetch(_sse2: Sse2, address: *const i8) {
+                _mm_prefetch::<_MM_HINT_T1>(address);
+            }
+        );
+        fetch(sse2, values.as_ptr_range().end.cast::<i8>().wrapping_add(64 * lines));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (values, lines);
+}

@@ -5,10 +5,13 @@
 
 use fearless_simd::{SimdIntWiden, prelude::*};
 
-use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
+use crate::simd::{Lanes, MAX_LANES, Real, Simd, prefetch, vectorized};
 
 /// Columns of weights taken at a time, which then stay in the level-1 cache for every trial.
 const DEPTH: usize = 128;
+
+/// Larger tiles come from main memory and gain by prefetching. Smaller ones lose by it.
+const MOST_CACHED_BYTES: usize = 1 << 19;
 
 /// Equally spaced rows of scalars.
 #[derive(Clone, Copy)]
@@ -93,10 +96,19 @@ pub(super) fn forward<S: Simd, V: Sum<S>, const WIDTH: usize>(
     inputs: Rows<V::Scalar>,
     nets: &mut [[V; WIDTH]],
 ) {
+    let is_far = size_of_val(columns) > MOST_CACHED_BYTES;
     vectorized!(simd, {
         for (part, columns) in columns.chunks(DEPTH).enumerate() {
             let inputs = Rows { values: &inputs.values[part * DEPTH..], ..inputs };
-            in_groups!(&mut *nets, |first, nets| forward_group(simd, columns, inputs, first, part > 0, nets));
+            in_groups!(&mut *nets, |first, nets| {
+                if is_far {
+                    // Each group asks for its share of the next columns.
+                    let ahead = |input| prefetch(columns, first / 6 * DEPTH + input);
+                    forward_group(simd, columns, inputs, first, part > 0, nets, ahead);
+                } else {
+                    forward_group(simd, columns, inputs, first, part > 0, nets, |_| ());
+                }
+            });
         }
     });
 }
@@ -109,6 +121,7 @@ fn forward_group<S: Simd, V: Sum<S>, const WIDTH: usize, const TRIALS: usize>(
     first: usize,
     continued: bool,
     nets: &mut [[V; WIDTH]; TRIALS],
+    ahead: impl Fn(usize),
 ) {
     let (mut rows, mut sums) = ([&[][..]; TRIALS], [[V::nothing(simd); WIDTH]; TRIALS]);
     for trial in 0..TRIALS {
@@ -118,6 +131,7 @@ fn forward_group<S: Simd, V: Sum<S>, const WIDTH: usize, const TRIALS: usize>(
         }
     }
     for input in 0..columns.len() {
+        ahead(input);
         for trial in 0..TRIALS {
             add_scaled(simd, &mut sums[trial], &columns[input], rows[trial][input]);
         }
@@ -135,10 +149,20 @@ pub(super) fn update<S: Simd, T: Real, const WIDTH: usize>(
     inputs: Rows<T>,
     steps: &[[Lanes<S, T>; WIDTH]],
 ) {
-    vectorized!(
-        simd,
-        in_groups!(columns, |first, columns| update_group(simd, columns, inputs, first, steps))
-    );
+    vectorized!(simd, {
+        if size_of_val(columns) > MOST_CACHED_BYTES {
+            in_groups!(columns, |first, columns| update_group(simd, columns, inputs, first, steps, prefetch));
+        } else {
+            in_groups!(columns, |first, columns| update_group(
+                simd,
+                columns,
+                inputs,
+                first,
+                steps,
+                |_, _| ()
+            ));
+        }
+    });
 }
 
 #[inline(always)]
@@ -148,13 +172,15 @@ fn update_group<S: Simd, T: Real, const WIDTH: usize, const INPUTS: usize>(
     inputs: Rows<T>,
     first: usize,
     steps: &[[Lanes<S, T>; WIDTH]],
+    ahead: impl Fn(&[[Lanes<S, T>; WIDTH]], usize),
 ) {
     let mut sums = [[Lanes::zero(simd); WIDTH]; INPUTS];
     for input in 0..INPUTS {
         assign(&mut sums[input], &columns[input]);
     }
     let mut place = first;
-    for steps in steps {
+    for (trial, steps) in steps.iter().enumerate() {
+        ahead(columns, trial);
         let values = &inputs.values[place..place + INPUTS];
         for input in 0..INPUTS {
             add_scaled(simd, &mut sums[input], steps, values[input]);
