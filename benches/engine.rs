@@ -10,7 +10,8 @@ use associator::{Destination, Experiment, KernelKind, Options, Plan};
 use associator_core::model::NoiseKind;
 use associator_core::random::{Key, Purpose, fill};
 use associator_core::simd::Cpu;
-use criterion::{Criterion, Throughput};
+use criterion::{Criterion, SamplingMode, Throughput};
+use fearless_simd::{Level, dispatch, prelude::*};
 
 const ONE_THREAD: Options = Options { threads: NonZeroUsize::new(1), kernel: None, isa: None };
 const SUMMARY_ONLY: [&str; 3] = ["record.replicas=0", "record.weights=none", "record.measures=tss"];
@@ -41,6 +42,7 @@ fn time(criterion: &mut Criterion, group: &str, name: &str, throughput: Throughp
     criterion
         .benchmark_group(group)
         .throughput(throughput)
+        .sampling_mode(SamplingMode::Flat)
         .bench_function(name, |bencher| bencher.iter(&mut work));
 }
 
@@ -50,10 +52,24 @@ fn time_trials(criterion: &mut Criterion, group: &str, name: &str, plan: &Plan, 
     time(criterion, group, name, elements, || plan.run_dry().expect("the run succeeds"));
 }
 
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+fn thread_counts() -> impl Iterator<Item = usize> {
+    (0..).map(|power| 1 << power).take_while(|&threads| threads <= cores())
+}
+
 fn kernels(criterion: &mut Criterion) {
     let reference = ("reference".into(), Options { kernel: Some(KernelKind::Reference), ..ONE_THREAD });
-    let levels =
-        Cpu::available().map(|cpu| (cpu.isa().to_string(), Options { isa: Some(cpu.isa()), ..ONE_THREAD }));
+    let levels = Cpu::available().flat_map(|cpu| {
+        [KernelKind::ReplicaLanes, KernelKind::Blocked].map(|kernel| {
+            (
+                format!("{kernel}/{}", cpu.isa()),
+                Options { kernel: Some(kernel), isa: Some(cpu.isa()), ..ONE_THREAD },
+            )
+        })
+    });
     for (level, options) in levels.chain([reference]) {
         for units in [4, 8, 17, 32, 64] {
             let (name, plan) = (format!("{units}x{units}/{level}"), square_net(units, &[], options));
@@ -95,6 +111,47 @@ fn settings(criterion: &mut Criterion) {
     }
 }
 
+/// Multiply-adds on registers alone, with enough of them under way to fill the pipelines. Returns their count.
+#[inline(always)]
+fn multiply_add<S: Simd>(simd: S) -> usize {
+    const ROUNDS: usize = 10_000_000;
+    let factor = S::f32s::splat(simd, black_box(1e-3));
+    let mut sums = black_box([factor; 12]);
+    for _ in 0..ROUNDS {
+        for sum in &mut sums {
+            *sum = factor.mul_add(factor, *sum);
+        }
+    }
+    let done = sums;
+    ROUNDS * size_of_val(&black_box(done)) / size_of::<f32>()
+}
+
+/// One replica of a square net that learns from noisy patterns, on `threads` threads.
+fn large_net(units: usize, threads: usize) -> Plan {
+    let epochs = (3e11 / (4 * 384 * units * units) as f64).ceil();
+    let text = format!(
+        "patterns.set = {{ kind = 'random', inputs = {units}, count = 384 }}
+         train = {{ lrate = '0.5/n', epochs = {epochs}, order = 'permuted', noise = 0.5 }}"
+    );
+    let options = Options { threads: NonZeroUsize::new(threads), ..ONE_THREAD };
+    plan(Experiment::from_toml(&text, ".").expect("the text is valid"), &SUMMARY_ONLY, options)
+}
+
+fn large_nets(criterion: &mut Criterion) {
+    let one_core = || dispatch!(Level::new(), simd => multiply_add(simd));
+    time(criterion, "large_flop", "peak", Throughput::Elements((2 * one_core() * cores()) as u64), || {
+        std::thread::scope(|scope| (0..cores()).for_each(|_| drop(scope.spawn(one_core))));
+    });
+    for units in [1000, 1024, 1025, 1537, 2048, 3001, 4096, 6007, 8192] {
+        let name = format!("ladder/{units}");
+        time_trials(criterion, "large_flop", &name, &large_net(units, cores()), 4 * units * units);
+    }
+    for threads in thread_counts() {
+        let name = format!("one_replica/{threads}_threads");
+        time_trials(criterion, "large_flop", &name, &large_net(4096, threads), 4 * 4096 * 4096);
+    }
+}
+
 fn generator(criterion: &mut Criterion) {
     let mut values = vec![0.0; 64 * 128];
     for cpu in Cpu::available() {
@@ -120,9 +177,8 @@ fn generator(criterion: &mut Criterion) {
 }
 
 fn ensemble(criterion: &mut Criterion) {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     for (name, replicas) in [("central-tendency", 100_000), ("rule-of-78", 20_000)] {
-        for threads in (0..).map(|power| 1 << power).take_while(|&threads| threads <= cores) {
+        for threads in thread_counts() {
             let count = format!("replicas={replicas}");
             let options = Options { threads: NonZeroUsize::new(threads), ..ONE_THREAD };
             let plan = plan(
@@ -184,7 +240,7 @@ fn main() {
         .warm_up_time(Duration::from_millis(200))
         .measurement_time(Duration::from_secs(1));
     let mut criterion = brisk.configure_from_args();
-    for benchmarks in [kernels, settings, generator, ensemble, studies, writer] {
+    for benchmarks in [kernels, settings, large_nets, generator, ensemble, studies, writer] {
         benchmarks(&mut criterion);
     }
     criterion.final_summary();
