@@ -1,6 +1,6 @@
 //! The capacity curves against their formulas.
 
-use crate::support::{assert_close, assert_mentions, run};
+use crate::support::{all_engines, assert_close, assert_mentions, run, run_with};
 
 #[test]
 fn hebbian_theory_has_the_known_values_and_the_simulation_meets_them() {
@@ -100,4 +100,31 @@ fn covers_formula_is_exact_for_a_few_gaussian_inputs() {
     let result = run(text, &[]);
     assert_close(&result.get("analysis/separable_theory"), &[16.0 / 32.0], 1e-12, "theory");
     result.assert_means("analysis/separable", &[(0, 0.5)], 0.0);
+}
+
+#[test]
+fn ties_are_exact_at_a_rate_that_is_no_power_of_two() {
+    let text =
+        "replicas = 300\npatterns.set = { kind = 'random', inputs = 10, count = 4 }\ntrain = { epochs = 3 }
+        test.recall = {}\ntest.harmed = { weight_noise = 0.5 }\nrecord.measures = 'bit_error'";
+    for change in ["train.rule=hebb", "network.activation=sign"] {
+        let whole = run(text, &[change, "train.lrate=1", "test.harmed.weight_noise=5"]);
+        let weights: Vec<f64> = whole.get("network/weights").iter().map(|weight| weight / 10.0).collect();
+        for options in all_engines() {
+            let tenth = run_with(text, &[change], options);
+            for path in ["train/bit_error", "test/recall/bit_error", "test/harmed/bit_error"] {
+                assert_close(&tenth.get(path), &whole.get(path), 1e-6, path);
+            }
+            assert_close(&tenth.get("network/weights"), &weights, 1e-6, "weights");
+        }
+    }
+}
+
+#[test]
+fn few_bipolar_inputs_are_not_in_general_position() {
+    let text = "patterns.set = { kind = 'random', inputs = 8, count = 16 }\ntrain = {}
+        analysis.compute = 'separable'\nrecord.theory = true";
+    let result = run(text, &[]);
+    assert!(result.file.optional_variable("analysis/separable_theory").unwrap().is_none());
+    assert_mentions(&result.warnings.join("\n"), &["analysis/separable", "at least 32"]);
 }

@@ -83,3 +83,24 @@ fn where_no_closed_form_applies_none_is_written_and_the_run_says_why() {
     assert!(mixed.at("train/tss_theory", &[0])[0].is_nan() && mixed.at("train/tss_theory", &[1])[0] > 26.0);
     assert_mentions(&mixed.warnings.concat(), &["train/tss", "in some conditions"]);
 }
+
+#[test]
+fn the_bound_under_strong_noise_is_the_same_at_every_unstable_rate() {
+    let text =
+        "patterns.set.pairs = \"a 1 0 | 1\\nb 0 1 | -1\"\ntrain = { noise = 1, noise_kind = 'gaussian' }";
+    for lrate in ["0.4", "0.51", "0.9"] {
+        assert_mentions(
+            &run(text, &[&format!("train.lrate={lrate}")]).warnings.join("\n"),
+            &["stable bound of 0.354"],
+        );
+    }
+}
+
+#[test]
+fn a_slow_theory_is_announced() {
+    let text = "patterns.set = { kind = 'random', inputs = 256, count = 256, shared = true }
+        train = { order = 'sampled', epochs = 20 }\nrecord.theory = true";
+    let plan =
+        associator::Plan::new(crate::support::experiment(text, &[]).unwrap(), Default::default()).unwrap();
+    assert_mentions(&plan.warnings().join("\n"), &["the theory will take about"]);
+}

@@ -66,7 +66,7 @@ pub struct ShowArguments {
     /// Choose a swept value, an epoch or a replica, such as noise=0.5 or epoch=10
     #[arg(long, value_name = "DIMENSION=VALUE")]
     pub at: Vec<String>,
-    /// Show every epoch, condition, pattern and unit
+    /// Show every row and column; tables by pattern or unit are still of one epoch
     #[arg(long)]
     pub all: bool,
 }

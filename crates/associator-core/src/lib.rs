@@ -1,6 +1,6 @@
 //! The pattern associator itself: model, patterns, random streams and kernels. No files, no threads.
 //!
-//! A [`model::Simulation`] says what to run and a [`records::Layout`] what to keep. [`block::run`] turns
+//! A [`model::Simulation`] says what to run and a [`records::Layout`] what to keep. [`block::Block::run`] turns
 //! them into the records of a range of replicas. Most programs want the `associator` crate, which adds
 //! experiment files, threads and result files.
 

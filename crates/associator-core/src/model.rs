@@ -200,9 +200,9 @@ impl Damage {
         self != Self::default()
     }
 
-    /// The draws that change single weights, in the order in which they do.
-    pub(crate) fn draws(self) -> impl Iterator<Item = (Purpose, Distribution)> {
-        let noise = (Purpose::WeightNoise, Distribution::Noise(NoiseKind::Uniform, self.weight_noise));
+    /// The draws that change single weights, in the order in which they do. `unit` is [`Simulation::weight_unit`].
+    pub(crate) fn draws(self, unit: f64) -> impl Iterator<Item = (Purpose, Distribution)> {
+        let noise = (Purpose::WeightNoise, Distribution::Noise(NoiseKind::Uniform, self.weight_noise / unit));
         let lesions = (Purpose::WeightLesions, Distribution::lesion(self.lesion_weights));
         (self.weight_noise > 0.0)
             .then_some(noise)
@@ -245,6 +245,22 @@ impl Simulation {
     /// The set that `presentation` shows.
     pub fn set(&self, presentation: &Presentation) -> &PatternSet {
         &self.sets[presentation.set]
+    }
+
+    /// What a weight of 1 in a kernel is worth.
+    ///
+    /// Whole-number patterns give many net inputs of exactly 0. At a rate such as 1/10, rounding would break those
+    /// ties, and not evenly. So where every change is a whole number of learning rates, weights count them.
+    pub(crate) fn weight_unit(&self) -> f64 {
+        let lrate = self.phases[0].lrate;
+        let counts = |Phase { presentation: how, rule, lrate: own, .. }: &Phase| {
+            let is_whole =
+                *rule == Rule::Hebb || matches!(how.activation, Activation::Threshold | Activation::Sign);
+            is_whole && *own == lrate && how.noise.bound() == 0.0 && self.set(how).largest_value() <= 1e6
+        };
+        // Within these bounds nothing can overflow, in either unit. A power of two is exact as it is.
+        let is_needed = (1e-12..=1e3).contains(&lrate) && lrate.to_bits() << 12 != 0;
+        if is_needed && self.network.init == 0.0 && self.phases.iter().all(counts) { lrate } else { 1.0 }
     }
 
     /// Training trials of one replica that never stops early.

@@ -16,7 +16,7 @@ use crate::{Experiment, Result, ResultFile, examples};
 /// One pattern set, as replica 0 of its experiment has it.
 #[derive(Clone, Debug)]
 pub struct InspectedSet {
-    /// Its name in the experiment, or its file's.
+    /// Its name in the experiment, with the condition if there is a sweep; or its file's.
     pub name: String,
     /// Its sizes and its pairs' names.
     pub set: Arc<PatternSet>,
@@ -66,7 +66,11 @@ impl InspectedSet {
             )?;
             let (name, activation) =
                 if is_experiment { (own_name, activation) } else { (&name, Activation::Linear) };
-            Ok(Self { name: name.clone(), cut: activation.cut(&set), set, seed: experiment.run.seed.0 })
+            let name = match experiment.sweep.describe(0) {
+                condition if condition.is_empty() => name.clone(),
+                condition => format!("{name} (with {condition})"),
+            };
+            Ok(Self { name, cut: activation.cut(&set), set, seed: experiment.run.seed.0 })
         };
         experiment.model.sets.iter().zip(sets).map(inspected).collect()
     }

@@ -9,7 +9,7 @@ use super::{split, variables};
 use crate::terminal::table;
 
 /// The most conditions and curves shown.
-const CONDITIONS: usize = 12;
+const CONDITIONS: usize = 24;
 const CURVES: usize = 4;
 
 /// The first measure of training and of each test: against epochs, or at the end of each condition.

@@ -10,6 +10,18 @@ use crate::patterns::{Coding, PatternSet};
 /// The largest Gram matrix that is chosen unasked.
 const MOST_GRAM_BYTES: f64 = 2.2e9;
 
+/// The most values in a replica's own training set that are held for every lane unasked.
+const MOST_OWN_VALUES: f64 = 2e6;
+
+fn own_values(simulation: &Simulation) -> f64 {
+    let own = simulation
+        .phases
+        .iter()
+        .map(|phase| simulation.set(&phase.presentation))
+        .filter(|set| !set.is_shared());
+    own.map(|set| set.count() as f64 * (set.inputs() + set.outputs()) as f64).fold(0.0, f64::max)
+}
+
 impl KernelKind {
     /// The fastest kernel for a simulation.
     pub fn choose(simulation: &Simulation) -> Self {
@@ -18,6 +30,7 @@ impl KernelKind {
             .filter(|kernel| kernel.obstacle(simulation).is_none());
         let costs = usable
             .filter(|&kernel| kernel != Self::PatternSpace || suits_pattern_space(simulation))
+            .filter(|&kernel| kernel != Self::ReplicaLanes || own_values(simulation) <= MOST_OWN_VALUES)
             .map(|kernel| (kernel.training_work(simulation), kernel));
         costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(Self::Blocked, |(_, kernel)| kernel)
     }

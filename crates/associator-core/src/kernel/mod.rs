@@ -164,7 +164,7 @@ pub(crate) trait Kernel<T>: Send {
         Ok(())
     }
 
-    /// Fills the weights, `[output][input][lane]`, and the biases, `[output][lane]` or empty.
+    /// Fills the weights, `[output][input][lane]`, and the biases, `[output][lane]` or empty, in units of [`Simulation::weight_unit`].
     /// If `damaged`, they are those of the copy that the last test used.
     fn read_weights(&mut self, damaged: bool, into: (&mut [T], &mut [T]));
 

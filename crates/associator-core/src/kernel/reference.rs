@@ -15,6 +15,8 @@ pub(super) struct Reference<'a, T> {
     weights: Vec<Vec<T>>,
     /// The copy that the last test used.
     tested: Vec<Vec<T>>,
+    /// What a weight of 1 is worth.
+    unit: f64,
     phase: usize,
     draws: Option<Draws>,
 }
@@ -37,7 +39,15 @@ struct Trial<T> {
 
 impl<'a, T: Real> Reference<'a, T> {
     pub fn new(simulation: &'a Simulation, measures: &'a [Measure]) -> Self {
-        Self { simulation, measures, weights: Vec::new(), tested: Vec::new(), phase: 0, draws: None }
+        Self {
+            simulation,
+            measures,
+            weights: Vec::new(),
+            tested: Vec::new(),
+            unit: simulation.weight_unit(),
+            phase: 0,
+            draws: None,
+        }
     }
 
     fn draws(&self, place: Key, replica: Key) -> Draws {
@@ -63,7 +73,9 @@ impl<'a, T: Real> Reference<'a, T> {
         let (clean_input, clean_target) = batch.sets[how.set].pair(0, pair);
         let input = with_noise(clean_input, &mut draws.input_noise, how.noise.kind, how.noise.input);
         let target = with_noise(clean_target, &mut draws.target_noise, how.noise.kind, how.noise.target);
-        let nets = weights.iter().map(|row| row.iter().zip(&input).map(|(&w, &x)| w * x).sum());
+        let nets = weights
+            .iter()
+            .map(|row| row.iter().zip(&input).map(|(&w, &x)| w * x).sum::<T>() * T::of(self.unit));
         let output: Vec<T> =
             nets.zip(&mut draws.firing).map(|(net, firing)| activate(how, net, firing)).collect();
         let cut = T::of(how.activation.cut(self.simulation.set(how)));
@@ -81,7 +93,7 @@ impl<'a, T: Real> Reference<'a, T> {
                 stream(Purpose::InputLesions, 0),
             );
             for w in &mut row[..self.simulation.network.inputs] {
-                *w += T::of(damage.weight_noise * noise.noise(NoiseKind::Uniform));
+                *w += T::of(damage.weight_noise / self.unit * noise.noise(NoiseKind::Uniform));
                 if (weights.unit() < damage.lesion_weights) | (inputs.unit() < damage.lesion_inputs) {
                     *w = T::zero();
                 }
@@ -205,7 +217,7 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
                     self.present(&self.weights, &phase.presentation, pair as usize, &mut draws, batch);
                 totals.add(&trial);
                 if training.stopping.learning != 0 {
-                    self.learn(&trial, phase.rule, T::of(phase.lrate));
+                    self.learn(&trial, phase.rule, T::of(phase.lrate / self.unit));
                 }
                 pulse.beat(1)?;
             }

@@ -9,12 +9,18 @@ pub(super) struct Response<T> {
     activation: Activation,
     /// `1 / temp`, negated for the sigmoid.
     gain: T,
+    /// What a net input of 1 is worth, unless that is 1.
+    unit: Option<T>,
 }
 
 impl<T: Real> Response<T> {
-    pub fn new(how: &Presentation) -> Self {
+    pub fn new(how: &Presentation, unit: f64) -> Self {
         let sign = if how.activation == Activation::Sigmoid { -1.0 } else { 1.0 };
-        Self { activation: how.activation, gain: T::of(sign / how.temp) }
+        Self {
+            activation: how.activation,
+            gain: T::of(sign / how.temp),
+            unit: (unit != 1.0).then(|| T::of(unit)),
+        }
     }
 
     /// Turns net inputs into outputs.
@@ -25,12 +31,15 @@ impl<T: Real> Response<T> {
     #[inline(always)]
     pub fn apply<S: Simd, const N: usize>(
         self,
-        nets: Lanes<S, T, N>,
+        mut nets: Lanes<S, T, N>,
         thresholds: &[Lanes<S, T>],
         first: usize,
     ) -> Lanes<S, T, N> {
         let simd = nets.simd();
         let (zero, one) = (Lanes::zero(simd), Lanes::of(simd, 1.0));
+        if let Some(unit) = self.unit {
+            nets = nets * Lanes::splat(simd, unit);
+        }
         match self.activation {
             Activation::Linear => nets,
             Activation::Threshold => nets.if_above(zero, one, zero),

@@ -115,8 +115,13 @@ impl<'a, T: Real> Schedule<'a, T> {
             let (section, network) = (self.layout.section(Group::Network), &self.simulation.network);
             let values =
                 &mut records[section.span(section.epochs.len() - 1..section.epochs.len(), self.lanes)];
-            self.kernel
-                .read_weights(false, values.split_at_mut(network.inputs * network.outputs * self.lanes));
+            read_weights(
+                &mut *self.kernel,
+                self.simulation,
+                false,
+                values,
+                network.inputs * network.outputs * self.lanes,
+            );
         }
         self.blank_diverged(records);
     }
@@ -221,8 +226,13 @@ impl<'a, T: Real> Schedule<'a, T> {
                         )?;
                         if let Some(distances) = &mut self.distances {
                             self.kernel.settle_weights(batch, pulse)?;
-                            self.kernel
-                                .read_weights(test.damage.is_any(), distances.weights.split_at_mut(weights));
+                            read_weights(
+                                &mut *self.kernel,
+                                self.simulation,
+                                test.damage.is_any(),
+                                &mut distances.weights,
+                                weights,
+                            );
                             let last = values.len() - self.lanes;
                             distances.measure(
                                 self.simulation,
@@ -236,7 +246,7 @@ impl<'a, T: Real> Schedule<'a, T> {
                         self.kernel.settle_weights(batch, pulse)?;
                         self.final_weights = *row == section.epochs.len();
                         if !self.final_weights {
-                            self.kernel.read_weights(false, values.split_at_mut(weights));
+                            read_weights(&mut *self.kernel, self.simulation, false, values, weights);
                         }
                     }
                 }
@@ -281,5 +291,20 @@ impl<'a, T: Real> Schedule<'a, T> {
                 values.iter_mut().skip(lane).step_by(self.lanes).for_each(|value| *value = T::nan());
             }
         }
+    }
+}
+
+/// Fills `values` with this many `weights` and then the biases, at their true worth.
+fn read_weights<T: Real>(
+    kernel: &mut dyn Kernel<T>,
+    simulation: &Simulation,
+    damaged: bool,
+    values: &mut [T],
+    weights: usize,
+) {
+    kernel.read_weights(damaged, values.split_at_mut(weights));
+    let unit = T::of(simulation.weight_unit());
+    if unit != T::one() {
+        values.iter_mut().for_each(|value| *value *= unit);
     }
 }

@@ -72,8 +72,9 @@ fn hebbian_bit_error(simulation: &Simulation, test: usize) -> Option<f64> {
 fn property(simulation: &Simulation, property: Property) -> Option<f64> {
     let (analysis, bias) = (simulation.analysis.as_ref()?, simulation.network.bias);
     let set = analysis.set();
-    let (_, targets) =
-        own_random(set).filter(|&(inputs, _)| is_fair(inputs) || inputs.coding == Coding::Gaussian)?;
+    let (_, targets) = own_random(set).filter(|&(inputs, _)| {
+        (is_fair(inputs) && set.inputs() >= 32) || inputs.coding == Coding::Gaussian
+    })?;
     let (pairs, fan_in) = (set.count(), set.inputs() + usize::from(bias));
     let (rank, (mean, variance)) = (pairs.min(fan_in), targets.mean_and_variance());
     match property {

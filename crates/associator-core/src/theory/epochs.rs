@@ -16,6 +16,16 @@ pub(super) fn states(order: Order, trials: usize) -> f64 {
     if order == Order::Permuted { 3.0 + (1u64 << trials.min(MOST_PERMUTED)) as f64 / 2.0 } else { 3.0 }
 }
 
+/// The times that an epoch calls on one trial's formula.
+pub(super) fn steps(order: Order, trials: usize) -> f64 {
+    trials as f64
+        * match order {
+            Order::Sequential => 1.0,
+            Order::Sampled => trials as f64,
+            Order::Permuted => states(order, trials),
+        }
+}
+
 pub(super) struct Epoch<'a> {
     pub phase: &'a Phase,
     pub pairs: &'a Pairs,

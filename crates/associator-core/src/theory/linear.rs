@@ -58,6 +58,27 @@ pub(super) fn memory(simulation: &Simulation, layout: &Layout) -> f64 {
     8.0 * (fan_in + outputs) * (fan_in * states.fold(0.0, f64::max) + pairs)
 }
 
+pub(super) fn work(simulation: &Simulation, layout: &Layout) -> f64 {
+    let variables = covered(simulation, layout);
+    if variables.is_empty() {
+        return 0.0;
+    }
+    let mut steps: f64 = (simulation.phases.iter())
+        .map(|phase| {
+            phase.epochs as f64 * epochs::steps(phase.order, simulation.set(&phase.presentation).trials())
+        })
+        .sum();
+    for (index, test) in simulation.tests.iter().enumerate() {
+        if variables.iter().any(|variable| variable.group == Group::Test(index)) {
+            steps += 0.3
+                * layout.epochs(Group::Test(index)).len() as f64
+                * simulation.set(&test.presentation).count() as f64;
+        }
+    }
+    let fan_in = simulation.network.fan_in() as f64;
+    steps * (800.0 + 0.6 * fan_in * (fan_in + simulation.network.outputs as f64))
+}
+
 pub(super) fn predict(
     simulation: &Simulation,
     layout: &Layout,

@@ -36,7 +36,7 @@ pub enum NoClosedForm {
     NotHebbianRecall,
     /// Properties of anything but an even random set.
     #[strum(
-        to_string = "the closed form needs each replica's own random set, with Gaussian or even bipolar inputs and even targets"
+        to_string = "the closed form needs each replica's own random set, with even targets, and Gaussian inputs or at least 32 even bipolar ones"
     )]
     NotRandom,
 }
@@ -65,6 +65,11 @@ pub fn memory(simulation: &Simulation, layout: &Layout) -> f64 {
     8.0 * layout.points() as f64 + linear::memory(simulation, layout)
 }
 
+/// The rough nanoseconds that [`predict`] takes.
+pub fn work(simulation: &Simulation, layout: &Layout) -> f64 {
+    linear::work(simulation, layout)
+}
+
 /// What the bias unit and noise add to the expected squared length of a phase's inputs.
 fn added_square(simulation: &Simulation, phase: &Phase) -> f64 {
     let (noise, network) = (phase.presentation.noise, simulation.network);
@@ -88,7 +93,7 @@ pub fn exceeded_bound(simulation: &Simulation, phase: &Phase, cpu: Cpu) -> Optio
     if phase.presentation.noise.input > 0.0
         && set.is_shared()
         && is_small
-        && (0.75 * bound..1.25 * bound).contains(&phase.lrate)
+        && phase.lrate > safe_lrate(simulation, phase)
     {
         let pairs = Pairs::draw(cpu, set, simulation.seed, 0, network.bias);
         bound = epochs::stability_bound(network, phase, set, &pairs, bound);

@@ -141,7 +141,7 @@ impl Plan {
             let replica_work = self.conditions[condition].replica_work;
             (seconds + self.seconds_per_work(condition) * replica_work, work + replica_work)
         });
-        self.work * seconds / work / self.budget.threads.min(machine::cores()) as f64
+        self.work * seconds / work / self.budget.threads.min(machine::cores()) as f64 + self.theory_seconds()
     }
 
     fn seconds_per_work(&self, condition: usize) -> f64 {
@@ -160,6 +160,8 @@ impl Plan {
         let mut pulse = Pulse::new(settings.simulation.network.size(), &mut report);
         let finished = block.run(&mut Singles::default(), &mut Workspace::default(), &mut pulse).is_ok();
         match first_report {
+            // An analysis has no trials to count, so its work is taken at its rough worth.
+            _ if !finished && (trials == 0 || settings.simulation.analysis.is_some()) => 1e-9,
             Some(first) if !finished => {
                 first.elapsed().as_secs_f64() / (trials as f64 * self.work_per_trial(&unit))
             }

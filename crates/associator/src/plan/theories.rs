@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use associator_core::theory::{self, NoClosedForm};
 
 use super::Plan;
-use crate::wording::list;
+use crate::wording::{duration, list};
 
 impl Plan {
     /// Each array that a condition records, and whether that condition has a theory of it.
@@ -30,6 +30,22 @@ impl Plan {
         for (array, gap) in self.coverage() {
             self.schema.arrays[array].predicted |= gap.is_none();
         }
+    }
+
+    /// The rough seconds that all theories take. Each condition's takes one thread.
+    pub(super) fn theory_seconds(&self) -> f64 {
+        let conditions = self.conditions.iter().enumerate().filter(|_| self.experiment.record.theory);
+        let work: f64 = conditions
+            .map(|(index, condition)| theory::work(&condition.simulation, self.layout(index)))
+            .sum();
+        1e-9 * work / self.budget.threads.min(self.conditions.len()) as f64
+    }
+
+    pub(super) fn slow_theory(&self) -> Option<String> {
+        let seconds = self.theory_seconds();
+        (seconds > 5.0 && seconds > 2e-9 * self.work).then(|| {
+            format!("the theory will take about {}, far longer than the replicas; `record.theory = false` leaves it out", duration(seconds))
+        })
     }
 
     /// Measures that seldom or never have a theory are mentioned only if nothing else has one.

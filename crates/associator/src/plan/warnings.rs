@@ -40,6 +40,7 @@ impl Plan {
         }
         warnings.dedup();
         warnings.extend(self.missing_theories());
+        warnings.extend(self.slow_theory());
         if self.experiment.record.measures.contains(&Measure::WeightDistance)
             && self.experiment.model.tests.is_empty()
         {

@@ -61,11 +61,20 @@ pub(super) fn can_share(simulation: &Simulation) -> bool {
     simulation.network.size() >= LEAST_SHARED && simulation.network.outputs > 64
 }
 
+/// The most trials in an epoch or a test.
+fn longest_pass(simulation: &Simulation) -> usize {
+    simulation.sets.iter().map(|set| set.trials().max(set.count())).max().unwrap_or(1)
+}
+
 /// About the bytes of all but the weights.
 pub(super) fn buffer_bytes(simulation: &Simulation, pattern_space: bool) -> f64 {
     let (network, bytes) = (&simulation.network, simulation.precision.bytes() as f64);
     let (inputs, outputs) = (network.fan_in() as f64, network.outputs as f64);
-    let block = LONG_BLOCK as f64 * (inputs + 2.0 * outputs) * bytes + 32.0 * (inputs + 2.0 * outputs) + 1e6;
+    let block = LONG_BLOCK.min(longest_pass(simulation)).next_multiple_of(4) as f64
+        * (inputs + 2.0 * outputs)
+        * bytes
+        + 32.0 * (inputs + 2.0 * outputs)
+        + 1e6;
     if !pattern_space {
         return block;
     }
@@ -93,7 +102,9 @@ pub(super) struct Blocked<'a, S: Simd, T: Real> {
     inputs: Inputs<T>,
     measures: Measures<'a, S>,
     space: Option<PatternSpace<T>>,
-    /// What one unit of a coefficient is worth. Counting in learning rates keeps whole numbers whole.
+    /// See [`Simulation::weight_unit`].
+    unit: f64,
+    /// What a coefficient of 1 is worth, in those units. Counting in learning rates keeps whole numbers whole.
     scale: f64,
     block: usize,
     /// Whether nothing has been learned since the start.
@@ -123,8 +134,9 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
             block_trials(simulation, pattern_space),
             if pattern_space { choice::training_set(simulation).count() } else { 0 },
         );
-        let longest = simulation.sets.iter().map(|set| set.trials().max(set.count())).max().unwrap_or(1);
-        let is_perceptron = pattern_space && choice::is_perceptron(simulation);
+        let longest = longest_pass(simulation);
+        let (is_perceptron, unit) =
+            (pattern_space && choice::is_perceptron(simulation), simulation.weight_unit());
         Self {
             desks: (0..crew.size().min(tiles.len()))
                 .map(|_| Desk::new(simd, block.max(LONG_BLOCK).min(longest), tiles[0].width))
@@ -142,7 +154,10 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
                 is_perceptron,
                 has_weights: false,
             }),
-            scale: choice::common_lrate(simulation).filter(|_| pattern_space).unwrap_or(1.0),
+            scale: choice::common_lrate(simulation)
+                .filter(|_| pattern_space)
+                .map_or(1.0, |lrate| lrate / unit),
+            unit,
             is_fresh: true,
             phase: 0,
             order: Stream::new(Key::NETWORK, Key::NETWORK, 0),
@@ -248,7 +263,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
             };
             let job = Job {
                 overlaps: self.inputs.overlaps(),
-                learning: learns.then_some((phase.rule, phase.lrate / self.scale)),
+                learning: learns.then_some((phase.rule, phase.lrate / self.unit / self.scale)),
                 scale: T::of(self.scale),
                 is_test: false,
                 keep_sums: needs.outputs(),
@@ -354,7 +369,8 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
             let lost: Vec<bool> = (0..self.simulation.network.inputs)
                 .map(|_| stream.unit() < test.damage.lesion_inputs)
                 .collect();
-            self.each_tile(|tile| tile.damage(test, replica, &lost));
+            let unit = self.unit;
+            self.each_tile(|tile| tile.damage(test, replica, &lost, unit));
         }
         let mut input_noise = self.reseed(true, how, test.key.and(epoch), replica);
         let (set, needs, count) =

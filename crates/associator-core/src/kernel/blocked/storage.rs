@@ -71,9 +71,9 @@ impl<S: Simd, T: Real> Tile<S, T> {
     }
 
     /// Makes the copy that `test` uses. `lost` says which input units it has removed.
-    pub fn damage(&mut self, Test { key, damage, .. }: &Test, replica: Key, lost: &[bool]) {
+    pub fn damage(&mut self, Test { key, damage, .. }: &Test, replica: Key, lost: &[bool], unit: f64) {
         self.damaged.clone_from(&self.weights);
-        for (purpose, distribution) in damage.draws() {
+        for (purpose, distribution) in damage.draws(unit) {
             self.draw_into(true, key.to(purpose), replica, distribution, lost.len());
         }
         for (column, _) in self.damaged.chunks_exact_mut(self.width).zip(lost).filter(|&(_, &lost)| lost) {

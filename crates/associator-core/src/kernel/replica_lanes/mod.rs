@@ -38,6 +38,8 @@ pub(super) struct ReplicaLanes<'a, S: Simd, T: Real> {
     simulation: &'a Simulation,
     layout: &'a Layout,
     weights: Weights<S, T>,
+    /// See [`Simulation::weight_unit`].
+    unit: f64,
     /// The copy that tests with damage use.
     damaged: Option<Weights<S, T>>,
     phases: Vec<Stage<S, T>>,
@@ -63,6 +65,7 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
             simulation,
             layout,
             weights: Weights::new(simd, &simulation.network),
+            unit: simulation.weight_unit(),
             damaged: None,
             phases: phases.collect(),
             tests: tests.collect(),
@@ -103,7 +106,8 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         let always_finite = if phase.rule == Rule::Hebb { LaneSet::MAX } else { 0 };
 
         vectorized!(simd, {
-            let lrate = Lanes::of(simd, phase.lrate).in_lanes(stopping.learning, Lanes::zero(simd));
+            let lrate =
+                Lanes::of(simd, phase.lrate / self.unit).in_lanes(stopping.learning, Lanes::zero(simd));
             let (end, mut done) = (stopping.epoch() + epochs, 0);
             while stopping.epoch() < end {
                 let (trials, repeats) =
@@ -196,7 +200,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         let (settings, mut weights) = (&self.simulation.tests[test], &mut self.weights);
         if settings.damage.is_any() {
             let copy = self.damaged.get_or_insert_with(|| Weights::new(self.simd, &self.simulation.network));
-            copy.copy_with_damage(weights, settings, self.simulation.network.inputs, &batch.keys);
+            copy.copy_with_damage(weights, settings, self.simulation.network.inputs, self.unit, &batch.keys);
             weights = copy;
         }
         let (simd, recorder, Stage { feed, scoring }) =

@@ -102,13 +102,14 @@ impl<S: Simd, T: Real> Weights<S, T> {
         source: &mut Self,
         Test { key, damage, .. }: &Test,
         inputs: usize,
+        unit: f64,
         replicas: &[Key; MAX_LANES],
     ) {
         let simd = self.simd;
         vectorized!(simd, {
             source.for_each(|_, _, _| {});
             self.values.copy_from_slice(&source.values);
-            for (purpose, distribution) in damage.draws() {
+            for (purpose, distribution) in damage.draws(unit) {
                 self.draw_into(key.to(purpose), replicas, distribution, inputs);
             }
             if damage.lesion_inputs > 0.0 {
