@@ -3,23 +3,32 @@
 use crate::model::{Activation, Presentation, Rule};
 use crate::simd::{Lanes, Real, Simd};
 
-/// An activation function at a temperature.
+/// An activation function at a temperature. It takes net inputs in units of `Simulation::weight_unit`, and each
+/// `T` is what it first multiplies them by.
 #[derive(Clone, Copy)]
-pub(super) struct Response<T> {
-    activation: Activation,
-    /// `1 / temp`, negated for the sigmoid.
-    gain: T,
-    /// What a net input of 1 is worth, unless that is 1.
-    unit: Option<T>,
+#[repr(u8)]
+pub(super) enum Response<T> {
+    Linear,
+    ScaledLinear(T),
+    Threshold,
+    Sign,
+    Stochastic,
+    ScaledStochastic(T),
+    Sigmoid(T),
+    Tanh(T),
 }
 
 impl<T: Real> Response<T> {
     pub fn new(how: &Presentation, unit: f64) -> Self {
-        let sign = if how.activation == Activation::Sigmoid { -1.0 } else { 1.0 };
-        Self {
-            activation: how.activation,
-            gain: T::of(sign / how.temp),
-            unit: (unit != 1.0).then(|| T::of(unit)),
+        match how.activation {
+            Activation::Linear if unit == 1.0 => Self::Linear,
+            Activation::Linear => Self::ScaledLinear(T::of(unit)),
+            Activation::Threshold => Self::Threshold,
+            Activation::Sign => Self::Sign,
+            Activation::Stochastic if unit == 1.0 => Self::Stochastic,
+            Activation::Stochastic => Self::ScaledStochastic(T::of(unit)),
+            Activation::Sigmoid => Self::Sigmoid(T::of(-unit / how.temp)),
+            Activation::Tanh => Self::Tanh(T::of(unit / how.temp)),
         }
     }
 
@@ -31,22 +40,23 @@ impl<T: Real> Response<T> {
     #[inline(always)]
     pub fn apply<S: Simd, const N: usize>(
         self,
-        mut nets: Lanes<S, T, N>,
+        nets: Lanes<S, T, N>,
         thresholds: &[Lanes<S, T>],
         first: usize,
     ) -> Lanes<S, T, N> {
         let simd = nets.simd();
         let (zero, one) = (Lanes::zero(simd), Lanes::of(simd, 1.0));
-        if let Some(unit) = self.unit {
-            nets = nets * Lanes::splat(simd, unit);
-        }
-        match self.activation {
-            Activation::Linear => nets,
-            Activation::Threshold => nets.if_above(zero, one, zero),
-            Activation::Sign => nets.if_above(zero, one, Lanes::of(simd, -1.0)),
-            Activation::Stochastic => nets.if_above(Lanes::bundle(&thresholds[first..]), one, zero),
-            Activation::Sigmoid => (nets * Lanes::splat(simd, self.gain)).falling_logistic(),
-            Activation::Tanh => (nets * Lanes::splat(simd, self.gain)).tanh(),
+        match self {
+            Self::Linear => nets,
+            Self::ScaledLinear(gain) => nets * Lanes::splat(simd, gain),
+            Self::Threshold => nets.if_above(zero, one, zero),
+            Self::Sign => nets.if_above(zero, one, Lanes::of(simd, -1.0)),
+            Self::Stochastic => nets.if_above(Lanes::bundle(&thresholds[first..]), one, zero),
+            Self::ScaledStochastic(gain) => {
+                (nets * Lanes::splat(simd, gain)).if_above(Lanes::bundle(&thresholds[first..]), one, zero)
+            }
+            Self::Sigmoid(gain) => (nets * Lanes::splat(simd, gain)).falling_logistic(),
+            Self::Tanh(gain) => (nets * Lanes::splat(simd, gain)).tanh(),
         }
     }
 }
