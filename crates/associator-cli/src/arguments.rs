@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use associator::{Error, Experiment, Isa, KernelKind, Options, Plan, Result};
+use associator::{Error, Experiment, Isa, KernelKind, Options, Plan, Result, Shard};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantArray;
 
@@ -42,6 +42,10 @@ pub enum Command {
     Show(ShowArguments),
     /// Write one variable of a result as long CSV
     Export(ExportArguments),
+    /// Join the shards of a run into its result
+    Merge(MergeArguments),
+    /// Turn a start-up file of the 1987 pa program into an experiment
+    Import(ImportArguments),
 }
 
 #[derive(clap::Args)]
@@ -87,6 +91,35 @@ pub struct ExportArguments {
 }
 
 #[derive(clap::Args)]
+pub struct MergeArguments {
+    /// Every shard of the run, in any order
+    #[arg(value_name = "PART.h5", required = true)]
+    pub shards: Vec<PathBuf>,
+    /// The result file
+    #[arg(short, long, value_name = "OUT.h5")]
+    pub output: PathBuf,
+    /// Replace an existing result, once the new one is complete
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(clap::Args)]
+pub struct ImportArguments {
+    /// The start-up file
+    #[arg(value_name = "FILE.STR")]
+    pub script: PathBuf,
+    /// The experiment file to write
+    #[arg(short, long, value_name = "OUT.toml")]
+    pub output: PathBuf,
+    /// A pattern file, for a script that loads none
+    #[arg(long, value_name = "FILE")]
+    pub patterns: Option<PathBuf>,
+    /// Replace an existing file
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(clap::Args)]
 pub struct RunArguments {
     #[command(flatten)]
     pub plan: PlanArguments,
@@ -96,6 +129,12 @@ pub struct RunArguments {
     /// Replace an existing result, once the new one is complete
     #[arg(long)]
     pub force: bool,
+    /// Continue an interrupted run, or start it
+    #[arg(long)]
+    pub resume: bool,
+    /// Run only shard I of N, counting from 0; `merge` joins them
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
 }
 
 #[derive(clap::Args)]
@@ -111,7 +150,7 @@ pub struct PlanArguments {
     replicas: Option<String>,
     /// Override the seed; a random one is recorded in the result
     #[arg(long, value_name = "N|random")]
-    seed: Option<String>,
+    pub seed: Option<String>,
     /// The most threads to simulate on [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,

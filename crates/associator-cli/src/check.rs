@@ -8,7 +8,7 @@ use crate::terminal::{print, table, warn};
 
 pub fn check(arguments: &PlanArguments) -> Result<()> {
     let plan = arguments.plan()?;
-    plan.check_space(".".as_ref())?;
+    plan.check_space(None, ".".as_ref())?;
     warn(&plan.warnings());
     let sizes = plan.overview();
     let (fewest, most) = sizes.trials_per_epoch;

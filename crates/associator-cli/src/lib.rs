@@ -11,10 +11,10 @@ mod terminal;
 
 use std::ffi::OsString;
 
-use associator::{Destination, Error, Result, ResultFile};
+use associator::{Destination, Error, Import, Result, ResultFile};
 use clap::Parser;
 
-use arguments::{Arguments, Command, ExportArguments};
+use arguments::{Arguments, Command, ExportArguments, ImportArguments};
 
 /// Runs a command line, and returns the exit status: 0 done, 1 failed, 2 bad input, 130 interrupted.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
@@ -25,6 +25,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Inspect(arguments)) => inspect::inspect(&arguments),
         Ok(Command::Show(arguments)) => show::show(&arguments),
         Ok(Command::Export(arguments)) => export(&arguments),
+        Ok(Command::Merge(arguments)) => run::merge(&arguments),
+        Ok(Command::Import(arguments)) => import(&arguments),
         Err(usage) => {
             // With the terminal gone there is nobody to tell.
             let _ = usage.print();
@@ -38,6 +40,12 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Error::Input(_) => 2,
         Error::Interrupted => 130,
     }
+}
+
+fn import(arguments: &ImportArguments) -> Result<()> {
+    let destination = Destination::new(&arguments.output).replacing(arguments.force);
+    terminal::warn(&Import::write(&arguments.script, arguments.patterns.as_deref(), destination)?.notes);
+    terminal::print(&format!("wrote {}\n", arguments.output.display()))
 }
 
 fn export(arguments: &ExportArguments) -> Result<()> {

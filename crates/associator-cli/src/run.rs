@@ -1,40 +1,85 @@
-//! `associator run`
+//! `associator run` and `associator merge`
 
 use std::fmt::Write;
+use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use associator::wording::{bytes, count, duration, list, significant};
-use associator::{Destination, Result, ResultFile};
+use associator::{Destination, Error, Result, ResultFile};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
-use crate::arguments::RunArguments;
+use crate::arguments::{MergeArguments, RunArguments};
 use crate::show::summary;
-use crate::terminal::{print, warn};
+use crate::terminal::{complain, print, warn};
 
 /// Steps of the progress bar.
 const STEPS: f64 = 1e12;
 
-pub fn run(arguments: &RunArguments) -> Result<()> {
-    let start = Instant::now();
-    let plan = arguments.plan.plan()?;
-    let output = arguments.output.clone().unwrap_or_else(|| plan.experiment().default_output());
-    let destination = Destination::new(&output).replacing(arguments.force);
-    warn(&plan.warnings());
-
-    let (sizes, interrupted) = (plan.overview(), crate::signals::catch()?);
-    let mut bar = None;
-    let report = plan.run(destination, |done| {
+/// Does `work` of so many `replicas` with a progress bar, until it ends or Ctrl-C is pressed.
+fn watched<T>(
+    replicas: Option<f64>,
+    work: impl FnOnce(&mut dyn FnMut(f64) -> bool) -> Result<T>,
+) -> Result<T> {
+    let (start, interrupted, mut bar) = (Instant::now(), crate::signals::catch()?, None);
+    let outcome = work(&mut |done| {
         // A run that ends in a blink shows no bar. Nor does one whose standard error is no terminal.
         if start.elapsed() > Duration::from_millis(200) {
-            bar.get_or_insert_with(|| progress_bar(sizes.replicas as f64 * sizes.conditions as f64))
-                .set_position((done * STEPS) as u64);
+            bar.get_or_insert_with(|| progress_bar(replicas)).set_position((done * STEPS) as u64);
         }
         !interrupted.load(Ordering::Relaxed)
     });
     bar.inspect(ProgressBar::finish_and_clear);
-    let (report, seconds) = (report?, start.elapsed().as_secs_f64());
+    outcome
+}
+
+fn wrote(output: &Path, start: Instant) -> String {
+    let size = bytes(output.metadata().map_or(0, |metadata| metadata.len()) as f64);
+    format!("wrote {} ({size}) in {}\n", output.display(), duration(start.elapsed().as_secs_f64()))
+}
+
+pub fn merge(arguments: &MergeArguments) -> Result<()> {
+    let (start, destination) =
+        (Instant::now(), Destination::new(&arguments.output).replacing(arguments.force));
+    warn(&watched(None, |observe| associator::merge(&arguments.shards, destination, observe))?.warnings);
+    let (wrote, result) = (wrote(&arguments.output, start), ResultFile::open(&arguments.output)?);
+    print(&format!("{}{wrote}", summary::curves(&result)?))
+}
+
+pub fn run(arguments: &RunArguments) -> Result<()> {
+    let (start, plan, shard) = (Instant::now(), arguments.plan.plan()?, arguments.shard);
+    let output = arguments.output.clone().unwrap_or_else(|| plan.experiment().default_output(shard));
+    let is_seed_random = arguments.plan.seed.as_deref() == Some("random");
+    if is_seed_random && shard.is_some() {
+        return Err(Error::Input(
+            "--seed random would give each shard its own seed; give them all one number".into(),
+        ));
+    }
+    let destination = Destination::new(&output).replacing(arguments.force).resuming(arguments.resume);
+    warn(&plan.warnings());
+    warn(plan.resuming_warning(shard, destination).as_slice());
+
+    let sizes = plan.overview();
+    let replicas = shard.is_none().then_some(sizes.replicas as f64 * sizes.conditions as f64);
+    let report = watched(replicas, |observe| match shard {
+        Some(shard) => plan.run_shard(shard, destination, observe),
+        None => plan.run(destination, observe),
+    });
+    if matches!(report, Err(Error::Interrupted)) {
+        let seed =
+            if is_seed_random { format!(" --seed {}", plan.experiment().seed()) } else { String::new() };
+        complain("note", &format!("to go on, run the same command with --resume{seed}"));
+    }
+    let report = report?;
     warn(&report.warnings);
+    let ending = match report.resumed {
+        0.0 => wrote(&output, start),
+        1.0 if report.outcomes.is_empty() => format!("{} is complete\n", output.display()),
+        share => format!("resumed with {:.0}% done, and {}", 100.0 * share, wrote(&output, start)),
+    };
+    if shard.is_some() {
+        return print(&ending);
+    }
 
     let result = ResultFile::open(&output)?;
     let conditions = if sizes.conditions > 1 {
@@ -43,7 +88,7 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
         String::new()
     };
     print(&format!(
-        "{conditions}{}, {}, seed {} ({} on {}, {})\n\n{}{}wrote {} ({}) in {}\n",
+        "{conditions}{}, {}, seed {} ({} on {}, {})\n\n{}{}{ending}",
         count(sizes.replicas, "replica"),
         count(sizes.epochs, "epoch"),
         result.attribute("seed")?,
@@ -52,17 +97,16 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
         count(sizes.threads as u64, "thread"),
         summary::curves(&result)?,
         summary::criteria(&plan, &report),
-        output.display(),
-        bytes(output.metadata().map_or(0, |metadata| metadata.len()) as f64),
-        duration(seconds),
     ))
 }
 
-fn progress_bar(replicas: f64) -> ProgressBar {
+fn progress_bar(replicas: Option<f64>) -> ProgressBar {
     let rate = move |state: &ProgressState, text: &mut dyn Write| {
-        let _ = text.write_str(&significant(state.per_sec() / STEPS * replicas, 3));
+        if let Some(replicas) = replicas {
+            let _ = write!(text, "{} replicas/s  ", significant(state.per_sec() / STEPS * replicas, 3));
+        }
     };
-    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {rate} replicas/s  {eta} left")
+    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {rate}{eta} left")
         .expect("the template is valid");
     ProgressBar::new(STEPS as u64).with_style(style.with_key("rate", rate))
 }

@@ -17,3 +17,4 @@ pub mod records;
 mod schedule;
 pub mod simd;
 pub mod theory;
+pub mod wiring;

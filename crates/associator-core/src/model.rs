@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::analysis::Analysis;
 use crate::patterns::PatternSet;
 use crate::random::{Distribution, GAUSSIAN_BOUND, Key, Purpose};
+use crate::wiring::Wiring;
 
 /// The floating-point type of weights, patterns and single results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
@@ -231,6 +232,8 @@ pub struct Simulation {
     pub precision: Precision,
     /// The network.
     pub network: Network,
+    /// Its connections and starting weights, if they are given. Its `init` is then 0.
+    pub wiring: Option<Arc<Wiring>>,
     /// The pattern sets that phases and tests use, each of the network's sizes.
     pub sets: Vec<Arc<PatternSet>>,
     /// The training phases, in order.
@@ -247,6 +250,21 @@ impl Simulation {
         &self.sets[presentation.set]
     }
 
+    /// Whether every weight starts at 0 and learns.
+    pub(crate) fn starts_at_zero(&self) -> bool {
+        self.network.init == 0.0 && self.wiring.is_none()
+    }
+
+    /// The size of the uniform draw that each weight starts from. Any wiring then takes the draw's place.
+    pub(crate) fn starting_draw(&self) -> f64 {
+        self.wiring.as_ref().map_or(self.network.init, |wiring| wiring.is_random().into())
+    }
+
+    /// The wiring, if some connection does not learn.
+    pub(crate) fn mask(&self) -> Option<&Wiring> {
+        self.wiring.as_deref().filter(|wiring| wiring.is_masked())
+    }
+
     /// What a weight of 1 in a kernel is worth.
     ///
     /// Whole-number patterns give many net inputs of exactly 0. At a rate such as 1/10, rounding would break those
@@ -260,7 +278,7 @@ impl Simulation {
         };
         // Within these bounds nothing can overflow, in either unit. A power of two is exact as it is.
         let is_needed = (1e-12..=1e3).contains(&lrate) && lrate.to_bits() << 12 != 0;
-        if is_needed && self.network.init == 0.0 && self.phases.iter().all(counts) { lrate } else { 1.0 }
+        if is_needed && self.starts_at_zero() && self.phases.iter().all(counts) { lrate } else { 1.0 }
     }
 
     /// Training trials of one replica that never stops early.

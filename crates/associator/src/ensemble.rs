@@ -4,6 +4,7 @@
 //! so memory is bounded by the plan's window however many replicas there are.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -31,6 +32,14 @@ pub(crate) struct Piece {
     pub summaries: Vec<(Unit, Summary)>,
     /// The expected value of every point, for each condition that this task began, if theory is recorded.
     pub theories: Vec<(usize, Vec<f64>)>,
+}
+
+impl Piece {
+    /// The places of its replicas.
+    pub fn span(&self, plan: &Plan) -> Range<u64> {
+        let (first, last) = (&self.summaries[0].0, &self.summaries[self.summaries.len() - 1].0);
+        plan.place(first.condition, first.replicas.start)..plan.place(last.condition, last.replicas.end)
+    }
 }
 
 /// Threads that take jobs in the order given.
@@ -72,10 +81,11 @@ struct Shared<'a> {
     workspaces: Mutex<Vec<(Option<usize>, Workspace<'a>)>>,
 }
 
-/// Gives every task's piece to `take`. `observe` hears the share done, and answers whether to go on.
+/// Gives the piece of every task in `span` to `take`. `observe` hears the share of the whole plan that this call has done.
 pub(crate) fn run(
     plan: &Plan,
-    observe: &mut dyn FnMut(f64) -> bool,
+    span: Range<u64>,
+    observe: &mut dyn FnMut(f64) -> Result<()>,
     take: &mut dyn FnMut(&mut Piece) -> Result<()>,
 ) -> Result<()> {
     let Pool(pool) = Pool::new(plan.budget.threads)?;
@@ -89,7 +99,7 @@ pub(crate) fn run(
     };
 
     pool.in_place_scope_fifo(|scope| {
-        let mut tasks = plan.tasks();
+        let mut tasks = plan.tasks_in(span);
         let mut start = |mut piece: Piece| {
             let (units, (sender, receiver)) = (tasks.next()?, mpsc::sync_channel(1));
             scope.spawn_fifo(move |_| {
@@ -105,9 +115,7 @@ pub(crate) fn run(
         let mut collect = || {
             while let Some(oldest) = running.front() {
                 let received = oldest.recv_timeout(POLL);
-                if !observe(shared.progress.load(Relaxed) as f64 / WHOLE) {
-                    return Err(Error::Interrupted);
-                }
+                observe(shared.progress.load(Relaxed) as f64 / WHOLE)?;
                 match received {
                     Ok(mut piece) => {
                         take(&mut piece)?;

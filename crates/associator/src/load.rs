@@ -28,17 +28,18 @@ impl Experiment {
             return Self::parse(
                 &result.attribute("experiment")?,
                 label,
-                Files { stored: result.pattern_files()?, ..files },
+                Files { stored: result.sources()?, ..files },
             );
         }
-        let text = read_text(path, EXPERIMENT_FILE_BYTES).map_err(|error| error.at(&label))?;
+        let text = read_text(path, EXPERIMENT_FILE_BYTES, |text| Ok(text.to_owned()))
+            .map_err(|error| error.at(&label))?;
         Self::parse(&text, label, files)
     }
 
-    /// The result's usual name: the experiment's, ending in `.h5`.
-    pub fn default_output(&self) -> std::path::PathBuf {
+    /// The usual name of the result or of a shard: the experiment's, ending in `.h5`.
+    pub fn default_output(&self, shard: Option<crate::Shard>) -> std::path::PathBuf {
         let mut name = Path::new(&self.label).file_stem().unwrap_or_default().to_owned();
-        name.push(".h5");
+        name.push(shard.map_or(".h5".into(), |shard| format!(".{shard}.h5")));
         name.into()
     }
 }

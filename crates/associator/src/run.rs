@@ -1,51 +1,240 @@
-//! Joins the ensemble to the result file.
+//! Joins the ensemble, the parts kept by an earlier run, and the file being written.
 
-use associator_core::block::Summary;
+use std::cell::RefCell;
+use std::ops::Range;
+
 use associator_core::records::OutcomeCounts;
 
-use crate::store::ResultWriter;
-use crate::{Destination, Plan, Result, ensemble};
+use crate::error::refuse;
+use crate::store::{Entry, Journal, Kept, Part, PartWriter, Provenance, ResultWriter, with_entries};
+use crate::wording::bytes;
+use crate::{Destination, Error, Plan, Result, ResultFile, Shard, ensemble};
 
 /// How a finished run went. Its numbers are in the result file.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Report {
-    /// `[condition][phase]`
+    /// `[condition][phase]`. Empty for a shard, and if the result was already complete.
     pub outcomes: Vec<Vec<OutcomeCounts>>,
-    /// Replicas that diverged, or used up their epochs without meeting the criterion.
+    /// Replicas that diverged or used up their epochs, and damaged parts that were computed again.
     pub warnings: Vec<String>,
+    /// The share of the work that an earlier run had done.
+    pub resumed: f64,
 }
 
 impl Plan {
     /// Simulates every replica and throws the results away. This times a run without its file.
     pub fn run_dry(&self) -> Result<()> {
-        ensemble::run(self, &mut |_| true, &mut |_| Ok(()))
+        ensemble::run(self, self.span(None), &mut |_| Ok(()), &mut |_| Ok(()))
     }
 
     /// Simulates every replica and writes the result file. The file appears whole or not at all.
     ///
     /// `observe` is called on this thread at least 20 times a second with the share of the work done.
-    /// Answering `false` stops the run.
+    /// Answering `false` stops the run. One that has lasted some seconds can then be
+    /// [resumed](Destination::resuming).
     pub fn run(&self, destination: Destination, mut observe: impl FnMut(f64) -> bool) -> Result<Report> {
+        self.run_span(None, destination, &mut observe)
+    }
+
+    /// Like [`Self::run`], for one shard of the replicas. [`merge`](crate::merge) joins the shards' files.
+    pub fn run_shard(
+        &self,
+        shard: Shard,
+        destination: Destination,
+        mut observe: impl FnMut(f64) -> bool,
+    ) -> Result<Report> {
+        self.run_span(Some(shard), destination, &mut observe)
+    }
+
+    /// A warning, if the disk has room for the result but not for the parts that would let the run be resumed.
+    pub fn resuming_warning(&self, shard: Option<Shard>, destination: Destination) -> Option<String> {
+        let needed = self.span_disk_bytes(self.span(shard));
+        let free = fs4::available_space(destination.folder()).ok().map(|free| free as f64);
+        free.filter(|&free| (needed..2.1 * needed).contains(&free)).map(|free| {
+            format!(
+                "the run cannot be resumed if it is stopped: that needs {} of disk, and {} is free",
+                bytes(2.1 * needed),
+                bytes(free)
+            )
+        })
+    }
+
+    fn run_span(
+        &self,
+        shard: Option<Shard>,
+        destination: Destination,
+        observe: &mut dyn FnMut(f64) -> bool,
+    ) -> Result<Report> {
+        let (span, own) = (self.span(shard), Provenance::of(self));
+        if destination.resumes() && is_complete(destination, &own, shard.map(|_| span.clone()))? {
+            Journal::new(destination.path(), true, false).map(Journal::discard)?;
+            return Ok(Report { resumed: 1.0, ..Report::default() });
+        }
         let draft = destination.open(&self.inputs)?;
-        self.check_space(draft.folder())?;
-        let mut writer = ResultWriter::create(self, draft)?;
-        let (mut summary, mut outcomes) = (Summary::default(), Vec::new());
-        ensemble::run(self, &mut observe, &mut |piece| {
-            writer.append_singles(&piece.singles)?;
-            piece
-                .theories
-                .iter()
-                .try_for_each(|(condition, points)| writer.append_theory(*condition, points))?;
-            for (unit, part) in piece.summaries.drain(..) {
-                summary.merge(part);
-                if unit.replicas.end == self.replicas() {
-                    writer.append_summary(unit.condition, &summary)?;
-                    outcomes.push(std::mem::take(&mut summary).outcomes);
+        let journal = Journal::new(
+            destination.path(),
+            destination.resumes(),
+            self.resuming_warning(shard, destination).is_none(),
+        )?;
+        let (kept, warnings) = kept_parts(&journal, destination, &own, &span)?;
+        if destination.resumes() || destination.replaces() {
+            draft.remove_abandoned();
+        }
+        self.check_space(shard, draft.folder())?;
+        journal.keep_only(&kept);
+        let mut provenance = own.clone();
+        kept.iter().for_each(|part| provenance.include(&part.provenance));
+
+        let work = self.span_work(span.clone()).max(1.0);
+        let mut run = Run {
+            plan: self,
+            own,
+            journal: journal.into(),
+            observe,
+            work,
+            done: 0.0,
+            report: Report { warnings, ..Report::default() },
+        };
+        if shard.is_some() {
+            let mut writer = PartWriter::create(self, &provenance, draft, true)?;
+            run.fill(span.clone(), &kept, &mut |entry| writer.take(&entry))?;
+            writer.finish(span)?;
+        } else {
+            let mut writer = ResultWriter::create(self, &provenance, draft)?;
+            run.fill(span, &kept, &mut |entry| writer.take(entry))?;
+            run.report.outcomes = writer.finish()?;
+            run.report.warnings.extend(self.outcome_warnings(&run.report.outcomes));
+        }
+        run.journal.into_inner().discard();
+        Ok(run.report)
+    }
+}
+
+/// Whether the file is what this run would write. `shard` is the span of a shard.
+fn is_complete(destination: Destination, own: &Provenance, shard: Option<Range<u64>>) -> Result<bool> {
+    let path = destination.path();
+    if !path.is_file() {
+        return Ok(false);
+    }
+    let difference = match shard {
+        None => ResultFile::open(path)
+            .and_then(|file| Provenance::read(&file))
+            .map(|found| found.stamp.difference(&own.stamp)),
+        Some(span) => Part::open(path).and_then(|part| {
+            part.replay(&mut |_| Ok(()))?;
+            Ok(part
+                .provenance
+                .stamp
+                .difference(&own.stamp)
+                .or((part.span != span).then(|| "it is another shard".into())))
+        }),
+    };
+    match difference {
+        Ok(None) => Ok(true),
+        _ if destination.replaces() => Ok(false),
+        Ok(Some(difference)) => refuse!(
+            "{} is the result of another run: {difference}; replace it with --force, or choose another name with -o",
+            path.display()
+        ),
+        Err(error) => refuse!("{error}; replace it with --force, or choose another name with -o"),
+    }
+}
+
+/// The parts to go on from, and warnings about those that are damaged.
+fn kept_parts(
+    journal: &Journal,
+    destination: Destination,
+    own: &Provenance,
+    span: &Range<u64>,
+) -> Result<(Vec<Kept>, Vec<String>)> {
+    let ((parts, faults), folder) = (journal.parts(), journal.folder().display());
+    let difference = parts.iter().find_map(|part| {
+        let is_within = span.start <= part.span.start && part.span.end <= span.end;
+        part.provenance.stamp.difference(&own.stamp).or((!is_within).then(|| "it is of another shard".into()))
+    });
+    match difference {
+        None if destination.resumes() => Ok((parts, faults.iter().map(recomputed).collect())),
+        _ if destination.replaces() || parts.is_empty() => Ok(Default::default()),
+        None => refuse!(
+            "{folder} holds the work of an interrupted run; continue it with --resume, or start again with --force"
+        ),
+        Some(difference) => refuse!(
+            "{folder} holds the work of another run: {difference}; undo the change and use --resume, or start again with --force"
+        ),
+    }
+}
+
+fn recomputed(fault: &Error) -> String {
+    format!("{fault}; its replicas were computed again")
+}
+
+/// A run under way.
+struct Run<'a> {
+    plan: &'a Plan,
+    own: Provenance,
+    journal: RefCell<Journal>,
+    observe: &'a mut dyn FnMut(f64) -> bool,
+    /// All of its work, and that before the stretch in hand.
+    work: f64,
+    done: f64,
+    report: Report,
+}
+
+type Take<'a> = &'a mut dyn FnMut(Entry) -> Result<()>;
+
+impl Run<'_> {
+    /// Gives `take` every entry of `span`, from the parts where they have it.
+    fn fill(&mut self, span: Range<u64>, parts: &[Kept], take: Take) -> Result<()> {
+        let mut place = span.start;
+        for kept in parts {
+            // Nothing can be taken back from the writer, so a part is checked whole before it is used.
+            let checked =
+                Part::open(&kept.path).and_then(|part| part.replay(&mut |_| self.go_on(0.0)).map(|()| part));
+            match checked {
+                Ok(part) if place <= part.span.start => {
+                    self.simulate(place..part.span.start, take)?;
+                    self.journal.get_mut().seal()?;
+                    part.replay(&mut |entry| self.go_on(0.0).and_then(|()| take(entry)))?;
+                    let work = self.plan.span_work(part.span.clone());
+                    (place, self.done) = (part.span.end, self.done + work);
+                    self.report.resumed += work / self.work;
                 }
+                Ok(_) => {}
+                Err(Error::Interrupted) => return Err(Error::Interrupted),
+                Err(fault) => self.report.warnings.push(recomputed(&fault)),
             }
-            Ok(())
-        })?;
-        writer.finish()?;
-        Ok(Report { warnings: self.outcome_warnings(&outcomes), outcomes })
+        }
+        self.simulate(place..span.end, take)
+    }
+
+    fn go_on(&mut self, work: f64) -> Result<()> {
+        if (self.observe)((self.done + work) / self.work) { Ok(()) } else { Err(Error::Interrupted) }
+    }
+
+    fn simulate(&mut self, span: Range<u64>, take: Take) -> Result<()> {
+        if span.is_empty() {
+            return Ok(());
+        }
+        let Self { plan, own, journal, observe, work, done, .. } = self;
+        let outcome = ensemble::run(
+            plan,
+            span.clone(),
+            &mut |share| {
+                journal.borrow_mut().seal_if_due()?;
+                if observe((*done + share * plan.work) / *work) { Ok(()) } else { Err(Error::Interrupted) }
+            },
+            &mut |piece| {
+                let span = piece.span(plan);
+                with_entries(piece, |entries| {
+                    journal.borrow_mut().take(plan, own, span, &entries)?;
+                    entries.into_iter().try_for_each(&mut *take)
+                })
+            },
+        );
+        *done += plan.span_work(span);
+        if matches!(outcome, Err(Error::Interrupted)) {
+            journal.get_mut().seal()?;
+        }
+        outcome
     }
 }

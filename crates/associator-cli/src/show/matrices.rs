@@ -1,7 +1,7 @@
 //! A test's patterns and the net's weights at one epoch, as tables.
 
 use associator::wording::count;
-use associator::{Axis, Result};
+use associator::{Axis, Labels, Result};
 
 use super::selection::Selection;
 use super::statistics::number;
@@ -103,7 +103,10 @@ pub fn patterns(selection: &Selection, group: &str, paths: &[&str], condition: &
         corner.trim();
         match path.rsplit_once("/pattern_") {
             Some((_, measure)) if corner.axes.len() == 1 => rows[0].push(measure.into()),
-            _ => rows[0].extend((0..corner.values[0].len()).map(|unit| format!("out {unit}"))),
+            _ => rows[0].extend((0..corner.values[0].len()).map(|unit| match &corner.axes[1].labels {
+                Labels::Text(labels) => labels[unit].clone(),
+                _ => format!("out {unit}"),
+            })),
         }
         let fixed = formatter(&corner.values);
         for (pattern, values) in corner.values.iter().enumerate() {

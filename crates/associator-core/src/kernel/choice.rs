@@ -39,8 +39,11 @@ impl KernelKind {
     pub fn obstacle(self, simulation: &Simulation) -> Option<&'static str> {
         let phases = || simulation.phases.iter().map(|phase| &phase.presentation);
         match self {
+            Self::ReplicaLanes | Self::PatternSpace if simulation.mask().is_some() => {
+                Some("it needs every connection to learn")
+            }
             Self::Reference | Self::ReplicaLanes | Self::Blocked => None,
-            Self::PatternSpace if simulation.network.init > 0.0 => Some("it needs weights that start at 0"),
+            Self::PatternSpace if !simulation.starts_at_zero() => Some("it needs weights that start at 0"),
             Self::PatternSpace if phases().any(|how| how.noise.input > 0.0) => {
                 Some("it cannot train with input noise")
             }
@@ -99,6 +102,7 @@ impl KernelKind {
                 };
                 0.5 + slowing * inputs * outputs.max(2.0) / 56.0 + fetching * (inputs + outputs)
             }
+            Self::Blocked if simulation.mask().is_some() => 60.0 + inputs * vectors,
             Self::Blocked if is_narrow(simulation) => 22.0 + inputs * (7.0 + outputs) / 90.0,
             Self::Blocked => by_output(2.0 * inputs),
             Self::PatternSpace if is_perceptron(simulation) => 3.0 + outputs * (0.9 + pairs / 600.0),
@@ -161,7 +165,7 @@ pub(super) fn is_perceptron(simulation: &Simulation) -> bool {
 
 /// So few outputs would leave most lanes empty, so the blocked kernel puts inputs in lanes instead.
 pub(super) fn is_narrow(simulation: &Simulation) -> bool {
-    simulation.network.outputs <= 4
+    simulation.network.outputs <= 4 && simulation.mask().is_none()
 }
 
 /// Whether a test shows the whole net its clean training inputs, which pattern space answers without weights.

@@ -7,6 +7,7 @@ use crate::pulse::{Cancelled, Pulse};
 use crate::random::{Key, Purpose, Stream};
 use crate::records::TestRow;
 use crate::simd::{LaneSet, Real};
+use crate::wiring::Link;
 
 pub(super) struct Reference<'a, T> {
     simulation: &'a Simulation,
@@ -92,9 +93,12 @@ impl<'a, T: Real> Reference<'a, T> {
                 stream(Purpose::WeightLesions, output),
                 stream(Purpose::InputLesions, 0),
             );
-            for w in &mut row[..self.simulation.network.inputs] {
+            for (input, w) in row[..self.simulation.network.inputs].iter_mut().enumerate() {
                 *w += T::of(damage.weight_noise / self.unit * noise.noise(NoiseKind::Uniform));
-                if (weights.unit() < damage.lesion_weights) | (inputs.unit() < damage.lesion_inputs) {
+                if (weights.unit() < damage.lesion_weights)
+                    | (inputs.unit() < damage.lesion_inputs)
+                    | (link(self.simulation, output, input) == Link::Absent)
+                {
                     *w = T::zero();
                 }
             }
@@ -103,13 +107,17 @@ impl<'a, T: Real> Reference<'a, T> {
     }
 
     fn learn(&mut self, trial: &Trial<T>, rule: Rule, lrate: T) {
-        for ((row, &t), &out) in self.weights.iter_mut().zip(&trial.target).zip(&trial.output) {
+        for (output, ((row, &t), &out)) in
+            self.weights.iter_mut().zip(&trial.target).zip(&trial.output).enumerate()
+        {
             let d = match rule {
                 Rule::Delta => t - out,
                 Rule::Hebb => t,
             };
-            for (w, &x) in row.iter_mut().zip(&trial.input) {
-                *w += lrate * d * x;
+            for (input, (w, &x)) in row.iter_mut().zip(&trial.input).enumerate() {
+                if link(self.simulation, output, input) == Link::Learns {
+                    *w += lrate * d * x;
+                }
             }
         }
     }
@@ -119,6 +127,10 @@ impl<'a, T: Real> Reference<'a, T> {
             *value = T::of(totals.measure(measure)).recordable();
         }
     }
+}
+
+fn link(simulation: &Simulation, output: usize, input: usize) -> Link {
+    simulation.mask().map_or(Link::Learns, |wiring| wiring.link(output, input))
 }
 
 fn with_noise<T: Real>(clean: &[T], streams: &mut [Stream], kind: NoiseKind, size: f64) -> Vec<T> {
@@ -194,7 +206,14 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         let network = &self.simulation.network;
         let row = |output| {
             let mut stream = Stream::new(Key::NETWORK.to(Purpose::StartingWeights), batch.keys[0], output);
-            (0..network.fan_in()).map(|_| T::of(network.init * stream.noise(NoiseKind::Uniform))).collect()
+            let weight = |input| {
+                let draw = T::of(self.simulation.starting_draw() * stream.noise(NoiseKind::Uniform));
+                self.simulation
+                    .wiring
+                    .as_ref()
+                    .map_or(draw, |wiring| T::of(wiring.start(batch.first, output, input, draw.wide())))
+            };
+            (0..network.fan_in()).map(weight).collect()
         };
         self.weights = (0..network.outputs).map(row).collect();
     }

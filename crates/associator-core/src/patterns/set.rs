@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::random::{GAUSSIAN_BOUND, Key};
 
 /// Named pairs of input and target patterns.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {
     /// One name for each pair.
     pub names: Vec<String>,
@@ -15,6 +15,10 @@ pub struct Table {
     pub outputs: usize,
     /// `[pair][unit]`, the inputs and then the targets.
     pub values: Vec<f64>,
+    /// One for each unit, the inputs and then the outputs; or none.
+    pub labels: Vec<String>,
+    /// Each pair's trials in a training epoch; or none, which means one each.
+    pub frequencies: Vec<u32>,
 }
 
 impl Table {
@@ -294,6 +298,15 @@ impl PatternSet {
             Source::Distortions { of, copies: 1, .. } => of.name(pair),
             Source::Distortions { of, copies, .. } => format!("{}.{}", of.name(pair / copies), pair % copies),
             Source::Random { .. } | Source::Orthogonal { .. } => pair.to_string(),
+        }
+    }
+
+    /// The labels of the input units and of the output units, if they have any.
+    pub fn labels(&self) -> Option<[&[String]; 2]> {
+        match &self.source {
+            Source::Table { table, .. } => table.labels.split_at_checked(table.inputs).map(Into::into),
+            Source::Distortions { of, .. } => of.labels(),
+            Source::Random { .. } | Source::Orthogonal { .. } => None,
         }
     }
 

@@ -32,6 +32,16 @@ impl Moments {
         self.replicas
     }
 
+    /// The moments of `replicas` replicas, from their [`Self::points`].
+    pub fn from_points(replicas: u64, points: Vec<[f64; 2]>) -> Self {
+        Self { replicas, points }
+    }
+
+    /// For each point, the mean and the sum of squared deviations from it.
+    pub fn points(&self) -> &[[f64; 2]] {
+        &self.points
+    }
+
     /// NaN if any replica's value was.
     pub fn mean(&self, point: usize) -> f64 {
         self.points[point][0].recordable()

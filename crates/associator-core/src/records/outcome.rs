@@ -28,6 +28,11 @@ impl OutcomeCounts {
         other.0.iter().for_each(|(&outcome, &replicas)| self.add(outcome, replicas));
     }
 
+    /// Each outcome, with its number of replicas.
+    pub fn iter(&self) -> impl Iterator<Item = (Outcome, u64)> {
+        self.0.iter().map(|(&outcome, &replicas)| (outcome, replicas))
+    }
+
     /// The number of replicas for which `test` holds.
     pub fn count(&self, test: impl Fn(&Outcome) -> bool) -> u64 {
         self.0.iter().filter(|(outcome, _)| test(outcome)).map(|(_, replicas)| replicas).sum()

@@ -57,8 +57,8 @@ fn hebbian_bit_error(simulation: &Simulation, test: usize) -> Option<f64> {
     };
     let applies = own_random(set).is_some_and(|(inputs, targets)| is_fair(inputs) && is_fair(targets))
         && simulation.phases.iter().all(is_plain_hebb)
-        && (network.bias, network.init, test.presentation.noise.input, test.damage.is_any())
-            == (false, 0.0, 0.0, false)
+        && (network.bias, simulation.starts_at_zero(), test.presentation.noise.input, test.damage.is_any())
+            == (false, true, 0.0, false)
         && test.presentation.activation != Activation::Stochastic;
     applies.then(|| {
         // A unit's net input is its own pair's signal, plus this many terms of cross-talk, each +1 or -1.

@@ -25,6 +25,10 @@ pub(super) fn covers(simulation: &Simulation, variable: &Variable) -> Result<(),
         Quantity::Activation | Quantity::Weights | Quantity::Bias => {}
         Quantity::Property(_) => return Err(NoClosedForm::Measure),
     }
+    require(
+        simulation.wiring.as_ref().is_none_or(|wiring| wiring.is_shared() && !wiring.is_masked()),
+        NoClosedForm::Wiring,
+    )?;
     for phase in simulation.phases.iter().filter(|phase| phase.epochs > 0) {
         // Hebbian weights do not depend on the outputs.
         if phase.rule == Rule::Delta || variable.group == Group::Train {
@@ -97,6 +101,9 @@ pub(super) fn predict(
         .collect();
     let prediction = Prediction { simulation, layout, variables, sets };
     let (mut moments, mut number) = (WeightMoments::starting(&simulation.network), 0);
+    if let Some(wiring) = &simulation.wiring {
+        moments.wire(wiring);
+    }
     prediction.record(0, &moments, (Expected::default(), 0), points);
     for phase in &simulation.phases {
         let trials = simulation.set(&phase.presentation).trial_pairs().collect();

@@ -26,6 +26,11 @@ pub enum NoClosedForm {
     /// Each replica has its own patterns.
     #[strum(to_string = "the closed form needs the same patterns in every replica (`shared = true`)")]
     OwnPatterns,
+    /// Some connections do not learn, or each replica is given its own weights.
+    #[strum(
+        to_string = "the closed form needs every connection to learn, and one set of starting weights for all replicas"
+    )]
+    Wiring,
     /// The sum over orders is too long.
     #[strum(to_string = "the closed form for permuted order is limited to 12 trials an epoch")]
     LongPermutation,
@@ -98,5 +103,6 @@ pub fn exceeded_bound(simulation: &Simulation, phase: &Phase, cpu: Cpu) -> Optio
         let pairs = Pairs::draw(cpu, set, simulation.seed, 0, network.bias);
         bound = epochs::stability_bound(network, phase, set, &pairs, bound);
     }
-    (phase.lrate >= bound).then_some(bound)
+    // A unit with fewer connections that learn bears a higher rate.
+    (phase.lrate >= bound && simulation.mask().is_none()).then_some(bound)
 }

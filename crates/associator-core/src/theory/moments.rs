@@ -15,6 +15,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Col, ColRef, Mat, Par};
 
 use crate::model::{Damage, Network, Noise, NoiseKind, Rule};
+use crate::wiring::Wiring;
 
 #[derive(Clone)]
 pub(super) struct WeightMoments {
@@ -49,6 +50,18 @@ impl WeightMoments {
             mean: Mat::zeros(network.outputs, fan_in),
             square: Mat::<f64>::identity(fan_in, fan_in) * spread,
             inputs: network.inputs,
+        }
+    }
+
+    /// Starts from the given weights instead.
+    pub fn wire(&mut self, wiring: &Wiring) {
+        let (outputs, fan_in) = self.mean.shape();
+        self.mean = Mat::from_fn(outputs, fan_in, |output, input| wiring.start(0, output, input, 0.0));
+        self.square = self.mean.transpose() * &self.mean;
+        for input in 0..fan_in {
+            self.square[(input, input)] += (0..outputs)
+                .map(|output| NoiseKind::Uniform.variance(wiring.spread(output, input)))
+                .sum::<f64>();
         }
     }
 

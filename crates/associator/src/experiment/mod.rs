@@ -13,8 +13,8 @@ pub(crate) use path::position;
 use path::{SettingPath, assign};
 use settings::Section;
 pub(crate) use settings::{
-    AnalysisSettings, ModelSettings, PhaseSettings, RecordSettings, RunSettings, SetKind, SetSettings,
-    TestSettings,
+    AnalysisSettings, ModelSettings, NetworkSettings, PhaseSettings, RecordSettings, RunSettings, SetKind,
+    SetSettings, TestSettings,
 };
 pub(crate) use sweep::Sweep;
 pub(crate) use value::{Kept, Rate, Snapshots};
@@ -100,6 +100,11 @@ impl Experiment {
         Ok(())
     }
 
+    /// The seed of all draws.
+    pub fn seed(&self) -> u64 {
+        self.run.seed.0
+    }
+
     /// Overrides one setting, and cancels any sweep of it.
     ///
     /// `key` is dotted: `replicas`, `train.lrate` for every phase, `train.2.lrate`, `test.NAME.noise`.
@@ -128,7 +133,9 @@ impl Experiment {
 
     fn set_in_model(&mut self, key: &str, value: &Value) -> Result<()> {
         match key.split('.').collect::<Vec<_>>()[..] {
-            ["patterns", name, "file" | "pairs" | "kind"] => define(&mut self.model.sets, "patterns", name)?,
+            ["patterns", name, "file" | "pairs" | "input" | "target" | "kind"] => {
+                define(&mut self.model.sets, "patterns", name)?
+            }
             ["test", name, "patterns"] => define(&mut self.model.tests, "test", name)?,
             _ => {}
         }

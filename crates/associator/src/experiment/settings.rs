@@ -73,6 +73,8 @@ section!(NetworkSettings {
     temp: f64 = 1.0 => positive,
     bias: bool = false => switch,
     init: f64 = 0.0 => size,
+    weights: Option<String> = None => value::text,
+    file: Option<String> = None => value::text,
 });
 
 /// How a set is generated.
@@ -87,6 +89,8 @@ pub(crate) enum SetKind {
 section!(SetSettings {
     file: Option<String> = None => value::text,
     pairs: Option<String> = None => value::text,
+    input: Option<String> = None => value::text,
+    target: Option<String> = None => value::text,
     kind: Option<SetKind> = None => word::<SetKind>,
     inputs: Option<usize> = None => value::units,
     outputs: Option<usize> = None => value::units,
@@ -111,7 +115,7 @@ impl SetSettings {
     pub fn uses(&self, key: &str) -> bool {
         use SetKind::{Distortions, Orthogonal, Random};
         match key {
-            "file" | "pairs" | "only" | "except" | "frequency" => self.kind.is_none(),
+            "file" | "pairs" | "input" | "target" | "only" | "except" | "frequency" => self.kind.is_none(),
             "inputs" | "outputs" => self.kind != Some(Distortions),
             "count" | "load" | "target_coding" | "target_density" => {
                 matches!(self.kind, Some(Random | Orthogonal))
@@ -134,8 +138,9 @@ impl SetSettings {
         match key {
             "count" => self.load = None,
             "load" => self.count = None,
-            "file" => self.pairs = None,
-            "pairs" => self.file = None,
+            "file" => (self.pairs, self.input, self.target) = (None, None, None),
+            "pairs" => (self.file, self.input, self.target) = (None, None, None),
+            "input" | "target" => (self.file, self.pairs) = (None, None),
             _ => {}
         }
     }

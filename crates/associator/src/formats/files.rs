@@ -1,13 +1,22 @@
-//! Finds the pattern files that an experiment names.
+//! Finds the files that an experiment names.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use associator_core::patterns::Table;
 
-use super::pat::{self, Sizes};
-use super::read_text;
+use super::{SavedWeights, Sizes, has_extension, npy, pat, read_text, sheet};
+use crate::error::refuse;
 use crate::{Result, examples, machine};
+
+/// Where a set's pairs are, as the experiment gives it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Given {
+    Inline(String),
+    File(String),
+    /// The inputs' file and the targets'.
+    Arrays([String; 2]),
+}
 
 /// A pattern file as it was read.
 #[derive(Clone, Debug)]
@@ -15,6 +24,16 @@ pub(crate) struct PatternFile {
     /// As the experiment gives it.
     pub name: String,
     pub table: Arc<Table>,
+}
+
+/// The files that a run read, each by the name that its experiment gives.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sources {
+    /// Each with the name of its set.
+    pub patterns: Vec<(String, PatternFile)>,
+    /// The text of each network file.
+    pub nets: Vec<(String, String)>,
+    pub weights: Vec<(String, Arc<SavedWeights>)>,
 }
 
 /// Where an experiment's files are.
@@ -25,8 +44,8 @@ pub(crate) struct Files {
     pub origin: Option<PathBuf>,
     /// Whether the built-in files come before the folder's.
     pub built_in: bool,
-    /// The copies in a result file, by set. They come before the folder's.
-    pub stored: Vec<(String, PatternFile)>,
+    /// The copies in a result file. They come before the folder's.
+    pub stored: Sources,
 }
 
 impl Files {
@@ -34,30 +53,59 @@ impl Files {
         Self { folder, ..Self::default() }
     }
 
-    /// The pairs in the file `name` of the set `set`, and its path if it was read from disk.
+    /// The pairs of the set `set`. Files on disk that are read join `paths`. Inline pairs have an empty name.
     pub fn read_patterns(
         &self,
         set: &str,
-        name: &str,
+        given: &Given,
         sizes: Sizes,
-    ) -> Result<(Arc<Table>, Option<PathBuf>)> {
-        let fits = |table: &Table| {
-            sizes.inputs.is_none_or(|n| n == table.inputs) && sizes.outputs.is_none_or(|m| m == table.outputs)
+        paths: &mut Vec<PathBuf>,
+    ) -> Result<PatternFile> {
+        let name = match given {
+            Given::Inline(_) => String::new(),
+            Given::File(name) => name.clone(),
+            Given::Arrays(names) => names.join(" | "),
         };
-        let stored = self.stored.iter().filter(|(_, file)| file.name == name && fits(&file.table));
+        let stored =
+            self.stored.patterns.iter().filter(|(_, file)| file.name == name && sizes.fit(&file.table));
         if let Some((_, file)) = stored.min_by_key(|(owner, _)| owner != set) {
-            return Ok((file.table.clone(), None));
+            return Ok(file.clone());
         }
-        if let Some(text) = examples::file(name).filter(|_| self.built_in) {
-            return Ok((pat::parse(text, sizes).map_err(|error| error.at(name))?.into(), None));
+        let mut on_disk = |name: &String| {
+            paths.push(self.folder.join(name));
+            self.folder.join(name)
+        };
+        let table = match given {
+            Given::Inline(text) => pat::parse(text, sizes).map_err(|error| error.at("pairs"))?,
+            Given::File(name) => match examples::file(name).filter(|_| self.built_in) {
+                Some(text) => pat::parse(text, sizes).map_err(|error| error.at(name))?,
+                None => read_pattern_file(&on_disk(name), sizes)?,
+            },
+            Given::Arrays([input, target]) => npy::read_pairs(&on_disk(input), &on_disk(target))?,
+        };
+        if !sizes.fit(&table) {
+            refuse!(
+                "{name}: the pairs have {} inputs and {} outputs, which the set's `inputs` or `outputs` contradicts",
+                table.inputs,
+                table.outputs
+            );
         }
-        let path = self.folder.join(name);
-        Ok((read_pattern_file(&path, sizes)?.into(), Some(path)))
+        Ok(PatternFile { name, table: table.into() })
     }
 }
 
-pub(crate) fn read_pattern_file(path: &Path, sizes: Sizes) -> Result<Table> {
-    // Two bytes of text can become an 8-byte value, which is copied as its list grows.
-    let text = read_text(path, machine::memory() / 10);
-    text.and_then(|text| pat::parse(&text, sizes)).map_err(|error| error.at(path.display()))
+fn read_pattern_file(path: &Path, sizes: Sizes) -> Result<Table> {
+    if has_extension(path, &["npy", "npz"]) {
+        refuse!(
+            "{}: a set of arrays is two .npy files; name them with `input` and `target` in place of `file`",
+            path.display()
+        );
+    }
+    if has_extension(path, &["xlsx", "xls", "ods"]) {
+        refuse!("{}: workbooks are not read; save the sheet as CSV", path.display());
+    }
+    let parse = if has_extension(path, &["csv", "tsv"]) { sheet::parse } else { pat::parse };
+    // Two bytes of text can become an 8-byte value, which is copied once.
+    read_text(path, machine::memory() / 10, |text| parse(text, sizes))
+        .map_err(|error| error.at(path.display()))
 }

@@ -1,10 +1,20 @@
-//! The text files that users write and read.
+//! The files that users write and read.
 
+mod cells;
 mod export;
 mod files;
+mod npy;
+mod pa;
 pub(crate) mod pat;
+mod rows;
+mod sheet;
+mod weights;
 
-pub(crate) use files::{Files, PatternFile};
+pub(crate) use files::{Files, Given, PatternFile, Sources};
+pub use pa::Import;
+pub(crate) use pa::Net;
+pub(crate) use rows::Sizes;
+pub(crate) use weights::SavedWeights;
 
 use std::path::Path;
 
@@ -12,22 +22,36 @@ use crate::Result;
 use crate::error::{bad_input, refuse};
 use crate::wording::bytes;
 
-/// The text of a file of at most `limit` bytes. Messages leave the path to the caller.
-pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
-    let cannot = |error| bad_input!("cannot be read: {error}");
-    let metadata = path.metadata().map_err(cannot)?;
+/// Line ends of any system.
+fn line_ends(text: &str) -> usize {
+    text.matches(['\r', '\n']).count() - text.matches("\r\n").count()
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+/// The size of a regular file of at most `limit` bytes. Messages leave the path to the caller.
+fn file_size(path: &Path, limit: u64) -> Result<u64> {
+    let metadata = path.metadata().map_err(|error| bad_input!("cannot be read: {error}"))?;
     if !metadata.is_file() {
         refuse!("is not a regular file");
     }
     if metadata.len() > limit {
         refuse!("is {}, and the limit is {}", bytes(metadata.len() as f64), bytes(limit as f64));
     }
-    let contents = std::fs::read(path).map_err(cannot)?;
+    Ok(metadata.len())
+}
+
+/// Parses the text of a file of at most `limit` bytes. Messages leave the path to the caller.
+pub(crate) fn read_text<T>(path: &Path, limit: u64, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    file_size(path, limit)?;
+    let contents = std::fs::read(path).map_err(|error| bad_input!("cannot be read: {error}"))?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&contents);
     if malformed {
         let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
         refuse!("line {line} is not UTF-8 text; save the file as UTF-8");
     }
     // DOS ends a text file with Ctrl-Z.
-    Ok(text.trim_end().trim_end_matches('\u{1a}').into())
+    parse(text.trim_end().trim_end_matches('\u{1a}'))
 }

@@ -2,16 +2,10 @@
 
 use associator_core::patterns::Table;
 
+use super::rows::{self, Sizes, value};
 use crate::error::{bad_input, refuse};
 use crate::wording::{count, excerpt};
 use crate::{Error, Result};
-
-/// The numbers of units that the experiment states.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Sizes {
-    pub inputs: Option<usize>,
-    pub outputs: Option<usize>,
-}
 
 /// A line with something on it, less its comment.
 #[derive(Clone, Copy)]
@@ -30,11 +24,26 @@ fn lines(text: &str) -> impl Iterator<Item = Line<'_>> + Clone {
 impl<'a> Line<'a> {
     /// A `|` is a word, with or without blanks around it.
     fn words(self) -> impl Iterator<Item = &'a str> {
-        let pieces = self.text.split_inclusive('|');
-        pieces.flat_map(|piece| match piece.strip_suffix('|') {
-            Some(before) => before.split_whitespace().chain(Some(&piece[before.len()..])),
-            None => piece.split_whitespace().chain(None),
-        })
+        let mut rest = self.text;
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                // Most words are plain ASCII after one blank, and need no decoding.
+                let is_plain = |byte: &u8| (b'!'..b'|').contains(byte);
+                let after_blank = rest.strip_prefix(' ').unwrap_or(rest);
+                let length = after_blank.bytes().take_while(is_plain).count();
+                let word;
+                (word, rest) =
+                    if length > 0 && after_blank.as_bytes().get(length).is_none_or(u8::is_ascii_whitespace) {
+                        after_blank.split_at(length)
+                    } else {
+                        let rest = rest.trim_start();
+                        let end = rest.find(|character: char| character == '|' || character.is_whitespace());
+                        rest.split_at(end.map_or(rest.len(), |end| end.max(1)))
+                    };
+                Some(word).filter(|word| !word.is_empty())
+            },
+        )
     }
 
     fn first_word(self) -> &'a str {
@@ -61,19 +70,6 @@ impl<'a> Line<'a> {
     }
 }
 
-fn value(word: &str) -> Option<f64> {
-    match word {
-        "+" | "1" => Some(1.0),
-        "-" | "-1" => Some(-1.0),
-        "." | "0" => Some(0.0),
-        // The minus sign and the en dash of typeset text.
-        _ if !word.is_ascii() && word.contains(['\u{2212}', '\u{2013}']) => {
-            value(&word.replace(['\u{2212}', '\u{2013}'], "-"))
-        }
-        _ => word.parse().ok().filter(|number: &f64| number.is_finite()),
-    }
-}
-
 /// How the rows divide.
 #[derive(Clone, Copy)]
 struct Format {
@@ -88,6 +84,15 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
     let Some(first) = lines(text).next() else {
         refuse!("line 1, column 1: the set is empty; give at least one pair")
     };
+    if first.text.contains(['[', ']'])
+        && lines(text)
+            .take(3)
+            .flat_map(Line::words)
+            .any(|word| word.ends_with(']') && value(word.trim_matches(['[', ']'])).is_some())
+    {
+        let message = "this looks like PDPtool's bracketed syntax, which is not read; write each pair as a name, its inputs, `|` and its targets";
+        return Err(first.fault(first.first_word(), message.into()));
+    }
     let first_column = || lines(text).map(|line| (line, line.first_word())).filter(|&(_, word)| word != "|");
     // Among zeros and ones, `1x` or `2,5` is more likely a slip than the one sign that they are all names.
     let is_slip = |word: &str| {
@@ -108,7 +113,8 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
             .or_else(|error| read(text, named).ok().filter(|table| table.names.len() > 1).ok_or(error));
     }
 
-    let barred = lines(text).find_map(|line| Some((line, line.before_bar()?)));
+    let barred =
+        lines(text).filter(|line| line.text.contains('|')).find_map(|line| Some((line, line.before_bar()?)));
     let no_split = || {
         let values = count((first.entries() - usize::from(has_name)) as u64, "value");
         let fix = "put a `|` between the inputs and the targets, or add `inputs = N` to the set (for `inspect`, --inputs N)";
@@ -157,20 +163,25 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
     table
 }
 
-fn read(text: &str, Format { named, inputs, outputs, spans }: Format) -> Result<Table> {
-    let mut table = Table { names: Vec::new(), inputs, outputs, values: Vec::new() };
+fn read(text: &str, format: Format) -> Result<Table> {
+    let in_pieces = rows::read_in_pieces(text, |text| read_rows(text, Format { spans: false, ..format }));
+    in_pieces.map_or_else(|| read_rows(text, format), Ok).map(rows::numbered)
+}
+
+fn read_rows(text: &str, Format { named, inputs, outputs, spans }: Format) -> Result<Table> {
+    let mut table = Table { inputs, outputs, ..Table::default() };
     let width = inputs + outputs;
     let targets =
         if outputs > 0 { format!(" and {}", count(outputs as u64, "target")) } else { String::new() };
     let expected = format!("each pair has {}{targets}", count(inputs as u64, "input"));
     let mut lines = lines(text).peekable();
     while let Some(mut line) = lines.next() {
-        let start = table.values.len();
+        let mut start = table.values.len();
         let name = line.first_word();
         if name.contains('\0') || name == "|" {
             return Err(line.fault(name, format!("a pair cannot begin with `{}`", excerpt(name))));
         }
-        table.names.push(if named { name.into() } else { table.names.len().to_string() });
+        table.names.extend(named.then(|| name.into()));
         let mut skipped = usize::from(named);
         loop {
             for word in line.words().skip(std::mem::take(&mut skipped)) {
@@ -184,6 +195,16 @@ fn read(text: &str, Format { named, inputs, outputs, spans }: Format) -> Result<
                         format!("the row goes on after {}, but {expected}", count(width as u64, "value"))
                     }
                     None if word == "|" && held == inputs => continue,
+                    // The 1987 program takes its files as a stream, so a line may hold several pairs.
+                    None if spans
+                        && held == width
+                        && word.starts_with(char::is_alphabetic)
+                        && !word.contains('\0') =>
+                    {
+                        start = table.values.len();
+                        table.names.push(word.into());
+                        continue;
+                    }
                     None if word == "|" => {
                         format!("the `|` comes after {}, but {expected}", count(held as u64, "value"))
                     }
@@ -200,7 +221,13 @@ fn read(text: &str, Format { named, inputs, outputs, spans }: Format) -> Result<
             }
             let goes_on = |next: &Line| {
                 spans
-                    && held + next.entries() <= width
+                    && held
+                        + next
+                            .words()
+                            .filter(|&word| word != "|")
+                            .take_while(|word| value(word).is_some())
+                            .count()
+                        <= width
                     && (next.first_word() == "|" || value(next.first_word()).is_some())
             };
             let short = || {

@@ -4,9 +4,12 @@ mod resolve;
 mod resources;
 mod schema;
 mod sets;
+mod shard;
+mod stamp;
 mod tasks;
 mod theories;
 mod warnings;
+mod wiring;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -23,11 +26,13 @@ use resources::{Budget, SHRINK_RECORDS};
 pub(crate) use schema::Schema;
 pub use schema::{Axis, Labels};
 pub(crate) use sets::sets_of;
+pub use shard::Shard;
+pub(crate) use stamp::Stamp;
 pub(crate) use tasks::Unit;
 
 use crate::error::{bad_input, refuse};
 use crate::experiment::{Kept, Snapshots, limits};
-use crate::formats::PatternFile;
+use crate::formats::Sources;
 use crate::wording::{bytes, list, significant};
 use crate::{Experiment, Result, machine};
 
@@ -66,12 +71,15 @@ pub struct Plan {
     pub(crate) kept: u64,
     /// The size of one replica's single results.
     replica_bytes: f64,
+    /// The size of the plan itself.
+    own_bytes: f64,
     /// Of the whole run, in the units of [`tasks`].
     pub(crate) work: f64,
     pub(crate) budget: Budget,
     pub(crate) cpu: Cpu,
-    /// Every pattern file, with the name of its set.
-    pub(crate) pattern_files: Vec<(String, PatternFile)>,
+    pub(crate) sources: Sources,
+    /// What they say that has no effect.
+    notes: Vec<String>,
     /// Files that the result must not replace.
     pub(crate) inputs: Vec<PathBuf>,
 }
@@ -112,11 +120,21 @@ impl Plan {
             })
         })?;
         let label = experiment.label.clone();
-        Self::build(experiment, options, cpu).map_err(|error| error.at(label))
+        let budgeted = |mut plan: Self| {
+            plan.budget = plan.budget(options.threads.map_or_else(machine::cores, usize::from).min(1024))?;
+            Ok(plan)
+        };
+        Self::build(experiment, options, cpu).and_then(budgeted).map_err(|error| error.at(label))
+    }
+
+    /// A plan that only lays out a result, so its replicas need not fit in this machine.
+    pub(crate) fn for_merging(experiment: Experiment) -> Result<Self> {
+        let budget = Budget { threads: machine::cores(), ..Budget::default() };
+        Ok(Self { budget, ..Self::build(experiment, Options::default(), Cpu::best())? })
     }
 
     fn build(experiment: Experiment, options: Options, cpu: Cpu) -> Result<Self> {
-        let mut library = sets::Library::new(&experiment.files, experiment.run.precision);
+        let mut library = sets::Library::new(&experiment);
         let (mut model, mut shapes) = (experiment.model.clone(), HashMap::new());
         let (mut simulations, mut layout_of) = (Vec::new(), Vec::new());
         for condition in 0..experiment.sweep.conditions() {
@@ -138,8 +156,10 @@ impl Plan {
             layout_of.push(*shapes.entry(resolve::shape(&experiment, &model, &simulation)).or_insert(count));
             simulations.push(simulation);
         }
-        let (pattern_files, mut inputs) = (library.read, library.paths);
-        let own_bytes = library.memory + 1e3 * simulations.len() as f64;
+        let (sources, notes) =
+            (Sources { patterns: library.read, ..library.wirings.read }, library.wirings.notes);
+        let mut inputs = [library.paths, library.wirings.paths].concat();
+        let own_bytes = library.memory + library.wirings.memory + 1e3 * simulations.len() as f64;
         inputs.extend(experiment.files.origin.clone());
 
         let replicas = experiment.run.replicas;
@@ -174,10 +194,12 @@ impl Plan {
             schema,
             kept,
             replica_bytes,
+            own_bytes,
             work: 0.0,
             budget: Budget::default(),
             cpu,
-            pattern_files,
+            sources,
+            notes,
             inputs,
         };
         if plan.experiment.record.theory {
@@ -190,11 +212,7 @@ impl Plan {
                 limits::TRIALS
             );
         }
-        plan.work = (0..plan.conditions.len())
-            .map(|condition| plan.unit_work(&Unit { condition, replicas: 0..replicas }))
-            .sum();
-        plan.budget =
-            plan.budget(options.threads.map_or_else(machine::cores, usize::from).min(1024), own_bytes)?;
+        plan.work = plan.span_work(plan.span(None));
         Ok(plan)
     }
 

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use associator_core::analysis::{Analysis, Property};
 use associator_core::measure::Measure;
-use associator_core::model::{Damage, Network, Noise, Phase, Presentation, Simulation, Test};
+use associator_core::model::{Damage, Noise, Phase, Presentation, Simulation, Test};
 use associator_core::patterns::PatternSet;
 use associator_core::random::Key;
 use associator_core::records::{Cadence, Shape, TestShape};
 
-use super::sets::Library;
+use super::sets::{Library, moved_label};
 use crate::Result;
 use crate::error::refuse;
 use crate::experiment::{Experiment, ModelSettings, PhaseSettings, Rate, TestSettings, position};
-use crate::wording::list;
+use crate::wording::{excerpt, list};
 
 /// The sets that a condition uses, in order of first use.
 struct UsedSets<'a> {
@@ -42,6 +42,20 @@ impl UsedSets<'_> {
                 format!("`{}` has {} inputs and {} outputs", sets[index].0, shape(index).0, shape(index).1)
             };
             refuse!("the set {}, but {}; one network needs one size", describe(index), describe(first));
+        }
+        for &other in self.used.iter().filter(|&&other| other != index) {
+            if let Some(label) = self.all[index]
+                .labels()
+                .zip(self.all[other].labels())
+                .and_then(|(own, others)| moved_label(own, others))
+            {
+                refuse!(
+                    "the sets `{}` and `{}` have the unit `{}` in different places; give their columns one order",
+                    sets[index].0,
+                    sets[other].0,
+                    excerpt(label)
+                );
+            }
         }
         Ok(self.used.iter().position(|&used| used == index).unwrap_or_else(|| {
             self.used.push(index);
@@ -111,16 +125,12 @@ pub(super) fn simulation(
     }
 
     let sets: Vec<_> = sets.used.iter().map(|&index| sets.all[index].clone()).collect();
-    let network = Network {
-        inputs: sets[0].inputs(),
-        outputs: sets[0].outputs(),
-        bias: model.network.bias,
-        init: model.network.init,
-    };
+    let (network, wiring) = library.wirings.network(&model.network, &sets)?;
     Ok(Simulation {
         seed: experiment.run.seed.0,
         precision: experiment.run.precision,
         network,
+        wiring,
         sets,
         phases,
         tests,

@@ -6,8 +6,8 @@ use associator_core::block::{Singles, Workspace};
 use associator_core::pulse::{Cancelled, Pulse};
 use associator_core::theory;
 
-use super::Plan;
 use super::tasks::{TASK_BYTES, Unit};
+use super::{Plan, Shard};
 use crate::error::refuse;
 use crate::wording::bytes;
 use crate::{Result, machine};
@@ -46,7 +46,7 @@ impl Plan {
     }
 
     /// As many of `threads` as have work to do and fit in memory.
-    pub(super) fn budget(&self, threads: usize, plan_bytes: f64) -> Result<Budget> {
+    pub(super) fn budget(&self, threads: usize) -> Result<Budget> {
         let (mut working, mut results) = (0f64, 0f64);
         for unit in (0..self.conditions.len()).map(|condition| self.first_unit(condition)) {
             let block = self.block(&unit);
@@ -58,7 +58,7 @@ impl Plan {
             working = working.max(block.memory() + predicting);
             results = results.max(self.unit_bytes(&unit));
         }
-        let writing = BASE_BYTES + plan_bytes + 24.0 * self.schema.values().1;
+        let writing = BASE_BYTES + self.own_bytes + 56.0 * self.schema.values().1;
         // Replicas worth sharing are long, so none need wait in line: a thread that is done helps another.
         let heaviest = self.conditions.iter().max_by(|a, b| a.replica_work.total_cmp(&b.replica_work));
         let shares_replicas =
@@ -109,20 +109,28 @@ impl Plan {
                 .filter(|array| array.predicted)
                 .map(|array| 8.0 * array.size as f64)
                 .sum::<f64>();
-        let patterns: usize = self.pattern_files.iter().map(|(_, file)| file.table.values.len()).sum();
+        let patterns = self.sources.patterns.iter().map(|(_, file)| file.table.values.len());
+        let sources: usize =
+            patterns.chain(self.sources.weights.iter().map(|(_, saved)| saved.values.len())).sum();
         self.single_bytes()
             + self.conditions.len() as f64 * summaries
-            + 8.0 * (self.kept as f64 + patterns as f64)
+            + 8.0 * (self.kept as f64 + sources as f64)
             + 3e3 * (self.schema.arrays.len() + 6) as f64
     }
 
-    /// Refuses a result that would not fit on the disk that holds `folder`.
-    pub fn check_space(&self, folder: &std::path::Path) -> Result<()> {
-        if let Some(free) = fs4::available_space(folder).ok().filter(|&free| self.disk_bytes() > free as f64)
-        {
+    /// About the size of a file that holds `span`.
+    pub(crate) fn span_disk_bytes(&self, span: std::ops::Range<u64>) -> f64 {
+        let kept: f64 = self.stretches(span).map(|unit| self.kept_in(&unit) as f64).sum();
+        self.disk_bytes() - self.single_bytes() + kept * self.replica_bytes
+    }
+
+    /// Refuses a result, or a shard of it, that would not fit on the disk that holds `folder`.
+    pub fn check_space(&self, shard: Option<Shard>, folder: &std::path::Path) -> Result<()> {
+        let needed = self.span_disk_bytes(self.span(shard));
+        if let Some(free) = fs4::available_space(folder).ok().filter(|&free| needed > free as f64) {
             refuse!(
                 "the result needs {} of disk, and the folder {} has {} free; lower `replicas`, or {SHRINK_RECORDS}",
-                bytes(self.disk_bytes()),
+                bytes(needed),
                 folder.display(),
                 bytes(free as f64)
             );

@@ -173,6 +173,13 @@ impl Schema {
                 Labels::Integers(epochs.iter().map(|&epoch| epoch as i64).collect()),
             )];
             axes.extend(inner_axes(&mut schema.arrays[first..], epochs.len()));
+            for (side, name) in ["input", "output"].into_iter().enumerate() {
+                if let Some(axis) = axes.iter_mut().find(|axis| axis.name == name)
+                    && let Some(labels) = unit_labels(simulations, side)
+                {
+                    axis.labels = Labels::Text(labels.to_vec());
+                }
+            }
             let path = match group {
                 Group::Train => "train".into(),
                 Group::Network => "network".into(),
@@ -243,6 +250,15 @@ fn inner_axes(arrays: &mut [ArraySchema], epochs: usize) -> Vec<Axis> {
         array.size = (epochs as u64).saturating_mul(array.extent[0] as u64 * array.extent[1] as u64);
     }
     axes
+}
+
+/// The labels of the inputs (0) or outputs (1), if every condition has the same ones. The first labelled set counts.
+fn unit_labels(simulations: &[Simulation], side: usize) -> Option<&[String]> {
+    let mut all =
+        simulations.iter().map(|simulation| simulation.sets.iter().find_map(|set| Some(set.labels()?[side])));
+    let first = all.next()??;
+    all.all(|labels| labels.is_some_and(|labels| std::ptr::eq(labels, first) || labels == first))
+        .then_some(first)
 }
 
 /// The names of a test's pairs, or their numbers if the conditions disagree about them.

@@ -8,10 +8,10 @@ use associator_core::model::{Activation, Precision};
 use associator_core::patterns::{Code, Coding, PatternSet, Source, Table};
 
 use super::check_memory;
+use super::wiring::Wirings;
 use crate::error::{bad_input, refuse};
 use crate::experiment::{ModelSettings, SetKind, SetSettings, limits, position};
-use crate::formats::pat::{self, Sizes};
-use crate::formats::{Files, PatternFile};
+use crate::formats::{Files, Given, PatternFile, Sizes};
 use crate::wording::{bytes, excerpt, grouped, suggestion};
 use crate::{Experiment, Result, machine};
 
@@ -25,8 +25,9 @@ type Recipe = (usize, String, bool, Option<*const PatternSet>);
 pub(super) struct Library<'a> {
     files: &'a Files,
     precision: Precision,
-    /// By the set's place, its file or inline text, and the stated sizes.
-    tables: HashMap<(usize, String, Sizes), Arc<Table>>,
+    pub wirings: Wirings<'a>,
+    /// By the set's place, where its pairs are, and the stated sizes.
+    tables: HashMap<(usize, Given, Sizes), Arc<Table>>,
     built: HashMap<Recipe, Arc<PatternSet>>,
     /// The latest settings of each set and their text, which is slow to make and seldom changes.
     spelled: HashMap<usize, (SetSettings, String)>,
@@ -39,10 +40,11 @@ pub(super) struct Library<'a> {
 }
 
 impl<'a> Library<'a> {
-    pub fn new(files: &'a Files, precision: Precision) -> Self {
+    pub fn new(experiment: &'a Experiment) -> Self {
         Self {
-            files,
-            precision,
+            files: &experiment.files,
+            precision: experiment.run.precision,
+            wirings: Wirings::new(experiment),
             tables: HashMap::new(),
             built: HashMap::new(),
             spelled: HashMap::new(),
@@ -64,6 +66,13 @@ impl<'a> Library<'a> {
         chain: &mut Vec<usize>,
     ) -> Result<Arc<PatternSet>> {
         let (name, settings) = &model.sets[index];
+        let sized =
+            self.wirings.net(&model.network)?.filter(|_| settings.uses("inputs")).map(|net| SetSettings {
+                inputs: settings.inputs.or(Some(net.inputs)),
+                outputs: settings.outputs.or(Some(net.outputs)),
+                ..settings.clone()
+            });
+        let settings = sized.as_ref().unwrap_or(settings);
         let prototypes = match &settings.of {
             Some(of) if settings.kind == Some(SetKind::Distortions) => {
                 let parent = position(&model.sets, "pattern set", of)
@@ -128,24 +137,21 @@ impl<'a> Library<'a> {
 
     fn table(&mut self, index: usize, set: &str, settings: &SetSettings) -> Result<Arc<Table>> {
         let sizes = Sizes { inputs: settings.inputs, outputs: settings.outputs };
-        let (Some(given), None) = (
-            settings.file.as_ref().or(settings.pairs.as_ref()),
-            settings.file.as_ref().and(settings.pairs.as_ref()),
-        ) else {
-            refuse!("give exactly one of `file`, `pairs` and `kind`");
+        let given = match (&settings.file, &settings.pairs, &settings.input, &settings.target) {
+            (Some(name), None, None, None) => Given::File(name.clone()),
+            (None, Some(text), None, None) => Given::Inline(text.clone()),
+            (None, None, Some(input), Some(target)) => Given::Arrays([input.clone(), target.clone()]),
+            _ => refuse!("give exactly one of `file`, `pairs` and `kind`, or else both `input` and `target`"),
         };
-        let key = (index, given.clone(), sizes);
+        let key = (index, given, sizes);
         if let Some(table) = self.tables.get(&key) {
             return Ok(table.clone());
         }
-        let table = if settings.file.is_some() {
-            let (table, path) = self.files.read_patterns(set, given, sizes)?;
-            self.paths.extend(path);
-            self.read.push((set.into(), PatternFile { name: given.clone(), table: table.clone() }));
-            table
-        } else {
-            pat::parse(given, sizes).map_err(|error| error.at("pairs"))?.into()
-        };
+        let file = self.files.read_patterns(set, &key.1, sizes, &mut self.paths)?;
+        let table = file.table.clone();
+        if settings.pairs.is_none() {
+            self.read.push((set.into(), file));
+        }
         if table.inputs.max(table.outputs) as u64 > limits::UNITS {
             refuse!("a layer has at most {} units", grouped(limits::UNITS));
         }
@@ -157,13 +163,23 @@ impl<'a> Library<'a> {
 
 /// The network's activation and every set, in the first condition.
 pub(crate) fn sets_of(experiment: &Experiment) -> Result<(Activation, Vec<Arc<PatternSet>>)> {
-    let (mut library, mut model) =
-        (Library::new(&experiment.files, experiment.run.precision), experiment.model.clone());
+    let (mut library, mut model) = (Library::new(experiment), experiment.model.clone());
     experiment.sweep.apply(0, &mut model)?;
     Ok((
         model.network.activation,
         (0..model.sets.len()).map(|index| library.set(&model, index)).collect::<Result<_>>()?,
     ))
+}
+
+/// A label that both sides have, but on different units. Each has the inputs' labels and the outputs'.
+pub(super) fn moved_label<'a>(own: [&'a [String]; 2], others: [&[String]; 2]) -> Option<&'a String> {
+    own.into_iter().zip(others).filter(|(own, others)| own != others).find_map(|(own, others)| {
+        let known: HashSet<&String> = others.iter().collect();
+        own.iter()
+            .zip(others)
+            .find(|(label, other)| label != other && known.contains(label))
+            .map(|(label, _)| label)
+    })
 }
 
 fn at_most_trials(trials: f64, shrink: &str) -> Result<usize> {
@@ -201,7 +217,14 @@ fn select(table: Arc<Table>, settings: &SetSettings) -> Result<Source> {
     let chosen = |name: &str| (settings.only.is_none() || only.contains(name)) && !except.contains(name);
     let rows = table.names.iter().enumerate().filter(|(_, name)| chosen(name));
     let rows: Vec<(usize, u32)> = rows
-        .map(|(row, name)| (row, frequency.get(name.as_str()).map_or(1, |&trials| trials as u32)))
+        .map(|(row, name)| {
+            (
+                row,
+                frequency
+                    .get(name.as_str())
+                    .map_or(table.frequencies.get(row).copied().unwrap_or(1), |&trials| trials as u32),
+            )
+        })
         .collect();
     if at_most_trials(rows.iter().map(|&(_, trials)| f64::from(trials)).sum(), "`frequency`")? == 0 {
         refuse!("the set is empty: `only`, `except` and `frequency` leave no pair");

@@ -89,13 +89,19 @@ pub(super) fn unit_replicas(
 }
 
 impl Plan {
-    /// Every unit of the run, in the order of the result file, packed into tasks.
-    pub(crate) fn tasks(&self) -> impl Iterator<Item = Vec<Unit>> {
-        let (replicas, budget) = (self.replicas(), task_work(self.work));
-        let units = self.conditions.iter().enumerate().flat_map(move |(condition, settings)| {
-            let size = settings.unit_replicas;
-            (0..replicas.div_ceil(size))
-                .map(move |unit| Unit { condition, replicas: unit * size..replicas.min((unit + 1) * size) })
+    pub(super) fn tasks(&self) -> impl Iterator<Item = Vec<Unit>> {
+        self.tasks_in(self.span(None))
+    }
+
+    /// Every unit within `span`, in the order of the result file, packed into tasks.
+    pub(crate) fn tasks_in(&self, span: Range<u64>) -> impl Iterator<Item = Vec<Unit>> {
+        let budget = task_work(self.work);
+        let units = self.stretches(span).flat_map(|Unit { condition, replicas: Range { start, end } }| {
+            let size = self.conditions[condition].unit_replicas;
+            (start / size..end.div_ceil(size)).map(move |unit| Unit {
+                condition,
+                replicas: start.max(unit * size)..end.min((unit + 1) * size),
+            })
         });
         let mut units = units.peekable();
         std::iter::from_fn(move || {

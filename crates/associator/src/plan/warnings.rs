@@ -39,6 +39,7 @@ impl Plan {
             ));
         }
         warnings.dedup();
+        warnings.extend(self.notes.clone());
         warnings.extend(self.missing_theories());
         warnings.extend(self.slow_theory());
         if self.experiment.record.measures.contains(&Measure::WeightDistance)

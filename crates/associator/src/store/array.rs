@@ -61,9 +61,12 @@ impl ArrayWriter {
         let chunk: Vec<u64> =
             std::iter::repeat_n(1, split).chain([extent]).chain(shape[split + 1..].iter().copied()).collect();
         let builder = match (group.new_dataset::<T>(), &compressor) {
-            (builder, _) if is_scalar => builder.scalar(),
-            (builder, Some(_)) => builder.shape(shape).chunk(&chunk).shuffle_deflate(compress::LEVEL),
-            (builder, None) => builder.shape(shape).chunk(&chunk),
+            // In its header, which has a checksum.
+            (builder, _) if is_scalar => builder.scalar().compact(),
+            (builder, compressor) => builder
+                .shape(shape)
+                .chunk(&chunk)
+                .filter_pipeline(compress::filters(compressor.is_some(), size_of::<T>())),
         };
         let dataset = match fill {
             Some(fill) => builder.fill_value(fill),

@@ -6,13 +6,23 @@ use std::rc::Rc;
 use std::sync::mpsc::Receiver;
 
 use rust_hdf5::format::FormatResult;
-use rust_hdf5::format::messages::filter::{FilterPipeline, apply_filters};
+use rust_hdf5::format::messages::filter::{FILTER_FLETCHER32, Filter, FilterPipeline, apply_filters};
 use rust_hdf5::{H5Dataset, Hdf5Error, Result};
 
 use crate::ensemble::Pool;
 
-/// Of deflate, after a byte shuffle: the two filters that every HDF5 reader has.
-pub(super) const LEVEL: u32 = 2;
+const DEFLATE_LEVEL: u32 = 2;
+
+/// A checksum, after a byte shuffle and deflate if it `compresses`: filters that every HDF5 reader has.
+pub(super) fn filters(compresses: bool, value_bytes: usize) -> FilterPipeline {
+    let mut pipeline = FilterPipeline::none();
+    if compresses {
+        pipeline = FilterPipeline::shuffle_deflate(DEFLATE_LEVEL);
+        pipeline.filters[0].cd_values = vec![value_bytes as u32];
+    }
+    pipeline.filters.push(Filter { id: FILTER_FLETCHER32, flags: 0, cd_values: Vec::new(), name: None });
+    pipeline
+}
 
 struct Pending {
     dataset: Rc<H5Dataset>,
@@ -38,8 +48,7 @@ impl Compressor {
         chunk: &[u8],
         value_bytes: usize,
     ) -> Result<()> {
-        let (chunk, mut filters) = (chunk.to_vec(), FilterPipeline::shuffle_deflate(LEVEL));
-        filters.filters[0].cd_values = vec![value_bytes as u32];
+        let (chunk, filters) = (chunk.to_vec(), filters(true, value_bytes));
         let compressed = self.pool.submit(move || apply_filters(&filters, &chunk));
         self.pending.borrow_mut().push_back(Pending {
             dataset: dataset.clone(),

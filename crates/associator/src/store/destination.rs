@@ -9,23 +9,55 @@ use crate::error::{bad_input, refuse};
 use crate::{Error, Result};
 
 const FLUSH_BYTES: usize = 8 << 20;
+const DRAFT_SUFFIX: &str = ".draft.tmp";
+
+fn draft_prefix(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().chars().take(40).chain(['.']).collect()
+}
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
 
 /// The path of a result, and whether it may replace a file.
 #[derive(Clone, Copy, Debug)]
 pub struct Destination<'a> {
     path: &'a Path,
     replace: bool,
+    resume: bool,
 }
 
 impl<'a> Destination<'a> {
     /// A path at which there is no file yet.
     pub fn new(path: &'a (impl AsRef<Path> + ?Sized)) -> Self {
-        Self { path: path.as_ref(), replace: false }
+        Self { path: path.as_ref(), replace: false, resume: false }
     }
 
     /// Lets the result replace an existing file, once it is complete.
     pub fn replacing(self, replace: bool) -> Self {
         Self { replace, ..self }
+    }
+
+    /// Lets a run go on from the work that an interrupted one left for this path. If the result is already
+    /// complete, the run does nothing.
+    pub fn resuming(self, resume: bool) -> Self {
+        Self { resume, ..self }
+    }
+
+    pub(crate) fn path(self) -> &'a Path {
+        self.path
+    }
+
+    pub(crate) fn folder(self) -> &'a Path {
+        folder_of(self.path)
+    }
+
+    pub(crate) fn replaces(self) -> bool {
+        self.replace
+    }
+
+    pub(crate) fn resumes(self) -> bool {
+        self.resume
     }
 
     /// Checks that a file can be written here without harming any of `inputs`.
@@ -49,20 +81,21 @@ impl<'a> Destination<'a> {
             }
             metadata => metadata.ok().filter(|metadata| metadata.is_file()),
         };
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = folder_of(&path);
         if !folder.is_dir() {
             refuse!("cannot write {shown}: the folder {} does not exist", folder.display());
         }
 
-        let stem: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(40).collect();
         // Made as any new file is, so that the umask and the folder's rules decide who may read it.
         let file = tempfile::Builder::new()
-            .prefix(&format!("{stem}."))
-            .suffix(".tmp")
+            .prefix(&draft_prefix(&path))
+            .suffix(DRAFT_SUFFIX)
             .make_in(folder, |path| std::fs::File::create_new(path));
         let file = file.map_err(|error| {
             bad_input!("cannot write in the folder {}: {}", folder.display(), error.kind())
         })?;
+        // The lock tells a draft in use from one that a killed run left. Without locks, none is ever removed.
+        let _ = file.as_file().try_lock();
         if let Some(metadata) = &existing {
             // A private result stays private. Its owner must be able to write until it is finished.
             let mut permissions = metadata.permissions();
@@ -99,8 +132,29 @@ impl Draft {
         self.file.path()
     }
 
-    pub(super) fn failure(&self, error: impl std::fmt::Display) -> Error {
+    pub fn failure(&self, error: impl std::fmt::Display) -> Error {
         Error::Failure(format!("cannot write {}: {error}", self.path.display()))
+    }
+
+    /// Removes the drafts of this file that killed runs have left.
+    pub fn remove_abandoned(&self) {
+        let prefix = draft_prefix(&self.path);
+        for entry in self.folder().read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            // A draft is locked before anything is written to it.
+            let is_draft = name.starts_with(&prefix)
+                && name.ends_with(DRAFT_SUFFIX)
+                && entry.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
+            if is_draft
+                && std::fs::File::options()
+                    .append(true)
+                    .open(entry.path())
+                    .is_ok_and(|file| file.try_lock().is_ok())
+            {
+                // One that has to stay only takes up room.
+                let _ = std::fs::remove_file(entry.path());
+            }
+        }
     }
 
     /// Claims disk space that the file is sure to fill, which makes the writes cheaper. It is only a hint.
@@ -133,7 +187,12 @@ impl Draft {
         let Err(failed) = renamed else { return Ok(()) };
         let kept = failed.file.keep().map_or_else(
             |_| String::new(),
-            |(_, path)| format!("; the finished result is in {}", path.display()),
+            |(_, draft)| {
+                // Under a draft's name, a later run would clear it away.
+                let finished = draft.with_extension("").with_extension("finished.tmp");
+                let path = if std::fs::rename(&draft, &finished).is_ok() { finished } else { draft };
+                format!("; the finished result is in {}", path.display())
+            },
         );
         Err(Error::Failure(format!("cannot name the result {}: {}{kept}", self.path.display(), failed.error)))
     }

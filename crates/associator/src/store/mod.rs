@@ -3,12 +3,21 @@
 mod array;
 mod compress;
 mod destination;
+mod file;
+mod journal;
+mod part;
 mod reader;
+mod scale;
+mod sources;
 mod writer;
 
 pub use destination::Destination;
+pub(crate) use destination::folder_of;
+pub(crate) use file::Provenance;
+pub(crate) use journal::{Journal, Kept};
+pub(crate) use part::{Entry, Part, PartWriter};
 pub use reader::{ResultFile, StoredVariable};
-pub(crate) use writer::ResultWriter;
+pub(crate) use writer::{ResultWriter, with_entries};
 
 /// Raised when a result changes in a way that older readers would misread.
 const FORMAT_VERSION: i32 = 1;

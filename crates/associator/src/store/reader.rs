@@ -3,20 +3,19 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use associator_core::patterns::Table;
 use rust_hdf5::format::messages::datatype::DatatypeMessage;
 use rust_hdf5::{H5Dataset, H5File};
 
-use super::{AXES, FORMAT_VERSION};
+use super::file::checksum;
+use super::{AXES, FORMAT_VERSION, part};
 use crate::error::{bad_input, refuse};
-use crate::formats::PatternFile;
 use crate::plan::{Axis, Labels};
 use crate::wording::{bytes, suggestion};
 use crate::{Error, Result, machine};
 
 /// An open result file.
 pub struct ResultFile {
-    file: H5File,
+    pub(super) file: H5File,
     path: PathBuf,
 }
 
@@ -45,7 +44,20 @@ impl ResultFile {
 
     /// Refuses a file that is not a whole result in a format that this version reads.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let (path, shown) = (path.as_ref(), path.as_ref().display());
+        let result = Self::open_any(path.as_ref())?;
+        if result.is_part() {
+            refuse!("{} is one shard of a run; join them all with `associator merge`", result.path.display());
+        }
+        Ok(result)
+    }
+
+    pub(super) fn is_part(&self) -> bool {
+        self.file.dataset(part::STREAM).is_ok() && self.file.attr("end").is_ok()
+    }
+
+    /// Opens a result or a part.
+    pub(super) fn open_any(path: &Path) -> Result<Self> {
+        let shown = path.display();
         if !has_signature(path).map_err(|error| bad_input!("{shown}: cannot be read: {error}"))? {
             refuse!("{shown} is not an HDF5 file, so not an associator result");
         }
@@ -59,7 +71,12 @@ impl ResultFile {
                     "{shown} has format_version {version}, newer than the {FORMAT_VERSION} that this version reads; upgrade associator"
                 )
             }
-            Ok([1]) if result.file.attr("experiment").is_ok() => Ok(result),
+            Ok([1]) if result.file.attr("experiment").is_ok() => {
+                if checksum(&result.attribute("experiment")?) != result.number("experiment_checksum")? {
+                    return Err(result.damaged("its experiment does not match its checksum"));
+                }
+                Ok(result)
+            }
             _ => refuse!(
                 "{shown} is an HDF5 file, but not an associator result: it lacks `format_version` or `experiment`"
             ),
@@ -73,11 +90,19 @@ impl ResultFile {
 
     /// The replicas simulated in each condition, kept or not.
     pub fn replicas(&self) -> Result<u64> {
-        self.checked(self.file.attr("replicas").and_then(|replicas| replicas.read_numeric::<i64>()))
-            .map(|replicas| replicas as u64)
+        self.number("replicas")
     }
 
-    fn checked<T>(&self, result: rust_hdf5::Result<T>) -> Result<T> {
+    pub(super) fn number(&self, name: &str) -> Result<u64> {
+        self.checked(self.file.attr(name).and_then(|number| number.read_numeric::<i64>()))
+            .map(|number| number as u64)
+    }
+
+    pub(super) fn damaged(&self, cause: impl std::fmt::Display) -> Error {
+        damaged(&self.path, cause)
+    }
+
+    pub(super) fn checked<T>(&self, result: rust_hdf5::Result<T>) -> Result<T> {
         result.map_err(|error| damaged(&self.path, error))
     }
 
@@ -142,7 +167,7 @@ impl ResultFile {
         Ok(Axis { name: name.into(), labels: self.checked(labels)? })
     }
 
-    fn fits_in_memory(&self, values: f64) -> Result<()> {
+    pub(super) fn fits_in_memory(&self, values: f64) -> Result<()> {
         if 16.0 * values > machine::memory() as f64 {
             refuse!(
                 "{}: reading this much at once needs {} of memory",
@@ -151,34 +176,6 @@ impl ResultFile {
             );
         }
         Ok(())
-    }
-
-    /// The stored pattern files, each with the name of its set.
-    pub(crate) fn pattern_files(&self) -> Result<Vec<(String, PatternFile)>> {
-        let Ok(patterns) = self.file.root_group().group("patterns") else { return Ok(Vec::new()) };
-        let read = |group: String| {
-            let variable = |name: &str| self.variable(&format!("patterns/{group}/{name}"));
-            let (inputs, targets) = (variable("input_values")?, variable("target_values")?);
-            let ([Axis { labels: Labels::Text(names), .. }, input], [pairs, output]) =
-                (&inputs.axes[..], &targets.axes[..])
-            else {
-                return Err(damaged(&self.path, format_args!("patterns/{group} has the wrong axes")));
-            };
-            let (widths, values) =
-                ([input.length() as usize, output.length() as usize], [inputs.read()?, targets.read()?]);
-            if widths.contains(&0)
-                || pairs.length() != names.len() as u64
-                || !values.iter().flatten().all(|value| value.is_finite())
-            {
-                return Err(damaged(&self.path, format_args!("patterns/{group} has impossible values")));
-            }
-            let rows = values[0].chunks(widths[0]).zip(values[1].chunks(widths[1]));
-            let values = rows.flat_map(|(input, target)| input.iter().chain(target)).copied().collect();
-            let table = Table { names: names.clone(), inputs: widths[0], outputs: widths[1], values }.into();
-            let name = self.checked(patterns.group(&group).and_then(|group| group.attr_string("file")))?;
-            Ok((group.split('.').next().unwrap_or_default().to_owned(), PatternFile { name, table }))
-        };
-        self.checked(patterns.group_names())?.into_iter().map(read).collect()
     }
 }
 

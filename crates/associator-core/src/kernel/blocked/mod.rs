@@ -31,6 +31,7 @@ use crate::pulse::{Cancelled, Pulse};
 use crate::random::{Key, LaneStreams, Purpose, Stream};
 use crate::records::TestRow;
 use crate::simd::{LaneSet, Lanes, Real, Simd};
+use crate::wiring::Link;
 
 /// The trials in a block that needs no overlaps: of a test, or of the perceptrons.
 const LONG_BLOCK: usize = 384;
@@ -51,6 +52,8 @@ fn block_trials(simulation: &Simulation, pattern_space: bool) -> usize {
                 48
             }
         }
+        // Under a mask, what one trial adds to the next one's net input differs from unit to unit.
+        false if simulation.mask().is_some() => 1,
         false if choice::is_narrow(simulation) => 4,
         false => ((1.5 * inputs.sqrt()).min(outputs / 6.0) as usize / 4 * 4).clamp(8, 72),
     }
@@ -58,7 +61,8 @@ fn block_trials(simulation: &Simulation, pattern_space: bool) -> usize {
 
 /// Whether one replica is large enough to spread over threads.
 pub(super) fn can_share(simulation: &Simulation) -> bool {
-    simulation.network.size() >= LEAST_SHARED && simulation.network.outputs > 64
+    let least = if simulation.mask().is_some() { 16 * LEAST_SHARED } else { LEAST_SHARED };
+    simulation.network.size() >= least && simulation.network.outputs > 64
 }
 
 /// The most trials in an epoch or a test.
@@ -125,10 +129,16 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
         crew: &'a dyn Crew,
     ) -> Self {
         let (network, span) = (simulation.network, Tile::<S, T>::WIDEST * Lanes::<S, T>::LEN);
-        let tiles: Vec<_> = (0..network.outputs)
+        let mut tiles: Vec<_> = (0..network.outputs)
             .step_by(span)
             .map(|first| Tile::new(simd, first, span.min(network.outputs - first)))
             .collect();
+        if let Some(wiring) = simulation.mask() {
+            for tile in &mut tiles {
+                tile.learning = tile.links(wiring, network.fan_in(), |link| link == Link::Learns);
+                tile.present = tile.links(wiring, network.fan_in(), |link| link != Link::Absent);
+            }
+        }
 
         let (block, pairs) = (
             block_trials(simulation, pattern_space),
@@ -295,7 +305,8 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         let (network, set) = (self.simulation.network, choice::training_set(self.simulation));
         self.is_fresh = true;
         let Some(space) = &mut self.space else {
-            return self.each_tile(|tile| tile.start_weights(&network, batch.keys[0]));
+            let simulation = self.simulation;
+            return self.each_tile(|tile| tile.start_weights(simulation, batch));
         };
         space.has_gram &= set.is_shared();
         space.has_weights = false;
@@ -442,7 +453,7 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         batch: &Batch<T>,
         pulse: &mut Pulse,
     ) -> Result<LaneSet, Cancelled> {
-        if self.is_fresh {
+        if self.is_fresh && self.simulation.wiring.is_none() {
             return Ok((T::of(self.simulation.network.init) < limit).into());
         }
         if self.space.is_some() {

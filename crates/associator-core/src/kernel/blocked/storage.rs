@@ -3,10 +3,12 @@
 use super::perceptron::{Perceptrons, Units};
 use super::products::{self, Rows};
 use super::tile::Tile;
-use crate::model::{Network, NoiseKind, Test};
+use crate::kernel::Batch;
+use crate::model::{Network, NoiseKind, Simulation, Test};
 use crate::patterns::Drawn;
 use crate::random::{ChangedGrid, Distribution, Key, Purpose, draw_rows};
-use crate::simd::{Aligned, Lanes, MAX_LANES, Real, Simd, vectorized};
+use crate::simd::{Aligned, LaneSet, Lanes, MAX_LANES, Real, Simd, vectorized};
+use crate::wiring::{Link, Wiring};
 
 impl<S: Simd, T: Real> Tile<S, T> {
     fn zeroed(simd: S, values: &mut Vec<Lanes<S, T>>, count: usize) {
@@ -18,15 +20,39 @@ impl<S: Simd, T: Real> Tile<S, T> {
         Self::zeroed(self.simd, &mut self.weights, network.fan_in() * self.width);
     }
 
-    pub fn start_weights(&mut self, network: &Network, replica: Key) {
+    pub fn start_weights(&mut self, simulation: &Simulation, batch: &Batch<T>) {
+        let (network, size) = (&simulation.network, simulation.starting_draw());
         self.clear_weights(network);
-        if network.init > 0.0 {
-            let (streams, noise) = (
+        if size > 0.0 {
+            let noise = Distribution::Noise(NoiseKind::Uniform, size);
+            self.draw_into(
+                false,
                 Key::NETWORK.to(Purpose::StartingWeights),
-                Distribution::Noise(NoiseKind::Uniform, network.init),
+                batch.keys[0],
+                noise,
+                network.fan_in(),
             );
-            self.draw_into(false, streams, replica, noise, network.fan_in());
         }
+        let Some(wiring) = &simulation.wiring else { return };
+        let lanes = Lanes::<S, T>::LEN;
+        for (input, column) in self.weights.chunks_exact_mut(self.width).enumerate() {
+            for unit in 0..self.units {
+                let weight = column[unit / lanes].lane_mut(unit % lanes);
+                *weight = T::of(wiring.start(batch.first, self.first + unit, input, weight.wide()));
+            }
+        }
+    }
+
+    /// `[input][vector]`: the lanes whose connection passes `test`.
+    pub fn links(&self, wiring: &Wiring, fan_in: usize, test: fn(Link) -> bool) -> Vec<LaneSet> {
+        let (lanes, mut sets) = (Lanes::<S, T>::LEN, vec![0; fan_in * self.width]);
+        for (input, column) in sets.chunks_exact_mut(self.width).enumerate() {
+            for unit in 0..self.units {
+                column[unit / lanes] |=
+                    LaneSet::from(test(wiring.link(self.first + unit, input))) << (unit % lanes);
+            }
+        }
+        sets
     }
 
     pub fn start_coefficients(&mut self, pairs: usize) {
@@ -79,6 +105,13 @@ impl<S: Simd, T: Real> Tile<S, T> {
         for (column, _) in self.damaged.chunks_exact_mut(self.width).zip(lost).filter(|&(_, &lost)| lost) {
             column.fill(Lanes::zero(self.simd));
         }
+        let simd = self.simd;
+        vectorized!(
+            simd,
+            for (weight, &present) in self.damaged.iter_mut().zip(&self.present) {
+                *weight = weight.in_lanes(present, Lanes::zero(simd));
+            }
+        );
     }
 
     /// Adds to the weights the `inputs` of some pairs from `first` on, each times its coefficients.

@@ -115,6 +115,9 @@ pub(super) struct Tile<S: Simd, T: Real> {
     /// `[input][vector]`
     pub weights: Vec<Lanes<S, T>>,
     pub damaged: Vec<Lanes<S, T>>,
+    /// `[input][vector]`: the connections that learn, and those that exist. Both are empty if all learn.
+    pub learning: Vec<LaneSet>,
+    pub present: Vec<LaneSet>,
     /// `[unit][input]`: a narrow net's weights while it trains.
     pub narrow: Aligned<T>,
     /// `[pair][vector]`: in pattern space, the weights are the inputs summed with these.
@@ -147,6 +150,8 @@ impl<S: Simd, T: Real> Tile<S, T> {
             last_lanes: (1 << (units - (width - 1) * Self::LANES)) - 1,
             weights: Vec::new(),
             damaged: Vec::new(),
+            learning: Vec::new(),
+            present: Vec::new(),
             narrow: Aligned::default(),
             coefficients: Vec::new(),
             perceptrons: None,
@@ -355,6 +360,20 @@ impl<S: Simd, T: Real> Tile<S, T> {
     fn learn<const WIDTH: usize>(&mut self, job: &Job<T>, steps: &[[Lanes<S, T>; WIDTH]]) {
         let simd = self.simd;
         match job.source {
+            Source::Weights { .. } if !self.learning.is_empty() => {
+                let columns = self
+                    .weights
+                    .as_chunks_mut::<WIDTH>()
+                    .0
+                    .iter_mut()
+                    .zip(self.learning.as_chunks::<WIDTH>().0);
+                for ((column, learning), &input) in columns.zip(job.inputs.row(0)) {
+                    for vector in 0..WIDTH {
+                        let learned = steps[0][vector].mul_add(Lanes::splat(simd, input), column[vector]);
+                        column[vector] = learned.in_lanes(learning[vector], column[vector]);
+                    }
+                }
+            }
             Source::Weights { .. } => {
                 products::update(simd, self.weights.as_chunks_mut().0, job.inputs, steps)
             }

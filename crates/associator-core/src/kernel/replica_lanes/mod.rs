@@ -82,7 +82,10 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
 
 impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     fn start(&mut self, batch: &Batch<T>) {
-        vectorized!(self.simd, self.weights.reset(self.simulation.network.init, &batch.keys));
+        vectorized!(self.simd, self.weights.reset(self.simulation.starting_draw(), &batch.keys));
+        if let Some(wiring) = &self.simulation.wiring {
+            self.weights.wire(wiring, batch.first);
+        }
     }
 
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {

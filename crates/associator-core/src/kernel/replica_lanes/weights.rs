@@ -8,6 +8,7 @@ use crate::kernel::units::Response;
 use crate::model::{Network, NoiseKind, Rule, Test};
 use crate::random::{ChangedGrid, Distribution, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
+use crate::wiring::Wiring;
 
 /// Some trials of an epoch or a test, and what to do with them.
 #[derive(Clone, Copy)]
@@ -94,6 +95,31 @@ impl<S: Simd, T: Real> Weights<S, T> {
             let noise = Distribution::Noise(NoiseKind::Uniform, size);
             self.draw_into(Key::NETWORK.to(Purpose::StartingWeights), replicas, noise, self.fan_in);
         }
+    }
+
+    /// Turns the draws into the starting weights of the replicas from `first` on.
+    pub fn wire(&mut self, wiring: &Wiring, first: u64) {
+        let (simd, is_alike) = (self.simd, wiring.is_shared() && !wiring.is_random());
+        vectorized!(simd, {
+            for (tile, values) in self.values.chunks_mut(Self::TILE * self.fan_in).enumerate() {
+                for (input, column) in values.chunks_exact_mut(values.len() / self.fan_in).enumerate() {
+                    for (output, weight) in (tile * Self::TILE..).zip(column) {
+                        if is_alike {
+                            *weight = Lanes::of(simd, wiring.start(0, output, input, 0.0));
+                            continue;
+                        }
+                        for lane in 0..Lanes::<S, T>::LEN {
+                            *weight.lane_mut(lane) = T::of(wiring.start(
+                                first + lane as u64,
+                                output,
+                                input,
+                                weight.lane(lane).wide(),
+                            ));
+                        }
+                    }
+                }
+            }
+        });
     }
 
     /// Becomes `source` as the test harms it. Its first `inputs` columns are weights, not biases.

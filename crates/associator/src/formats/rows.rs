@@ -1,0 +1,72 @@
+//! What the text formats share: the spelling of values, and reading on every core.
+
+use associator_core::patterns::Table;
+
+use crate::{Result, machine};
+
+/// Less text than this is not worth a thread.
+const PIECE_BYTES: usize = 1 << 20;
+
+/// The numbers of units that the experiment states.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Sizes {
+    pub inputs: Option<usize>,
+    pub outputs: Option<usize>,
+}
+
+impl Sizes {
+    pub fn fit(self, table: &Table) -> bool {
+        self.inputs.is_none_or(|n| n == table.inputs) && self.outputs.is_none_or(|m| m == table.outputs)
+    }
+}
+
+/// A finite number, or `+`, `-` or `.`.
+#[inline(always)]
+pub(super) fn value(word: &str) -> Option<f64> {
+    match *word.as_bytes() {
+        [digit @ b'0'..=b'9'] => Some((digit - b'0').into()),
+        [b'+'] => Some(1.0),
+        [b'-'] | [b'-', b'1'] => Some(-1.0),
+        [b'.'] => Some(0.0),
+        _ => word.parse().ok().filter(|number: &f64| number.is_finite()).or_else(|| typeset_value(word)),
+    }
+}
+
+/// One written with a minus sign or an en dash.
+#[cold]
+fn typeset_value(word: &str) -> Option<f64> {
+    const DASHES: [char; 2] = ['\u{2212}', '\u{2013}'];
+    word.contains(DASHES).then(|| value(&word.replace(DASHES, "-")))?
+}
+
+/// Reads pieces of a long text side by side. `None` if it is short, or if a piece is not whole, valid rows.
+pub(super) fn read_in_pieces(text: &str, read: impl Fn(&str) -> Result<Table> + Sync) -> Option<Table> {
+    let count = Some(text.len() / PIECE_BYTES).filter(|&count| count > 1)?.min(machine::cores());
+    let cut = |piece: usize| {
+        let start = text.floor_char_boundary(text.len().div_ceil(count) * piece);
+        if piece == 0 { 0 } else { text[start..].find('\n').map_or(text.len(), |end| start + end + 1) }
+    };
+    std::thread::scope(|scope| {
+        let (read, cut) = (&read, &cut);
+        let start = |piece| {
+            std::thread::Builder::new().spawn_scoped(scope, move || read(&text[cut(piece)..cut(piece + 1)]))
+        };
+        let others: Vec<_> = (1..count).map(start).collect();
+        let mut table = read(&text[..cut(1)]).ok()?;
+        for other in others {
+            let rows = other.ok()?.join().ok()?.ok()?;
+            table.names.extend(rows.names);
+            table.values.extend(rows.values);
+            table.frequencies.extend(rows.frequencies);
+        }
+        Some(table)
+    })
+}
+
+/// Numbers the pairs from 0, if they have no names.
+pub(super) fn numbered(mut table: Table) -> Table {
+    if table.names.is_empty() {
+        table.names = (0..table.pairs().count()).map(|pair| pair.to_string()).collect();
+    }
+    table
+}

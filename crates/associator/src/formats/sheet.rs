@@ -1,0 +1,178 @@
+//! Pattern sets in `.csv` and `.tsv` files: a header, and one pair in each row.
+
+use associator_core::patterns::Table;
+use csv::StringRecord;
+
+use super::cells::Cells;
+use super::rows::{self, Sizes};
+use crate::Result;
+use crate::error::refuse;
+use crate::experiment::limits::TRIALS_IN_EPOCH;
+use crate::wording::{count, excerpt, grouped};
+
+/// What a column holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Column {
+    Name,
+    Frequency,
+    /// Marks the end of the inputs.
+    Bar,
+    Unit,
+    Blank,
+}
+
+pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
+    let (header, cells) = Cells::split(text)?;
+    let columns = columns(&header, cells, sizes)?;
+    let is_unit = |&(&column, _): &(&Column, &str)| column == Column::Unit;
+    let labels: Vec<String> =
+        columns.iter().zip(&header).filter(is_unit).map(|(_, label)| label.trim().into()).collect();
+    if let Some(label) = labels.iter().find(|label| label.contains('\0')) {
+        refuse!("line {}: `{}` cannot be a label", cells.header_line, excerpt(label));
+    }
+    let barred = columns.iter().position(|&column| column == Column::Bar);
+    let barred = barred.map(|bar| columns[..bar].iter().filter(|&&column| column == Column::Unit).count());
+    let (line, units) = (cells.header_line, count(labels.len() as u64, "unit"));
+    let Some(inputs) =
+        barred.or(sizes.inputs).or(sizes.outputs.map(|outputs| labels.len().saturating_sub(outputs)))
+    else {
+        refuse!(
+            "line {line}: the header has {units}, and nothing says where its inputs end; put a column headed `|` between the inputs and the targets, or add `inputs = N` to the set (for `inspect`, --inputs N)"
+        );
+    };
+    let shape = Table { inputs, outputs: labels.len().saturating_sub(inputs), ..Table::default() };
+    if shape.inputs == 0 || shape.outputs == 0 {
+        refuse!(
+            "line {line}: the header has {units}, of which {inputs} would be inputs; a pair needs inputs and targets"
+        );
+    }
+    if !sizes.fit(&shape) {
+        refuse!(
+            "line {line}: the header has {} and {}, which the set's `inputs` or `outputs` contradicts",
+            count(inputs as u64, "input"),
+            count(shape.outputs as u64, "target")
+        );
+    }
+
+    let read_rows = |text: &str| read(cells.part(text), &columns, shape.clone());
+    let table = rows::read_in_pieces(cells.text, read_rows).map_or_else(|| read_rows(cells.text), Ok)?;
+    if table.values.is_empty() {
+        refuse!("line {}, column 1: the set is empty; give at least one pair", line + 1);
+    }
+    cells.check_decimal_marks(|column| columns.get(column) == Some(&Column::Unit))?;
+    Ok(rows::numbered(Table { labels, ..table }))
+}
+
+fn columns(header: &StringRecord, cells: Cells, sizes: Sizes) -> Result<Vec<Column>> {
+    let line = cells.header_line;
+    let mut columns = Vec::with_capacity(header.len());
+    for (index, label) in header.iter().enumerate() {
+        let column = match label.trim().to_lowercase().as_str() {
+            "name" => Column::Name,
+            "frequency" => Column::Frequency,
+            "|" => Column::Bar,
+            "" => Column::Blank,
+            _ => Column::Unit,
+        };
+        if !matches!(column, Column::Unit | Column::Blank) && columns.contains(&column) {
+            refuse!(
+                "line {line}, column {}: there is a second `{}` column; keep one",
+                index + 1,
+                label.trim()
+            );
+        }
+        columns.push(column);
+    }
+    let units = columns.iter().filter(|&&column| column == Column::Unit).count();
+    let first = columns.iter().position(|&column| column != Column::Blank).unwrap_or(0);
+    let entries =
+        |column: usize| cells.rows().map(move |row| row.get(column).unwrap_or("").trim().to_owned());
+
+    // pandas and R leave the header of their row names empty.
+    let has_index = first > 0 && entries(first - 1).next().is_some_and(|name| !name.is_empty());
+    let is_surely_header =
+        has_index || columns.contains(&Column::Name) || columns.contains(&Column::Frequency);
+    let labels = columns.iter().zip(header).filter(|&(&column, _)| column == Column::Unit);
+    if !is_surely_header && 2 * labels.filter(|(_, label)| cells.value(label).is_some()).count() > units {
+        refuse!(
+            "line {line} looks like a pair, not a header; begin with a row that labels every column, such as name,a,b,|,target"
+        );
+    }
+    if columns.contains(&Column::Name) {
+        return Ok(columns);
+    }
+    if has_index {
+        columns[first - 1] = Column::Name;
+    } else if columns[first] == Column::Unit {
+        let is_named = match sizes {
+            Sizes { inputs: Some(inputs), outputs: Some(outputs) } => units == inputs + outputs + 1,
+            // One word among values may be a slip, which reading then reports.
+            _ => entries(first).all(|entry| cells.value(&entry).is_none()),
+        };
+        columns[first] = if is_named { Column::Name } else { Column::Unit };
+    }
+    Ok(columns)
+}
+
+fn read(cells: Cells, columns: &[Column], mut table: Table) -> Result<Table> {
+    let needed = columns.iter().rposition(|&column| column != Column::Blank).map_or(0, |last| last + 1);
+    cells.try_for_each(|row| {
+        if row.len() < needed {
+            let message = format!(
+                "the row ends after {}, but the header has {needed}",
+                count(row.len() as u64, "cell")
+            );
+            return Err(cells.fault(row, row.len(), message));
+        }
+        for (index, cell) in row.iter().enumerate() {
+            let column = columns.get(index).copied().unwrap_or(Column::Blank);
+            if column == Column::Unit
+                && let Some(value) = cells.value(cell)
+            {
+                table.values.push(value);
+            } else {
+                take_other(column, cell.trim(), cells, &mut table)
+                    .map_err(|problem| cells.fault(row, index, problem))?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(table)
+}
+
+/// Takes a cell that is not a unit's value, or says what is wrong with it.
+fn take_other(column: Column, cell: &str, cells: Cells, table: &mut Table) -> Result<(), String> {
+    let shown = || excerpt(cell);
+    match column {
+        Column::Bar | Column::Blank if cell.is_empty() || (cell == "|" && column == Column::Bar) => {}
+        Column::Bar => return Err(format!("`{}` is in the `|` column, which holds no values", shown())),
+        Column::Blank => {
+            return Err(format!(
+                "`{}` is in a column that has no header; label the column, or remove it",
+                shown()
+            ));
+        }
+        _ if cell.is_empty() => return Err("the cell is empty; fill it in".into()),
+        Column::Name if cell.contains('\0') => return Err(format!("a pair cannot be called `{}`", shown())),
+        Column::Name => table.names.push(cell.into()),
+        Column::Frequency => {
+            let is_count =
+                |trials: &f64| trials.fract() == 0.0 && (0.0..=TRIALS_IN_EPOCH as f64).contains(trials);
+            let trials = cells.value(cell).filter(is_count).ok_or_else(|| {
+                format!(
+                    "a frequency is a whole number from 0 to {}, not `{}`",
+                    grouped(TRIALS_IN_EPOCH),
+                    shown()
+                )
+            })?;
+            table.frequencies.push(trials as u32);
+        }
+        Column::Unit => {
+            return Err(format!(
+                "`{}` is not a value; write a finite number such as 2.5, or head the column `name` if it holds names",
+                shown()
+            ));
+        }
+    }
+    Ok(())
+}

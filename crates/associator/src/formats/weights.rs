@@ -1,0 +1,97 @@
+//! Starting weights from a `.npy` array, a spreadsheet or a pa weight file.
+
+use std::path::Path;
+
+use super::cells::Cells;
+use super::npy::Matrix;
+use super::{Net, has_extension, pa, read_text};
+use crate::error::refuse;
+use crate::wording::{count, excerpt};
+use crate::{Result, machine};
+
+/// The weights of one or more nets.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SavedWeights {
+    pub inputs: usize,
+    pub outputs: usize,
+    /// `[replica][output][input]`, each row ending in its bias.
+    pub values: Vec<f64>,
+    /// Of the inputs and of the outputs, or empty.
+    pub labels: [Vec<String>; 2],
+}
+
+impl SavedWeights {
+    pub fn replicas(&self) -> usize {
+        self.values.len() / (self.outputs * (self.inputs + 1))
+    }
+
+    /// Refuses weights of another shape than the net's.
+    pub fn check_shape(found: [usize; 2], [outputs, inputs]: [usize; 2]) -> Result<()> {
+        if found != [outputs, inputs] {
+            let hint = if found == [inputs, outputs] { "; transpose them" } else { "" };
+            refuse!(
+                "the weights are {} x {}, but the net needs {outputs} x {inputs}, a row for each output unit{hint}",
+                found[0],
+                found[1]
+            );
+        }
+        Ok(())
+    }
+
+    /// Messages leave the path to the caller.
+    pub fn read(path: &Path, inputs: usize, outputs: usize, net: Option<&Net>) -> Result<Self> {
+        let (limit, mut labels) = (machine::memory() / 40, <[Vec<String>; 2]>::default());
+        let matrix = if has_extension(path, &["npy"]) {
+            Matrix::read(path)?
+        } else if has_extension(path, &["csv", "tsv"]) {
+            read_text(path, limit, |text| parse_sheet(text, &mut labels))?
+        } else {
+            let values = read_text(path, limit, |text| pa::weights::parse(text, inputs, outputs, net))?;
+            return Ok(Self { inputs, outputs, values, labels });
+        };
+        let Matrix { rows, columns, mut values, has_one_axis } = matrix;
+        let [rows, columns] = if has_one_axis && outputs == 1 { [1, rows] } else { [rows, columns] };
+        if [rows, columns] != [outputs, inputs + 1] {
+            Self::check_shape([rows, columns], [outputs, inputs])?;
+            values = values.chunks(columns).flat_map(|row| row.iter().copied().chain([0.0])).collect();
+        }
+        Ok(Self { inputs, outputs, values, labels })
+    }
+}
+
+/// Rows of values, which may have labels above them and before them.
+fn parse_sheet(text: &str, [columns, rows]: &mut [Vec<String>; 2]) -> Result<Matrix> {
+    let all = Cells::of(text);
+    let is_label = |cell: &str| all.value(cell).is_none();
+    let mut cells = all;
+    if all.rows().next().is_some_and(|first| first.iter().all(is_label) || first[0].trim().is_empty()) {
+        let header;
+        (header, cells) = Cells::split(text)?;
+        *columns = header.iter().map(|label| label.trim().into()).collect();
+    }
+    let first = usize::from(
+        columns.first().is_some_and(String::is_empty) || cells.rows().all(|row| is_label(&row[0])),
+    );
+    columns.drain(..first.min(columns.len()));
+    let mut matrix = Matrix { rows: 0, columns: 0, values: Vec::new(), has_one_axis: false };
+    cells.try_for_each(|row| {
+        let width = Cells::width(row).saturating_sub(first);
+        if matrix.rows > 0 && width != matrix.columns {
+            let message = format!(
+                "the row has {}, but the first has {}",
+                count(width as u64, "weight"),
+                matrix.columns
+            );
+            return Err(cells.fault(row, first + width.min(matrix.columns), message));
+        }
+        rows.extend(row.iter().take(first).map(|label| label.trim().into()));
+        for (index, cell) in row.iter().enumerate().skip(first).take(width) {
+            let no_value = || cells.fault(row, index, format!("`{}` is not a finite number", excerpt(cell)));
+            matrix.values.push(cells.value(cell).ok_or_else(no_value)?);
+        }
+        (matrix.rows, matrix.columns) = (matrix.rows + 1, width);
+        Ok(())
+    })?;
+    cells.check_decimal_marks(|column| column >= first)?;
+    Ok(matrix)
+}

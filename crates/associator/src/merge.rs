@@ -1,0 +1,87 @@
+//! Joins shards into one result.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::refuse;
+use crate::formats::Files;
+use crate::store::{Kept, Part, ResultWriter};
+use crate::{Destination, Error, Experiment, Plan, Report, Result};
+
+/// Joins every shard of one run, given in any order, into the result that the whole run would have written.
+///
+/// `observe` is as for [`Plan::run`]. The shards are left as they are.
+pub fn merge(
+    shards: &[impl AsRef<Path>],
+    destination: Destination,
+    mut observe: impl FnMut(f64) -> bool,
+) -> Result<Report> {
+    let paths: Vec<PathBuf> = shards.iter().map(|path| path.as_ref().into()).collect();
+    let open = |path: &PathBuf| {
+        Part::open(path).map(|Part { span, provenance, .. }| Kept { path: path.clone(), span, provenance })
+    };
+    let mut parts: Vec<Kept> = paths.iter().map(open).collect::<Result<_>>()?;
+    let Some(first) = parts.first() else { refuse!("there are no shards to merge") };
+    let (mut provenance, label) = (first.provenance.clone(), first.path.display().to_string());
+    for part in &parts {
+        if let Some(difference) = part.provenance.stamp.difference(&provenance.stamp) {
+            refuse!("{} is not of the same run as {label}: {difference}", part.path.display());
+        }
+        provenance.include(&part.provenance);
+    }
+    let files = Files { stored: Part::open(&first.path)?.file.sources()?, ..Files::default() };
+    let plan = Plan::for_merging(Experiment::parse(&provenance.stamp.experiment, label.clone(), files)?)?;
+    if let Some(difference) = provenance.stamp.difference(&plan.stamp()) {
+        refuse!("{label} cannot be merged here: {difference}");
+    }
+    parts.retain(|part| !part.span.is_empty());
+    parts.sort_by_key(|part| part.span.start);
+    check_cover(&plan, &parts)?;
+
+    let draft = destination.open(&paths)?;
+    draft.remove_abandoned();
+    plan.check_space(None, draft.folder())?;
+    let mut writer = ResultWriter::create(&plan, &provenance, draft)?;
+    for Kept { path, span, .. } in &parts {
+        let done = span.start as f64 / plan.span(None).end as f64;
+        let part = Part::open(path)?;
+        if part.span != *span || part.provenance.stamp != provenance.stamp {
+            refuse!("{} changed while the shards were being merged", path.display());
+        }
+        part.replay(&mut |entry| if observe(done) { writer.take(entry) } else { Err(Error::Interrupted) })
+            .map_err(|error| match error {
+                Error::Input(message) => {
+                    Error::Input(format!("{message}; run that shard again with --force"))
+                }
+                other => other,
+            })?;
+    }
+    let outcomes = writer.finish()?;
+    Ok(Report { warnings: plan.outcome_warnings(&outcomes), outcomes, resumed: 0.0 })
+}
+
+/// Refuses unless `parts`, which are in order, hold each replica once.
+fn check_cover(plan: &Plan, parts: &[Kept]) -> Result<()> {
+    let (mut place, end) = (0, plan.span(None).end);
+    for (index, part) in parts.iter().enumerate() {
+        if part.span.start < place {
+            refuse!(
+                "{} and {} overlap: both hold {}; give each shard once, all from one N",
+                parts[index - 1].path.display(),
+                part.path.display(),
+                plan.describe(part.span.start..place.min(part.span.end))
+            );
+        }
+        if part.span.start > place {
+            refuse!(
+                "a shard is missing before {}: none holds {}",
+                part.path.display(),
+                plan.describe(place..part.span.start)
+            );
+        }
+        place = part.span.end;
+    }
+    if place < end {
+        refuse!("a shard is missing at the end: none holds {}", plan.describe(place..end));
+    }
+    Ok(())
+}

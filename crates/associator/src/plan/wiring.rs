@@ -1,0 +1,194 @@
+//! Builds a net's connections and starting weights from the files that `[network]` names, reading each once.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use associator_core::model::{Network, Precision};
+use associator_core::patterns::PatternSet;
+use associator_core::wiring::{Link, Wiring};
+
+use super::check_memory;
+use super::sets::moved_label;
+use crate::error::refuse;
+use crate::experiment::NetworkSettings;
+use crate::formats::{Net, SavedWeights, Sources, read_text};
+use crate::wording::{count, excerpt, grouped};
+use crate::{Experiment, Result, ResultFile, machine};
+
+/// The network file, the weights' file, and the net's inputs, outputs and bias.
+type Recipe = (Option<String>, Option<String>, usize, usize, bool);
+
+/// The wiring of every condition. Conditions share what they agree on.
+pub(super) struct Wirings<'a> {
+    experiment: &'a Experiment,
+    nets: HashMap<String, Arc<Net>>,
+    built: HashMap<Recipe, Option<Arc<Wiring>>>,
+    /// The network files and weights read.
+    pub read: Sources,
+    /// Those on disk.
+    pub paths: Vec<PathBuf>,
+    /// What they say that has no effect.
+    pub notes: Vec<String>,
+    pub memory: f64,
+}
+
+impl<'a> Wirings<'a> {
+    pub fn new(experiment: &'a Experiment) -> Self {
+        let (nets, built, read, paths, notes, memory) = Default::default();
+        Self { experiment, nets, built, read, paths, notes, memory }
+    }
+
+    fn on_disk(&mut self, name: &str) -> PathBuf {
+        self.paths.push(self.experiment.files.folder.join(name));
+        self.experiment.files.folder.join(name)
+    }
+
+    pub fn net(&mut self, settings: &NetworkSettings) -> Result<Option<Arc<Net>>> {
+        let Some(name) = &settings.file else { return Ok(None) };
+        if !self.nets.contains_key(name) {
+            let at_file = |error: crate::Error| error.at(format_args!("network.file: {name}"));
+            let text = match self.experiment.files.stored.nets.iter().find(|(known, _)| known == name) {
+                Some((_, text)) => text.clone(),
+                None => read_text(&self.on_disk(name), machine::memory() / 40, |text| Ok(text.to_owned()))
+                    .map_err(at_file)?,
+            };
+            let net = Net::parse(&text).map_err(at_file)?;
+            self.notes.extend(net.notes.iter().map(|note| format!("{name}: {note}")));
+            self.read.nets.push((name.clone(), text));
+            self.nets.insert(name.clone(), net.into());
+        }
+        Ok(self.nets.get(name).cloned())
+    }
+
+    /// The net that learns `sets`, and its wiring unless that is plain.
+    pub fn network(
+        &mut self,
+        settings: &NetworkSettings,
+        sets: &[Arc<PatternSet>],
+    ) -> Result<(Network, Option<Arc<Wiring>>)> {
+        let (net, inputs, outputs) = (self.net(settings)?, sets[0].inputs(), sets[0].outputs());
+        let network = Network {
+            inputs,
+            outputs,
+            bias: net.as_ref().map_or(settings.bias, |net| net.has_biases()),
+            init: settings.init,
+        };
+        if net.is_none() && settings.weights.is_none() {
+            return Ok((network, None));
+        }
+        if settings.init > 0.0 {
+            refuse!("network.init: the starting weights come from `file` or `weights`; remove `init`");
+        }
+        if settings.bias && !network.bias {
+            refuse!(
+                "network.bias: the network file has no biases; give it a `biases:` section, or remove `bias`"
+            );
+        }
+        if let Some(net) = net.as_ref().filter(|net| (net.inputs, net.outputs) != (inputs, outputs)) {
+            refuse!(
+                "network.file: the net has {} inputs and {} outputs, but the patterns have {inputs} and {outputs}",
+                net.inputs,
+                net.outputs
+            );
+        }
+        let recipe = (settings.file.clone(), settings.weights.clone(), inputs, outputs, network.bias);
+        if !self.built.contains_key(&recipe) {
+            let (links, mut starts, mut spreads): (Vec<_>, Vec<_>, Vec<_>) =
+                net.iter().flat_map(|net| net.connections()).collect();
+            if let Some(name) = &settings.weights {
+                let saved = self
+                    .saved(name, &network, net.as_deref())
+                    .and_then(|saved| starts_of(&saved, &network, &links, sets));
+                (starts, spreads) =
+                    (saved.map_err(|error| error.at(format_args!("network.weights: {name}")))?, Vec::new());
+            }
+            if self.experiment.run.precision == Precision::F32
+                && let Some(start) = starts.iter().find(|start| start.abs() > f32::MAX.into())
+            {
+                refuse!(
+                    "network: the starting weight {start:e} is too large for f32; set `precision = \"f64\"`"
+                );
+            }
+            let wiring = Wiring::new(outputs, network.fan_in(), starts, spreads, links);
+            self.memory += 2.0 * wiring.memory() as f64;
+            check_memory(self.memory, "use fewer starting weights")?;
+            self.built.insert(recipe.clone(), (!wiring.is_plain()).then(|| wiring.into()));
+        }
+        Ok((network, self.built[&recipe].clone()))
+    }
+
+    fn saved(
+        &mut self,
+        name: &str,
+        &Network { inputs, outputs, .. }: &Network,
+        net: Option<&Net>,
+    ) -> Result<Arc<SavedWeights>> {
+        let find = |sources: &Sources| {
+            let mut weights = sources.weights.iter();
+            weights
+                .find(|(known, saved)| {
+                    (known.as_str(), saved.inputs, saved.outputs) == (name, inputs, outputs)
+                })
+                .map(|(_, saved)| saved.clone())
+        };
+        if let Some(saved) = find(&self.read) {
+            return Ok(saved);
+        }
+        let (replicas, path) = (self.experiment.run.replicas, self.experiment.files.folder.join(name));
+        let saved = match find(&self.experiment.files.stored) {
+            Some(saved) => saved,
+            None if ResultFile::looks_like(&path) => {
+                ResultFile::open(self.on_disk(name))?.final_weights(inputs, outputs, replicas)?.into()
+            }
+            None => SavedWeights::read(&self.on_disk(name), inputs, outputs, net)?.into(),
+        };
+        if (2..replicas).contains(&(saved.replicas() as u64)) {
+            refuse!(
+                "holds the weights of {}, and the run has {}; lower `replicas`",
+                count(saved.replicas() as u64, "replica"),
+                grouped(replicas)
+            );
+        }
+        self.read.weights.push((name.into(), saved.clone()));
+        Ok(saved)
+    }
+}
+
+/// The saved weights as `network` holds them. `links` is empty if it has every connection.
+fn starts_of(
+    saved: &SavedWeights,
+    network: &Network,
+    links: &[Link],
+    sets: &[Arc<PatternSet>],
+) -> Result<Vec<f64>> {
+    let labels = saved.labels.each_ref().map(Vec::as_slice);
+    if let Some(label) = sets.iter().find_map(|set| moved_label(labels, set.labels()?)) {
+        refuse!(
+            "the weights and the patterns have the unit `{}` in different places; give them one order",
+            excerpt(label)
+        );
+    }
+    let rows = || saved.values.chunks(saved.inputs + 1);
+    if !network.bias && rows().any(|row| row[saved.inputs] != 0.0) {
+        refuse!(
+            "the weights are {0} x {1} with biases, but the net is {0} x {2} with none; set `bias = true`, or give a network file `biases:`",
+            saved.outputs,
+            saved.inputs + 1,
+            saved.inputs
+        );
+    }
+    let starts: Vec<f64> = rows().flat_map(|row| &row[..network.fan_in()]).copied().collect();
+    if let Some(place) = starts
+        .iter()
+        .zip(links.iter().cycle())
+        .position(|(&start, &link)| link == Link::Absent && start != 0.0)
+    {
+        let (output, input) = (place % network.size() / network.fan_in(), place % network.fan_in());
+        refuse!(
+            "the weight [{output}, {input}] is {}, but the network file has no such connection",
+            starts[place]
+        );
+    }
+    Ok(starts)
+}

@@ -1,0 +1,179 @@
+//! The parts that a long run leaves in a folder beside its output, so that it can be resumed.
+
+use std::fs::{File, TryLockError};
+use std::io::ErrorKind;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::Destination;
+use super::file::Provenance;
+use super::part::{Entry, Part, PartWriter};
+use crate::error::refuse;
+use crate::{Error, Plan, Result};
+
+/// A run shorter than this keeps nothing. A longer one loses at most this and one [`PERIOD`] when it is killed.
+const GRACE: Duration = Duration::from_millis(2500);
+const PERIOD: Duration = Duration::from_millis(2500);
+/// A run that expects to be resumed keeps its first work sooner, so that even short sittings add up.
+const FIRST_PERIOD: Duration = Duration::from_millis(500);
+const LOCK: &str = "lock";
+
+/// A part on disk.
+pub(crate) struct Kept {
+    pub path: PathBuf,
+    pub span: Range<u64>,
+    pub provenance: Provenance,
+}
+
+pub(crate) struct Journal {
+    folder: PathBuf,
+    /// Held while the folder is this run's.
+    lock: Option<File>,
+    /// When to begin keeping parts; `None` for never.
+    begin: Option<Instant>,
+    period: Duration,
+    /// When the next part is due.
+    due: Instant,
+    /// The part being written, and the places that it holds so far.
+    open: Option<(PartWriter, Range<u64>)>,
+}
+
+fn is_part(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("from-"))
+}
+
+impl Journal {
+    /// Takes over any folder of parts that belongs to `output`. Unless `keeps`, it adds none.
+    pub fn new(output: &Path, resumes: bool, keeps: bool) -> Result<Self> {
+        let (now, mut folder) = (Instant::now(), output.as_os_str().to_owned());
+        folder.push(".parts");
+        let (begin, period) = if resumes { (now, FIRST_PERIOD) } else { (now + GRACE, PERIOD) };
+        let mut journal = Self {
+            folder: folder.into(),
+            lock: None,
+            begin: keeps.then_some(begin),
+            period,
+            due: begin + period,
+            open: None,
+        };
+        if journal.folder.is_dir() && !journal.claim()? {
+            refuse!(
+                "another run is writing {}; wait for it, or choose another name with -o",
+                output.display()
+            );
+        }
+        Ok(journal)
+    }
+
+    fn failure(&self, error: std::io::Error) -> Error {
+        Error::Failure(format!("cannot keep the run's work in {}: {error}", self.folder.display()))
+    }
+
+    /// Makes the folder this run's, unless it is another's.
+    fn claim(&mut self) -> Result<bool> {
+        let mut folder = std::fs::DirBuilder::new();
+        // The result may be private, and nobody else has a use for its parts.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        let made = folder
+            .create(&self.folder)
+            .or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) });
+        let lock = made.and_then(|()| File::options().create(true).append(true).open(self.folder.join(LOCK)));
+        let lock = lock.map_err(|error| self.failure(error))?;
+        // On a file system without locks, the stamps still keep experiments apart.
+        self.lock = Some(lock).filter(|lock| !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)));
+        Ok(self.lock.is_some())
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    fn files(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        let entries = self.lock.as_ref().and_then(|_| self.folder.read_dir().ok());
+        entries.into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| is_part(path))
+    }
+
+    /// The finished parts in order, and why any others cannot be opened.
+    pub fn parts(&self) -> (Vec<Kept>, Vec<Error>) {
+        let (mut parts, mut faults) = (Vec::<Kept>::new(), Vec::new());
+        for path in self.files().filter(|path| path.extension().is_some_and(|extension| extension == "h5")) {
+            match Part::open(&path) {
+                Ok(Part { span, provenance, .. }) => parts.push(Kept { path, span, provenance }),
+                Err(error) => faults.push(error),
+            }
+        }
+        parts.sort_by_key(|part| (part.span.start, std::cmp::Reverse(part.span.end)));
+        (parts, faults)
+    }
+
+    /// Removes every file of the folder that is a part or the draft of one, but for `wanted`.
+    pub fn keep_only(&self, wanted: &[Kept]) {
+        let wanted: std::collections::HashSet<&PathBuf> = wanted.iter().map(|part| &part.path).collect();
+        // One that stays is passed over or replaced.
+        self.files().filter(|path| !wanted.contains(path)).for_each(|path| drop(std::fs::remove_file(path)));
+    }
+
+    /// Keeps the entries of one task, which hold the places `span`.
+    pub fn take(
+        &mut self,
+        plan: &Plan,
+        provenance: &Provenance,
+        span: Range<u64>,
+        entries: &[Entry],
+    ) -> Result<()> {
+        if self.begin.is_none_or(|begin| Instant::now() < begin) {
+            return Ok(());
+        }
+        if self.lock.is_none() && !self.claim()? {
+            // Another run has aimed at the same output since this one began, and its parts are left alone.
+            self.begin = None;
+            return Ok(());
+        }
+        // A part that could not be written whole is dropped.
+        let (mut part, held) = match self.open.take() {
+            Some(open) => open,
+            None => {
+                let path = self.folder.join(format!("from-{}.h5", span.start));
+                let draft = Destination::new(&path)
+                    .replacing(true)
+                    .open(&[])
+                    .map_err(|error| Error::Failure(error.to_string()))?;
+                (PartWriter::create(plan, provenance, draft, false)?, span.clone())
+            }
+        };
+        entries.iter().try_for_each(|entry| part.take(entry))?;
+        self.open = Some((part, held.start..span.end));
+        self.seal_if_due()
+    }
+
+    pub fn seal_if_due(&mut self) -> Result<()> {
+        if Instant::now() < self.due { Ok(()) } else { self.seal() }
+    }
+
+    /// Finishes the part being written.
+    pub fn seal(&mut self) -> Result<()> {
+        let Some((part, span)) = self.open.take() else { return Ok(()) };
+        self.period = PERIOD.min(2 * self.period);
+        self.due = Instant::now() + self.period;
+        part.finish(span)
+    }
+
+    /// Removes the folder, once the result is safe. Files of anyone else's stay.
+    pub fn discard(mut self) {
+        self.open = None;
+        self.keep_only(&[]);
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        self.open = None;
+        if self.lock.is_some() && self.files().next().is_none() {
+            // An empty folder does no harm if it has to stay.
+            let _ =
+                std::fs::remove_file(self.folder.join(LOCK)).and_then(|()| std::fs::remove_dir(&self.folder));
+        }
+    }
+}
