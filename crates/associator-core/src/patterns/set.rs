@@ -231,9 +231,12 @@ impl PatternSet {
         match &set.source {
             Source::Table { table, rows } => {
                 let square = |row: usize| -> f64 {
-                    let offsets = set.offsets.iter().chain(std::iter::repeat(&0.0));
                     let input = &table.values[row * set.units.len()..][..inputs];
-                    input.iter().zip(offsets).map(|(value, offset)| (value - offset).powi(2)).sum()
+                    if set.offsets.is_empty() {
+                        let input = faer::ColRef::from_slice(input);
+                        return input.transpose() * input;
+                    }
+                    input.iter().zip(&set.offsets).map(|(value, offset)| (value - offset).powi(2)).sum()
                 };
                 set.input_square = rows.iter().map(|&(row, _)| square(row)).fold(0.0, f64::max);
                 set.shared = true;
@@ -397,27 +400,36 @@ impl Source {
                 let (width, count) = (table.inputs + table.outputs, rows.len() as f64);
                 let binary =
                     table.pairs().all(|(input, _)| input.iter().all(|&value| value == 0.0 || value == 1.0));
-                let empty = Unit {
-                    mean: 0.0,
-                    variance: 0.0,
-                    low: f64::INFINITY,
-                    high: f64::NEG_INFINITY,
-                    mirror: binary.into(),
-                    two_valued: true,
-                };
-                let mut units = vec![empty; width];
+                // One list for each figure, so that the loop over units is vectorised.
+                let [mut sums, mut squares, mut lows, mut highs, mut third_values] =
+                    [0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY, 0.0].map(|start| vec![start; width]);
                 for &(row, _) in rows {
-                    for (unit, &value) in units.iter_mut().zip(&table.values[row * width..]) {
-                        unit.mean += value;
-                        unit.variance += value * value;
-                        unit.two_valued &= unit.low >= unit.high || value == unit.low || value == unit.high;
-                        (unit.low, unit.high) = (unit.low.min(value), unit.high.max(value));
+                    let figures = sums
+                        .iter_mut()
+                        .zip(&mut squares)
+                        .zip(&mut lows)
+                        .zip(&mut highs)
+                        .zip(&mut third_values);
+                    for (((((sum, square), low), high), thirds), &value) in
+                        figures.zip(&table.values[row * width..])
+                    {
+                        *sum += value;
+                        *square += value * value;
+                        *thirds +=
+                            if (*low < *high) & (value != *low) & (value != *high) { 1.0 } else { 0.0 };
+                        *low = if value < *low { value } else { *low };
+                        *high = if value > *high { value } else { *high };
                     }
                 }
-                for unit in &mut units {
-                    unit.mean /= count;
-                    unit.variance = unit.variance / count - unit.mean * unit.mean;
-                }
+                let unit = |unit: usize| Unit {
+                    mean: sums[unit] / count,
+                    variance: squares[unit] / count - (sums[unit] / count).powi(2),
+                    low: lows[unit],
+                    high: highs[unit],
+                    mirror: binary.into(),
+                    two_valued: third_values[unit] == 0.0,
+                };
+                let units = (0..width).map(unit).collect();
                 (table.inputs, rows.len(), units)
             }
         }

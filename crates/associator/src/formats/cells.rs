@@ -24,6 +24,12 @@ fn is_blank(cell: &str) -> bool {
     cell.trim().is_empty()
 }
 
+/// A value with blanks around it, or with a decimal comma.
+#[inline(never)]
+fn loosely_spelled(cell: &str) -> Option<f64> {
+    Some(cell.trim()).filter(|&cell| cell != ",").and_then(|cell| rows::value(&cell.replace(',', ".")))
+}
+
 /// Whether a number with one mark could be a whole one with its thousands set off, as 1,250 could.
 fn may_be_grouped(cell: &str) -> bool {
     let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
@@ -120,11 +126,8 @@ impl<'a> Cells<'a> {
     /// A cell's value, with either decimal mark.
     #[inline(always)]
     pub fn value(self, cell: &str) -> Option<f64> {
-        rows::value(cell).or_else(|| {
-            Some(cell.trim())
-                .filter(|&cell| cell != ",")
-                .and_then(|cell| rows::value(&cell.replace(',', ".")))
-        })
+        let value = rows::value(cell);
+        if value.is_some() { value } else { loosely_spelled(cell) }
     }
 
     /// Where a row begins in the file.
@@ -146,7 +149,9 @@ impl<'a> Cells<'a> {
     pub fn check_decimal_marks(self, holds_values: impl Fn(usize) -> bool) -> Result<()> {
         // Where commas are decimal marks, spreadsheets separate with semicolons.
         let (usual, other) = if self.separator == b';' { (',', '.') } else { ('.', ',') };
-        if !self.text.contains(if self.separator == b',' { '"' } else { other }) {
+        if memchr::memchr(if self.separator == b',' { b'"' } else { other as u8 }, self.text.as_bytes())
+            .is_none()
+        {
             return Ok(());
         }
         let (mut doubt, mut seen_usual, mut is_settled) = (None, false, false);

@@ -1,6 +1,7 @@
 //! The `.pat` format: on each line a name, the inputs, an optional `|`, and the targets.
 
 use associator_core::patterns::Table;
+use memchr::{memchr, memchr2};
 
 use super::rows::{self, Sizes, value};
 use crate::error::{bad_input, refuse};
@@ -15,10 +16,14 @@ struct Line<'a> {
 }
 
 fn lines(text: &str) -> impl Iterator<Item = Line<'_>> + Clone {
-    let ended = text.lines().flat_map(|line| line.split('\r'));
-    let numbered =
-        (1..).zip(ended).map(|(number, line)| Line { number, text: line.split('#').next().unwrap_or(line) });
-    numbered.filter(|line| !line.text.trim().is_empty())
+    let (mut rest, mut number) = (text, 0);
+    let all = std::iter::from_fn(move || {
+        let end = memchr2(b'\n', b'\r', rest.as_bytes()).or((!rest.is_empty()).then_some(rest.len()))?;
+        let (line, after) = rest.split_at(end);
+        (rest, number) = (after.strip_prefix("\r\n").or(after.get(1..)).unwrap_or_default(), number + 1);
+        Some(Line { number, text: &line[..memchr(b'#', line.as_bytes()).unwrap_or(end)] })
+    });
+    all.filter(|line| !line.text.trim().is_empty())
 }
 
 impl<'a> Line<'a> {
@@ -113,8 +118,9 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
             .or_else(|error| read(text, named).ok().filter(|table| table.names.len() > 1).ok_or(error));
     }
 
-    let barred =
-        lines(text).filter(|line| line.text.contains('|')).find_map(|line| Some((line, line.before_bar()?)));
+    let barred = lines(text)
+        .filter(|line| memchr(b'|', line.text.as_bytes()).is_some())
+        .find_map(|line| Some((line, line.before_bar()?)));
     let no_split = || {
         let values = count((first.entries() - usize::from(has_name)) as u64, "value");
         let fix = "put a `|` between the inputs and the targets, or add `inputs = N` to the set (for `inspect`, --inputs N)";

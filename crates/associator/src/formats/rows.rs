@@ -23,12 +23,20 @@ impl Sizes {
 /// A finite number, or `+`, `-` or `.`.
 #[inline(always)]
 pub(super) fn value(word: &str) -> Option<f64> {
-    match *word.as_bytes() {
-        [digit @ b'0'..=b'9'] => Some((digit - b'0').into()),
-        [b'+'] => Some(1.0),
-        [b'-'] | [b'-', b'1'] => Some(-1.0),
-        [b'.'] => Some(0.0),
-        _ => word.parse().ok().filter(|number: &f64| number.is_finite()).or_else(|| typeset_value(word)),
+    let (first, last) = word.bytes().next().zip(word.bytes().next_back())?;
+    // Without a branch on the sign, which in most patterns cannot be predicted.
+    let is_negative = (first == b'-') & (word.len() == 2);
+    if last.is_ascii_digit() & ((word.len() == 1) | is_negative) {
+        return Some(f64::from_bits(f64::from(last - b'0').to_bits() | u64::from(is_negative) << 63));
+    }
+    match word {
+        "+" => Some(1.0),
+        "-" => Some(-1.0),
+        "." => Some(0.0),
+        _ => match fast_float2::parse::<f64, _>(word) {
+            Ok(number) => number.is_finite().then_some(number),
+            Err(_) => typeset_value(word),
+        },
     }
 }
 

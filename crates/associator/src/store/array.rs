@@ -1,15 +1,22 @@
 //! Streams an array into a dataset, in row-major order and whole chunks.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use rust_hdf5::{H5Dataset, H5Group, H5Type, Result};
 
+use super::checksum::with_checksum;
 use super::compress::{self, Compressor};
 
 /// Readers fetch a chunk at a time, and their default cache holds 1 MiB.
 const CHUNK_BYTES: u64 = 1 << 20;
 /// Below this a chunk's bookkeeping shows.
 const SMALL_CHUNK_BYTES: u64 = 64 << 10;
+
+thread_local! {
+    /// The chunk being written. One buffer for all arrays stays in the cache.
+    static STORED: RefCell<Vec<u8>> = RefCell::default();
+}
 
 /// Chunks span the last axes whole and a part of one axis, so each is a stretch of the row-major order.
 pub(super) struct ArrayWriter {
@@ -115,7 +122,10 @@ impl ArrayWriter {
         match &self.compressor {
             _ if self.is_scalar => self.dataset.write_raw_bytes(chunk),
             Some(compressor) => compressor.write(&self.dataset, &self.chunk, chunk, self.value_bytes),
-            None => self.dataset.write_chunk_at(&self.chunk, chunk),
+            None => STORED.with_borrow_mut(|stored| {
+                with_checksum(chunk, stored);
+                self.dataset.write_chunk_raw_at(&self.chunk, stored, 0)
+            }),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Result files: the one module that knows HDF5. `docs/results.md` describes the format.
 
 mod array;
+mod checksum;
 mod compress;
 mod destination;
 mod file;
