@@ -57,7 +57,8 @@ impl Pairs {
         Self { inputs: inputs.to_owned(), targets: targets.to_owned() }
     }
 
-    pub(crate) fn count(&self) -> usize {
+    /// The number of pairs.
+    pub fn count(&self) -> usize {
         self.inputs.ncols()
     }
 
