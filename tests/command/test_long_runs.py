@@ -226,3 +226,17 @@ def test_two_runs_aimed_at_one_output_leave_one_whole_result(associator):
     with h5py.File(associator.folder / "long.h5") as file:
         associator(*LONG[:2], f"--seed={file.attrs['seed']}", "-o", "straight.h5")
     assert_same(associator.folder / "long.h5", associator.folder / "straight.h5")
+
+
+def test_a_complete_result_is_checked_and_never_costs_another_run_its_parts(associator):
+    small = [*LONG, "--replicas=1", "--resume"]
+    associator(*small)
+    process = associator.start(*LONG, "--replicas=100000", "--set=record.replicas=5", "--force", "--resume")
+    wait_until(process, lambda: parts(associator))
+    process.terminate()
+    process.communicate()
+    assert "replicas is 100000, not 1" in associator.refusal(*small)
+    with h5py.File(associator.folder / "long.h5") as file:
+        place = file["train/tss"].id.get_chunk_info(0).byte_offset
+    flip(associator.folder / "long.h5", place)
+    assert "damaged" in associator.refusal(*small)

@@ -79,7 +79,7 @@ def test_fixed_and_absent_connections_and_a_weight_file(associator):
     ("files", "words"),
     [
         ({"STR": SCRIPT + "run ls"}, ["line 6", "shell"]),
-        ({"STR": SCRIPT + "save weights x"}, ["line 6", "`save`"]),
+        ({"STR": SCRIPT + "display state"}, ["line 6", "`display`"]),
         ({"STR": SCRIPT + "set s 1"}, ["line 6", "could be"]),
         ({"STR": SCRIPT + "strain set mode linear 0 strain"}, ["line 6", "one kind of unit"]),
         ({"STR": "get net absent.net"}, ["line 1", "absent.net"]),
@@ -96,3 +96,9 @@ def test_what_cannot_be_carried_over_is_named(associator, files, words):
     write(associator, **{"NET": NET, "PAT": PATTERNS, "STR": SCRIPT, **files})
     message = associator.refusal("import", "SMALL.STR", "-o", "small.toml", "--patterns=SMALL.PAT")
     assert all(word in message for word in words), message
+
+
+def test_a_test_of_weights_that_are_then_discarded_is_left_out_by_name(associator):
+    write(associator, NET=NET, PAT=PATTERNS, STR=SCRIPT + "get pat small.pat tall reset strain save wei x")
+    experiment, warnings = imported(associator)
+    assert "test" not in experiment and "tests before it" in warnings and "save weights" in warnings

@@ -30,6 +30,9 @@ def stored(path):
         'Pilot study, March\n\n"name","red","grün","|","猫"\n"rose","1","0,5","|","-1"\n"147",0,"-2,25",|,+1',
         "Pilot study,,,,\n,,,,\n" + CLEAN.replace("\n", ",\n"),
         CLEAN.replace("name", ""),
+        CLEAN.replace("name", "Unnamed: 0"),
+        CLEAN.replace("name", "ID"),
+        "# " + CLEAN.replace(",1,", ",TRUE,").replace(",0,", ",False,"),
         "red,grün,|,猫,name\n1,0.5,,-1,rose\n0,-2.25,,1,147\n",
     ],
 )
@@ -55,6 +58,8 @@ def test_a_sheet_as_people_save_it_reads_as_the_clean_one(associator, text):
         ("a;b;|;c\n1.250;0;;1\n", ["line 2, column 1", "thousands"]),
         ('a,b,|,c\n"1,250",0.5,,1\n', ["line 2, column 1", "thousands"]),
         ("a,|,c,frequency\n1,,1,0.5\n", ["line 2, column 4", "whole number"]),
+        ("n,b,|,c\n1,0,,1\n2,0,,1\n3,1,,1\n", ["line 1, column 1", "number the pairs"]),
+        (CLEAN + "Total,1,-1.75,,0\n", ["sum of the others"]),
         ("a,b,|,c\n", ["at least one pair"]),
     ],
 )
@@ -149,3 +154,15 @@ def test_starting_weights_come_from_a_matrix_and_stay_in_the_result(associator, 
     (associator.folder / name).unlink()
     with h5py.File(associator.result("out.h5", name="again.h5")) as file:
         assert file["network/weights"][16, -1].tolist() == [[2, 2, 3], [4, 5, 6.5]]
+
+
+def test_an_extra_column_of_weights_is_the_bias_only_if_it_says_so(associator):
+    experiment = study(associator, "pairs = 'a 0 0 | 0 0'")
+    settings = ["network.weights=w.csv", "network.bias=true"]
+    for text, words in [("unit,x,y\n1,3,4\n2,5,6", "`bias`"), ("0,3,4\n1,5,6", "rows' numbers")]:
+        associator.write("w.csv", text)
+        assert words in associator.refusal("run", experiment, *(f"--set={setting}" for setting in settings))
+    associator.write("w.csv", "Bias,x,y\n1,3,4\n2,5,6")
+    with h5py.File(associator.result(experiment, *settings)) as file:
+        assert file["network/weights"][0, 0].tolist() == [[3, 4], [5, 6]]
+        assert file["network/bias"][0, 0].tolist() == [1, 2]

@@ -103,6 +103,11 @@ fn fifty_epochs_and_fifty_more_are_a_hundred() {
     assert_mentions(&refusal(text, &[&saved, "replicas=22"]), &["21 replicas", "22"]);
     assert_mentions(&refusal(text, &[&saved, "network.bias=false"]), &["bias = true"]);
     assert_mentions(&refusal(text, &[&saved, "network.init=1"]), &["remove `init`"]);
+    let one_kept = run(text, &["record.replicas=1"]);
+    assert_mentions(
+        &refusal(text, &[&format!("network.weights='{}'", one_kept.file.path().display())]),
+        &["1 replica"],
+    );
     let transposed = [&saved, "patterns.set.inputs=18", "patterns.set.outputs=7"];
     assert_mentions(&refusal(text, &transposed), &["18 x 7", "7 x 18", "transpose"]);
 }

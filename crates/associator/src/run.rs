@@ -50,6 +50,9 @@ impl Plan {
     pub fn resuming_warning(&self, shard: Option<Shard>, destination: Destination) -> Option<String> {
         let needed = self.span_disk_bytes(self.span(shard));
         let free = fs4::available_space(destination.folder()).ok().map(|free| free as f64);
+        // What a killed run left is removed or used.
+        let free =
+            free.filter(|&free| free < 2.1 * needed).map(|free| free + destination.leftover_bytes() as f64);
         free.filter(|&free| (needed..2.1 * needed).contains(&free)).map(|free| {
             format!(
                 "the run cannot be resumed if it is stopped: that needs {} of disk, and {} is free",
@@ -67,15 +70,14 @@ impl Plan {
     ) -> Result<Report> {
         let (span, own) = (self.span(shard), Provenance::of(self));
         if destination.resumes() && is_complete(destination, &own, shard.map(|_| span.clone()))? {
-            Journal::new(destination.path(), true, false).map(Journal::discard)?;
+            // Parts of this run are left over from its last moment. Those of another are refused.
+            let journal = Journal::new(destination, false)?;
+            kept_parts(&journal, destination, &own, &span)?;
+            journal.discard();
             return Ok(Report { resumed: 1.0, ..Report::default() });
         }
         let draft = destination.open(&self.inputs)?;
-        let journal = Journal::new(
-            destination.path(),
-            destination.resumes(),
-            self.resuming_warning(shard, destination).is_none(),
-        )?;
+        let journal = Journal::new(destination, self.resuming_warning(shard, destination).is_none())?;
         let (kept, warnings) = kept_parts(&journal, destination, &own, &span)?;
         if destination.resumes() || destination.replaces() {
             draft.remove_abandoned();
@@ -117,9 +119,12 @@ fn is_complete(destination: Destination, own: &Provenance, shard: Option<Range<u
         return Ok(false);
     }
     let difference = match shard {
-        None => ResultFile::open(path)
-            .and_then(|file| Provenance::read(&file))
-            .map(|found| found.stamp.difference(&own.stamp)),
+        None => ResultFile::open(path).and_then(|file| {
+            match Provenance::read(&file)?.stamp.difference(&own.stamp) {
+                None => file.verify().map(|()| None),
+                difference => Ok(difference),
+            }
+        }),
         Some(span) => Part::open(path).and_then(|part| {
             part.replay(&mut |_| Ok(()))?;
             Ok(part
@@ -133,7 +138,7 @@ fn is_complete(destination: Destination, own: &Provenance, shard: Option<Range<u
         Ok(None) => Ok(true),
         _ if destination.replaces() => Ok(false),
         Ok(Some(difference)) => refuse!(
-            "{} is the result of another run: {difference}; replace it with --force, or choose another name with -o",
+            "{} is the result of another run: {difference}; add --force to replace it, or choose another name with -o",
             path.display()
         ),
         Err(error) => refuse!("{error}; replace it with --force, or choose another name with -o"),
@@ -159,7 +164,7 @@ fn kept_parts(
             "{folder} holds the work of an interrupted run; continue it with --resume, or start again with --force"
         ),
         Some(difference) => refuse!(
-            "{folder} holds the work of another run: {difference}; undo the change and use --resume, or start again with --force"
+            "{folder} holds the work of another run: {difference}; resume it with its own settings and files, or discard it with --force"
         ),
     }
 }

@@ -24,10 +24,27 @@ fn is_blank(cell: &str) -> bool {
     cell.trim().is_empty()
 }
 
-/// A value with blanks around it, or with a decimal comma.
+/// A value with blanks around it, with a decimal comma, or as a truth value.
 #[inline(never)]
 fn loosely_spelled(cell: &str) -> Option<f64> {
-    Some(cell.trim()).filter(|&cell| cell != ",").and_then(|cell| rows::value(&cell.replace(',', ".")))
+    match cell.trim() {
+        "," => None,
+        cell if cell.eq_ignore_ascii_case("true") => Some(1.0),
+        cell if cell.eq_ignore_ascii_case("false") => Some(0.0),
+        cell => rows::value(&cell.replace(',', ".")),
+    }
+}
+
+/// Whether a column of at least `least` values numbers its rows, from 0 or 1.
+pub(super) fn counts_up(column: impl Iterator<Item = f64>, least: usize) -> bool {
+    let (mut column, mut rows) = (column.peekable(), 0);
+    let first = column.peek().copied().filter(|&first| first == 0.0 || first == 1.0);
+    first.is_some_and(|first| {
+        column.all(|value| {
+            rows += 1;
+            value + 1.0 == first + rows as f64
+        })
+    }) && rows >= least
 }
 
 /// Whether a number with one mark could be a whole one with its thousands set off, as 1,250 could.
@@ -88,7 +105,13 @@ impl<'a> Cells<'a> {
         };
         let text = &file[rows.next().map_or(file.len(), |row| cells.start(&row))..];
         let header_line = cells.line(&header);
-        Ok((header, Self { text, header_line, ..cells }))
+        // NumPy begins a header with `# `, and pandas has a name for a column that had none.
+        let tidy = |(column, label): (usize, &str)| match label.trim() {
+            "Unnamed: 0" => String::new(),
+            label if column == 0 => label.strip_prefix("# ").unwrap_or(label).into(),
+            label => label.into(),
+        };
+        Ok((header.iter().enumerate().map(tidy).collect(), Self { text, header_line, ..cells }))
     }
 
     /// Some of its rows.

@@ -3,12 +3,15 @@
 use associator_core::patterns::Table;
 use csv::StringRecord;
 
-use super::cells::Cells;
+use super::cells::{Cells, counts_up};
 use super::rows::{self, Sizes};
 use crate::Result;
 use crate::error::refuse;
 use crate::experiment::limits::TRIALS_IN_EPOCH;
 use crate::wording::{count, excerpt, grouped};
+
+/// A first column with one of these headers holds names, even if they are numbers.
+const INDEX_HEADERS: [&str; 6] = ["#", "id", "index", "item", "pattern", "trial"];
 
 /// What a column holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,7 +63,23 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
         refuse!("line {}, column 1: the set is empty; give at least one pair", line + 1);
     }
     cells.check_decimal_marks(|column| columns.get(column) == Some(&Column::Unit))?;
+    if ends_in_totals(&table) {
+        refuse!(
+            "the last row, `{}`, is the sum of the others; remove it, or rename it if it is a pair",
+            table.names[table.names.len() - 1]
+        );
+    }
     Ok(rows::numbered(Table { labels, ..table }))
+}
+
+fn ends_in_totals(table: &Table) -> bool {
+    let width = table.inputs + table.outputs;
+    let (others, last) = table.values.split_at(table.values.len() - width);
+    let is_sum = |(unit, total): (usize, &f64)| {
+        (others.iter().skip(unit).step_by(width).sum::<f64>() - total).abs() <= 0.01 * total.abs().max(1.0)
+    };
+    table.names.last().is_some_and(|name| ["total", "totals", "sum"].contains(&name.to_lowercase().as_str()))
+        && last.iter().enumerate().all(is_sum)
 }
 
 fn columns(header: &StringRecord, cells: Cells, sizes: Sizes) -> Result<Vec<Column>> {
@@ -106,6 +125,14 @@ fn columns(header: &StringRecord, cells: Cells, sizes: Sizes) -> Result<Vec<Colu
     } else if columns[first] == Column::Unit {
         let is_named = match sizes {
             Sizes { inputs: Some(inputs), outputs: Some(outputs) } => units == inputs + outputs + 1,
+            _ if INDEX_HEADERS.contains(&header[first].to_lowercase().as_str()) => true,
+            _ if counts_up(entries(first).map(|entry| cells.value(&entry).unwrap_or(f64::NAN)), 3) => {
+                refuse!(
+                    "line {line}, column {}: `{}` could number the pairs or be an input; head it `name`, or give the set both `inputs` and `outputs`",
+                    first + 1,
+                    excerpt(&header[first])
+                )
+            }
             // One word among values may be a slip, which reading then reports.
             _ => entries(first).all(|entry| cells.value(&entry).is_none()),
         };

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::cells::Cells;
+use super::cells::{Cells, counts_up};
 use super::npy::Matrix;
 use super::{Net, has_extension, pa, read_text};
-use crate::error::refuse;
-use crate::wording::{count, excerpt};
+use crate::error::{bad_input, refuse};
+use crate::wording::{count, excerpt, grouped};
 use crate::{Result, machine};
 
 /// The weights of one or more nets.
@@ -23,6 +23,14 @@ pub(crate) struct SavedWeights {
 impl SavedWeights {
     pub fn replicas(&self) -> usize {
         self.values.len() / (self.outputs * (self.inputs + 1))
+    }
+
+    pub fn too_few(held: u64, replicas: u64) -> crate::Error {
+        bad_input!(
+            "holds the weights of {}, and the run has {}; lower `replicas`",
+            count(held, "replica"),
+            grouped(replicas)
+        )
     }
 
     /// Refuses weights of another shape than the net's.
@@ -44,7 +52,11 @@ impl SavedWeights {
         let matrix = if has_extension(path, &["npy"]) {
             Matrix::read(path)?
         } else if has_extension(path, &["csv", "tsv"]) {
-            read_text(path, limit, |text| parse_sheet(text, &mut labels))?
+            let mut matrix = read_text(path, limit, |text| parse_sheet(text, &mut labels))?;
+            if (matrix.rows, matrix.columns) == (outputs, inputs + 1) {
+                put_biases_last(&mut matrix, &mut labels[0])?;
+            }
+            matrix
         } else {
             let values = read_text(path, limit, |text| pa::weights::parse(text, inputs, outputs, net))?;
             return Ok(Self { inputs, outputs, values, labels });
@@ -57,6 +69,29 @@ impl SavedWeights {
         }
         Ok(Self { inputs, outputs, values, labels })
     }
+}
+
+/// A sheet with one column too many must show that it holds biases, and not the rows' numbers.
+fn put_biases_last(matrix: &mut Matrix, header: &mut Vec<String>) -> Result<()> {
+    if header.is_empty() {
+        if counts_up(matrix.values.iter().step_by(matrix.columns).copied(), 2) {
+            refuse!(
+                "the first column could be the rows' numbers, or the last one biases; remove the numbers, or add a header that ends in `bias`"
+            );
+        }
+        return Ok(());
+    }
+    let is_bias = |label: &String| {
+        ["bias", "intercept", "(intercept)"].iter().any(|name| label.eq_ignore_ascii_case(name))
+    };
+    let Some(column) = header.iter().position(is_bias).filter(|&column| column < matrix.columns) else {
+        refuse!(
+            "there is one column more than the net has inputs; head it `bias`, or leave its header empty if it labels the rows"
+        );
+    };
+    header.remove(column);
+    matrix.values.chunks_mut(matrix.columns).for_each(|row| row[column..].rotate_left(1));
+    Ok(())
 }
 
 /// Rows of values, which may have labels above them and before them.

@@ -13,7 +13,7 @@ use super::sets::moved_label;
 use crate::error::refuse;
 use crate::experiment::NetworkSettings;
 use crate::formats::{Net, SavedWeights, Sources, read_text};
-use crate::wording::{count, excerpt, grouped};
+use crate::wording::excerpt;
 use crate::{Experiment, Result, ResultFile, machine};
 
 /// The network file, the weights' file, and the net's inputs, outputs and bias.
@@ -144,11 +144,7 @@ impl<'a> Wirings<'a> {
             None => SavedWeights::read(&self.on_disk(name), inputs, outputs, net)?.into(),
         };
         if (2..replicas).contains(&(saved.replicas() as u64)) {
-            refuse!(
-                "holds the weights of {}, and the run has {}; lower `replicas`",
-                count(saved.replicas() as u64, "replica"),
-                grouped(replicas)
-            );
+            return Err(SavedWeights::too_few(saved.replicas() as u64, replicas));
         }
         self.read.weights.push((name.into(), saved.clone()));
         Ok(saved)

@@ -15,6 +15,22 @@ fn draft_prefix(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().chars().take(40).chain(['.']).collect()
 }
 
+pub(super) fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The drafts of `path` that no run holds. A draft is locked before anything is written to it.
+fn abandoned_drafts(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let prefix = draft_prefix(path);
+    files_in(folder_of(path)).filter(move |file| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with(&prefix)
+            && name.ends_with(DRAFT_SUFFIX)
+            && file.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0)
+            && std::fs::File::options().append(true).open(file).is_ok_and(|file| file.try_lock().is_ok())
+    })
+}
+
 pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
@@ -50,6 +66,16 @@ impl<'a> Destination<'a> {
 
     pub(crate) fn folder(self) -> &'a Path {
         folder_of(self.path)
+    }
+
+    pub(super) fn parts_folder(self) -> PathBuf {
+        self.path.with_added_extension("parts")
+    }
+
+    /// The size of the drafts and parts that earlier runs have left.
+    pub(crate) fn leftover_bytes(self) -> u64 {
+        let files = abandoned_drafts(self.path).chain(files_in(&self.parts_folder()));
+        files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
     }
 
     pub(crate) fn replaces(self) -> bool {
@@ -138,23 +164,8 @@ impl Draft {
 
     /// Removes the drafts of this file that killed runs have left.
     pub fn remove_abandoned(&self) {
-        let prefix = draft_prefix(&self.path);
-        for entry in self.folder().read_dir().into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            // A draft is locked before anything is written to it.
-            let is_draft = name.starts_with(&prefix)
-                && name.ends_with(DRAFT_SUFFIX)
-                && entry.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
-            if is_draft
-                && std::fs::File::options()
-                    .append(true)
-                    .open(entry.path())
-                    .is_ok_and(|file| file.try_lock().is_ok())
-            {
-                // One that has to stay only takes up room.
-                let _ = std::fs::remove_file(entry.path());
-            }
-        }
+        // One that has to stay only takes up room.
+        abandoned_drafts(&self.path).for_each(|draft| drop(std::fs::remove_file(draft)));
     }
 
     /// Claims disk space that the file is sure to fill, which makes the writes cheaper. It is only a hint.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::Destination;
+use super::destination::files_in;
 use super::file::Provenance;
 use super::part::{Entry, Part, PartWriter};
 use crate::error::refuse;
@@ -44,13 +45,12 @@ fn is_part(path: &Path) -> bool {
 }
 
 impl Journal {
-    /// Takes over any folder of parts that belongs to `output`. Unless `keeps`, it adds none.
-    pub fn new(output: &Path, resumes: bool, keeps: bool) -> Result<Self> {
-        let (now, mut folder) = (Instant::now(), output.as_os_str().to_owned());
-        folder.push(".parts");
-        let (begin, period) = if resumes { (now, FIRST_PERIOD) } else { (now + GRACE, PERIOD) };
+    /// Takes over any folder of parts that belongs to `destination`. Unless `keeps`, it adds none.
+    pub fn new(destination: Destination, keeps: bool) -> Result<Self> {
+        let now = Instant::now();
+        let (begin, period) = if destination.resumes() { (now, FIRST_PERIOD) } else { (now + GRACE, PERIOD) };
         let mut journal = Self {
-            folder: folder.into(),
+            folder: destination.parts_folder(),
             lock: None,
             begin: keeps.then_some(begin),
             period,
@@ -60,7 +60,7 @@ impl Journal {
         if journal.folder.is_dir() && !journal.claim()? {
             refuse!(
                 "another run is writing {}; wait for it, or choose another name with -o",
-                output.display()
+                destination.path().display()
             );
         }
         Ok(journal)
@@ -91,8 +91,7 @@ impl Journal {
     }
 
     fn files(&self) -> impl Iterator<Item = PathBuf> + use<> {
-        let entries = self.lock.as_ref().and_then(|_| self.folder.read_dir().ok());
-        entries.into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| is_part(path))
+        self.lock.as_ref().map(|_| files_in(&self.folder)).into_iter().flatten().filter(|path| is_part(path))
     }
 
     /// The finished parts in order, and why any others cannot be opened.

@@ -116,6 +116,19 @@ impl ResultFile {
         self.checked(self.file.dataset_names())
     }
 
+    /// Reads every variable, which checks its checksums.
+    pub(crate) fn verify(&self) -> Result<()> {
+        for path in self.paths()? {
+            if self.checked(self.file.dataset(&path))?.attr(AXES).is_ok() {
+                let variable = self.variable(&path)?;
+                variable
+                    .blocks(1 << 20)
+                    .try_for_each(|(starts, counts)| variable.read_slice(&starts, &counts).map(drop))?;
+            }
+        }
+        Ok(())
+    }
+
     /// The variable at `path`, with its axes.
     pub fn variable(&self, path: &str) -> Result<StoredVariable<'_>> {
         let path = path.trim_start_matches('/');

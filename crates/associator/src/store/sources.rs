@@ -158,6 +158,9 @@ impl ResultFile {
             );
         }
         SavedWeights::check_shape([output.length() as usize, input.length() as usize], [outputs, inputs])?;
+        if kept.length() < replicas && self.replicas()? > 1 {
+            return Err(SavedWeights::too_few(kept.length(), replicas));
+        }
         // Two are kept even for one, so that a later run with more replicas is not taken to start them all alike.
         let (count, axes) = (kept.length().min(replicas.max(2)), sweep.len());
         let read = |variable: &super::StoredVariable| {

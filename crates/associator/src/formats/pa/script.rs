@@ -167,7 +167,7 @@ impl Script {
     }
 
     fn forget_training(&mut self, command: Word) {
-        if !self.phases.is_empty() {
+        if !(self.phases.is_empty() && self.tests.is_empty()) {
             self.note(format!(
                 "line {}: this discards the weights, so the training and tests before it are left out",
                 command.line
@@ -224,7 +224,7 @@ impl Script {
         while let Some(command) = words.peek() {
             match choose(
                 words,
-                &["get", "set", "strain", "ptrain", "tall", "reset", "newstart", "run", "quit"],
+                &["get", "set", "strain", "ptrain", "tall", "reset", "newstart", "save", "run", "quit"],
             )? {
                 "get" => self.get(command, words)?,
                 "set" => self.set(words)?,
@@ -232,6 +232,10 @@ impl Script {
                 "ptrain" => self.train("permuted").map_err(|error| command.fault(error))?,
                 "tall" => self.test().map_err(|error| command.fault(error))?,
                 "reset" | "newstart" => self.forget_training(command),
+                "save" => {
+                    choose(words, &["weights"]).and_then(|_| words.wanted("a file's name"))?;
+                    self.note("`save weights` is left out: the result holds the last weights".into());
+                }
                 "run" => {
                     return Err(
                         command.fault("`run` starts a shell, which an experiment never does; remove it")
