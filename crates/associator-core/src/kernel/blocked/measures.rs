@@ -1,6 +1,7 @@
 //! Gathers the tiles' sums into measures. Here the lanes are trials.
 
-use super::tile::{Job, Tile};
+use super::job::Job;
+use super::tile::Tile;
 use crate::kernel::tally::{self, Counts, Products, Totals};
 use crate::measure::{Measure, Needs};
 use crate::records::TestRow;

@@ -11,6 +11,7 @@
 
 mod gram;
 mod inputs;
+mod job;
 mod measures;
 mod perceptron;
 mod products;
@@ -19,8 +20,9 @@ mod tile;
 
 use gram::Gram;
 use inputs::Inputs;
+use job::{Job, Source};
 use measures::Measures;
-use tile::{Desk, Job, Source, Tile, at_width};
+use tile::{Desk, Tile, at_width};
 
 use super::tally::Scoring;
 use super::{Batch, Kernel, Training, choice};

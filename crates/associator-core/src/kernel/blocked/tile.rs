@@ -4,12 +4,12 @@
 
 use fearless_simd::prelude::*;
 
+use super::job::{Job, Source};
 use super::perceptron::{Perceptrons, Run, Units};
 use super::products::{self, Rows, Twins};
-use crate::kernel::tally::{self, Products, Scoring};
+use crate::kernel::tally::{self, Products};
 use crate::kernel::units;
-use crate::measure::Needs;
-use crate::model::{Activation, Presentation, Rule};
+use crate::model::{Activation, Presentation};
 use crate::patterns::Drawn;
 use crate::random::{ChangedGrid, Distribution, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
 use crate::simd::{Aligned, LaneSet, Lanes, Real, Simd, vectorized};
@@ -26,46 +26,6 @@ macro_rules! at_width {
     };
 }
 pub(super) use at_width;
-
-/// Where a block's net inputs come from.
-#[derive(Clone, Copy)]
-pub(super) enum Source<'a> {
-    /// The weights, or their damaged copy, times the inputs.
-    Weights { damaged: bool },
-    /// The same, for the copy of a narrow net that has inputs in lanes.
-    Narrow,
-    /// The coefficients times rows of the Gram matrix, given also as 16-bit pairs if they are whole numbers,
-    /// with the largest sum of sizes in a row.
-    Coefficients { whole: Option<(Rows<'a, i32>, f64)> },
-    /// The perceptrons' own, which the Gram matrix keeps up to date.
-    Perceptrons { gram: Rows<'a, i16> },
-    /// The same, only read.
-    PerceptronNets,
-}
-
-/// One block of trials, as every tile sees it.
-pub(super) struct Job<'a, T> {
-    pub pairs: &'a [u32],
-    pub set: &'a Drawn<T>,
-    pub source: Source<'a>,
-    /// `[trial]`: its noisy input, or its row of the Gram matrix.
-    pub inputs: Rows<'a, T>,
-    /// `[trial][earlier trial]`: the dot product of their inputs, if there are outputs and learning.
-    pub overlaps: Rows<'a, T>,
-    pub how: &'a Presentation,
-    pub scoring: &'a Scoring<T>,
-    /// Which of the tile's two sets of streams to use.
-    pub is_test: bool,
-    pub answers: bool,
-    /// The rule and the learning rate, in units of `scale`.
-    pub learning: Option<(Rule, f64)>,
-    /// What one unit of the stored values is worth.
-    pub scale: T,
-    pub needs: Needs,
-    /// Whether each trial's own sums are wanted, and its outputs.
-    pub keep_sums: bool,
-    pub keep_outputs: bool,
-}
 
 /// One thread's working memory. Each is `[trial][vector]`, but for the packed coefficients.
 pub(super) struct Desk<S: Simd, T: Real> {
