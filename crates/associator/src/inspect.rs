@@ -9,7 +9,7 @@ use associator_core::patterns::PatternSet;
 use associator_core::simd::Cpu;
 
 use crate::error::refuse;
-use crate::formats::Files;
+use crate::formats::{Files, has_extension};
 use crate::plan::{check_memory, sets_of};
 use crate::{Experiment, Result, ResultFile, examples};
 
@@ -31,7 +31,7 @@ impl InspectedSet {
     /// `sizes` holds the numbers of inputs and outputs, where a pattern file needs them.
     pub fn load(source: &Path, sizes: [Option<u64>; 2]) -> Result<Vec<Self>> {
         let name = source.display().to_string();
-        let is_toml = source.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
+        let is_toml = has_extension(source, &["toml"]);
         let is_experiment =
             is_toml || ResultFile::looks_like(source) || (!source.is_file() && source.extension().is_none());
         let mut experiment;

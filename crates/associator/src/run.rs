@@ -194,12 +194,12 @@ impl Run<'_> {
         for kept in parts {
             // Nothing can be taken back from the writer, so a part is checked whole before it is used.
             let checked =
-                Part::open(&kept.path).and_then(|part| part.replay(&mut |_| self.go_on(0.0)).map(|()| part));
+                Part::open(&kept.path).and_then(|part| part.replay(&mut |_| self.go_on()).map(|()| part));
             match checked {
                 Ok(part) if place <= part.span.start => {
                     self.simulate(place..part.span.start, take)?;
                     self.journal.get_mut().seal()?;
-                    part.replay(&mut |entry| self.go_on(0.0).and_then(|()| take(entry)))?;
+                    part.replay(&mut |entry| self.go_on().and_then(|()| take(entry)))?;
                     let work = self.plan.span_work(part.span.clone());
                     (place, self.done) = (part.span.end, self.done + work);
                     self.report.resumed += work / self.work;
@@ -212,8 +212,8 @@ impl Run<'_> {
         self.simulate(place..span.end, take)
     }
 
-    fn go_on(&mut self, work: f64) -> Result<()> {
-        if (self.observe)((self.done + work) / self.work) { Ok(()) } else { Err(Error::Interrupted) }
+    fn go_on(&mut self) -> Result<()> {
+        if (self.observe)(self.done / self.work) { Ok(()) } else { Err(Error::Interrupted) }
     }
 
     fn simulate(&mut self, span: Range<u64>, take: Take) -> Result<()> {

@@ -9,6 +9,7 @@ use rust_hdf5::{H5Dataset, H5File};
 use super::file::checksum;
 use super::{AXES, FORMAT_VERSION, part};
 use crate::error::{bad_input, refuse};
+use crate::formats::has_extension;
 use crate::plan::{Axis, Labels};
 use crate::wording::{bytes, suggestion};
 use crate::{Error, Result, machine};
@@ -38,8 +39,7 @@ fn has_signature(path: &Path) -> std::io::Result<bool> {
 impl ResultFile {
     /// Whether `path` is meant as a result, by its contents or its name.
     pub(crate) fn looks_like(path: &Path) -> bool {
-        has_signature(path).unwrap_or(false)
-            || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("h5"))
+        has_signature(path).unwrap_or(false) || has_extension(path, &["h5"])
     }
 
     /// Refuses a file that is not a whole result in a format that this version reads.
