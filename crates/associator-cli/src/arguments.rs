@@ -1,7 +1,6 @@
 //! The command line's grammar.
 
 use std::fmt::Display;
-use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -188,11 +187,8 @@ impl PlanArguments {
         if let Some(replicas) = &self.replicas {
             set("--replicas", "replicas", replicas)?;
         }
-        match self.seed.as_deref() {
-            // 53 bits, which any tool reads exactly.
-            Some("random") => set("--seed", "seed", &(RandomState::new().hash_one(()) >> 11).to_string())?,
-            Some(seed) => set("--seed", "seed", seed)?,
-            None => {}
+        if let Some(seed) = &self.seed {
+            set("--seed", "seed", seed)?;
         }
         Plan::new(experiment, Options { threads: self.threads, kernel: self.kernel.0, isa: self.isa.0 })
     }

@@ -8,6 +8,7 @@ pub mod analysis;
 pub mod block;
 pub mod crew;
 pub mod kernel;
+pub mod learner;
 pub mod measure;
 pub mod model;
 pub mod patterns;

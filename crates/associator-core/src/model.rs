@@ -163,6 +163,8 @@ pub struct Presentation {
 /// A stretch of training under one set of conditions.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Phase {
+    /// The place of its draws, from [`Key::phase`].
+    pub key: Key,
     /// What is shown, and how.
     pub presentation: Presentation,
     /// The learning rule.
@@ -242,6 +244,8 @@ pub struct Simulation {
     pub tests: Vec<Test>,
     /// A set whose exact properties are wanted.
     pub analysis: Option<Analysis>,
+    /// What a weight of 1 in a kernel is worth: 1, or the [counting rate](Self::counting_rate).
+    pub weight_unit: f64,
 }
 
 impl Simulation {
@@ -251,7 +255,7 @@ impl Simulation {
     }
 
     /// Whether every weight starts at 0 and learns.
-    pub(crate) fn starts_at_zero(&self) -> bool {
+    pub fn starts_at_zero(&self) -> bool {
         self.network.init == 0.0 && self.wiring.is_none()
     }
 
@@ -265,11 +269,11 @@ impl Simulation {
         self.wiring.as_deref().filter(|wiring| wiring.is_masked())
     }
 
-    /// What a weight of 1 in a kernel is worth.
+    /// The learning rate, if weights that start as whole multiples of it stay so.
     ///
     /// Whole-number patterns give many net inputs of exactly 0. At a rate such as 1/10, rounding would break those
     /// ties, and not evenly. So where every change is a whole number of learning rates, weights count them.
-    pub(crate) fn weight_unit(&self) -> f64 {
+    pub fn counting_rate(&self) -> Option<f64> {
         let lrate = self.phases[0].lrate;
         let counts = |Phase { presentation: how, rule, lrate: own, .. }: &Phase| {
             let is_whole =
@@ -278,7 +282,7 @@ impl Simulation {
         };
         // Within these bounds nothing can overflow, in either unit. A power of two is exact as it is.
         let is_needed = (1e-12..=1e3).contains(&lrate) && lrate.to_bits() << 12 != 0;
-        if is_needed && self.starts_at_zero() && self.phases.iter().all(counts) { lrate } else { 1.0 }
+        (is_needed && self.phases.iter().all(counts)).then_some(lrate)
     }
 
     /// Training trials of one replica that never stops early.

@@ -72,6 +72,25 @@ impl Crew for Helpers {
     }
 }
 
+/// Does one piece of `work` with a crew of `threads`, while this thread asks `go_on`.
+pub(crate) fn with_helpers<T: Send>(
+    threads: usize,
+    go_on: &mut dyn FnMut() -> bool,
+    work: impl FnOnce(&dyn Crew, &mut dyn FnMut() -> bool) -> T + Send,
+) -> Result<T> {
+    let (Pool(pool), cancelled, (sender, receiver)) =
+        (Pool::new(threads)?, &AtomicBool::new(false), mpsc::sync_channel(1));
+    pool.in_place_scope(|scope| {
+        scope.spawn(move |_| drop(sender.send(work(&Helpers(threads), &mut || !cancelled.load(Relaxed)))));
+        loop {
+            match receiver.recv_timeout(POLL) {
+                Err(RecvTimeoutError::Timeout) => drop(cancelled.fetch_or(!go_on(), Relaxed)),
+                done => return done.map_err(|_| Error::Failure("a simulation thread failed".into())),
+            }
+        }
+    })
+}
+
 struct Shared<'a> {
     plan: &'a Plan,
     cancelled: AtomicBool,

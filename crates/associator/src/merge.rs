@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::refuse;
-use crate::formats::Files;
 use crate::store::{Kept, Part, ResultWriter};
-use crate::{Destination, Error, Experiment, Plan, Report, Result};
+use crate::{Destination, Error, Options, Plan, Report, Result};
 
 /// Joins every shard of one run, given in any order, into the result that the whole run would have written.
 ///
@@ -16,10 +15,7 @@ pub fn merge(
     mut observe: impl FnMut(f64) -> bool,
 ) -> Result<Report> {
     let paths: Vec<PathBuf> = shards.iter().map(|path| path.as_ref().into()).collect();
-    let open = |path: &PathBuf| {
-        Part::open(path).map(|Part { span, provenance, .. }| Kept { path: path.clone(), span, provenance })
-    };
-    let mut parts: Vec<Kept> = paths.iter().map(open).collect::<Result<_>>()?;
+    let mut parts: Vec<Kept> = paths.iter().cloned().map(Kept::open).collect::<Result<_>>()?;
     let Some(first) = parts.first() else { refuse!("there are no shards to merge") };
     let (mut provenance, label) = (first.provenance.clone(), first.path.display().to_string());
     for part in &parts {
@@ -28,8 +24,7 @@ pub fn merge(
         }
         provenance.include(&part.provenance);
     }
-    let files = Files { stored: Part::open(&first.path)?.file.sources()?, ..Files::default() };
-    let plan = Plan::for_merging(Experiment::parse(&provenance.stamp.experiment, label.clone(), files)?)?;
+    let plan = Plan::for_gathering(Part::open(&first.path)?.experiment(label.clone())?, Options::default())?;
     if let Some(difference) = provenance.stamp.difference(&plan.stamp()) {
         refuse!("{label} cannot be merged here: {difference}");
     }
@@ -55,7 +50,7 @@ pub fn merge(
                 other => other,
             })?;
     }
-    let outcomes = writer.finish()?;
+    let (outcomes, _) = writer.finish()?;
     Ok(Report { warnings: plan.outcome_warnings(&outcomes), outcomes, resumed: 0.0 })
 }
 

@@ -8,7 +8,7 @@ use associator_core::records::OutcomeCounts;
 use crate::error::refuse;
 use crate::store::{Entry, Journal, Kept, Part, PartWriter, Provenance, ResultWriter, with_entries};
 use crate::wording::bytes;
-use crate::{Destination, Error, Plan, Result, ResultFile, Shard, ensemble};
+use crate::{Destination, Error, Node, Plan, Result, ResultFile, Shard, ensemble};
 
 /// How a finished run went. Its numbers are in the result file.
 #[derive(Clone, Debug, Default)]
@@ -33,7 +33,31 @@ impl Plan {
     /// Answering `false` stops the run. One that has lasted some seconds can then be
     /// [resumed](Destination::resuming).
     pub fn run(&self, destination: Destination, mut observe: impl FnMut(f64) -> bool) -> Result<Report> {
-        self.run_span(None, destination, &mut observe)
+        self.run_span(None, destination, None, &mut observe)
+    }
+
+    /// Like [`Self::run`], but the result is given back, and no file is written.
+    pub fn run_in_memory(&self, mut observe: impl FnMut(f64) -> bool) -> Result<(Vec<Node>, Report)> {
+        self.check_fits_in_memory()?;
+        let mut writer = ResultWriter::in_memory(self)?;
+        self.stream(self.span(None), &mut observe, &mut |entry| writer.take(entry))?;
+        let (outcomes, tree) = writer.finish()?;
+        Ok((tree, Report { warnings: self.outcome_warnings(&outcomes), outcomes, resumed: 0.0 }))
+    }
+
+    /// Gives `take` every entry of `span`, and keeps nothing for a later run.
+    pub(crate) fn stream(
+        &self,
+        span: Range<u64>,
+        observe: &mut dyn FnMut(f64) -> bool,
+        take: Take,
+    ) -> Result<()> {
+        ensemble::run(
+            self,
+            span,
+            &mut |share| if observe(share) { Ok(()) } else { Err(Error::Interrupted) },
+            &mut |piece| with_entries(piece, |entries| entries.into_iter().try_for_each(&mut *take)),
+        )
     }
 
     /// Like [`Self::run`], for one shard of the replicas. [`merge`](crate::merge) joins the shards' files.
@@ -43,7 +67,7 @@ impl Plan {
         destination: Destination,
         mut observe: impl FnMut(f64) -> bool,
     ) -> Result<Report> {
-        self.run_span(Some(shard), destination, &mut observe)
+        self.run_span(Some(shard), destination, None, &mut observe)
     }
 
     /// A warning, if the disk has room for the result but not for the parts that would let the run be resumed.
@@ -62,10 +86,12 @@ impl Plan {
         })
     }
 
-    fn run_span(
+    /// `fetch` may first fill the journal with parts that were computed elsewhere.
+    pub(crate) fn run_span(
         &self,
         shard: Option<Shard>,
         destination: Destination,
+        fetch: Option<Fetch>,
         observe: &mut dyn FnMut(f64) -> bool,
     ) -> Result<Report> {
         let (span, own) = (self.span(shard), Provenance::of(self));
@@ -77,14 +103,18 @@ impl Plan {
             return Ok(Report { resumed: 1.0, ..Report::default() });
         }
         let draft = destination.open(&self.inputs)?;
-        let journal = Journal::new(destination, self.resuming_warning(shard, destination).is_none())?;
-        let (kept, warnings) = kept_parts(&journal, destination, &own, &span)?;
+        let mut journal = Journal::new(destination, self.resuming_warning(shard, destination).is_none())?;
+        let (mut kept, warnings) = kept_parts(&journal, destination, &own, &span)?;
         if destination.resumes() || destination.replaces() {
             draft.remove_abandoned();
         }
         self.check_space(shard, draft.folder())?;
         journal.keep_only(&kept);
         let mut provenance = own.clone();
+        if let Some(fetch) = fetch {
+            fetch(&mut journal, &mut kept, &own, observe)?;
+            provenance.engines = Default::default();
+        }
         kept.iter().for_each(|part| provenance.include(&part.provenance));
 
         let work = self.span_work(span.clone()).max(1.0);
@@ -104,7 +134,7 @@ impl Plan {
         } else {
             let mut writer = ResultWriter::create(self, &provenance, draft)?;
             run.fill(span, &kept, &mut |entry| writer.take(entry))?;
-            run.report.outcomes = writer.finish()?;
+            (run.report.outcomes, _) = writer.finish()?;
             run.report.warnings.extend(self.outcome_warnings(&run.report.outcomes));
         }
         run.journal.into_inner().discard();
@@ -185,6 +215,8 @@ struct Run<'a> {
     report: Report,
 }
 
+type Fetch<'a> =
+    &'a mut dyn FnMut(&mut Journal, &mut Vec<Kept>, &Provenance, &mut dyn FnMut(f64) -> bool) -> Result<()>;
 type Take<'a> = &'a mut dyn FnMut(Entry) -> Result<()>;
 
 impl Run<'_> {

@@ -10,6 +10,8 @@ mod replica_lanes;
 mod tally;
 mod units;
 
+use std::any::Any;
+
 use crate::crew::Crew;
 use crate::model::Simulation;
 use crate::patterns::Drawn;
@@ -87,6 +89,26 @@ impl KernelKind {
                 Box::new(replica_lanes::ReplicaLanes::new(simd, simulation, layout, batch)) as Box<dyn Kernel<T>>
             }),
         }
+    }
+}
+
+/// One net's weights between simulations, laid out as the blocked kernel works on them.
+#[derive(Default)]
+pub(crate) struct HeldWeights(Option<Box<dyn Any + Send + Sync>>);
+
+impl HeldWeights {
+    /// A kernel that starts from these weights, or the simulation's if there are none yet, and changes them.
+    pub fn kernel<'a, T: Real>(
+        &'a mut self,
+        simulation: &'a Simulation,
+        layout: &'a Layout,
+        cpu: Cpu,
+        crew: &'a dyn Crew,
+    ) -> Box<dyn Kernel<T> + 'a> {
+        dispatch!(cpu, simd => {
+            let kernel = blocked::Blocked::new(simd, simulation, &layout.shape().measures, false, crew);
+            Box::new(kernel.living_in(self)) as Box<dyn Kernel<T>>
+        })
     }
 }
 

@@ -45,7 +45,7 @@ impl<'a, T: Real> Reference<'a, T> {
             measures,
             weights: Vec::new(),
             tested: Vec::new(),
-            unit: simulation.weight_unit(),
+            unit: simulation.weight_unit,
             phase: 0,
             draws: None,
         }
@@ -220,7 +220,7 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
 
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
         self.phase = phase;
-        self.draws = Some(self.draws(Key::phase(phase), batch.keys[0]));
+        self.draws = Some(self.draws(self.simulation.phases[phase].key, batch.keys[0]));
     }
 
     fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {

@@ -77,7 +77,7 @@ pub(super) struct Scoring<T> {
 impl<T: Real> Scoring<T> {
     pub fn new(simulation: &Simulation, how: &Presentation, trials: usize) -> Self {
         Self {
-            response: Response::new(how, simulation.weight_unit()),
+            response: Response::new(how, simulation.weight_unit),
             trials,
             counts: Counts::new(trials, simulation.network.outputs),
             cut: T::of(how.activation.cut(simulation.set(how))),

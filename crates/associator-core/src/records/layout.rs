@@ -33,7 +33,7 @@ pub struct TestShape {
 }
 
 /// All that a [`Layout`] depends on. Conditions of the same shape can share one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Shape {
     /// Input units.
     pub inputs: usize,

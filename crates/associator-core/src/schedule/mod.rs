@@ -303,7 +303,7 @@ fn read_weights<T: Real>(
     weights: usize,
 ) {
     kernel.read_weights(damaged, values.split_at_mut(weights));
-    let unit = T::of(simulation.weight_unit());
+    let unit = T::of(simulation.weight_unit);
     if unit != T::one() {
         values.iter_mut().for_each(|value| *value *= unit);
     }

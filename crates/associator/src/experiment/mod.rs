@@ -7,6 +7,8 @@ mod settings;
 mod sweep;
 mod value;
 
+use std::hash::{BuildHasher, RandomState};
+
 use toml::{Table, Value};
 
 pub(crate) use path::position;
@@ -14,15 +16,15 @@ use path::{SettingPath, assign};
 use settings::Section;
 pub(crate) use settings::{
     AnalysisSettings, ModelSettings, NetworkSettings, PhaseSettings, RecordSettings, RunSettings, SetKind,
-    SetSettings, TestSettings,
+    SetSettings, SingleNetSettings, TestSettings,
 };
 pub(crate) use sweep::Sweep;
-pub(crate) use value::{Kept, Rate, Snapshots};
+pub(crate) use value::{Kept, Rate, Snapshots, word};
 
 use crate::Result;
 use crate::error::{bad_input, refuse};
-use crate::formats::Files;
-use crate::wording::{excerpt, grouped};
+use crate::formats::{Array, Files};
+use crate::wording::{excerpt, grouped, suggestion};
 
 /// The settings of a run, each within its range. A [`Plan`](crate::Plan) checks that they fit together.
 #[derive(Clone, Debug)]
@@ -43,9 +45,17 @@ impl Experiment {
         Self::parse(text, "experiment".into(), Files::in_folder(folder.into()))
     }
 
+    /// Like [`Self::from_toml`], for settings that are already a table.
+    pub fn from_table(table: &Table, folder: impl Into<std::path::PathBuf>) -> Result<Self> {
+        Self::of(table, "experiment".into(), Files::in_folder(folder.into()))
+    }
+
+    /// Lets `array` stand in for the file called `name`, as a set's `input` or `target`, or as `network.weights`.
+    pub fn give_array(&mut self, name: String, array: Array) {
+        self.files.arrays.push((name, array.into()));
+    }
+
     pub(crate) fn parse(text: &str, label: String, files: Files) -> Result<Self> {
-        let (run, model, sweep, record) = Default::default();
-        let mut experiment = Self { label, files, run, model, sweep, record, analysis: None };
         let table = text.parse().map_err(|error: toml::de::Error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let (line, start) =
@@ -58,7 +68,13 @@ impl Experiment {
             };
             bad_input!("line {line}, column {column}: {}{hint}\n    {}", error.message(), excerpt(source))
         });
-        table.and_then(|table| experiment.read(&table)).map_err(|error| error.at(&experiment.label))?;
+        Self::of(&table.map_err(|error| error.at(&label))?, label, files)
+    }
+
+    fn of(table: &Table, label: String, files: Files) -> Result<Self> {
+        let (run, model, sweep, record) = Default::default();
+        let mut experiment = Self { label, files, run, model, sweep, record, analysis: None };
+        experiment.read(table).map_err(|error| error.at(&experiment.label))?;
         Ok(experiment)
     }
 
@@ -110,7 +126,16 @@ impl Experiment {
     /// `key` is dotted: `replicas`, `train.lrate` for every phase, `train.2.lrate`, `test.NAME.noise`.
     /// `sweep.KEY` adds or replaces a sweep. `value` is TOML, in which words need no quotes.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        let (key, value) = (key.trim().replace('"', ""), lenient(value));
+        self.set_value(key, lenient(value))
+    }
+
+    /// Like [`Self::set`], for a value that has its type. The seed may be `"random"`.
+    pub fn set_value(&mut self, key: &str, mut value: Value) -> Result<()> {
+        let key = key.trim().replace('"', "");
+        if key == "seed" && value.as_str() == Some("random") {
+            // 53 bits, which any tool reads exactly.
+            value = Value::Integer((RandomState::new().hash_one(()) >> 11) as i64);
+        }
         // A refused change leaves the experiment as it was.
         let mut changed = self.clone();
         match key.split_once('.') {
@@ -221,6 +246,23 @@ fn as_table<'a>(name: &str, value: &'a Value) -> Result<&'a Table> {
 fn section<T: Section + Default>(name: &str, value: &Value) -> Result<T> {
     let mut section = T::default();
     as_table(name, value)?.iter().try_for_each(|(key, value)| assign(&mut section, name, key, value))?;
+    Ok(section)
+}
+
+/// A table of one kind from `settings`, of which any in `without` is unknown.
+pub(crate) fn section_of<T: Section + Default>(settings: &[(&str, Value)], without: &[&str]) -> Result<T> {
+    let mut section = T::default();
+    for (key, value) in settings {
+        match section.set(key, value).filter(|_| !without.contains(key)) {
+            Some(result) => result.map_err(|error| error.at(key))?,
+            None => {
+                let keys = section.keys().iter().copied().filter(|key| !without.contains(key));
+                let hint = handbook::our_key(key)
+                    .map_or_else(|| suggestion(key, keys), |ours| format!("did you mean {ours}?"));
+                refuse!("unknown setting `{}`; {hint}", excerpt(key));
+            }
+        }
+    }
     Ok(section)
 }
 

@@ -14,7 +14,7 @@ use super::value::{
 use crate::Result;
 
 /// One table of the file.
-pub(super) trait Section {
+pub(crate) trait Section {
     fn keys(&self) -> &'static [&'static str];
     /// `None` if there is no such key.
     fn set(&mut self, key: &str, value: &Value) -> Option<Result<()>>;
@@ -75,6 +75,19 @@ section!(NetworkSettings {
     init: f64 = 0.0 => size,
     weights: Option<String> = None => value::text,
     file: Option<String> = None => value::text,
+});
+
+// What a single `Network` is made from. Fitting takes small differences, so its precision is f64.
+section!(SingleNetSettings {
+    inputs: Option<usize> = None => value::units,
+    outputs: Option<usize> = None => value::units,
+    activation: Activation = Activation::Linear => word::<Activation>,
+    temp: f64 = 1.0 => positive,
+    bias: bool = false => switch,
+    init: f64 = 0.0 => size,
+    seed: Seed = Seed(0) => value::seed,
+    precision: Precision = Precision::F64 => word::<Precision>,
+    threads: Option<usize> = None => value::units,
 });
 
 /// How a set is generated.

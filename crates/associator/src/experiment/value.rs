@@ -87,13 +87,16 @@ pub(super) fn names(value: &Value) -> Result<Vec<String>> {
 }
 
 /// One of an enum's words, in any case.
-pub(super) fn word<T: VariantArray + Display + Copy>(value: &Value) -> Result<T> {
+pub(crate) fn word<T: VariantArray + Display + Copy>(value: &Value) -> Result<T> {
+    if let Some(&word) = T::VARIANTS
+        .iter()
+        .find(|word| value.as_str().is_some_and(|given| word.to_string().eq_ignore_ascii_case(given.trim())))
+    {
+        return Ok(word);
+    }
     let words: Vec<String> = T::VARIANTS.iter().map(T::to_string).collect();
     let refusal = wrong(value, format_args!("one of {}", list(&words)));
     let Some(given) = value.as_str() else { return Err(refusal) };
-    if let Some(index) = words.iter().position(|word| word.eq_ignore_ascii_case(given.trim())) {
-        return Ok(T::VARIANTS[index]);
-    }
     let hint = match handbook::our_word(given) {
         Some(ours) if words.iter().any(|word| word == ours) => format!("did you mean `{ours}`?"),
         _ => suggestion(given, words.iter().map(String::as_str)),

@@ -1,11 +1,12 @@
 //! Finds the files that an experiment names.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use associator_core::patterns::Table;
 
-use super::{SavedWeights, Sizes, has_extension, npy, pat, read_text, sheet};
+use super::{Array, SavedWeights, Sizes, array, has_extension, pat, read_text, rows, sheet};
 use crate::error::refuse;
 use crate::{Result, examples, machine};
 
@@ -46,11 +47,17 @@ pub(crate) struct Files {
     pub built_in: bool,
     /// The copies in a result file. They come before the folder's.
     pub stored: Sources,
+    /// Arrays that stand in for files, by name.
+    pub arrays: Vec<(String, Arc<Array>)>,
 }
 
 impl Files {
     pub fn in_folder(folder: PathBuf) -> Self {
         Self { folder, ..Self::default() }
+    }
+
+    pub fn array(&self, name: &str) -> Option<&Array> {
+        self.arrays.iter().find(|(known, _)| known == name).map(|(_, array)| &**array)
     }
 
     /// The pairs of the set `set`. Files on disk that are read join `paths`. Inline pairs have an empty name.
@@ -81,7 +88,16 @@ impl Files {
                 Some(text) => pat::parse(text, sizes).map_err(|error| error.at(name))?,
                 None => read_pattern_file(&on_disk(name), sizes)?,
             },
-            Given::Arrays([input, target]) => npy::read_pairs(&on_disk(input), &on_disk(target))?,
+            Given::Arrays([input, target]) => {
+                let mut read = |name: &String| match self.array(name) {
+                    Some(array) => Ok(Cow::Borrowed(array)),
+                    None => {
+                        let path = on_disk(name);
+                        Array::read(&path).map(Cow::Owned).map_err(|error| error.at(path.display()))
+                    }
+                };
+                rows::numbered(array::pairs((&*read(input)?, input), (&*read(target)?, target))?)
+            }
         };
         if !sizes.fit(&table) {
             refuse!(

@@ -1,5 +1,6 @@
 //! The files that users write and read.
 
+pub(crate) mod array;
 mod cells;
 mod export;
 mod files;
@@ -10,6 +11,7 @@ mod rows;
 mod sheet;
 mod weights;
 
+pub use array::Array;
 pub(crate) use files::{Files, Given, PatternFile, Sources};
 pub use pa::Import;
 pub(crate) use pa::Net;

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use super::cells::{Cells, counts_up};
-use super::npy::Matrix;
-use super::{Net, has_extension, pa, read_text};
+use super::{Array, Net, has_extension, pa, read_text};
 use crate::error::{bad_input, refuse};
 use crate::wording::{count, excerpt, grouped};
 use crate::{Result, machine};
@@ -48,85 +47,92 @@ impl SavedWeights {
 
     /// Messages leave the path to the caller.
     pub fn read(path: &Path, inputs: usize, outputs: usize, net: Option<&Net>) -> Result<Self> {
-        let (limit, mut labels) = (machine::memory() / 40, <[Vec<String>; 2]>::default());
-        let matrix = if has_extension(path, &["npy"]) {
-            Matrix::read(path)?
+        let limit = machine::memory() / 40;
+        if has_extension(path, &["npy"]) {
+            Self::from_array(Array::read(path)?, inputs, outputs)
         } else if has_extension(path, &["csv", "tsv"]) {
-            let mut matrix = read_text(path, limit, |text| parse_sheet(text, &mut labels))?;
-            if (matrix.rows, matrix.columns) == (outputs, inputs + 1) {
-                put_biases_last(&mut matrix, &mut labels[0])?;
+            let mut array = read_text(path, limit, parse_sheet)?;
+            if array.labels[1].is_empty()
+                && (array.rows, array.columns) == (outputs, inputs + 1)
+                && counts_up(array.values.iter().step_by(array.columns).copied(), 2)
+            {
+                refuse!(
+                    "the first column could be the rows' numbers, or the last one biases; remove the numbers, or add a header that ends in `bias`"
+                );
             }
-            matrix
+            array.labels[1].truncate(array.columns);
+            Self::from_array(array, inputs, outputs)
         } else {
             let values = read_text(path, limit, |text| pa::weights::parse(text, inputs, outputs, net))?;
-            return Ok(Self { inputs, outputs, values, labels });
-        };
-        let Matrix { rows, columns, mut values, has_one_axis } = matrix;
-        let [rows, columns] = if has_one_axis && outputs == 1 { [1, rows] } else { [rows, columns] };
-        if [rows, columns] != [outputs, inputs + 1] {
-            Self::check_shape([rows, columns], [outputs, inputs])?;
-            values = values.chunks(columns).flat_map(|row| row.iter().copied().chain([0.0])).collect();
+            Ok(Self { inputs, outputs, values, labels: Default::default() })
         }
-        Ok(Self { inputs, outputs, values, labels })
+    }
+
+    /// `array` has a row for each output unit, and perhaps a column of biases.
+    pub fn from_array(array: Array, inputs: usize, outputs: usize) -> Result<Self> {
+        let mut array = array.with_columns(if outputs == 1 { inputs + 1 } else { 1 });
+        if (array.rows, array.columns) == (outputs, inputs + 1) {
+            put_biases_last(&mut array)?;
+        } else {
+            Self::check_shape([array.rows, array.columns], [outputs, inputs])?;
+            array.values =
+                array.values.chunks(inputs).flat_map(|row| row.iter().copied().chain([0.0])).collect();
+        }
+        let Array { values, labels: [rows, columns], .. } = array;
+        Ok(Self { inputs, outputs, values, labels: [columns, rows] })
     }
 }
 
-/// A sheet with one column too many must show that it holds biases, and not the rows' numbers.
-fn put_biases_last(matrix: &mut Matrix, header: &mut Vec<String>) -> Result<()> {
+/// A labelled column too many must show that it holds biases, and not the rows' numbers.
+fn put_biases_last(array: &mut Array) -> Result<()> {
+    let header = &mut array.labels[1];
     if header.is_empty() {
-        if counts_up(matrix.values.iter().step_by(matrix.columns).copied(), 2) {
-            refuse!(
-                "the first column could be the rows' numbers, or the last one biases; remove the numbers, or add a header that ends in `bias`"
-            );
-        }
         return Ok(());
     }
     let is_bias = |label: &String| {
         ["bias", "intercept", "(intercept)"].iter().any(|name| label.eq_ignore_ascii_case(name))
     };
-    let Some(column) = header.iter().position(is_bias).filter(|&column| column < matrix.columns) else {
+    let Some(column) = header.iter().position(is_bias) else {
         refuse!(
             "there is one column more than the net has inputs; head it `bias`, or leave its header empty if it labels the rows"
         );
     };
     header.remove(column);
-    matrix.values.chunks_mut(matrix.columns).for_each(|row| row[column..].rotate_left(1));
+    array.values.chunks_mut(array.columns).for_each(|row| row[column..].rotate_left(1));
     Ok(())
 }
 
 /// Rows of values, which may have labels above them and before them.
-fn parse_sheet(text: &str, [columns, rows]: &mut [Vec<String>; 2]) -> Result<Matrix> {
+fn parse_sheet(text: &str) -> Result<Array> {
+    let (mut rows, mut columns) = (Vec::new(), Vec::<String>::new());
     let all = Cells::of(text);
     let is_label = |cell: &str| all.value(cell).is_none();
     let mut cells = all;
     if all.rows().next().is_some_and(|first| first.iter().all(is_label) || first[0].trim().is_empty()) {
         let header;
         (header, cells) = Cells::split(text)?;
-        *columns = header.iter().map(|label| label.trim().into()).collect();
+        columns = header.iter().map(|label| label.trim().into()).collect();
     }
     let first = usize::from(
         columns.first().is_some_and(String::is_empty) || cells.rows().all(|row| is_label(&row[0])),
     );
     columns.drain(..first.min(columns.len()));
-    let mut matrix = Matrix { rows: 0, columns: 0, values: Vec::new(), has_one_axis: false };
+    let mut array = Array::default();
     cells.try_for_each(|row| {
         let width = Cells::width(row).saturating_sub(first);
-        if matrix.rows > 0 && width != matrix.columns {
-            let message = format!(
-                "the row has {}, but the first has {}",
-                count(width as u64, "weight"),
-                matrix.columns
-            );
-            return Err(cells.fault(row, first + width.min(matrix.columns), message));
+        if array.rows > 0 && width != array.columns {
+            let message =
+                format!("the row has {}, but the first has {}", count(width as u64, "weight"), array.columns);
+            return Err(cells.fault(row, first + width.min(array.columns), message));
         }
         rows.extend(row.iter().take(first).map(|label| label.trim().into()));
         for (index, cell) in row.iter().enumerate().skip(first).take(width) {
             let no_value = || cells.fault(row, index, format!("`{}` is not a finite number", excerpt(cell)));
-            matrix.values.push(cells.value(cell).ok_or_else(no_value)?);
+            array.values.push(cells.value(cell).ok_or_else(no_value)?);
         }
-        (matrix.rows, matrix.columns) = (matrix.rows + 1, width);
+        (array.rows, array.columns) = (array.rows + 1, width);
         Ok(())
     })?;
     cells.check_decimal_marks(|column| column >= first)?;
-    Ok(matrix)
+    Ok(Array { labels: [rows, columns], ..array })
 }

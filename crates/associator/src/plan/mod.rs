@@ -1,6 +1,6 @@
 //! Checks a whole experiment, and works out how to run it. Nothing is trained or written here.
 
-mod resolve;
+pub(crate) mod resolve;
 mod resources;
 mod schema;
 mod sets;
@@ -8,7 +8,7 @@ mod shard;
 mod stamp;
 mod tasks;
 mod theories;
-mod warnings;
+pub(crate) mod warnings;
 mod wiring;
 
 use std::collections::HashMap;
@@ -25,13 +25,13 @@ pub(crate) use resources::check_memory;
 use resources::{Budget, SHRINK_RECORDS};
 pub(crate) use schema::Schema;
 pub use schema::{Axis, Labels};
-pub(crate) use sets::sets_of;
+pub(crate) use sets::{check_precision, moved_label, sets_of};
 pub use shard::Shard;
 pub(crate) use stamp::Stamp;
 pub(crate) use tasks::Unit;
 
 use crate::error::{bad_input, refuse};
-use crate::experiment::{Kept, Snapshots, limits};
+use crate::experiment::{Kept, Snapshots, limits, word};
 use crate::formats::Sources;
 use crate::wording::{bytes, list, significant};
 use crate::{Experiment, Result, machine};
@@ -45,6 +45,20 @@ pub struct Options {
     pub kernel: Option<KernelKind>,
     /// The instruction set.
     pub isa: Option<Isa>,
+}
+
+impl Options {
+    /// The options with this kernel and instruction set, each its name or `auto`.
+    pub fn named(threads: Option<std::num::NonZeroUsize>, kernel: &str, isa: &str) -> Result<Self> {
+        Ok(Self {
+            threads,
+            kernel: (kernel != "auto")
+                .then(|| word(&kernel.into()))
+                .transpose()
+                .map_err(|error| error.at("kernel"))?,
+            isa: (isa != "auto").then(|| word(&isa.into())).transpose().map_err(|error| error.at("isa"))?,
+        })
+    }
 }
 
 /// One point of the sweep's grid.
@@ -127,10 +141,12 @@ impl Plan {
         Self::build(experiment, options, cpu).and_then(budgeted).map_err(|error| error.at(label))
     }
 
-    /// A plan that only lays out a result, so its replicas need not fit in this machine.
-    pub(crate) fn for_merging(experiment: Experiment) -> Result<Self> {
-        let budget = Budget { threads: machine::cores(), ..Budget::default() };
-        Ok(Self { budget, ..Self::build(experiment, Options::default(), Cpu::best())? })
+    /// A plan whose replicas are computed elsewhere, so they need not fit in this machine, nor its CPU run `isa`.
+    pub fn for_gathering(experiment: Experiment, options: Options) -> Result<Self> {
+        let label = experiment.label.clone();
+        let plan = Self::build(experiment, options, Cpu::best()).map_err(|error| error.at(label))?;
+        let least = Budget { threads: machine::cores(), window: 1, ..Budget::default() };
+        Ok(Self { budget: plan.budget(machine::cores()).unwrap_or(least), ..plan })
     }
 
     fn build(experiment: Experiment, options: Options, cpu: Cpu) -> Result<Self> {

@@ -12,7 +12,9 @@ use associator_core::records::{Cadence, Shape, TestShape};
 use super::sets::{Library, moved_label};
 use crate::Result;
 use crate::error::refuse;
-use crate::experiment::{Experiment, ModelSettings, PhaseSettings, Rate, TestSettings, position};
+use crate::experiment::{
+    Experiment, ModelSettings, NetworkSettings, PhaseSettings, Rate, TestSettings, position,
+};
 use crate::wording::{excerpt, list};
 
 /// The sets that a condition uses, in order of first use.
@@ -74,6 +76,35 @@ macro_rules! noise {
     };
 }
 
+/// The phase numbered `index`, from 0, on the set at `set`, which has this many `inputs`.
+pub(crate) fn phase(
+    settings: &PhaseSettings,
+    index: usize,
+    network: &NetworkSettings,
+    set: usize,
+    inputs: usize,
+) -> Phase {
+    let PhaseSettings { rule, lrate, epochs, order, ecrit, .. } = *settings;
+    let lrate = match lrate {
+        Rate::Fixed(lrate) => lrate,
+        Rate::OverInputs(factor) => factor / inputs as f64,
+    };
+    let presentation =
+        Presentation { set, noise: noise!(settings), activation: network.activation, temp: network.temp };
+    Phase { key: Key::phase(index), presentation, rule, lrate, epochs, order, ecrit }
+}
+
+pub(crate) fn test(settings: &TestSettings, key: Key, network: &NetworkSettings, set: usize) -> Test {
+    let TestSettings { lesion_weights, lesion_inputs, weight_noise, .. } = *settings;
+    let (activation, temp) =
+        (settings.activation.unwrap_or(network.activation), settings.temp.unwrap_or(network.temp));
+    Test {
+        key,
+        damage: Damage { lesion_weights, lesion_inputs, weight_noise },
+        presentation: Presentation { set, noise: noise!(settings), activation, temp },
+    }
+}
+
 pub(super) fn simulation(
     experiment: &Experiment,
     model: &ModelSettings,
@@ -82,51 +113,33 @@ pub(super) fn simulation(
     // A set that nothing uses is checked all the same.
     let all = (0..model.sets.len()).map(|index| library.set(model, index)).collect::<Result<_>>()?;
     let mut sets = UsedSets { model, all, used: Vec::new() };
-    let (activation, temp) = (model.network.activation, model.network.temp);
 
     let mut phases = Vec::with_capacity(model.phases.len());
     for (index, settings) in model.phases.iter().enumerate() {
-        let PhaseSettings { rule, lrate, epochs, order, ecrit, .. } = *settings;
         let set = sets
             .place(settings.patterns.as_deref())
             .map_err(|error| error.at(format_args!("train.{}.patterns", index + 1)))?;
-        let lrate = match lrate {
-            Rate::Fixed(lrate) => lrate,
-            Rate::OverInputs(factor) => factor / sets.all[sets.used[set]].inputs() as f64,
-        };
-        phases.push(Phase {
-            presentation: Presentation { set, noise: noise!(settings), activation, temp },
-            rule,
-            lrate,
-            epochs,
-            order,
-            ecrit,
-        });
+        phases.push(phase(settings, index, &model.network, set, sets.all[sets.used[set]].inputs()));
     }
+
     let mut tests = Vec::with_capacity(model.tests.len());
     for (name, settings) in &model.tests {
         let set = sets
             .place(settings.patterns.as_deref())
             .map_err(|error| error.at(format_args!("test.{name}.patterns")))?;
-        let TestSettings { lesion_weights, lesion_inputs, weight_noise, .. } = *settings;
-        let (activation, temp) = (settings.activation.unwrap_or(activation), settings.temp.unwrap_or(temp));
-        tests.push(Test {
-            key: Key::test(name),
-            damage: Damage { lesion_weights, lesion_inputs, weight_noise },
-            presentation: Presentation { set, noise: noise!(settings), activation, temp },
-        });
+        tests.push(test(settings, Key::test(name), &model.network, set));
     }
 
     let mut analysis = None;
     if let Some(settings) = experiment.analysis.as_ref().filter(|settings| !settings.compute.is_empty()) {
         let set = &sets.all[named_set(model, settings.patterns.as_deref())
             .map_err(|error| error.at("analysis.patterns"))?];
-        analysis = Some(Analysis::new(set.clone(), activation.cut(set)));
+        analysis = Some(Analysis::new(set.clone(), model.network.activation.cut(set)));
     }
 
     let sets: Vec<_> = sets.used.iter().map(|&index| sets.all[index].clone()).collect();
     let (network, wiring) = library.wirings.network(&model.network, &sets)?;
-    Ok(Simulation {
+    let mut simulation = Simulation {
         seed: experiment.run.seed.0,
         precision: experiment.run.precision,
         network,
@@ -135,7 +148,11 @@ pub(super) fn simulation(
         phases,
         tests,
         analysis,
-    })
+        weight_unit: 1.0,
+    };
+    simulation.weight_unit =
+        simulation.counting_rate().filter(|_| simulation.starts_at_zero()).unwrap_or(1.0);
+    Ok(simulation)
 }
 
 /// The weights' part of the shape depends on every condition, and is left for the caller.

@@ -124,6 +124,12 @@ impl Plan {
         self.disk_bytes() - self.single_bytes() + kept * self.replica_bytes
     }
 
+    /// Refuses a result that would not fit in memory beside the run.
+    pub fn check_fits_in_memory(&self) -> Result<()> {
+        let fix = format!("write the result to a file, lower `replicas`, or {SHRINK_RECORDS}");
+        check_memory(self.budget.memory + self.disk_bytes(), &fix)
+    }
+
     /// Refuses a result, or a shard of it, that would not fit on the disk that holds `folder`.
     pub fn check_space(&self, shard: Option<Shard>, folder: &std::path::Path) -> Result<()> {
         let needed = self.span_disk_bytes(self.span(shard));

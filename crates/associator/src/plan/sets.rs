@@ -102,12 +102,8 @@ impl<'a> Library<'a> {
         let source = self.source(index, name, settings, binary_targets, prototypes);
         let source = source.map_err(|error| error.at(format_args!("patterns.{name}")))?;
         let set = Arc::new(PatternSet::new(name, source, settings.shared, settings.center));
-        if self.precision == Precision::F32 && set.largest_value() > f32::MAX.into() {
-            refuse!(
-                "patterns.{name}: the value {:e} is too large for f32; set `precision = \"f64\"`",
-                set.largest_value()
-            );
-        }
+        check_precision(set.largest_value(), self.precision)
+            .map_err(|error| error.at(format_args!("patterns.{name}")))?;
         self.memory += (set.memory() + recipe.1.len()) as f64;
         check_memory(2.0 * self.memory, "sweep fewer values of the pattern sets' settings")?;
         self.built.insert(recipe, set.clone());
@@ -172,7 +168,7 @@ pub(crate) fn sets_of(experiment: &Experiment) -> Result<(Activation, Vec<Arc<Pa
 }
 
 /// A label that both sides have, but on different units. Each has the inputs' labels and the outputs'.
-pub(super) fn moved_label<'a>(own: [&'a [String]; 2], others: [&[String]; 2]) -> Option<&'a String> {
+pub(crate) fn moved_label<'a>(own: [&'a [String]; 2], others: [&[String]; 2]) -> Option<&'a String> {
     own.into_iter().zip(others).filter(|(own, others)| own != others).find_map(|(own, others)| {
         let known: HashSet<&String> = others.iter().collect();
         own.iter()
@@ -180,6 +176,13 @@ pub(super) fn moved_label<'a>(own: [&'a [String]; 2], others: [&[String]; 2]) ->
             .find(|(label, other)| label != other && known.contains(label))
             .map(|(label, _)| label)
     })
+}
+
+pub(crate) fn check_precision(value: f64, precision: Precision) -> Result<()> {
+    if precision == Precision::F32 && value.abs() > f32::MAX.into() {
+        refuse!("the value {value:e} is too large for f32; set `precision = \"f64\"`");
+    }
+    Ok(())
 }
 
 fn at_most_trials(trials: f64, shrink: &str) -> Result<usize> {

@@ -62,22 +62,8 @@ impl Plan {
                 &simulation.phases[index],
             );
             (diverged > 0).then(|| {
-                let fix = match phase.rule {
-                    Rule::Delta if phase.lrate <= theory::safe_lrate(simulation, phase) => {
-                        "this learning rate is stable, so the weights or patterns were already too large"
-                            .into()
-                    }
-                    Rule::Delta => format!("a stable learning rate is {}", safe_rate(simulation, phase)),
-                    Rule::Hebb => {
-                        "Hebbian weights grow without bound, so lower the learning rate `lrate`, or `epochs`"
-                            .into()
-                    }
-                };
-                format!(
-                    "{} diverged at lrate = {}, and are NaN from then on; {fix}",
-                    of_all(diverged),
-                    significant(phase.lrate, 6)
-                )
+                let (lrate, fix) = (significant(phase.lrate, 6), divergence_fix(simulation, phase));
+                format!("{} diverged at lrate = {lrate}, and are NaN from then on; {fix}", of_all(diverged))
             })
         });
         warnings.extend(self.each_phase(|condition, simulation, index| {
@@ -125,7 +111,19 @@ impl Plan {
     }
 }
 
-fn unreachable_targets(simulation: &Simulation, phase: &Phase) -> Option<String> {
+pub(crate) fn divergence_fix(simulation: &Simulation, phase: &Phase) -> String {
+    match phase.rule {
+        Rule::Delta if phase.lrate <= theory::safe_lrate(simulation, phase) => {
+            "this learning rate is stable, so the weights or patterns were already too large".into()
+        }
+        Rule::Delta => format!("a stable learning rate is {}", safe_rate(simulation, phase)),
+        Rule::Hebb => {
+            "Hebbian weights grow without bound, so lower the learning rate `lrate`, or `epochs`".into()
+        }
+    }
+}
+
+pub(crate) fn unreachable_targets(simulation: &Simulation, phase: &Phase) -> Option<String> {
     let activation = phase.presentation.activation;
     let ((lowest, highest), (low, high)) =
         (simulation.set(&phase.presentation).target_range(), activation.range());

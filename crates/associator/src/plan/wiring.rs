@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use associator_core::model::{Network, Precision};
+use associator_core::model::Network;
 use associator_core::patterns::PatternSet;
 use associator_core::wiring::{Link, Wiring};
 
 use super::check_memory;
-use super::sets::moved_label;
+use super::sets::{check_precision, moved_label};
 use crate::error::refuse;
 use crate::experiment::NetworkSettings;
 use crate::formats::{Net, SavedWeights, Sources, read_text};
@@ -103,13 +103,8 @@ impl<'a> Wirings<'a> {
                 (starts, spreads) =
                     (saved.map_err(|error| error.at(format_args!("network.weights: {name}")))?, Vec::new());
             }
-            if self.experiment.run.precision == Precision::F32
-                && let Some(start) = starts.iter().find(|start| start.abs() > f32::MAX.into())
-            {
-                refuse!(
-                    "network: the starting weight {start:e} is too large for f32; set `precision = \"f64\"`"
-                );
-            }
+            let fits = |&start: &f64| check_precision(start, self.experiment.run.precision);
+            starts.iter().try_for_each(fits).map_err(|error| error.at("network: a starting weight"))?;
             let wiring = Wiring::new(outputs, network.fan_in(), starts, spreads, links);
             self.memory += 2.0 * wiring.memory() as f64;
             check_memory(self.memory, "use fewer starting weights")?;
@@ -138,6 +133,9 @@ impl<'a> Wirings<'a> {
         let (replicas, path) = (self.experiment.run.replicas, self.experiment.files.folder.join(name));
         let saved = match find(&self.experiment.files.stored) {
             Some(saved) => saved,
+            None if let Some(array) = self.experiment.files.array(name) => {
+                SavedWeights::from_array(array.clone(), inputs, outputs)?.into()
+            }
             None if ResultFile::looks_like(&path) => {
                 ResultFile::open(self.on_disk(name))?.final_weights(inputs, outputs, replicas)?.into()
             }

@@ -4,6 +4,7 @@ use rust_hdf5::{H5File, H5Group, LibverBound, Result as H5Result};
 use twox_hash::XxHash3_64;
 
 use super::destination::Draft;
+use super::group::Group;
 use super::{FORMAT_VERSION, ResultFile};
 use crate::Result;
 use crate::plan::{Plan, Stamp};
@@ -40,6 +41,24 @@ impl Provenance {
         Ok(Self { stamp, engines: [names(ENGINES[0])?, names(ENGINES[1])?] })
     }
 
+    /// Gives the root of a file its attributes.
+    pub(super) fn write(&self, plan: &Plan, root: &Group) -> H5Result<()> {
+        let Self { stamp, engines } = self;
+        root.set_number("format_version", FORMAT_VERSION)?;
+        root.set_text("experiment", &stamp.experiment)?;
+        root.set_number("experiment_checksum", checksum(&stamp.experiment))?;
+        // Text, because R rounds large integers.
+        root.set_text("seed", &plan.experiment.run.seed.0.to_string())?;
+        root.set_number("replicas", plan.replicas())?;
+        root.set_text("sources", &stamp.checksums)?;
+        root.set_text("version", &stamp.version)?;
+        ENGINES
+            .iter()
+            .zip(engines)
+            .try_for_each(|(name, engines)| root.set_text(name, &engines.join(", ")))?;
+        root.set_text("created", &format!("{:.0}", jiff::Timestamp::now()))
+    }
+
     /// Adds the engines of a part that the file takes in.
     pub fn include(&mut self, other: &Self) {
         for (own, others) in self.engines.iter_mut().zip(&other.engines) {
@@ -59,36 +78,19 @@ pub(super) struct OpenFile(Option<H5File>);
 
 impl OpenFile {
     /// The file, and its root group.
-    pub fn create(
-        plan: &Plan,
-        Provenance { stamp, engines }: &Provenance,
-        draft: &Draft,
-    ) -> Result<(Self, H5Group)> {
+    pub fn create(plan: &Plan, provenance: &Provenance, draft: &Draft) -> Result<(Self, Group)> {
         let create = || -> H5Result<_> {
             // Nothing else knows the temporary name, and cluster file systems often have no locks.
             let options = H5File::options().libver(LibverBound::V18).track_order(true).no_locking();
             let file = options.create(draft.temporary_path())?;
-            let (root, file) = (file.root_group(), Self(Some(file)));
-            root.set_attr_numeric("format_version", &FORMAT_VERSION)?;
-            root.set_attr_string("experiment", &stamp.experiment)?;
-            file.set_number("experiment_checksum", checksum(&stamp.experiment))?;
-            // Text, because R rounds large integers.
-            root.set_attr_string("seed", &plan.experiment.run.seed.0.to_string())?;
-            file.set_number("replicas", plan.replicas())?;
-            root.set_attr_string("sources", &stamp.checksums)?;
-            root.set_attr_string("version", &stamp.version)?;
-            ENGINES
-                .iter()
-                .zip(engines)
-                .try_for_each(|(name, engines)| root.set_attr_string(name, &engines.join(", ")))?;
-            root.set_attr_string("created", &format!("{:.0}", jiff::Timestamp::now()))?;
-            Ok((file, root))
+            let (root, file) = (Group::File(file.root_group()), Self(Some(file)));
+            provenance.write(plan, &root).map(|()| (file, root))
         };
         create().map_err(|error| draft.failure(error))
     }
 
-    pub fn set_number(&self, name: &str, value: u64) -> H5Result<()> {
-        self.0.iter().try_for_each(|file| file.root_group().set_attr_numeric(name, &(value as i64)))
+    pub fn root(&self) -> H5Group {
+        self.0.as_ref().expect("the file is open").root_group()
     }
 
     pub fn close(&mut self) -> H5Result<()> {

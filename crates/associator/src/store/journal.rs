@@ -1,13 +1,13 @@
 //! The parts that a long run leaves in a folder beside its output, so that it can be resumed.
 
 use std::fs::{File, TryLockError};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::Destination;
-use super::destination::files_in;
+use super::destination::{Draft, files_in};
 use super::file::Provenance;
 use super::part::{Entry, Part, PartWriter};
 use crate::error::refuse;
@@ -25,6 +25,12 @@ pub(crate) struct Kept {
     pub path: PathBuf,
     pub span: Range<u64>,
     pub provenance: Provenance,
+}
+
+impl Kept {
+    pub fn open(path: PathBuf) -> Result<Self> {
+        Part::open(&path).map(|Part { span, provenance, .. }| Self { path, span, provenance })
+    }
 }
 
 pub(crate) struct Journal {
@@ -98,8 +104,8 @@ impl Journal {
     pub fn parts(&self) -> (Vec<Kept>, Vec<Error>) {
         let (mut parts, mut faults) = (Vec::<Kept>::new(), Vec::new());
         for path in self.files().filter(|path| path.extension().is_some_and(|extension| extension == "h5")) {
-            match Part::open(&path) {
-                Ok(Part { span, provenance, .. }) => parts.push(Kept { path, span, provenance }),
+            match Kept::open(path) {
+                Ok(part) => parts.push(part),
                 Err(error) => faults.push(error),
             }
         }
@@ -112,6 +118,24 @@ impl Journal {
         let wanted: std::collections::HashSet<&PathBuf> = wanted.iter().map(|part| &part.path).collect();
         // One that stays is passed over or replaced.
         self.files().filter(|path| !wanted.contains(path)).for_each(|path| drop(std::fs::remove_file(path)));
+    }
+
+    /// The part that begins at the place `start`, and its path once it is whole.
+    fn draft(&self, start: u64) -> Result<(Draft, PathBuf)> {
+        let path = self.folder.join(format!("from-{start}.h5"));
+        let draft = Destination::new(&path).replacing(true).open(&[]);
+        Ok((draft.map_err(|error| Error::Failure(error.to_string()))?, path))
+    }
+
+    /// Keeps the part that another machine computed from the place `start` on.
+    pub fn receive(&mut self, start: u64, contents: &[u8]) -> Result<Kept> {
+        if self.lock.is_none() && !self.claim()? {
+            return Err(Error::Failure(format!("another run has begun to use {}", self.folder.display())));
+        }
+        let (draft, path) = self.draft(start)?;
+        draft.file().write_all(contents).map_err(|error| draft.failure(error))?;
+        draft.publish()?;
+        Kept::open(path)
     }
 
     /// Keeps the entries of one task, which hold the places `span`.
@@ -133,14 +157,7 @@ impl Journal {
         // A part that could not be written whole is dropped.
         let (mut part, held) = match self.open.take() {
             Some(open) => open,
-            None => {
-                let path = self.folder.join(format!("from-{}.h5", span.start));
-                let draft = Destination::new(&path)
-                    .replacing(true)
-                    .open(&[])
-                    .map_err(|error| Error::Failure(error.to_string()))?;
-                (PartWriter::create(plan, provenance, draft, false)?, span.clone())
-            }
+            None => (PartWriter::create(plan, provenance, self.draft(span.start)?.0, false)?, span.clone()),
         };
         entries.iter().try_for_each(|entry| part.take(entry))?;
         self.open = Some((part, held.start..span.end));

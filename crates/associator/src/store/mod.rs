@@ -5,11 +5,13 @@ mod checksum;
 mod compress;
 mod destination;
 mod file;
+mod group;
 mod journal;
+mod outline;
 mod part;
 mod reader;
-mod scale;
 mod sources;
+mod tree;
 mod writer;
 
 pub use destination::Destination;
@@ -18,10 +20,11 @@ pub(crate) use file::Provenance;
 pub(crate) use journal::{Journal, Kept};
 pub(crate) use part::{Entry, Part, PartWriter};
 pub use reader::{ResultFile, StoredVariable};
+pub use tree::{Attribute, Node, Values, Variable};
 pub(crate) use writer::{ResultWriter, with_entries};
 
 /// Raised when a result changes in a way that older readers would misread.
-const FORMAT_VERSION: i32 = 1;
+const FORMAT_VERSION: u64 = 1;
 
 /// The attribute that names a variable's axes, with `/` between them. It serves readers that cannot
 /// follow dimension scales, as `rust-hdf5` cannot.

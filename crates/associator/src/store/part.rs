@@ -15,10 +15,12 @@ use twox_hash::XxHash3_64;
 
 use super::destination::Draft;
 use super::file::{OpenFile, Provenance};
+use super::group::Group;
 use super::{ResultFile, sources};
-use crate::Result;
 use crate::error::refuse;
+use crate::formats::Files;
 use crate::plan::{Plan, Unit};
+use crate::{Experiment, Result};
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// The dataset that marks a file as a part.
@@ -53,8 +55,13 @@ impl PartWriter {
     /// A part that `stands_alone` also holds the files that the run read.
     pub fn create(plan: &Plan, provenance: &Provenance, draft: Draft, stands_alone: bool) -> Result<Self> {
         let (file, root) = OpenFile::create(plan, provenance, &draft)?;
-        let stream =
-            root.new_dataset::<u8>().shape([0]).chunk(&[CHUNK_BYTES as u64]).resizable().create(STREAM);
+        let stream = file
+            .root()
+            .new_dataset::<u8>()
+            .shape([0])
+            .chunk(&[CHUNK_BYTES as u64])
+            .resizable()
+            .create(STREAM);
         let stream = stream.map_err(|error| draft.failure(error))?;
         if stands_alone {
             sources::write(&root, &plan.sources).map_err(|error| draft.failure(error))?;
@@ -138,8 +145,9 @@ impl PartWriter {
         let padding = vec![0; CHUNK_BYTES - self.pending.len()];
         let close = |writer: &mut Self| {
             writer.append(&padding)?;
-            writer.file.set_number("start", span.start)?;
-            writer.file.set_number("end", span.end)?;
+            let root = Group::File(writer.file.root());
+            root.set_number("start", span.start)?;
+            root.set_number("end", span.end)?;
             writer.file.close()
         };
         close(&mut self).map_err(|error| self.draft.failure(error))?;
@@ -166,6 +174,12 @@ impl Part {
             provenance: Provenance::read(&file)?,
             file,
         })
+    }
+
+    /// The experiment of a part that stands alone, with its copies of the files.
+    pub fn experiment(&self, label: String) -> Result<Experiment> {
+        let files = Files { stored: self.file.sources()?, ..Files::default() };
+        Experiment::parse(&self.provenance.stamp.experiment, label, files)
     }
 
     /// Gives each entry to `take`, once its checksum has been checked.

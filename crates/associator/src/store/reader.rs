@@ -66,7 +66,7 @@ impl ResultFile {
         let version =
             result.file.attr("format_version").and_then(|attribute| attribute.read_numeric_as::<i64>());
         match version.as_deref() {
-            Ok(&[version]) if version > FORMAT_VERSION.into() => {
+            Ok(&[version]) if version > FORMAT_VERSION as i64 => {
                 refuse!(
                     "{shown} has format_version {version}, newer than the {FORMAT_VERSION} that this version reads; upgrade associator"
                 )
@@ -164,7 +164,7 @@ impl ResultFile {
         }
     }
 
-    fn axis(&self, group: &str, name: &str) -> Result<Axis> {
+    pub(super) fn axis(&self, group: &str, name: &str) -> Result<Axis> {
         let dataset =
             self.checked(self.file.dataset(&format!("{group}/{name}")).or_else(|_| self.file.dataset(name)))?;
         let length = self.checked(dataset.total_elements())?;

@@ -2,59 +2,57 @@
 
 use associator_core::patterns::Table;
 use bytemuck::cast_slice;
-use rust_hdf5::{H5Group, Result as H5Result};
+use rust_hdf5::Result as H5Result;
 
 use super::ResultFile;
-use super::scale::{Scale, labelled};
+use super::group::Group;
 use crate::Result;
 use crate::error::refuse;
 use crate::formats::{PatternFile, SavedWeights, Sources};
 use crate::plan::{Axis, Labels};
 
-pub(super) fn write(root: &H5Group, Sources { patterns, nets, weights }: &Sources) -> H5Result<()> {
+pub(super) fn write(root: &Group, Sources { patterns, nets, weights }: &Sources) -> H5Result<()> {
     if !patterns.is_empty() {
-        let group = root.create_group("patterns")?;
+        let group = root.child("patterns")?;
         for (index, (set, file)) in patterns.iter().enumerate() {
             let name = match patterns[..index].iter().filter(|(other, _)| other == set).count() {
                 0 => set.clone(),
                 earlier => format!("{set}.{}", earlier + 1),
             };
-            write_patterns(&group.create_group(&name)?, file)?;
+            write_patterns(&group.child(&name)?, file)?;
         }
     }
     if nets.is_empty() && weights.is_empty() {
         return Ok(());
     }
-    let start = root.create_group("start")?;
+    let start = root.child("start")?;
     let copy = |kind: &str, index: usize, name: &str| {
-        let group = start.create_group(&format!("{kind}_{}", index + 1))?;
-        group.set_attr_string("file", name).map(|()| group)
+        let group = start.child(&format!("{kind}_{}", index + 1))?;
+        group.set_text("file", name).map(|()| group)
     };
     for (index, (name, text)) in nets.iter().enumerate() {
         let group = copy("network", index, name)?;
-        let byte = Scale::create(&group, &Axis::numbered("byte", 0, text.len() as u64))?;
-        labelled::<u8>(&group, "text", &[&byte], None, 0, None)?.append(text.as_bytes())?;
+        let byte = group.scale(&Axis::numbered("byte", 0, text.len() as u64))?;
+        group.whole("text", &[&byte], text.as_bytes())?;
     }
     for (index, (name, saved)) in weights.iter().enumerate() {
         let group = copy("weights", index, name)?;
-        let scale = |name, length: usize| Scale::create(&group, &Axis::numbered(name, 0, length as u64));
+        let scale = |name, length: usize| group.scale(&Axis::numbered(name, 0, length as u64));
         let scales = [
             &scale("net", saved.replicas())?,
             &scale("output", saved.outputs)?,
             &scale("input_or_bias", saved.inputs + 1)?,
         ];
-        labelled::<f64>(&group, "weights", &scales, None, 0, None)?.append(cast_slice(&saved.values))?;
+        group.whole("weights", &scales, &saved.values)?;
     }
     Ok(())
 }
 
-fn write_patterns(group: &H5Group, PatternFile { name, table }: &PatternFile) -> H5Result<()> {
-    group.set_attr_string("file", name)?;
-    let pattern =
-        Scale::create(group, &Axis { name: "pattern".into(), labels: Labels::Text(table.names.clone()) })?;
+fn write_patterns(group: &Group, PatternFile { name, table }: &PatternFile) -> H5Result<()> {
+    group.set_text("file", name)?;
+    let pattern = group.scale(&Axis { name: "pattern".into(), labels: Labels::Text(table.names.clone()) })?;
     if !table.frequencies.is_empty() {
-        labelled::<u32>(group, "frequency", &[&pattern], None, 0, None)?
-            .append(cast_slice(&table.frequencies))?;
+        group.whole("frequency", &[&pattern], &table.frequencies)?;
     }
     let width = table.inputs + table.outputs;
     for (name, axis, units) in
@@ -64,8 +62,8 @@ fn write_patterns(group: &H5Group, PatternFile { name, table }: &PatternFile) ->
             .labels
             .get(units.clone())
             .map_or(Labels::Range(0..units.len() as u64), |labels| Labels::Text(labels.to_vec()));
-        let unit = Scale::create(group, &Axis { name: axis.into(), labels })?;
-        let mut array = labelled::<f64>(group, name, &[&pattern, &unit], None, 0, None)?;
+        let unit = group.scale(&Axis { name: axis.into(), labels })?;
+        let mut array = group.array::<f64>(name, &[&pattern, &unit], None, 0, None)?;
         table.values.chunks(width).try_for_each(|row| array.append(cast_slice(&row[units.clone()])))?;
     }
     Ok(())

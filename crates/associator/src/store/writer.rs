@@ -1,4 +1,4 @@
-//! Lays out a result file, and appends each condition's results to it.
+//! Lays out a result, and appends each condition's results to it.
 
 use std::rc::Rc;
 
@@ -6,18 +6,18 @@ use associator_core::block::Summary;
 use associator_core::model::Precision;
 use associator_core::records::{Outcome, OutcomeCounts};
 use bytemuck::cast_slice;
-use rust_hdf5::{H5Group, H5Type, Result as H5Result};
+use rust_hdf5::Result as H5Result;
 
-use super::array::ArrayWriter;
 use super::compress::Compressor;
 use super::destination::Draft;
 use super::file::{OpenFile, Provenance};
+use super::group::{Group, Scale, SharedTree, Sink};
 use super::part::Entry;
-use super::scale::{Scale, labelled};
 use super::sources;
-use crate::Result;
+use super::tree::{Element, Node};
 use crate::ensemble::Piece;
 use crate::plan::{Axis, Plan};
+use crate::{Error, Result};
 
 type OutcomeValue = fn(&Outcome) -> u64;
 
@@ -30,9 +30,9 @@ const OUTCOMES: [(&str, OutcomeValue); 3] = [
 
 /// A variable's single results, its mean and standard deviation, and its theory.
 struct Variable {
-    singles: Option<ArrayWriter>,
-    summaries: Option<[ArrayWriter; 2]>,
-    theory: Option<ArrayWriter>,
+    singles: Option<Sink>,
+    summaries: Option<[Sink; 2]>,
+    theory: Option<Sink>,
 }
 
 /// What every variable's axes begin with.
@@ -44,9 +44,9 @@ struct Frame {
 }
 
 impl Frame {
-    fn variable<T: H5Type>(
+    fn variable<T: Element>(
         &self,
-        group: &H5Group,
+        group: &Group,
         name: &str,
         inner: &[&Scale],
         fill: Option<T>,
@@ -56,8 +56,7 @@ impl Frame {
         let scales =
             |replica| self.sweep.iter().chain(replica).chain(inner.iter().copied()).collect::<Vec<&Scale>>();
         let singles = self.replica.as_ref().map(|replica| {
-            labelled(
-                group,
+            group.array(
                 name,
                 &scales(Some(replica)),
                 fill,
@@ -67,8 +66,7 @@ impl Frame {
         });
         let singles = singles.transpose()?;
         let summary = |suffix| {
-            labelled(
-                group,
+            group.array(
                 &format!("{name}_{suffix}"),
                 &scales(None),
                 Some(f64::NAN),
@@ -98,7 +96,7 @@ pub(crate) fn with_entries(piece: &mut Piece, take: impl FnOnce(Vec<Entry>) -> R
     take(entries)
 }
 
-/// A result file being written. Conditions and replicas must come in order.
+/// A result being written. Conditions and replicas must come in order.
 pub(crate) struct ResultWriter<'a> {
     plan: &'a Plan,
     /// One for each array of the schema, then one for each of [`OUTCOMES`].
@@ -109,8 +107,21 @@ pub(crate) struct ResultWriter<'a> {
     outcomes: Vec<Vec<OutcomeCounts>>,
     row: Vec<f64>,
     compressor: Option<Rc<Compressor>>,
-    file: OpenFile,
-    draft: Draft,
+    home: Home,
+}
+
+enum Home {
+    File(OpenFile, Draft),
+    Memory(SharedTree),
+}
+
+impl Home {
+    fn failure(&self, error: rust_hdf5::Hdf5Error) -> Error {
+        match self {
+            Self::File(_, draft) => draft.failure(error),
+            Self::Memory(_) => Error::Failure(error.to_string()),
+        }
+    }
 }
 
 impl<'a> ResultWriter<'a> {
@@ -126,17 +137,20 @@ impl<'a> ResultWriter<'a> {
         if compressor.is_none() {
             draft.reserve(plan.single_bytes() as u64);
         }
-        let variables = lay_out(plan, &root, compressor.clone()).map_err(|error| draft.failure(error))?;
-        Ok(Self {
-            plan,
-            variables,
-            summary: Summary::default(),
-            outcomes: Vec::new(),
-            row: Vec::new(),
-            compressor,
-            file,
-            draft,
-        })
+        Self::new(plan, &root, compressor, Home::File(file, draft))
+    }
+
+    pub fn in_memory(plan: &'a Plan) -> Result<Self> {
+        let tree = SharedTree::new(vec![Node::default()].into());
+        let (root, home) = (Group::Memory(tree.clone(), 0), Home::Memory(tree));
+        Provenance::of(plan).write(plan, &root).map_err(|error| home.failure(error))?;
+        Self::new(plan, &root, None, home)
+    }
+
+    fn new(plan: &'a Plan, root: &Group, compressor: Option<Rc<Compressor>>, home: Home) -> Result<Self> {
+        let variables = lay_out(plan, root, compressor.clone()).map_err(|error| home.failure(error))?;
+        let (summary, outcomes, row) = Default::default();
+        Ok(Self { plan, variables, summary, outcomes, row, compressor, home })
     }
 
     pub fn take(&mut self, entry: Entry) -> Result<()> {
@@ -156,12 +170,14 @@ impl<'a> ResultWriter<'a> {
     }
 
     fn append_singles(&mut self, arrays: Vec<&[u8]>) -> Result<()> {
-        self.draft.note_written(arrays.iter().map(|bytes| bytes.len()).sum());
+        if let Home::File(_, draft) = &mut self.home {
+            draft.note_written(arrays.iter().map(|bytes| bytes.len()).sum());
+        }
         let writers = self.variables.iter_mut().filter_map(|variable| variable.singles.as_mut());
         writers
             .zip(arrays)
             .try_for_each(|(writer, bytes)| writer.append(bytes))
-            .map_err(|error| self.draft.failure(error))
+            .map_err(|error| self.home.failure(error))
     }
 
     fn append_summary(&mut self, condition: usize, Summary { moments, outcomes }: &Summary) -> Result<()> {
@@ -185,7 +201,7 @@ impl<'a> ResultWriter<'a> {
                         );
                     }
                 }
-                writer.append(cast_slice(&self.row)).map_err(|error| self.draft.failure(error))?;
+                writer.append(cast_slice(&self.row)).map_err(|error| self.home.failure(error))?;
             }
         }
         Ok(())
@@ -196,36 +212,39 @@ impl<'a> ResultWriter<'a> {
             let Some(writer) = &mut variable.theory else { continue };
             self.row.clear();
             placement.append_summary(&mut self.row, |point| points[point]);
-            writer.append(cast_slice(&self.row)).map_err(|error| self.draft.failure(error))?;
+            writer.append(cast_slice(&self.row)).map_err(|error| self.home.failure(error))?;
         }
         Ok(())
     }
 
-    /// Closes the file and gives it its name. Returns the outcomes, `[condition][phase]`.
-    pub fn finish(mut self) -> Result<Vec<Vec<OutcomeCounts>>> {
+    /// Closes a file and gives it its name. Returns the outcomes, `[condition][phase]`, and a result in memory.
+    pub fn finish(self) -> Result<(Vec<Vec<OutcomeCounts>>, Vec<Node>)> {
         let mut writers = self.variables.iter().flat_map(|variable| {
             variable.singles.iter().chain(&variable.theory).chain(variable.summaries.iter().flatten())
         });
-        assert!(writers.all(ArrayWriter::is_complete), "the ensemble delivers every replica");
+        assert!(writers.all(|sink| !sink.is_unfinished()), "the ensemble delivers every replica");
         self.compressor
             .map_or(Ok(()), |compressor| compressor.finish())
-            .map_err(|error| self.draft.failure(error))?;
+            .map_err(|error| self.home.failure(error))?;
         drop(self.variables);
-        self.file.close().map_err(|error| self.draft.failure(error))?;
-        self.draft.publish().map(|()| self.outcomes)
+        match self.home {
+            Home::File(mut file, draft) => {
+                file.close().map_err(|error| draft.failure(error))?;
+                draft.publish().map(|()| (self.outcomes, Vec::new()))
+            }
+            Home::Memory(tree) => Ok((self.outcomes, tree.take())),
+        }
     }
 }
 
-fn lay_out(plan: &Plan, root: &H5Group, compressor: Option<Rc<Compressor>>) -> H5Result<Vec<Variable>> {
+fn lay_out(plan: &Plan, root: &Group, compressor: Option<Rc<Compressor>>) -> H5Result<Vec<Variable>> {
     let schema = &plan.schema;
-    let scales = |group: &H5Group, axes: &[Axis]| {
-        axes.iter().map(|axis| Scale::create(group, axis)).collect::<H5Result<Vec<_>>>()
+    let scales = |group: &Group, axes: &[Axis]| {
+        axes.iter().map(|axis| group.scale(axis)).collect::<H5Result<Vec<_>>>()
     };
     let frame = Frame {
         sweep: scales(root, &schema.sweep)?,
-        replica: (plan.kept > 0)
-            .then(|| Scale::create(root, &Axis::numbered("replica", 0, plan.kept)))
-            .transpose()?,
+        replica: (plan.kept > 0).then(|| root.scale(&Axis::numbered("replica", 0, plan.kept))).transpose()?,
         unit_replicas: plan.unit_replicas(0).min(plan.kept),
         compressor,
     };
@@ -233,8 +252,8 @@ fn lay_out(plan: &Plan, root: &H5Group, compressor: Option<Rc<Compressor>>) -> H
     let mut tests = None;
     for (index, settings) in schema.groups.iter().enumerate() {
         let group = match settings.path.strip_prefix("test/") {
-            Some(name) => child(root, "test", &mut tests)?.create_group(name)?,
-            None => root.create_group(&settings.path)?,
+            Some(name) => child(root, "test", &mut tests)?.child(name)?,
+            None => root.child(&settings.path)?,
         };
         let scales = scales(&group, &settings.axes)?;
         for array in schema.arrays.iter().filter(|array| array.group == index) {
@@ -262,9 +281,8 @@ fn lay_out(plan: &Plan, root: &H5Group, compressor: Option<Rc<Compressor>>) -> H
         }
     }
 
-    let group = root.create_group("outcome")?;
-    let phase =
-        Scale::create(&group, &Axis::numbered("phase", 1, plan.experiment.model.phases.len() as u64))?;
+    let group = root.child("outcome")?;
+    let phase = group.scale(&Axis::numbered("phase", 1, plan.experiment.model.phases.len() as u64))?;
     variables.push(frame.variable::<i64>(&group, OUTCOMES[0].0, &[&phase], None, (true, false))?);
     for (name, _) in &OUTCOMES[1..] {
         variables.push(frame.variable::<i8>(&group, name, &[&phase], None, (true, false))?);
@@ -275,9 +293,9 @@ fn lay_out(plan: &Plan, root: &H5Group, compressor: Option<Rc<Compressor>>) -> H
 }
 
 /// The group `name`, made on first use.
-fn child<'a>(root: &H5Group, name: &str, slot: &'a mut Option<H5Group>) -> H5Result<&'a H5Group> {
+fn child<'a>(root: &Group, name: &str, slot: &'a mut Option<Group>) -> H5Result<&'a Group> {
     Ok(match slot {
         Some(group) => group,
-        None => slot.insert(root.create_group(name)?),
+        None => slot.insert(root.child(name)?),
     })
 }

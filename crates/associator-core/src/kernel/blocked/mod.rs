@@ -25,10 +25,10 @@ use measures::Measures;
 use tile::{Desk, Tile, at_width};
 
 use super::tally::Scoring;
-use super::{Batch, Kernel, Training, choice};
+use super::{Batch, HeldWeights, Kernel, Training, choice};
 use crate::crew::{Crew, share};
 use crate::measure::{Measure, Needs};
-use crate::model::{Order, Presentation, Rule, Simulation};
+use crate::model::{Order, Phase, Presentation, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::random::{Key, LaneStreams, Purpose, Stream};
 use crate::records::TestRow;
@@ -120,6 +120,8 @@ pub(super) struct Blocked<'a, S: Simd, T: Real> {
     input_noise: Vec<LaneStreams<S>>,
     /// The pair of each trial of this epoch or test.
     pairs: Vec<u32>,
+    /// Where the weights came from and go back to, if they outlive the kernel.
+    home: Option<&'a mut HeldWeights>,
 }
 
 impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
@@ -148,7 +150,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
         );
         let longest = longest_pass(simulation);
         let (is_perceptron, unit) =
-            (pattern_space && choice::is_perceptron(simulation), simulation.weight_unit());
+            (pattern_space && choice::is_perceptron(simulation), simulation.weight_unit);
         Self {
             desks: (0..crew.size().min(tiles.len()))
                 .map(|_| Desk::new(simd, block.max(LONG_BLOCK).min(longest), tiles[0].width))
@@ -175,12 +177,27 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
             order: Stream::new(Key::NETWORK, Key::NETWORK, 0),
             input_noise: Vec::new(),
             pairs: Vec::new(),
+            home: None,
             simd,
             simulation,
             crew,
             tiles,
             block,
         }
+    }
+
+    /// Goes on from the weights in `home`, if it has any, and leaves its own there.
+    pub fn living_in(mut self, home: &'a mut HeldWeights) -> Self {
+        self.home = Some(home);
+        self.exchange_with_home();
+        self
+    }
+
+    fn exchange_with_home(&mut self) {
+        let Some(HeldWeights(held)) = &mut self.home else { return };
+        let held = held.get_or_insert_with(|| Box::new(vec![Vec::<Lanes<S, T>>::new(); self.tiles.len()]));
+        let held: &mut Vec<_> = held.downcast_mut().expect("a net keeps its precision and instruction set");
+        self.tiles.iter_mut().zip(held).for_each(|(tile, held)| std::mem::swap(&mut tile.weights, held));
     }
 
     fn each_tile(&mut self, work: impl Fn(&mut Tile<S, T>) + Sync) {
@@ -302,10 +319,19 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
     }
 }
 
+impl<S: Simd, T: Real> Drop for Blocked<'_, S, T> {
+    fn drop(&mut self) {
+        self.exchange_with_home();
+    }
+}
+
 impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
     fn start(&mut self, batch: &Batch<T>) {
         let (network, set) = (self.simulation.network, choice::training_set(self.simulation));
-        self.is_fresh = true;
+        self.is_fresh = self.home.is_none() || self.tiles[0].weights.is_empty();
+        if !self.is_fresh {
+            return;
+        }
         let Some(space) = &mut self.space else {
             let simulation = self.simulation;
             return self.each_tile(|tile| tile.start_weights(simulation, batch));
@@ -324,9 +350,9 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
 
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
         self.phase = phase;
-        self.order = Stream::new(Key::phase(phase).to(Purpose::Order), batch.keys[0], 0);
-        self.input_noise =
-            self.reseed(false, &self.simulation.phases[phase].presentation, Key::phase(phase), batch.keys[0]);
+        let Phase { key, presentation, .. } = &self.simulation.phases[phase];
+        self.order = Stream::new(key.to(Purpose::Order), batch.keys[0], 0);
+        self.input_noise = self.reseed(false, presentation, *key, batch.keys[0]);
     }
 
     fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {

@@ -18,7 +18,6 @@ use super::{Batch, Kernel, MOST_RIDERS, Training};
 use crate::measure::Needs;
 use crate::model::{Order, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
-use crate::random::Key;
 use crate::records::{Group, Layout, TestRow};
 use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
 
@@ -65,7 +64,7 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
             simulation,
             layout,
             weights: Weights::new(simd, &simulation.network),
-            unit: simulation.weight_unit(),
+            unit: simulation.weight_unit,
             damaged: None,
             phases: phases.collect(),
             tests: tests.collect(),
@@ -90,7 +89,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
 
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
         self.phase = phase;
-        self.phases[phase].feed.restart(|| Key::phase(phase), batch);
+        self.phases[phase].feed.restart(|| self.simulation.phases[phase].key, batch);
     }
 
     fn can_ride(&self, test: usize) -> bool {

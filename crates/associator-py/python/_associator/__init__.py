@@ -1,0 +1,1 @@
+"""The compiled half of `associator`. Import that instead."""

@@ -1,0 +1,39 @@
+"""Turns lists, arrays of any type or layout, and labelled tables into the one form that Rust takes."""
+
+import numbers as kinds
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from ._errors import InputError
+
+
+def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[str]]:
+    """The values in row-major order, and any labels of the rows and of the columns."""
+    if isinstance(given, xr.DataArray) and 0 < given.ndim <= 2:
+        given = given.to_pandas()
+    rows, columns = [], []
+    if isinstance(given, pd.DataFrame | pd.Series):
+        rows = [str(label) for label in given.index]
+        if isinstance(given, pd.DataFrame):
+            is_numbered = given.columns.equals(pd.RangeIndex(given.shape[1]))
+            columns = [] if is_numbered else [str(label) for label in given.columns]
+        elif isinstance(given.name, str):
+            columns = [given.name]
+    elif hasattr(given, "toarray"):  # SciPy's sparse arrays
+        given = given.toarray()
+    if np.ma.is_masked(given):
+        raise InputError(f"{key}: has masked values; fill them in, or leave those patterns out")
+    try:
+        array = np.asarray(given)
+    except ValueError as error:
+        raise InputError(f"{key}: its rows must be equally long ({error})") from None
+    if array.dtype.kind not in "biuf":
+        for place, value in np.ndenumerate(array):
+            if array.dtype.kind != "O" or not isinstance(value, kinds.Real | np.bool_):
+                where = f"column {columns[place[-1]]!r}" if len(columns) > 1 else f"{list(place)}"
+                raise InputError(f"{key}: {where} holds {value!r:.60}; every value must be a real number")
+    return np.require(np.atleast_1d(array), np.float64, ["C", "A", "E"]), rows, columns

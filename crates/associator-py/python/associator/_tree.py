@@ -1,0 +1,115 @@
+"""Results as xarray trees, in memory or read on demand."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from _associator import native
+
+from ._errors import InputError
+
+if TYPE_CHECKING:
+    from _associator.native import _Group
+
+Filler = Callable[[str, tuple[int, ...], NDArray[Any]], Any]
+
+
+def tree_of(groups: "list[_Group]", fill: Filler = lambda _, shape, flat: flat.reshape(shape)) -> xr.DataTree:
+    """`fill` makes a variable's data from its path, its shape and the values that came with it."""
+    datasets, root_axes = {}, groups[0][2]
+    for path, attributes, axes, variables in groups:
+        lengths = {name: len(labels) for name, labels in (root_axes | axes).items()}
+        data = {
+            name: (dims, fill(f"{path}/{name}", tuple(lengths[dim] for dim in dims), values))
+            for name, (dims, values) in variables.items()
+        }
+        coordinates = {
+            name: np.array(labels, object) if isinstance(labels, list) else labels
+            for name, labels in axes.items()
+        }
+        datasets[f"/{path}"] = xr.Dataset(data, coordinates, attributes)
+    return xr.DataTree.from_dict(datasets)
+
+
+def open(path: str | os.PathLike[str]) -> xr.DataTree:
+    """Opens a result file. Values are read only when they are used, and only the part that is selected."""
+    source = _Source(os.path.abspath(path))
+
+    def lazy(variable: str, shape: tuple[int, ...], empty: NDArray[Any]) -> Any:
+        stored: Any = indexing.LazilyIndexedArray(_Stored(source, variable, shape, empty.dtype))
+        return indexing.MemoryCachedArray(indexing.CopyOnWriteArray(stored))
+
+    tree = tree_of(source.file.outline(), lazy)
+    tree.set_close(source.close)
+    return tree
+
+
+class _Source:
+    """An open result. After `close` or in another process it opens again, if it is still the same file."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._file: native.ResultFile | None = native.ResultFile(path)
+        self.identity = self._identity()
+
+    def _identity(self) -> tuple[int, int]:
+        status = os.stat(self.path)
+        return status.st_size, status.st_mtime_ns
+
+    @property
+    def file(self) -> native.ResultFile:
+        file = self._file
+        if file is None:
+            file = native.ResultFile(self.path)
+            if self._identity() != self.identity:
+                raise InputError(f"{self.path} has been replaced since it was opened; open it again")
+            self._file = file
+        return file
+
+    def close(self) -> None:
+        self._file = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_file": None}
+
+
+class _Stored(BackendArray):
+    def __init__(self, source: _Source, path: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self.source, self.path, self.shape, self.dtype = source, path, shape, dtype
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> NDArray[Any]:
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
+
+    def _read(self, key: tuple[Any, ...]) -> NDArray[Any]:
+        chosen = [
+            np.arange(*part.indices(length)) if isinstance(part, slice) else np.atleast_1d(part) % length
+            for part, length in zip(key, self.shape, strict=True)
+        ]
+        kept = [
+            len(indices)
+            for indices, part in zip(chosen, key, strict=True)
+            if np.ndim(part) or isinstance(part, slice)
+        ]
+        if not all(map(len, chosen)):
+            return np.empty(kept, self.dtype)
+        return self._gather(chosen).reshape(kept)
+
+    def _gather(self, chosen: list[NDArray[Any]]) -> NDArray[Any]:
+        """Reads the box around the chosen indices, or its halves if it is large and mostly unwanted."""
+        starts = [int(indices[0]) for indices in chosen]
+        counts = [int(indices[-1] - indices[0]) + 1 for indices in chosen]
+        sparse = [axis for axis, indices in enumerate(chosen) if len(indices) != counts[axis]]
+        if sparse and np.prod(counts) > 1 << 20:
+            axis = next(axis for axis, indices in enumerate(chosen) if len(indices) > 1)
+            halves = ([*chosen[:axis], half, *chosen[axis + 1 :]] for half in np.array_split(chosen[axis], 2))
+            return np.concatenate([self._gather(half) for half in halves], axis)
+        box = self.source.file.read(self.path, starts, counts).reshape(counts)
+        for axis in sparse:
+            box = box.take(chosen[axis] - starts[axis], axis)
+        return box

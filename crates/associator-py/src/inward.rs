@@ -1,0 +1,114 @@
+//! Python's values as the library takes them.
+
+use associator::toml::{Table, Value};
+use associator::{Array, Error};
+use numpy::{PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyMapping, PyString};
+
+use crate::call::exception;
+
+/// Deeper than any experiment, so only a dictionary that holds itself gets there.
+const DEEPEST: usize = 12;
+
+pub fn refusal(key: &str, message: impl std::fmt::Display) -> PyErr {
+    exception(Error::Input(format!("{key}: {message}")))
+}
+
+/// Anything that holds numbers in one or two axes. `key` is what messages call it.
+pub fn array(key: &str, object: &Bound<PyAny>) -> PyResult<Array> {
+    let copy = |array: &Bound<PyArrayDyn<f64>>| {
+        let array = array.try_readonly()?;
+        let values = array.as_slice().map_err(|error| refusal(key, error))?.to_vec();
+        Array::new(array.shape(), values).map_err(|error| refusal(key, error))
+    };
+    if object.is_exact_instance_of::<PyUntypedArray>()
+        && let Ok(array) = object.cast::<PyArrayDyn<f64>>()
+        && array.is_c_contiguous()
+        && array.is_aligned()
+    {
+        return copy(array);
+    }
+    let converted = object.py().import("associator._arrays")?.call_method1("numbers", (key, object))?;
+    let (values, rows, columns) = converted.extract::<(Bound<PyArrayDyn<f64>>, _, _)>()?;
+    copy(&values)?.labelled(rows, columns).map_err(|error| refusal(key, error))
+}
+
+/// Converts settings, and gathers the arrays that stand where a file's name could.
+#[derive(Default)]
+pub struct Converter {
+    pub arrays: Vec<(String, Array)>,
+    depth: usize,
+}
+
+impl Converter {
+    /// The value of the setting with this dotted `key`.
+    pub fn value(&mut self, key: &str, object: &Bound<PyAny>) -> PyResult<Value> {
+        if let Ok(switch) = object.cast::<PyBool>() {
+            return Ok(switch.is_true().into());
+        }
+        if let Ok(number) = object.cast::<PyFloat>() {
+            return Ok(number.value().into());
+        }
+        if object.is_instance_of::<PyInt>() {
+            // A seed beyond TOML's integers is text.
+            return Ok(object.extract::<i64>().map_or_else(|_| object.to_string().into(), Value::from));
+        }
+        if let Ok(text) = object.cast::<PyString>() {
+            return Ok(text.to_cow()?.as_ref().into());
+        }
+        if self.depth == DEEPEST {
+            return Err(refusal(key, "is nested too deeply"));
+        }
+        self.depth += 1;
+        let value = self.composite(key, object);
+        self.depth -= 1;
+        value
+    }
+
+    fn composite(&mut self, key: &str, object: &Bound<PyAny>) -> PyResult<Value> {
+        if object.hasattr("__fspath__")? {
+            return self.value(key, &object.call_method0("__fspath__")?);
+        }
+        if let ["network", "weights"] | ["patterns", _, "input" | "target"] =
+            key.split('.').collect::<Vec<_>>()[..]
+        {
+            let array = array(key, object)?;
+            let name = array.name(key);
+            self.arrays.push((name.clone(), array));
+            return Ok(name.into());
+        }
+        if let Ok(mapping) = object.cast::<PyMapping>() {
+            return self.table(key, mapping).map(Value::Table);
+        }
+        if object.hasattr("tolist")? {
+            return self.value(key, &object.call_method0("tolist")?);
+        }
+        // A set has no order, and a generator may have no end.
+        if object.hasattr("__getitem__")? && !object.is_instance_of::<PyBytes>() && object.len()? <= 1 << 26 {
+            return object
+                .try_iter()?
+                .map(|item| self.value(key, &item?))
+                .collect::<PyResult<_>>()
+                .map(Value::Array);
+        }
+        let kind = object.get_type().name()?;
+        Err(refusal(
+            key,
+            format_args!("must be a number, text, a switch, a list or a dictionary, not {kind}"),
+        ))
+    }
+
+    /// A value of `None` leaves its key unset.
+    pub fn table(&mut self, prefix: &str, mapping: &Bound<PyMapping>) -> PyResult<Table> {
+        let mut table = Table::new();
+        for item in mapping.items()? {
+            let (key, value): (Bound<PyAny>, Bound<PyAny>) = item.extract()?;
+            if !value.is_none() {
+                let dotted = if prefix.is_empty() { key.to_string() } else { format!("{prefix}.{key}") };
+                table.insert(key.to_string(), self.value(&dotted, &value)?);
+            }
+        }
+        Ok(table)
+    }
+}

@@ -1,0 +1,131 @@
+//! Arrays of numbers, from a file or from the calling program, and the pairs that two of them make.
+
+use std::collections::HashSet;
+use std::hash::Hasher;
+
+use associator_core::patterns::Table;
+use twox_hash::XxHash3_64;
+
+use crate::Result;
+use crate::error::refuse;
+use crate::wording::{excerpt, list};
+
+/// Finite numbers in row-major order, perhaps with names for the rows and columns.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Array {
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+    pub(crate) values: Vec<f64>,
+    /// Such an array is one column.
+    pub(crate) has_one_axis: bool,
+    /// Of the rows and of the columns, or empty.
+    pub(crate) labels: [Vec<String>; 2],
+}
+
+impl Array {
+    /// An array of one or two axes.
+    pub fn new(shape: &[usize], values: Vec<f64>) -> Result<Self> {
+        let [rows, columns] = Self::rows_and_columns(shape)?;
+        if rows.checked_mul(columns) != Some(values.len()) {
+            refuse!("has the shape ({}), but {} values", list(shape), values.len());
+        }
+        if let Some(place) = values.iter().position(|value| !value.is_finite()) {
+            refuse!(
+                "[{}, {}] is {}; every value must be finite",
+                place / columns,
+                place % columns,
+                values[place]
+            );
+        }
+        Ok(Self { rows, columns, values, has_one_axis: shape.len() == 1, labels: Default::default() })
+    }
+
+    pub(super) fn rows_and_columns(shape: &[usize]) -> Result<[usize; 2]> {
+        match *shape {
+            [rows] if rows > 0 => Ok([rows, 1]),
+            [rows, columns] if rows > 0 && columns > 0 => Ok([rows, columns]),
+            _ => refuse!("has the shape ({}); it needs two axes, and at least one value", list(shape)),
+        }
+    }
+
+    /// Names its rows and its columns. An empty list names none.
+    pub fn labelled(self, rows: Vec<String>, columns: Vec<String>) -> Result<Self> {
+        for (labels, length) in [(&rows, self.rows), (&columns, self.columns)] {
+            if !labels.is_empty() && labels.len() != length {
+                refuse!("has {} labels for an axis of {length}", labels.len());
+            }
+            if let Some(label) = labels.iter().find(|label| label.contains('\0')) {
+                refuse!("`{}` cannot be a label", excerpt(label));
+            }
+        }
+        Ok(Self { labels: [rows, columns], ..self })
+    }
+
+    /// An array of one axis as one row, unless that row would have a single place.
+    pub(crate) fn with_columns(self, columns: usize) -> Self {
+        if !self.has_one_axis || columns == 1 {
+            return Self { has_one_axis: false, ..self };
+        }
+        let [along, _] = self.labels;
+        Self { rows: 1, columns: self.rows, has_one_axis: false, labels: [Vec::new(), along], ..self }
+    }
+
+    /// What an experiment calls it, given the setting that it is for. Other contents get another name.
+    pub fn name(&self, setting: &str) -> String {
+        let mut checksum = XxHash3_64::with_seed(self.columns as u64);
+        checksum.write(bytemuck::cast_slice(&self.values));
+        self.labels.iter().for_each(|labels| checksum.write((labels.join("\0") + "\n").as_bytes()));
+        format!("<{setting} {:016x}>", checksum.finish())
+    }
+}
+
+/// The pairs in two arrays `[pattern, unit]`, each given with what messages call it. They may have no names.
+pub(crate) fn pairs((inputs, input): (&Array, &str), (targets, target): (&Array, &str)) -> Result<Table> {
+    if inputs.has_one_axis && inputs.rows > 1 {
+        refuse!(
+            "{input} has one axis, so it could be one pattern or one unit; give it the shape [pattern, unit]"
+        );
+    }
+    if inputs.rows != targets.rows {
+        refuse!(
+            "{input} is {} x {}, but {target} is {} x {}; both need one row for each pair",
+            inputs.rows,
+            inputs.columns,
+            targets.rows,
+            targets.columns
+        );
+    }
+    let [names, target_names] = [inputs, targets].map(|array| &array.labels[0]);
+    // Lists with no name in common are just two ways of naming the rows.
+    if let Some(row) = names.iter().zip(target_names).position(|(name, other)| name != other)
+        && !HashSet::<&String>::from_iter(names).is_disjoint(&target_names.iter().collect())
+    {
+        refuse!(
+            "row {row} is `{}` in {input}, but `{}` in {target}; give both the same rows in the same order",
+            excerpt(&names[row]),
+            excerpt(&target_names[row])
+        );
+    }
+    let mut values = Vec::with_capacity(inputs.values.len() + targets.values.len());
+    for (input, target) in inputs.values.chunks(inputs.columns).zip(targets.values.chunks(targets.columns)) {
+        values.extend(input);
+        values.extend(target);
+    }
+    let mut labels = Vec::new();
+    if !(inputs.labels[1].is_empty() && targets.labels[1].is_empty()) {
+        for Array { columns, labels: [_, given], .. } in [inputs, targets] {
+            labels.extend(
+                (0..*columns).map(|unit| given.get(unit).cloned().unwrap_or_else(|| unit.to_string())),
+            );
+        }
+    }
+    let names = if names.is_empty() { target_names } else { names }.clone();
+    Ok(Table {
+        names,
+        inputs: inputs.columns,
+        outputs: targets.columns,
+        values,
+        labels,
+        frequencies: Vec::new(),
+    })
+}

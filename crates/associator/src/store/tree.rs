@@ -1,0 +1,77 @@
+//! A result as plain values: its groups, each with its attributes, axes and variables.
+
+use crate::plan::Axis;
+
+/// One group of a result. A list of them has each parent before its children.
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    /// Such as `test/clean`; empty for the root.
+    pub path: String,
+    /// By name.
+    pub attributes: Vec<(String, Attribute)>,
+    /// Those that it defines. Its variables may also use the root's.
+    pub axes: Vec<Axis>,
+    /// In the file's order.
+    pub variables: Vec<Variable>,
+}
+
+/// A fact about a group.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Attribute {
+    /// Text.
+    Text(String),
+    /// A whole number.
+    Number(i64),
+}
+
+/// An array with named axes.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// Such as `tss_mean`.
+    pub name: String,
+    /// The slowest first.
+    pub axes: Vec<String>,
+    /// In row-major order.
+    pub values: Values,
+}
+
+/// A type of number that results hold.
+pub(super) trait Element: rust_hdf5::H5Type + bytemuck::Pod {
+    fn with_room(values: usize) -> Values;
+}
+
+macro_rules! values {
+    ($($variant:ident($kind:ty),)*) => {
+        /// Numbers of any of the types that results hold.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Values {
+            $(#[doc = concat!("`", stringify!($kind), "`")] $variant(Vec<$kind>),)*
+        }
+
+        impl Values {
+            pub(super) fn append(&mut self, bytes: &[u8]) {
+                match self {
+                    $(Self::$variant(values) => {
+                        values.extend(bytes.as_chunks().0.iter().map(|&value| <$kind>::from_ne_bytes(value)))
+                    })*
+                }
+            }
+
+            /// A box of `dataset`, whose values are of this type.
+            pub(super) fn read_like(&self, dataset: &rust_hdf5::H5Dataset, starts: &[u64], counts: &[u64]) -> rust_hdf5::Result<Self> {
+                match self {
+                    $(Self::$variant(_) if starts.is_empty() => dataset.read_raw().map(Self::$variant),
+                    Self::$variant(_) => dataset.read_slice(starts, counts).map(Self::$variant),)*
+                }
+            }
+        }
+
+        $(impl Element for $kind {
+            fn with_room(values: usize) -> Values {
+                Values::$variant(Vec::with_capacity(values))
+            }
+        })*
+    };
+}
+
+values! { F32(f32), F64(f64), I64(i64), I8(i8), U32(u32), U8(u8), }
