@@ -11,6 +11,7 @@ mod model;
 mod parsers;
 mod patterns;
 mod program_1987;
+mod session;
 mod stopping;
 mod streams;
 mod support;

@@ -82,7 +82,9 @@ def test_threads_change_no_bit():
 
 def test_weights_are_assigned_whole_and_copies_are_independent():
     net = Network(inputs=3, outputs=2, bias=True, init=1)
+    net.note = "mine"
     start, twin = net.weights, copy.copy(net)
+    assert twin.note == "mine"
     with pytest.raises(ValueError, match="read-only"):
         net.weights[0, 0] = 1
     net.weights, net.bias = [[1, 2, 3], [4, 5, 6]], [10, 20]
@@ -96,6 +98,8 @@ def test_stopping_and_divergence():
     x, t = patterns(4, 8, 8)
     tss = Network(8, 8).train(x, t, epochs=1000, ecrit=0.01)
     assert tss[-1] < 0.01 <= tss[-2]
+    with pytest.warns(associator.ExperimentWarning, match="without meeting"):
+        Network(8, 8).train(x, t, ecrit=0.01)
     with pytest.warns(associator.ExperimentWarning, match="stable learning rate is"):
         tss = Network(8, 8).train(x, t, epochs=1000, lrate=5)
     assert len(tss) == 1000 and np.isnan(tss[-1]) and not np.isinf(tss).any()

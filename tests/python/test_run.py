@@ -73,6 +73,7 @@ def unaligned(array):
         lambda a: pd.DataFrame(a).convert_dtypes(),
         pd.DataFrame,
         xr.DataArray,
+        lambda a: xr.DataArray(a.T, dims=["unit", "pattern"]),
         scipy.sparse.csr_array,
         unaligned,
     ],
@@ -100,6 +101,9 @@ def test_tables_name_the_pairs_and_units_and_a_result_runs_again_without_them(co
         "first.h5", set={"patterns.set.input": 2 * x, "patterns.set.target": t, "train.lrate": 0.1}
     )
     assert (other["patterns/set/input_values"] == 2 * X).all()
+    changes = {"patterns": {"set": {"target": -t}}, "train.lrate": tree["train/tss_mean"].max() * 0 + 0.1}
+    half = associator.run("first.h5", set=changes)
+    assert (half["patterns/set/input_values"] == X).all() and "lrate = 0.1" in half.attrs["experiment"]
 
 
 @pytest.mark.parametrize(
@@ -121,6 +125,7 @@ def test_tables_name_the_pairs_and_units_and_a_result_runs_again_without_them(co
         ("rule-of-78", {"replicas": 10**9, "set": {"record.weights": "none"}}, "write the result to a file"),
         (pairs(X[:3]), {}, "one row for each pair"),
         (pairs(X[0], T[0]), {}, "one axis"),
+        (pairs(pd.DataFrame(X)[[2, 1, 0]]), {}, "out of order"),
         (pairs(X[None]), {}, r"shape \(1, 4, 3\)"),
         (pairs(X * 1j), {}, "real number"),
         (pairs(X.astype(str)), {}, "real number"),
@@ -164,6 +169,7 @@ def test_open_reads_only_what_is_selected(command):
         np.s_[::-7001, 3:90:4],
         np.s_[[29999, 0, 0, 5], [2, 1]],
         np.s_[5:5],
+        np.s_[[0, 0, 2], [3, 3, 3, 6]],
         np.s_[-1, 0],
     ]
     for choice in choices:

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use associator::{Error, Experiment, Isa, KernelKind, Options, Plan, Result, Shard};
+use associator_figures::Band;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantArray;
 
@@ -41,6 +42,10 @@ pub enum Command {
     Show(ShowArguments),
     /// Write one variable of a result as long CSV
     Export(ExportArguments),
+    /// Draw a figure of a result, or write a report with all its figures
+    Plot(PlotArguments),
+    /// Watch a net learn, a trial at a time, in the terminal
+    View(ExperimentArguments),
     /// Join the shards of a run into its result
     Merge(MergeArguments),
     /// Turn a start-up file of the 1987 pa program into an experiment
@@ -84,6 +89,43 @@ pub struct ExportArguments {
     /// The CSV file [default: standard output]
     #[arg(short, long, value_name = "OUT.csv")]
     pub output: Option<PathBuf>,
+    /// Replace an existing file
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(clap::Args)]
+pub struct PlotArguments {
+    /// A result file
+    #[arg(value_name = "RESULT.h5")]
+    pub result: PathBuf,
+    /// Variables or groups, such as train/tss or test/clean [default: what best suits the result]
+    #[arg(value_name = "PATH")]
+    pub variables: Vec<String>,
+    /// A .svg or .png figure, or a .html report [default: the result's name with .svg, in this folder]
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// The dimension along the x axis
+    #[arg(short, long, value_name = "DIMENSION")]
+    pub x: Option<String>,
+    /// Draw a line for each value of these dimensions; `variable` and `replica` count as two
+    #[arg(long, value_name = "DIMENSION,...", value_delimiter = ',')]
+    pub lines: Vec<String>,
+    /// Draw a panel for each value of these
+    #[arg(long, value_name = "DIMENSION,...", value_delimiter = ',')]
+    pub panels: Vec<String>,
+    /// Keep only this value, such as noise=0.5, epoch=10 or replica=0; repeat it to keep several
+    #[arg(long, value_name = "DIMENSION=VALUE")]
+    pub at: Vec<String>,
+    /// The spread around each mean; auto is sd along epochs, but se for a share or along a sweep
+    #[arg(long, default_value = "auto", value_parser = automatic_or::<Band>())]
+    pub band: Choice<Band>,
+    /// Which axes are logarithmic
+    #[arg(long, default_value = "auto", value_parser = ["auto", "none", "x", "y", "xy"])]
+    pub log: String,
+    /// The title
+    #[arg(long, value_name = "TEXT")]
+    pub title: Option<String>,
     /// Replace an existing file
     #[arg(long)]
     pub force: bool,
@@ -138,18 +180,24 @@ pub struct RunArguments {
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
-pub struct PlanArguments {
+pub struct ExperimentArguments {
     /// A TOML file, a result file to run again, or the name of a built-in experiment
     pub experiment: PathBuf,
     /// Override a setting, such as train.lrate=0.1, and cancel any sweep of it
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// Override the number of replicas
-    #[arg(long, value_name = "N")]
-    replicas: Option<String>,
     /// Override the seed; a random one is recorded in the result
     #[arg(long, value_name = "N|random")]
     pub seed: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct PlanArguments {
+    #[command(flatten)]
+    pub source: ExperimentArguments,
+    /// Override the number of replicas
+    #[arg(long, value_name = "N")]
+    replicas: Option<String>,
     /// The most threads to simulate on [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -163,7 +211,7 @@ pub struct PlanArguments {
 
 /// `None` is "auto".
 #[derive(Clone, Copy)]
-struct Choice<T>(Option<T>);
+pub struct Choice<T>(pub Option<T>);
 
 fn automatic_or<T: VariantArray + Display + Copy + Send + Sync>() -> impl TypedValueParser<Value = Choice<T>>
 {
@@ -172,24 +220,38 @@ fn automatic_or<T: VariantArray + Display + Copy + Send + Sync>() -> impl TypedV
         .map(|word| Choice(T::VARIANTS.iter().copied().find(|choice| choice.to_string() == word)))
 }
 
-impl PlanArguments {
-    pub fn plan(&self) -> Result<Plan> {
+fn set(experiment: &mut Experiment, flag: &str, key: &str, value: &str) -> Result<()> {
+    experiment.set(key, value).map_err(|error| Error::Input(format!("{flag}: {error}")))
+}
+
+impl ExperimentArguments {
+    pub fn load(&self) -> Result<Experiment> {
         let mut experiment = Experiment::load(&self.experiment)?;
-        let mut set = |flag: &str, key: &str, value: &str| {
-            experiment.set(key, value).map_err(|error| Error::Input(format!("{flag}: {error}")))
-        };
         for setting in &self.set {
             let missing =
                 || Error::Input(format!("--set {setting}: write KEY=VALUE, such as train.lrate=0.1"));
             let (key, value) = setting.split_once('=').ok_or_else(missing)?;
-            set("--set", key, value)?;
-        }
-        if let Some(replicas) = &self.replicas {
-            set("--replicas", "replicas", replicas)?;
+            set(&mut experiment, "--set", key, value)?;
         }
         if let Some(seed) = &self.seed {
-            set("--seed", "seed", seed)?;
+            set(&mut experiment, "--seed", "seed", seed)?;
+        }
+        Ok(experiment)
+    }
+}
+
+impl PlanArguments {
+    pub fn plan(&self) -> Result<Plan> {
+        let mut experiment = self.source.load()?;
+        if let Some(replicas) = &self.replicas {
+            set(&mut experiment, "--replicas", "replicas", replicas)?;
         }
         Plan::new(experiment, Options { threads: self.threads, kernel: self.kernel.0, isa: self.isa.0 })
     }
+}
+
+/// The two sides of an `--at`.
+pub fn dimension_and_value(choice: &str) -> Result<(&str, &str)> {
+    let sides = choice.split_once('=').map(|(name, value)| (name.trim(), value));
+    sides.ok_or_else(|| Error::Input(format!("--at {choice}: write DIMENSION=VALUE, such as epoch=10")))
 }

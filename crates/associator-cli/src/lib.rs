@@ -4,10 +4,12 @@ mod arguments;
 mod check;
 mod examples;
 mod inspect;
+mod plot;
 mod run;
 mod show;
 mod signals;
 mod terminal;
+mod view;
 
 use std::ffi::OsString;
 
@@ -25,6 +27,11 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Inspect(arguments)) => inspect::inspect(&arguments),
         Ok(Command::Show(arguments)) => show::show(&arguments),
         Ok(Command::Export(arguments)) => export(&arguments),
+        Ok(Command::Plot(arguments)) => plot::plot(arguments),
+        Ok(Command::View(arguments)) => match view::view(&arguments) {
+            Ok(true) => return 130,
+            quit => quit.map(drop),
+        },
         Ok(Command::Merge(arguments)) => run::merge(&arguments),
         Ok(Command::Import(arguments)) => import(&arguments),
         Err(usage) => {

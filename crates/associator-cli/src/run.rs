@@ -49,7 +49,7 @@ pub fn merge(arguments: &MergeArguments) -> Result<()> {
 pub fn run(arguments: &RunArguments) -> Result<()> {
     let (start, plan, shard) = (Instant::now(), arguments.plan.plan()?, arguments.shard);
     let output = arguments.output.clone().unwrap_or_else(|| plan.experiment().default_output(shard));
-    let is_seed_random = arguments.plan.seed.as_deref() == Some("random");
+    let is_seed_random = arguments.plan.source.seed.as_deref() == Some("random");
     if is_seed_random && shard.is_some() {
         return Err(Error::Input(
             "--seed random would give each shard its own seed; give them all one number".into(),

@@ -2,7 +2,7 @@
 
 use associator::toml::{Table, Value};
 use associator::{Array, Error};
-use numpy::{PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyMapping, PyString};
 
@@ -28,6 +28,12 @@ pub fn array(key: &str, object: &Bound<PyAny>) -> PyResult<Array> {
         && array.is_aligned()
     {
         return copy(array);
+    }
+    if let Ok(array) = object.cast_exact::<PyUntypedArray>()
+        && b"biuf".contains(&array.dtype().kind())
+        && array.ndim() > 0
+    {
+        return copy(object.call_method1("astype", (numpy::dtype::<f64>(object.py()), "C"))?.cast()?);
     }
     let converted = object.py().import("associator._arrays")?.call_method1("numbers", (key, object))?;
     let (values, rows, columns) = converted.extract::<(Bound<PyArrayDyn<f64>>, _, _)>()?;
@@ -68,7 +74,7 @@ impl Converter {
 
     fn composite(&mut self, key: &str, object: &Bound<PyAny>) -> PyResult<Value> {
         if object.hasattr("__fspath__")? {
-            return self.value(key, &object.call_method0("__fspath__")?);
+            return self.value(key, &object.py().import("os.path")?.call_method1("expanduser", (object,))?);
         }
         if let ["network", "weights"] | ["patterns", _, "input" | "target"] =
             key.split('.').collect::<Vec<_>>()[..]
@@ -81,8 +87,9 @@ impl Converter {
         if let Ok(mapping) = object.cast::<PyMapping>() {
             return self.table(key, mapping).map(Value::Table);
         }
-        if object.hasattr("tolist")? {
-            return self.value(key, &object.call_method0("tolist")?);
+        if object.hasattr("__array__")? {
+            return self
+                .value(key, &object.py().import("associator._arrays")?.call_method1("plain", (object,))?);
         }
         // A set has no order, and a generator may have no end.
         if object.hasattr("__getitem__")? && !object.is_instance_of::<PyBytes>() && object.len()? <= 1 << 26 {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use associator::{Attribute, Labels, Node, Values};
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyRange};
@@ -69,9 +69,9 @@ impl ResultFile {
         &self,
         py: Python<'py>,
         path: &str,
-        starts: Vec<u64>,
-        counts: Vec<u64>,
+        chosen: Vec<PyReadonlyArray1<u64>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        Ok(flat_array(py, released(py, None, |_| self.0.read_values(path, &starts, &counts))?))
+        let chosen: Vec<_> = chosen.iter().map(|indices| indices.as_array().to_vec()).collect();
+        Ok(flat_array(py, released(py, None, |_| self.0.gather(path, &chosen))?))
     }
 }

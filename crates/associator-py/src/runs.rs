@@ -128,7 +128,7 @@ impl Cluster for PythonCluster {
         })
     }
 
-    fn next_answer(&mut self) -> associator::Result<(usize, Vec<u8>)> {
+    fn next_answer(&mut self) -> associator::Result<Option<(usize, Vec<u8>)>> {
         self.call(|cluster| cluster.call_method0("next_answer")?.extract())
     }
 }

@@ -20,6 +20,7 @@
 //! # Ok::<(), associator::Error>(())
 //! ```
 
+mod axis;
 mod ensemble;
 mod error;
 pub mod examples;
@@ -33,22 +34,28 @@ mod network;
 mod plan;
 mod remote;
 mod run;
+mod session;
+mod statistics;
 mod store;
 pub mod wording;
 
 pub use associator_core::analysis;
-pub use associator_core::kernel::KernelKind;
+pub use associator_core::kernel::{KernelKind, Shown};
 pub use associator_core::measure::Measure;
+pub use associator_core::model::{Activation, Order, Phase, Rule};
 pub use associator_core::records::{Outcome, OutcomeCounts};
 pub use associator_core::simd::Isa;
+pub use axis::{Axis, Labels};
 pub use error::{Error, Result};
 pub use experiment::Experiment;
 pub use formats::{Array, Import};
 pub use inspect::InspectedSet;
 pub use merge::merge;
 pub use network::{History, Network, Settings, Training};
-pub use plan::{Axis, Labels, Options, Overview, Plan, Shard};
+pub use plan::{Options, Overview, Plan, Shard};
 pub use remote::{Cluster, answer_parcel};
 pub use run::Report;
+pub use session::{Session, Stride};
+pub use statistics::quantile;
 pub use store::{Attribute, Destination, Node, ResultFile, StoredVariable, Values, Variable};
 pub use toml;

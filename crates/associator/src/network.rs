@@ -72,7 +72,7 @@ pub struct History {
 pub struct Training {
     /// Of each epoch, up to the one that met `ecrit`. It is NaN from a divergence on.
     pub tss: Vec<f64>,
-    /// A divergence, or targets out of the units' reach.
+    /// A divergence, a criterion not met, or targets out of the units' reach.
     pub warnings: Vec<String>,
 }
 
@@ -132,6 +132,13 @@ impl Network {
             warnings.push(format!("the net diverged at lrate = {lrate}; {fix}"));
         } else {
             tss.truncate(outcome.epochs_run as usize);
+            if phase.ecrit > 0.0 && !outcome.reached_ecrit {
+                warnings.push(format!(
+                    "the net used up {} without meeting ecrit = {}",
+                    count(phase.epochs, "epoch"),
+                    phase.ecrit
+                ));
+            }
         }
         Ok(Training { tss, warnings })
     }
@@ -375,7 +382,16 @@ fn whole(table: Table) -> PatternSet {
 
 /// Units are matched by position, so a label that has moved is refused.
 fn learn_labels(known: &mut [Vec<String>; 2], given: [&[String]; 2]) -> Result<()> {
-    if let Some(label) = moved_label(given, known.each_ref().map(Vec::as_slice)) {
+    // Units that have no labels go by their numbers.
+    let numbers = [0, 1].map(|side| {
+        Vec::from_iter(
+            (0..if known[side].is_empty() { given[side].len() } else { 0 }).map(|unit| unit.to_string()),
+        )
+    });
+    if let Some(label) = moved_label(
+        given,
+        [0, 1].map(|side| if known[side].is_empty() { &numbers[side][..] } else { &known[side] }),
+    ) {
         refuse!("the unit `{}` is in another place than before; give the columns one order", excerpt(label));
     }
     known

@@ -23,8 +23,8 @@ pub trait Cluster {
     /// Sets them to work on `shards`, each a range of the run's replicas counted through its conditions.
     fn start(&mut self, parcel: Vec<u8>, shards: &[Range<u64>]) -> Result<()>;
 
-    /// Waits for another answer. Returns it with its shard's place in the list.
-    fn next_answer(&mut self) -> Result<(usize, Vec<u8>)>;
+    /// Waits a moment for another answer. Returns it with its shard's place in the list.
+    fn next_answer(&mut self) -> Result<Option<(usize, Vec<u8>)>>;
 }
 
 impl Plan {
@@ -56,10 +56,14 @@ impl Plan {
             cluster.start(in_a_file(|path| self.write_part(path, 0..0, true, &mut |_| true))?, &missing)?;
             let mut left: f64 = missing.iter().map(|span| self.span_work(span.clone())).sum();
             for _ in &missing {
-                if !observe(1.0 - left / self.work) {
-                    return Err(Error::Interrupted);
-                }
-                let (index, answer) = cluster.next_answer()?;
+                let (index, answer) = loop {
+                    if !observe(1.0 - left / self.work) {
+                        return Err(Error::Interrupted);
+                    }
+                    if let Some(answer) = cluster.next_answer()? {
+                        break answer;
+                    }
+                };
                 let part = journal.receive(missing[index].start, &answer)?;
                 if part.span != missing[index] || part.provenance.stamp != own.stamp {
                     return Err(Error::Failure(

@@ -1,7 +1,7 @@
 //! Which conditions, epochs and replica of a result are shown.
 
-use associator::wording::{list, suggestion};
-use associator::{Axis, Error, Labels, Result, ResultFile};
+use associator::wording::suggestion;
+use associator::{Axis, Error, Result, ResultFile};
 
 /// The epochs shown of a long curve.
 const LANDMARKS: usize = 7;
@@ -25,16 +25,14 @@ impl<'a> Selection<'a> {
         let (mut epoch, mut replica, mut fixed) = (None, None, vec![None; sweep.len()]);
         for choice in choices {
             let refusal = |message: String| Error::Input(format!("--at {choice}: {message}"));
-            let (name, value) = choice
-                .split_once('=')
-                .ok_or_else(|| refusal("write DIMENSION=VALUE, such as epoch=10".into()))?;
+            let (name, value) = crate::arguments::dimension_and_value(choice)?;
             let whole = || {
                 value
                     .trim()
                     .parse::<u64>()
                     .map_err(|_| refusal("the value must be a whole number, 0 or more".into()))
             };
-            match (name.trim(), sweep.iter().position(|axis| axis.name == name.trim())) {
+            match (name, sweep.iter().position(|axis| axis.name == name)) {
                 ("epoch", _) => epoch = Some(whole()? as i64),
                 ("replica", _) => {
                     let kept = result
@@ -45,14 +43,8 @@ impl<'a> Selection<'a> {
                     })?);
                 }
                 (_, Some(index)) => {
-                    let axis = &sweep[index];
-                    let choices = || {
-                        refusal(format!(
-                            "the values are {}",
-                            list((0..axis.length()).map(|index| axis.label(index)))
-                        ))
-                    };
-                    fixed[index] = Some(place_of(axis, value.trim()).ok_or_else(choices)?);
+                    fixed[index] =
+                        Some(sweep[index].find(value).map_err(|error| refusal(error.to_string()))?);
                 }
                 (name, None) => {
                     let names = sweep.iter().map(|axis| axis.name.as_str()).chain(["epoch", "replica"]);
@@ -119,17 +111,4 @@ impl<'a> Selection<'a> {
         chosen.drain(2..chosen.len().saturating_sub(LANDMARKS).max(2));
         chosen
     }
-}
-
-/// A number matches to the six digits that one would type.
-fn place_of(axis: &Axis, value: &str) -> Option<u64> {
-    let number = value.parse::<f64>().ok().or(value.parse::<bool>().ok().map(f64::from));
-    let exact = (0..axis.length()).find(|&index| {
-        axis.label(index) == value || (number.is_some() && axis.label(index).parse().ok() == number)
-    });
-    let Labels::Numbers(values) = &axis.labels else { return exact };
-    exact.or(values
-        .iter()
-        .position(|&other| number.is_some_and(|number| (other - number).abs() <= 1e-5 * other.abs()))
-        .map(|index| index as u64))
 }

@@ -1,7 +1,7 @@
 //! One variable's mean, spread, quantiles and theory, as the cells of a table.
 
 use associator::wording::significant;
-use associator::{Result, StoredVariable};
+use associator::{Result, StoredVariable, quantile};
 
 use super::selection::Selection;
 
@@ -76,12 +76,11 @@ impl<'a> Statistics<'a> {
             if self.has_spread() {
                 cells.extend([number(sd[row]), significant(sd[row] / (self.replicas as f64).sqrt(), 2)]);
             }
-            sample.sort_unstable_by(f64::total_cmp);
             cells.extend(
                 QUANTILES
                     .iter()
-                    .filter(|_| !sample.is_empty())
-                    .map(|&(_, share)| number(quantile(&sample, share))),
+                    .filter(|_| self.ranked().is_some())
+                    .map(|&(_, share)| number(quantile(&mut sample, share))),
             );
             cells.extend(theory.as_ref().map(|theory| number(theory[row])));
             cells
@@ -103,14 +102,4 @@ impl<'a> Statistics<'a> {
         }
         Ok(samples)
     }
-}
-
-/// Interpolated, as NumPy's is. NaN if any value is: there is no quantile of the survivors.
-fn quantile(sorted: &[f64], share: f64) -> f64 {
-    if sorted[0].is_nan() || sorted[sorted.len() - 1].is_nan() {
-        return f64::NAN;
-    }
-    let place = share * (sorted.len() - 1) as f64;
-    let (below, above) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
-    below + place.fract() * (above - below)
 }

@@ -12,6 +12,8 @@ mod units;
 
 use std::any::Any;
 
+pub use reference::{Shown, Stepper, stepper};
+
 use crate::crew::Crew;
 use crate::model::Simulation;
 use crate::patterns::Drawn;

@@ -14,12 +14,17 @@ from ._errors import InputError
 def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[str]]:
     """The values in row-major order, and any labels of the rows and of the columns."""
     if isinstance(given, xr.DataArray) and 0 < given.ndim <= 2:
-        given = given.to_pandas()
+        is_transposed = given.ndim == 2 and (given.dims[0] == "input" or given.dims[1] == "pattern")
+        given = (given.T if is_transposed else given).to_pandas()
     rows, columns = [], []
     if isinstance(given, pd.DataFrame | pd.Series):
         rows = [str(label) for label in given.index]
         if isinstance(given, pd.DataFrame):
             is_numbered = given.columns.equals(pd.RangeIndex(given.shape[1]))
+            if not is_numbered and set(given.columns) == set(range(given.shape[1])):
+                raise InputError(
+                    f"{key}: its numbered columns are out of order; sort them, or give its values"
+                )
             columns = [] if is_numbered else [str(label) for label in given.columns]
         elif isinstance(given.name, str):
             columns = [given.name]
@@ -32,8 +37,14 @@ def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[
     except ValueError as error:
         raise InputError(f"{key}: its rows must be equally long ({error})") from None
     if array.dtype.kind not in "biuf":
-        for place, value in np.ndenumerate(array):
-            if array.dtype.kind != "O" or not isinstance(value, kinds.Real | np.bool_):
+        for place, value in np.ndenumerate(np.asarray(given, object)):
+            if not isinstance(value, kinds.Real | np.bool_):
                 where = f"column {columns[place[-1]]!r}" if len(columns) > 1 else f"{list(place)}"
                 raise InputError(f"{key}: {where} holds {value!r:.60}; every value must be a real number")
     return np.require(np.atleast_1d(array), np.float64, ["C", "A", "E"]), rows, columns
+
+
+def plain(given: Any) -> Any:
+    """An array of settings, or one of NumPy's scalars, as Python's own lists and values."""
+    array = np.asarray(given)
+    return (array.astype(float) if array.dtype.kind == "f" else array).tolist()

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from _associator import native
@@ -36,6 +36,7 @@ class Cluster:
         distributed = sys.modules.get("distributed")
         self.client = executor if distributed and isinstance(executor, distributed.Client) else None
         self.abandoned: Any = None
+        self.check_client()
         if distributed and self.client:
             self.executor: Executor = self.client.get_executor(pure=False)
             self.workers = sum(self.client.nthreads().values())
@@ -58,9 +59,19 @@ class Cluster:
             self.waiting[future] = index
             future.add_done_callback(self.done.put)
 
-    def next_answer(self) -> tuple[int, bytes]:
-        future = self.done.get()
-        return self.waiting.pop(future), future.result()
+    def next_answer(self) -> tuple[int, bytes] | None:
+        try:
+            future = self.done.get(timeout=0.1)
+            return self.waiting.pop(future), future.result()
+        except Empty:
+            self.check_client()
+            return None
+        except CancelledError as error:
+            raise OSError("the executor cancelled a shard, as it does when it is shut down") from error
+
+    def check_client(self) -> None:
+        if self.client and self.client.status in ("closing", "closed"):
+            raise OSError(f"the Dask client is {self.client.status}")
 
     def close(self) -> None:
         """Calls off the shards that have not been taken."""

@@ -60,7 +60,6 @@ class Network:
     """
 
     __module__ = "associator"
-    __slots__ = ("_net", "_settings")
 
     def __init__(self, inputs: int, outputs: int, **settings: Unpack[NetworkSettings]) -> None:
         self._settings: dict[str, Any] = {"inputs": inputs, "outputs": outputs, **settings}
@@ -114,13 +113,12 @@ class Network:
         """Goes back to the starting weights and the first draws."""
         self._net = native.Network(self._settings)
 
-    def __getstate__(self) -> tuple[dict[str, Any], Any]:
-        return self._settings, self._net.state()
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_net": self._net.state()}
 
-    def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
-        self._settings, learned = state
-        self.reset()
-        self._net.restore(*learned)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _net=native.Network(state["_settings"]))
+        self._net.restore(*state["_net"])
 
     def __repr__(self) -> str:
         return f"Network({', '.join(f'{key}={value!r}' for key, value in self._settings.items())})"

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Literal
@@ -65,7 +65,10 @@ def run(
         raise InputError("resume: only a run to a file can be resumed; give `output`")
     if not isinstance(set, Mapping | None):
         raise InputError("set: must be a dictionary, such as {'train.lrate': 0.1}")
-    changes = [*(set or {}).items()]
+    if isinstance(experiment, str | os.PathLike):
+        experiment = os.path.expanduser(experiment)
+    output = None if output is None else os.path.expanduser(output)
+    changes = list(_dotted(set or {}))
     changes += [(key, value) for key, value in [("replicas", replicas), ("seed", seed)] if value is not None]
     engine = (1 if threads is None and executor is not None else threads, kernel, isa)
     plan = native.Plan(experiment, changes, engine, executor is not None)
@@ -88,13 +91,25 @@ def run(
                     return tree.load()
 
 
+def _dotted(changes: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Tables of settings may be nested, as they are in an experiment."""
+    for key, value in changes.items():
+        parts = f"{prefix}{key}".split(".")
+        if isinstance(value, Mapping) and (len(parts) == 1 or (len(parts) == 2 and parts[0] != "sweep")):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
 def merge(
     shards: Iterable[Path], output: Path, *, force: bool = False, progress: bool | None = None
 ) -> xr.DataTree:
     """Joins the files that `associator run --shard` wrote, and opens the result."""
     with progress_bar(progress) as observer:
         paths: list[Path] = [shards] if isinstance(shards, str | os.PathLike) else list(shards)
-        native.merge(paths, (output, force, False), observer)
+        native.merge(
+            [os.path.expanduser(path) for path in paths], (os.path.expanduser(output), force, False), observer
+        )
     return open(output)
 
 

@@ -39,7 +39,7 @@ def tree_of(groups: "list[_Group]", fill: Filler = lambda _, shape, flat: flat.r
 
 def open(path: str | os.PathLike[str]) -> xr.DataTree:
     """Opens a result file. Values are read only when they are used, and only the part that is selected."""
-    source = _Source(os.path.abspath(path))
+    source = _Source(os.path.abspath(os.path.expanduser(path)))
 
     def lazy(variable: str, shape: tuple[int, ...], empty: NDArray[Any]) -> Any:
         stored: Any = indexing.LazilyIndexedArray(_Stored(source, variable, shape, empty.dtype))
@@ -96,20 +96,5 @@ class _Stored(BackendArray):
             for indices, part in zip(chosen, key, strict=True)
             if np.ndim(part) or isinstance(part, slice)
         ]
-        if not all(map(len, chosen)):
-            return np.empty(kept, self.dtype)
-        return self._gather(chosen).reshape(kept)
-
-    def _gather(self, chosen: list[NDArray[Any]]) -> NDArray[Any]:
-        """Reads the box around the chosen indices, or its halves if it is large and mostly unwanted."""
-        starts = [int(indices[0]) for indices in chosen]
-        counts = [int(indices[-1] - indices[0]) + 1 for indices in chosen]
-        sparse = [axis for axis, indices in enumerate(chosen) if len(indices) != counts[axis]]
-        if sparse and np.prod(counts) > 1 << 20:
-            axis = next(axis for axis, indices in enumerate(chosen) if len(indices) > 1)
-            halves = ([*chosen[:axis], half, *chosen[axis + 1 :]] for half in np.array_split(chosen[axis], 2))
-            return np.concatenate([self._gather(half) for half in halves], axis)
-        box = self.source.file.read(self.path, starts, counts).reshape(counts)
-        for axis in sparse:
-            box = box.take(chosen[axis] - starts[axis], axis)
-        return box
+        values = self.source.file.read(self.path, [indices.astype(np.uint64) for indices in chosen])
+        return values.reshape(kept)

@@ -10,7 +10,7 @@ use crate::{Axis, Destination, Error, Labels, Result, StoredVariable};
 const BLOCK: u64 = 1 << 20;
 
 /// A name that a spreadsheet would run as a formula gets an apostrophe before it.
-fn as_text(name: &str) -> String {
+pub(super) fn as_text(name: &str) -> String {
     let name = printable(name);
     let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']) && name.parse::<f64>().is_err();
     if is_formula { format!("'{name}") } else { name }

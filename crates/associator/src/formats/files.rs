@@ -60,6 +60,26 @@ impl Files {
         self.arrays.iter().find(|(known, _)| known == name).map(|(_, array)| &**array)
     }
 
+    /// One of the two arrays that a stored set was made from.
+    fn stored_array(&self, name: &str) -> Option<Array> {
+        self.stored.patterns.iter().find_map(|(_, PatternFile { name: names, table })| {
+            let side = names.split(" | ").position(|own| own == name).filter(|_| names != name)?;
+            let units = if side == 0 { 0..table.inputs } else { table.inputs..table.inputs + table.outputs };
+            Some(Array {
+                rows: table.names.len(),
+                columns: units.len(),
+                values: table
+                    .values
+                    .chunks(table.inputs + table.outputs)
+                    .flat_map(|row| &row[units.clone()])
+                    .copied()
+                    .collect(),
+                has_one_axis: false,
+                labels: [table.names.clone(), table.labels.get(units).unwrap_or_default().into()],
+            })
+        })
+    }
+
     /// The pairs of the set `set`. Files on disk that are read join `paths`. Inline pairs have an empty name.
     pub fn read_patterns(
         &self,
@@ -91,6 +111,7 @@ impl Files {
             Given::Arrays([input, target]) => {
                 let mut read = |name: &String| match self.array(name) {
                     Some(array) => Ok(Cow::Borrowed(array)),
+                    None if let Some(array) = self.stored_array(name) => Ok(Cow::Owned(array)),
                     None => {
                         let path = on_disk(name);
                         Array::read(&path).map(Cow::Owned).map_err(|error| error.at(path.display()))

@@ -169,6 +169,23 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
     table
 }
 
+/// The values of a row that was typed, before and after any `|`.
+pub(crate) fn typed_row(text: &str) -> Result<[Vec<f64>; 2]> {
+    let (mut sides, mut side) = <([Vec<f64>; 2], usize)>::default();
+    for word in (Line { number: 1, text }).words() {
+        match value(word) {
+            Some(value) => sides[side].push(value),
+            None if word == "|" && side == 0 => side = 1,
+            None => refuse!("{}", no_value(word)),
+        }
+    }
+    Ok(sides)
+}
+
+fn no_value(word: &str) -> String {
+    format!("`{}` is not a value; write a finite number such as 2.5, or `+`, `-` or `.`", excerpt(word))
+}
+
 fn read(text: &str, format: Format) -> Result<Table> {
     let in_pieces = rows::read_in_pieces(text, |text| read_rows(text, Format { spans: false, ..format }));
     in_pieces.map_or_else(|| read_rows(text, format), Ok).map(rows::numbered)
@@ -214,10 +231,7 @@ fn read_rows(text: &str, Format { named, inputs, outputs, spans }: Format) -> Re
                     None if word == "|" => {
                         format!("the `|` comes after {}, but {expected}", count(held as u64, "value"))
                     }
-                    None => format!(
-                        "`{}` is not a value; write a finite number such as 2.5, or `+`, `-` or `.`",
-                        excerpt(word)
-                    ),
+                    None => no_value(word),
                 };
                 return Err(line.fault(word, problem));
             }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::cells::{Cells, counts_up};
+use super::export::as_text;
 use super::{Array, Net, has_extension, pa, read_text};
 use crate::error::{bad_input, refuse};
 use crate::wording::{count, excerpt, grouped};
@@ -66,6 +67,33 @@ impl SavedWeights {
             let values = read_text(path, limit, |text| pa::weights::parse(text, inputs, outputs, net))?;
             Ok(Self { inputs, outputs, values, labels: Default::default() })
         }
+    }
+
+    /// The first net's weights as a sheet that [`Self::read`] takes, with or without the biases.
+    pub fn to_csv(&self, has_biases: bool) -> Result<Vec<u8>> {
+        let label = |side: usize, unit: usize| {
+            self.labels[side]
+                .get(unit)
+                .map_or_else(|| format!("{} {unit}", ["in", "out"][side]), |label| as_text(label))
+        };
+        let columns = self.inputs + usize::from(has_biases);
+        // A header with one filled cell would be taken for a title.
+        let corner = if columns == 1 { "unit" } else { "" }.into();
+        let header = [corner]
+            .into_iter()
+            .chain((0..self.inputs).map(|unit| label(0, unit)))
+            .chain(has_biases.then(|| "bias".into()));
+        let rows = self.values.chunks(self.inputs + 1).take(self.outputs).enumerate();
+        let rows = rows.map(|(unit, row)| {
+            [label(1, unit)].into_iter().chain(row[..columns].iter().map(f64::to_string)).collect()
+        });
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        let written =
+            [header.collect::<Vec<_>>()].into_iter().chain(rows).try_for_each(|row| writer.write_record(row));
+        written
+            .ok()
+            .and_then(|()| writer.into_inner().ok())
+            .ok_or_else(|| crate::Error::Failure("cannot make the CSV".into()))
     }
 
     /// `array` has a row for each output unit, and perhaps a column of biases.

@@ -24,8 +24,7 @@ use associator_core::simd::{Cpu, Isa};
 pub(crate) use resources::check_memory;
 use resources::{Budget, SHRINK_RECORDS};
 pub(crate) use schema::Schema;
-pub use schema::{Axis, Labels};
-pub(crate) use sets::{check_precision, moved_label, sets_of};
+pub(crate) use sets::{check_precision, moved_label, sets_of, simulation_of};
 pub use shard::Shard;
 pub(crate) use stamp::Stamp;
 pub(crate) use tasks::Unit;
@@ -94,6 +93,7 @@ pub struct Plan {
     pub(crate) sources: Sources,
     /// What they say that has no effect.
     notes: Vec<String>,
+    doubts: std::sync::OnceLock<Vec<String>>,
     /// Files that the result must not replace.
     pub(crate) inputs: Vec<PathBuf>,
 }
@@ -216,6 +216,7 @@ impl Plan {
             cpu,
             sources,
             notes,
+            doubts: Default::default(),
             inputs,
         };
         if plan.experiment.record.theory {

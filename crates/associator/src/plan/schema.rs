@@ -7,75 +7,7 @@ use associator_core::model::Simulation;
 use associator_core::records::{Group, Layout, Placement, Quantity, Variable};
 use toml::Value;
 
-use crate::Experiment;
-use crate::wording::significant;
-
-/// The coordinates along an axis.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Labels {
-    /// Consecutive whole numbers.
-    Range(std::ops::Range<u64>),
-    /// Whole numbers. A switch is 0 or 1.
-    Integers(Vec<i64>),
-    /// Any numbers.
-    Numbers(Vec<f64>),
-    /// Names or words.
-    Text(Vec<String>),
-}
-
-/// A named dimension of a result.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Axis {
-    /// Such as `replica`, `epoch` or a swept setting.
-    pub name: String,
-    /// Its coordinates.
-    pub labels: Labels,
-}
-
-impl Axis {
-    fn new(name: &str, labels: Labels) -> Self {
-        Self { name: name.into(), labels }
-    }
-
-    pub(crate) fn numbered(name: &str, first: u64, count: u64) -> Self {
-        Self::new(name, Labels::Range(first..first + count))
-    }
-
-    /// The number of coordinates.
-    pub fn length(&self) -> u64 {
-        match &self.labels {
-            Labels::Range(range) => range.end - range.start,
-            Labels::Integers(values) => values.len() as u64,
-            Labels::Numbers(values) => values.len() as u64,
-            Labels::Text(values) => values.len() as u64,
-        }
-    }
-
-    /// The coordinates of an axis such as `epoch`; empty unless they are listed whole numbers.
-    pub fn integers(&self) -> &[i64] {
-        if let Labels::Integers(values) = &self.labels { values } else { &[] }
-    }
-
-    /// The index along each of `axes` of the value at `place` in row-major order.
-    pub fn indices(axes: &[Self], place: u64) -> Vec<u64> {
-        let mut stride: u64 = axes.iter().map(Self::length).product();
-        let index = |axis: &Self| {
-            stride /= axis.length();
-            place / stride % axis.length()
-        };
-        axes.iter().map(index).collect()
-    }
-
-    /// One coordinate as text.
-    pub fn label(&self, index: u64) -> String {
-        match &self.labels {
-            Labels::Range(range) => (range.start + index).to_string(),
-            Labels::Integers(values) => values[index as usize].to_string(),
-            Labels::Numbers(values) => significant(values[index as usize], 15),
-            Labels::Text(values) => values[index as usize].clone(),
-        }
-    }
-}
+use crate::{Axis, Experiment, Labels};
 
 /// A group of arrays that share their epochs.
 #[derive(Debug)]

@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use associator_core::model::{Activation, Precision};
+use associator_core::model::{Activation, Precision, Simulation};
 use associator_core::patterns::{Code, Coding, PatternSet, Source, Table};
 
 use super::check_memory;
 use super::wiring::Wirings;
 use crate::error::{bad_input, refuse};
 use crate::experiment::{ModelSettings, SetKind, SetSettings, limits, position};
-use crate::formats::{Files, Given, PatternFile, Sizes};
+use crate::formats::{Files, Given, PatternFile, Sizes, Sources};
 use crate::wording::{bytes, excerpt, grouped, suggestion};
 use crate::{Experiment, Result, machine};
 
@@ -155,6 +155,18 @@ impl<'a> Library<'a> {
         self.tables.insert(key, table.clone());
         Ok(table)
     }
+}
+
+/// An experiment without a sweep, with no thought of what a run would record. Also gives the files that it read.
+pub(crate) fn simulation_of(experiment: &Experiment) -> Result<(Simulation, Sources)> {
+    let mut library = Library::new(experiment);
+    let simulation = super::resolve::simulation(experiment, &experiment.model, &mut library)?;
+    let values = |set: &Arc<PatternSet>| set.count() as f64 * (set.inputs() + set.outputs()) as f64;
+    check_memory(
+        16.0 * (simulation.network.size() as f64 + simulation.sets.iter().map(values).sum::<f64>()),
+        "use fewer `inputs`, `outputs` or patterns",
+    )?;
+    Ok((simulation, Sources { patterns: library.read, ..library.wirings.read }))
 }
 
 /// The network's activation and every set, in the first condition.

@@ -15,6 +15,15 @@ const SHOWN: usize = 5;
 impl Plan {
     /// What is doubtful about the experiment, as far as can be told without running it.
     pub fn warnings(&self) -> Vec<String> {
+        self.doubts().iter().cloned().chain(self.slow_theory()).collect()
+    }
+
+    /// Those of [`Self::warnings`] that hold on any machine.
+    pub(crate) fn doubts(&self) -> &[String] {
+        self.doubts.get_or_init(|| self.find_doubts())
+    }
+
+    fn find_doubts(&self) -> Vec<String> {
         let mut warnings = self
             .each_phase(|_, simulation, phase| unreachable_targets(simulation, &simulation.phases[phase]));
         warnings.extend(self.each_phase(|_, simulation, phase| {
@@ -41,7 +50,6 @@ impl Plan {
         warnings.dedup();
         warnings.extend(self.notes.clone());
         warnings.extend(self.missing_theories());
-        warnings.extend(self.slow_theory());
         if self.experiment.record.measures.contains(&Measure::WeightDistance)
             && self.experiment.model.tests.is_empty()
         {
@@ -138,7 +146,7 @@ fn safe_rate(simulation: &Simulation, phase: &Phase) -> String {
     significant(theory::safe_lrate(simulation, phase), 3)
 }
 
-fn unstable_rate(simulation: &Simulation, phase: &Phase, cpu: Cpu) -> Option<String> {
+pub(crate) fn unstable_rate(simulation: &Simulation, phase: &Phase, cpu: Cpu) -> Option<String> {
     let applies =
         phase.rule == Rule::Delta && phase.presentation.activation == Activation::Linear && phase.epochs > 0;
     applies.then(|| theory::exceeded_bound(simulation, phase, cpu))?.map(|bound| {

@@ -60,6 +60,13 @@ impl<'a> Destination<'a> {
         Self { resume, ..self }
     }
 
+    /// Makes `contents` the file, which appears whole or not at all, unless it is one of `inputs`.
+    pub fn write(self, inputs: &[PathBuf], contents: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
+        let draft = self.open(inputs)?;
+        io::Write::write_all(&mut draft.file(), &contents()?).map_err(|error| draft.failure(error))?;
+        draft.publish()
+    }
+
     pub(crate) fn path(self) -> &'a Path {
         self.path
     }

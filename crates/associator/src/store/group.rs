@@ -10,7 +10,7 @@ use super::AXES;
 use super::array::ArrayWriter;
 use super::compress::Compressor;
 use super::tree::{Attribute, Element, Node, Variable};
-use crate::plan::{Axis, Labels};
+use crate::{Axis, Labels};
 
 pub(super) type SharedTree = Rc<RefCell<Vec<Node>>>;
 

@@ -5,6 +5,7 @@ mod checksum;
 mod compress;
 mod destination;
 mod file;
+mod gather;
 mod group;
 mod journal;
 mod outline;

@@ -26,13 +26,11 @@ impl ResultFile {
             node.attributes.push((name, value));
         }
         for name in self.checked(group.dataset_names())? {
-            match self.checked(self.file.dataset(&within(&name)))?.attr(AXES) {
-                Ok(axes) => {
-                    let axes =
-                        self.checked(axes.read_string())?.split_terminator('/').map(String::from).collect();
-                    node.variables.push(Variable { values: self.kind(&within(&name))?, name, axes });
-                }
-                Err(_) => node.axes.push(self.axis(&path, &name)?),
+            if self.checked(self.file.dataset(&within(&name)))?.attr(AXES).is_ok() {
+                let axes = self.dimensions(&within(&name))?.into_iter().map(|(axis, _)| axis).collect();
+                node.variables.push(Variable { values: self.kind(&within(&name))?, name, axes });
+            } else {
+                node.axes.push(self.axis(&path, &name, None)?);
             }
         }
         nodes.push(node);
@@ -55,12 +53,18 @@ impl ResultFile {
         })
     }
 
-    /// A box of the variable at `path`, in row-major order.
-    pub fn read_values(&self, path: &str, starts: &[u64], counts: &[u64]) -> Result<Values> {
+    /// The names and lengths of a variable's axes, without reading their coordinates.
+    pub fn dimensions(&self, path: &str) -> Result<Vec<(String, u64)>> {
+        let dataset = self.checked(self.file.dataset(path))?;
+        let names = self.checked(dataset.attr(AXES).and_then(|names| names.read_string()))?;
+        Ok(names.split_terminator('/').map(String::from).zip(self.checked(dataset.shape())?).collect())
+    }
+
+    /// A variable's values at every combination of the indices `chosen` along each axis, in row-major order.
+    pub fn gather(&self, path: &str, chosen: &[Vec<u64>]) -> Result<Values> {
         let (kind, dataset) = (self.kind(path)?, self.checked(self.file.dataset(path))?);
-        let bytes: f64 =
-            counts.iter().map(|&count| count as f64).product::<f64>() * dataset.element_size() as f64;
-        self.fits_in_memory(bytes / 16.0)?;
-        if counts.contains(&0) { Ok(kind) } else { self.checked(kind.read_like(&dataset, starts, counts)) }
+        let values: f64 = chosen.iter().map(|indices| indices.len() as f64).product();
+        self.fits_in_memory(values * dataset.element_size() as f64 / 16.0)?;
+        self.checked(kind.gather_like(&dataset, &chosen.iter().map(Vec::as_slice).collect::<Vec<_>>()))
     }
 }

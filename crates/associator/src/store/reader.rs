@@ -7,11 +7,12 @@ use rust_hdf5::format::messages::datatype::DatatypeMessage;
 use rust_hdf5::{H5Dataset, H5File};
 
 use super::file::checksum;
+use super::gather::gather;
 use super::{AXES, FORMAT_VERSION, part};
 use crate::error::{bad_input, refuse};
 use crate::formats::has_extension;
-use crate::plan::{Axis, Labels};
 use crate::wording::{bytes, suggestion};
+use crate::{Axis, Labels};
 use crate::{Error, Result, machine};
 
 /// An open result file.
@@ -106,7 +107,7 @@ impl ResultFile {
         result.map_err(|error| damaged(&self.path, error))
     }
 
-    /// A text attribute of the root: `experiment`, `seed`, `version`, `kernel`, `isa` or `created`.
+    /// A text attribute of the root: `experiment`, `seed`, `version`, `kernel`, `isa`, `created` and so on.
     pub fn attribute(&self, name: &str) -> Result<String> {
         self.checked(self.file.attr_string(name))
     }
@@ -148,7 +149,7 @@ impl ResultFile {
         let axes: Vec<Axis> = self
             .checked(names.read_string())?
             .split_terminator('/')
-            .map(|name| self.axis(group, name))
+            .map(|name| self.axis(group, name, None))
             .collect::<Result<_>>()?;
         if !axes.iter().map(Axis::length).eq(self.checked(dataset.shape())?) {
             return Err(damaged(&self.path, format_args!("the axes of {path} do not fit it")));
@@ -164,18 +165,31 @@ impl ResultFile {
         }
     }
 
-    pub(super) fn axis(&self, group: &str, name: &str) -> Result<Axis> {
+    /// An axis of the variables in `group`: whole, or only its coordinates at some indices.
+    pub fn axis(&self, group: &str, name: &str, indices: Option<&[u64]>) -> Result<Axis> {
         let dataset =
             self.checked(self.file.dataset(&format!("{group}/{name}")).or_else(|_| self.file.dataset(name)))?;
         let length = self.checked(dataset.total_elements())?;
-        if name == "replica" {
+        if name == "replica" && indices.is_none() {
             return Ok(Axis::numbered(name, 0, length));
         }
-        self.fits_in_memory(length as f64)?;
-        let labels = match self.checked(dataset.datatype())? {
-            DatatypeMessage::FixedPoint { .. } => dataset.read_numeric_as().map(Labels::Integers),
-            DatatypeMessage::FloatingPoint { .. } => dataset.read_numeric_as().map(Labels::Numbers),
-            _ => dataset.read_strings().map(Labels::Text),
+        self.fits_in_memory(indices.map_or(length as f64, |indices| indices.len() as f64))?;
+        let labels = match (self.checked(dataset.datatype())?, indices) {
+            (DatatypeMessage::FixedPoint { .. }, None) => dataset.read_raw().map(Labels::Integers),
+            (DatatypeMessage::FixedPoint { .. }, Some(indices)) => {
+                gather(&dataset, &[indices]).map(Labels::Integers)
+            }
+            (DatatypeMessage::FloatingPoint { .. }, None) => dataset.read_raw().map(Labels::Numbers),
+            (DatatypeMessage::FloatingPoint { .. }, Some(indices)) => {
+                gather(&dataset, &[indices]).map(Labels::Numbers)
+            }
+            (_, None) => dataset.read_strings().map(Labels::Text),
+            (_, Some(indices)) => {
+                let text = indices
+                    .iter()
+                    .map(|&index| dataset.read_strings_slice(&[index], &[1]).map(|text| text.concat()));
+                text.collect::<Result<_, _>>().map(Labels::Text)
+            }
         };
         Ok(Axis { name: name.into(), labels: self.checked(labels)? })
     }

@@ -9,7 +9,7 @@ use super::group::Group;
 use crate::Result;
 use crate::error::refuse;
 use crate::formats::{PatternFile, SavedWeights, Sources};
-use crate::plan::{Axis, Labels};
+use crate::{Axis, Labels};
 
 pub(super) fn write(root: &Group, Sources { patterns, nets, weights }: &Sources) -> H5Result<()> {
     if !patterns.is_empty() {

@@ -1,6 +1,9 @@
 //! A result as plain values: its groups, each with its attributes, axes and variables.
 
-use crate::plan::Axis;
+use rust_hdf5::H5Dataset;
+
+use super::gather::gather;
+use crate::Axis;
 
 /// One group of a result. A list of them has each parent before its children.
 #[derive(Clone, Debug, Default)]
@@ -57,16 +60,22 @@ macro_rules! values {
                 }
             }
 
-            /// A box of `dataset`, whose values are of this type.
-            pub(super) fn read_like(&self, dataset: &rust_hdf5::H5Dataset, starts: &[u64], counts: &[u64]) -> rust_hdf5::Result<Self> {
+                        /// The values of `dataset`, which are of this type, at every combination of the `chosen` indices.
+            pub(super) fn gather_like(&self, dataset: &H5Dataset, chosen: &[&[u64]]) -> rust_hdf5::Result<Self> {
                 match self {
-                    $(Self::$variant(_) if starts.is_empty() => dataset.read_raw().map(Self::$variant),
-                    Self::$variant(_) => dataset.read_slice(starts, counts).map(Self::$variant),)*
+                    $(Self::$variant(_) => gather(dataset, chosen).map(Self::$variant),)*
+                }
+            }
+
+            /// The same numbers in double precision.
+            pub fn into_f64(self) -> Vec<f64> {
+                match self {
+                    $(Self::$variant(values) => values.into_iter().map(|value| value as f64).collect(),)*
                 }
             }
         }
 
-        $(impl Element for $kind {
+$(impl Element for $kind {
             fn with_room(values: usize) -> Values {
                 Values::$variant(Vec::with_capacity(values))
             }

@@ -16,7 +16,7 @@ use super::part::Entry;
 use super::sources;
 use super::tree::{Element, Node};
 use crate::ensemble::Piece;
-use crate::plan::{Axis, Plan};
+use crate::{Axis, Plan};
 use crate::{Error, Result};
 
 type OutcomeValue = fn(&Outcome) -> u64;
@@ -107,6 +107,7 @@ pub(crate) struct ResultWriter<'a> {
     outcomes: Vec<Vec<OutcomeCounts>>,
     row: Vec<f64>,
     compressor: Option<Rc<Compressor>>,
+    root: Group,
     home: Home,
 }
 
@@ -137,20 +138,20 @@ impl<'a> ResultWriter<'a> {
         if compressor.is_none() {
             draft.reserve(plan.single_bytes() as u64);
         }
-        Self::new(plan, &root, compressor, Home::File(file, draft))
+        Self::new(plan, root, compressor, Home::File(file, draft))
     }
 
     pub fn in_memory(plan: &'a Plan) -> Result<Self> {
         let tree = SharedTree::new(vec![Node::default()].into());
         let (root, home) = (Group::Memory(tree.clone(), 0), Home::Memory(tree));
         Provenance::of(plan).write(plan, &root).map_err(|error| home.failure(error))?;
-        Self::new(plan, &root, None, home)
+        Self::new(plan, root, None, home)
     }
 
-    fn new(plan: &'a Plan, root: &Group, compressor: Option<Rc<Compressor>>, home: Home) -> Result<Self> {
-        let variables = lay_out(plan, root, compressor.clone()).map_err(|error| home.failure(error))?;
+    fn new(plan: &'a Plan, root: Group, compressor: Option<Rc<Compressor>>, home: Home) -> Result<Self> {
+        let variables = lay_out(plan, &root, compressor.clone()).map_err(|error| home.failure(error))?;
         let (summary, outcomes, row) = Default::default();
-        Ok(Self { plan, variables, summary, outcomes, row, compressor, home })
+        Ok(Self { plan, variables, summary, outcomes, row, compressor, root, home })
     }
 
     pub fn take(&mut self, entry: Entry) -> Result<()> {
@@ -226,7 +227,11 @@ impl<'a> ResultWriter<'a> {
         self.compressor
             .map_or(Ok(()), |compressor| compressor.finish())
             .map_err(|error| self.home.failure(error))?;
-        drop(self.variables);
+        let warnings = [self.plan.doubts(), &self.plan.outcome_warnings(&self.outcomes)].concat();
+        if !warnings.is_empty() {
+            self.root.set_text("warnings", &warnings.join("\n")).map_err(|error| self.home.failure(error))?;
+        }
+        drop((self.variables, self.root));
         match self.home {
             Home::File(mut file, draft) => {
                 file.close().map_err(|error| draft.failure(error))?;

@@ -1,6 +1,5 @@
 //! `.STR` start-up files, turned into experiments.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
@@ -330,9 +329,7 @@ impl Import {
         let files = Files { origin: Some(script.into()), ..Files::in_folder(home) };
         let plan =
             Plan::new(Experiment::parse(&text, script.display().to_string(), files)?, Options::default())?;
-        let draft = destination.open(&plan.inputs)?;
-        draft.file().write_all(text.as_bytes()).map_err(|error| draft.failure(error))?;
-        draft.publish()?;
+        destination.write(&plan.inputs, || Ok(text.into()))?;
         Ok(Self { notes: [notes, plan.warnings()].concat() })
     }
 }

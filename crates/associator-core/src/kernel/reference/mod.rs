@@ -1,5 +1,9 @@
 //! The model in plain scalar code, one replica at a time: the oracle for every other kernel.
 
+mod stepper;
+
+pub use stepper::{Shown, Stepper, stepper};
+
 use super::{Batch, Kernel, Training};
 use crate::measure::Measure;
 use crate::model::{Activation, NoiseKind, Presentation, Rule, Simulation, Test};
@@ -34,6 +38,7 @@ struct Draws {
 struct Trial<T> {
     input: Vec<T>,
     target: Vec<T>,
+    net: Vec<T>,
     output: Vec<T>,
     bit_errors: Vec<bool>,
 }
@@ -67,21 +72,20 @@ impl<'a, T: Real> Reference<'a, T> {
         &self,
         weights: &[Vec<T>],
         how: &Presentation,
-        pair: usize,
+        (clean_input, clean_target): (&[T], &[T]),
         draws: &mut Draws,
-        batch: &Batch<T>,
     ) -> Trial<T> {
-        let (clean_input, clean_target) = batch.sets[how.set].pair(0, pair);
         let input = with_noise(clean_input, &mut draws.input_noise, how.noise.kind, how.noise.input);
         let target = with_noise(clean_target, &mut draws.target_noise, how.noise.kind, how.noise.target);
-        let nets = weights
+        let net: Vec<T> = weights
             .iter()
-            .map(|row| row.iter().zip(&input).map(|(&w, &x)| w * x).sum::<T>() * T::of(self.unit));
+            .map(|row| row.iter().zip(&input).map(|(&w, &x)| w * x).sum::<T>() * T::of(self.unit))
+            .collect();
         let output: Vec<T> =
-            nets.zip(&mut draws.firing).map(|(net, firing)| activate(how, net, firing)).collect();
+            net.iter().zip(&mut draws.firing).map(|(&net, firing)| activate(how, net, firing)).collect();
         let cut = T::of(how.activation.cut(self.simulation.set(how)));
         let bit_errors = output.iter().zip(clean_target).map(|(&out, &t)| (out > cut) != (t > cut)).collect();
-        Trial { input, target, output, bit_errors }
+        Trial { input, target, net, output, bit_errors }
     }
 
     fn damaged(&self, Test { key, damage, .. }: &Test, replica: Key) -> Vec<Vec<T>> {
@@ -232,8 +236,8 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
             let mut pairs = Vec::new();
             draws.order.arrange(phase.order, self.simulation.set(&phase.presentation), &mut pairs);
             for pair in pairs {
-                let trial =
-                    self.present(&self.weights, &phase.presentation, pair as usize, &mut draws, batch);
+                let pair = batch.sets[phase.presentation.set].pair(0, pair as usize);
+                let trial = self.present(&self.weights, &phase.presentation, pair, &mut draws);
                 totals.add(&trial);
                 if training.stopping.learning != 0 {
                     self.learn(&trial, phase.rule, T::of(phase.lrate / self.unit));
@@ -266,7 +270,8 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         let mut draws = self.draws(test.key.and(epoch), batch.keys[0]);
         let mut totals = Totals::default();
         for pair in 0..pairs {
-            let trial = self.present(&self.tested, &test.presentation, pair, &mut draws, batch);
+            let clean = batch.sets[test.presentation.set].pair(0, pair);
+            let trial = self.present(&self.tested, &test.presentation, clean, &mut draws);
             totals.add(&trial);
             let mut alone = Totals::default();
             alone.add(&trial);

@@ -1,0 +1,177 @@
+//! The reference kernel, half a trial at a time, with settings that may change on the way.
+
+use super::{Draws, Reference, Totals, Trial};
+use crate::crew::Alone;
+use crate::kernel::{Batch, Kernel};
+use crate::measure::Measure;
+use crate::model::{Noise, Precision, Presentation, Simulation};
+use crate::random::Key;
+use crate::simd::{Cpu, Real};
+
+/// What one trial showed, and how the net answered.
+#[derive(Clone, Debug, Default)]
+pub struct Shown {
+    /// With any noise, and without the bias unit.
+    pub input: Vec<f64>,
+    /// Each output unit's net input.
+    pub net: Vec<f64>,
+    /// Its output.
+    pub output: Vec<f64>,
+    /// Its target, with any noise.
+    pub target: Vec<f64>,
+    /// `pss`, `ndp`, `nvl` and `vcor`.
+    pub measures: [f64; 4],
+}
+
+/// Replica 0 of a simulation. Called as a run would call it, it gives a run's values.
+pub trait Stepper {
+    /// What it runs now.
+    fn simulation(&self) -> &Simulation;
+
+    /// Goes on with other settings. The network and the number of phases must stay the same.
+    fn change(&mut self, simulation: Simulation);
+
+    /// Takes up a phase's settings, and starts its draws.
+    fn begin_phase(&mut self, phase: usize);
+
+    /// The pair of each trial of the next epoch.
+    fn arrange(&mut self) -> Vec<u32>;
+
+    /// Answers a training trial.
+    fn present(&mut self, pair: usize) -> Shown;
+
+    /// Changes the weights as the last training trial calls for.
+    fn learn(&mut self);
+
+    /// Answers without noise or learning. Training's draws are left alone.
+    fn test(&mut self, input: &[f64], target: &[f64]) -> Shown;
+
+    /// The clean input and target of one of the phase's pairs.
+    fn pair(&self, pair: usize) -> [Vec<f64>; 2];
+
+    /// The input after the last is the bias unit.
+    fn weight(&self, output: usize, input: usize) -> f64;
+}
+
+/// A net with its starting weights, at the start of the first phase.
+pub fn stepper(simulation: Simulation) -> Box<dyn Stepper> {
+    match simulation.precision {
+        Precision::F32 => Box::new(State::<f32>::new(simulation)),
+        Precision::F64 => Box::new(State::<f64>::new(simulation)),
+    }
+}
+
+struct State<T> {
+    simulation: Simulation,
+    batch: Batch<T>,
+    weights: Vec<Vec<T>>,
+    phase: usize,
+    draws: Draws,
+    test_draws: Draws,
+    unlearned: Option<Trial<T>>,
+}
+
+fn first_replica<T: Real>(simulation: &Simulation) -> Batch<T> {
+    let mut batch = Batch::new(simulation, Cpu::best(), 1, &Alone);
+    batch.advance(simulation, 0, 1);
+    batch
+}
+
+fn wide<T: Real>(values: &[T]) -> Vec<f64> {
+    values.iter().map(|value| value.wide()).collect()
+}
+
+impl<T: Real> State<T> {
+    fn new(simulation: Simulation) -> Self {
+        let (batch, mut kernel) = (first_replica(&simulation), Reference::<T>::new(&simulation, &[]));
+        kernel.start(&batch);
+        let [draws, test_draws] =
+            [simulation.phases[0].key, Key::test("")].map(|place| kernel.draws(place, batch.keys[0]));
+        Self { weights: kernel.weights, phase: 0, unlearned: None, batch, draws, test_draws, simulation }
+    }
+
+    fn how(&self) -> Presentation {
+        self.simulation.phases[self.phase].presentation
+    }
+
+    fn shown(&self, trial: &Trial<T>) -> Shown {
+        let mut totals = Totals::default();
+        totals.add(trial);
+        Shown {
+            input: wide(&trial.input[..self.simulation.network.inputs]),
+            net: wide(&trial.net),
+            output: wide(&trial.output),
+            target: wide(&trial.target),
+            measures: [Measure::Tss, Measure::Ndp, Measure::Nvl, Measure::Vcor]
+                .map(|measure| totals.measure(measure)),
+        }
+    }
+}
+
+impl<T: Real> Stepper for State<T> {
+    fn simulation(&self) -> &Simulation {
+        &self.simulation
+    }
+
+    fn change(&mut self, mut simulation: Simulation) {
+        let unit = self.simulation.weight_unit;
+        if simulation.weight_unit != unit && self.weights.iter().flatten().any(|weight| !weight.is_zero()) {
+            self.weights.iter_mut().flatten().for_each(|weight| *weight *= T::of(unit));
+            simulation.weight_unit = 1.0;
+        }
+        (self.batch, self.simulation) = (first_replica(&simulation), simulation);
+    }
+
+    fn begin_phase(&mut self, phase: usize) {
+        self.phase = phase;
+        self.draws = Reference::<T>::new(&self.simulation, &[])
+            .draws(self.simulation.phases[phase].key, self.batch.keys[0]);
+    }
+
+    fn arrange(&mut self) -> Vec<u32> {
+        let (phase, mut pairs) = (&self.simulation.phases[self.phase], Vec::new());
+        self.draws.order.arrange(phase.order, self.simulation.set(&phase.presentation), &mut pairs);
+        pairs
+    }
+
+    fn present(&mut self, pair: usize) -> Shown {
+        let (how, kernel) = (self.how(), Reference::new(&self.simulation, &[]));
+        let trial =
+            kernel.present(&self.weights, &how, self.batch.sets[how.set].pair(0, pair), &mut self.draws);
+        let shown = self.shown(&trial);
+        self.unlearned = Some(trial);
+        shown
+    }
+
+    fn learn(&mut self) {
+        let Some(trial) = self.unlearned.take() else { return };
+        let phase = &self.simulation.phases[self.phase];
+        let mut kernel =
+            Reference { weights: std::mem::take(&mut self.weights), ..Reference::new(&self.simulation, &[]) };
+        kernel.learn(&trial, phase.rule, T::of(phase.lrate / kernel.unit));
+        self.weights = kernel.weights;
+    }
+
+    fn test(&mut self, input: &[f64], target: &[f64]) -> Shown {
+        let how = Presentation { noise: Noise { input: 0.0, target: 0.0, ..self.how().noise }, ..self.how() };
+        let bias = self.simulation.network.bias.then_some(&1.0);
+        let input: Vec<T> = input.iter().chain(bias).map(|&value| T::of(value)).collect();
+        let target: Vec<T> = target.iter().map(|&value| T::of(value)).collect();
+        let trial = Reference::new(&self.simulation, &[]).present(
+            &self.weights,
+            &how,
+            (&input, &target),
+            &mut self.test_draws,
+        );
+        self.shown(&trial)
+    }
+
+    fn pair(&self, pair: usize) -> [Vec<f64>; 2] {
+        let (input, target) = self.batch.sets[self.how().set].pair(0, pair);
+        [wide(&input[..self.simulation.network.inputs]), wide(target)]
+    }
+
+    fn weight(&self, output: usize, input: usize) -> f64 {
+        (self.weights[output][input] * T::of(self.simulation.weight_unit)).wide()
+    }
+}

@@ -1,0 +1,78 @@
+//! What a figure shows, as plain numbers and words.
+
+pub struct Chart {
+    pub title: String,
+    /// Sentences that say what the values are, and what is left out.
+    pub notes: Vec<String>,
+    pub body: Body,
+}
+
+pub enum Body {
+    Curves(Curves),
+    Maps(Maps),
+}
+
+pub struct Curves {
+    pub x_title: String,
+    /// The names at 0, 1, 2..., if x is not a quantity.
+    pub categories: Vec<String>,
+    pub is_x_whole: bool,
+    pub log_x: bool,
+    /// The x at which a phase gives way to the next.
+    pub phase_ends: Vec<f64>,
+    pub legend_title: String,
+    pub legend: Vec<String>,
+    /// Whether the lines are values of one quantity, in order.
+    pub is_ordered: bool,
+    /// What the band is, if there is one.
+    pub band: Option<String>,
+    pub panels: Vec<Panel>,
+    /// Panels in a row, if their dimensions suggest a number.
+    pub columns: usize,
+}
+
+/// Panels with one `y_title` have one y axis.
+pub struct Panel {
+    pub title: String,
+    pub y_title: String,
+    pub log_y: bool,
+    pub lines: Vec<Line>,
+}
+
+pub struct Line {
+    /// Its place in the legend.
+    pub style: usize,
+    /// In order of x. The line breaks where the value is NaN.
+    pub points: Vec<Point>,
+    /// Each x at which it has no value because replicas diverged; along epochs, only the first.
+    pub diverged: Vec<f64>,
+    /// Whether it was on its way to diverging, and so has no say in the y axis.
+    pub explodes: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Point {
+    pub x: f64,
+    pub value: f64,
+    /// NaN where there is none.
+    pub band: [f64; 2],
+    pub theory: f64,
+}
+
+pub struct Maps {
+    /// Of the rows and of the columns.
+    pub titles: [String; 2],
+    pub labels: [Vec<String>; 2],
+    pub value_title: String,
+    /// Whether the last column is the biases.
+    pub has_biases: bool,
+    pub panels: Vec<Map>,
+    pub columns: usize,
+}
+
+pub struct Map {
+    pub title: String,
+    /// `[row][column]`
+    pub values: Vec<f64>,
+    pub has_diverged: bool,
+}

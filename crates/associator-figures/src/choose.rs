@@ -1,0 +1,144 @@
+//! Which figures suit a result.
+
+use associator::{Error, Result};
+
+use crate::Request;
+use crate::contents::{Contents, Variable};
+
+/// Fewer points than this make no curve.
+pub const LEAST_POINTS: u64 = 3;
+/// The most variables in a figure that was not asked for.
+const MOST_VARIABLES: usize = 6;
+/// Each unit of a test gets a curve if there are no more patterns and units than this.
+const FOLLOWED: [u64; 2] = [4, 12];
+
+/// `request`, with the best figure's variables if it names none.
+pub fn complete(contents: &Contents, request: &Request) -> Result<Request> {
+    if !request.variables.is_empty() {
+        return Ok(request.clone());
+    }
+    let named = request
+        .x
+        .iter()
+        .chain(&request.lines)
+        .chain(&request.panels)
+        .chain(request.at.iter().map(|(name, _)| name));
+    let named: Vec<&String> = named.collect();
+    // The best one that has every dimension that was named.
+    let suits = |figure: &Request| {
+        let Ok(first) = contents.variable(&figure.variables[0]) else { return false };
+        named.iter().all(|name| {
+            first.length(name) > 0 || !["epoch", "pattern", "output", "input"].contains(&name.as_str())
+        })
+    };
+    let figures = figures(contents);
+    let Some(best) = figures.iter().find(|figure| suits(figure)).or(figures.first()) else {
+        let path = contents.result.path().display();
+        return Err(Error::Input(format!(
+            "{path} holds no curve, sweep, pattern or weights to plot; `associator show` prints it"
+        )));
+    };
+    Ok(Request {
+        variables: best.variables.clone(),
+        x: request.x.clone().or(best.x.clone()),
+        ..request.clone()
+    })
+}
+
+/// Every figure worth drawing, the best first.
+pub fn figures(contents: &Contents) -> Vec<Request> {
+    let those = |test: &dyn Fn(&Variable) -> bool| {
+        contents.variables.iter().filter(|variable| test(variable)).collect::<Vec<_>>()
+    };
+    let request = |variables: &[&Variable], x: Option<&str>| Request {
+        variables: variables.iter().take(MOST_VARIABLES).map(|variable| variable.path.clone()).collect(),
+        x: x.map(String::from),
+        ..Request::default()
+    };
+    let is_curve = |variable: &Variable| variable.length("epoch") >= LEAST_POINTS;
+    let measures = those(&|variable| variable.rank() == 0 && variable.length("epoch") > 0);
+    let mut names: Vec<&str> = Vec::new();
+    for variable in &measures {
+        if !names.contains(&variable.name()) {
+            names.push(variable.name());
+        }
+    }
+
+    let mut learning = Vec::new();
+    for name in &names {
+        let curves: Vec<_> = measures
+            .iter()
+            .copied()
+            .filter(|variable| variable.name() == *name && is_curve(variable))
+            .collect();
+        // Several tests are there to be compared with one another, on a scale that training need not share.
+        let (training, tests): (Vec<_>, Vec<_>) =
+            curves.iter().partition(|variable| variable.group() == "train");
+        let parts = if tests.len() > 1 { vec![tests, training] } else { vec![curves] };
+        learning.extend(parts.iter().map(|part| request(part, Some("epoch"))));
+    }
+
+    let mut swept = Vec::new();
+    let along = sweep_axis(contents);
+    let is_capacity = matches!(along, Some("load" | "count"));
+    if along.is_some() {
+        let has_tests = measures.iter().any(|variable| variable.group() != "train");
+        let mut ends: Vec<_> =
+            measures.iter().copied().filter(|variable| (variable.group() != "train") == has_tests).collect();
+        let mut properties =
+            those(&|variable| variable.group() == "analysis" && variable.name() != "undecided");
+        if is_capacity && !properties.is_empty() {
+            let best = properties.iter().position(|variable| variable.has_theory).unwrap_or(0);
+            let leading =
+                [properties.remove(best)].into_iter().chain((!ends.is_empty()).then(|| ends.remove(0)));
+            swept.push(request(&leading.collect::<Vec<_>>(), along));
+        }
+        if ends.iter().all(|variable| variable.group() == ends[0].group()) {
+            swept.push(request(&ends, along));
+        } else {
+            let of =
+                |name| ends.iter().copied().filter(|variable| variable.name() == name).collect::<Vec<_>>();
+            swept.extend(names.iter().map(|&name| request(&of(name), along)));
+        }
+        swept.push(request(&properties, along));
+    }
+
+    let (mut followed, mut details) = (Vec::new(), Vec::new());
+    for variable in those(&|variable| variable.name() == "activation") {
+        if is_curve(variable)
+            && variable.length("pattern") <= FOLLOWED[0]
+            && variable.length("output") <= FOLLOWED[1]
+        {
+            followed.push(request(&[variable], Some("epoch")));
+        }
+        details.push(request(&[variable], None));
+    }
+    let mut patterns = those(&|variable| variable.name().starts_with("pattern_"));
+    patterns.dedup_by(|later, first| later.group() == first.group());
+    for variable in patterns.into_iter().filter(|variable| variable.length("pattern") > 1) {
+        let is_followed = is_curve(variable) && variable.length("pattern") <= 20;
+        details.push(request(&[variable], Some(if is_followed { "epoch" } else { "pattern" })));
+    }
+    let weights = vec![request(&those(&|variable| variable.path == "network/weights"), None)];
+
+    let has_many_conditions = contents.sweep.iter().any(|axis| axis.length() > 8);
+    let (first, second) = if is_capacity || has_many_conditions || contents.sweeps_epochs {
+        (swept, learning)
+    } else {
+        (learning, swept)
+    };
+    let (early, late) =
+        if contents.sweep.is_empty() { (followed, Vec::new()) } else { (Vec::new(), followed) };
+    let mut figures = [early, first, second, weights, late, details].concat();
+    figures.retain(|figure| !figure.variables.is_empty());
+    figures
+}
+
+/// The swept dimension that best serves as an x axis: a load, or else the longest quantity.
+pub fn sweep_axis<'a>(contents: &'a Contents) -> Option<&'a str> {
+    let varied = contents.sweep.iter().filter(|axis| axis.length() > 1);
+    let best = varied.max_by_key(|axis| {
+        (matches!(axis.name.as_str(), "load" | "count"), axis.number(0).is_some(), axis.length())
+    });
+    best.map(|axis| axis.name.as_str())
+}

@@ -1,0 +1,117 @@
+//! What a result holds that can be drawn.
+
+use associator::toml::Table;
+use associator::wording::suggestion;
+use associator::{Axis, Error, Result, ResultFile};
+
+pub struct Contents<'a> {
+    pub result: &'a ResultFile,
+    pub name: String,
+    pub replicas: u64,
+    pub sweep: Vec<Axis>,
+    pub variables: Vec<Variable>,
+    /// For each condition, whether any replica diverged.
+    pub diverged: Vec<bool>,
+    /// The last epoch of every phase but the last; empty if a sweep changes them.
+    pub phase_ends: Vec<f64>,
+    /// Whether conditions may end at different epochs.
+    pub sweeps_epochs: bool,
+}
+
+/// A per-replica variable together with its summaries, whichever of them are there.
+pub struct Variable {
+    pub path: String,
+    /// The names and lengths of its axes after the sweep's and `replica`.
+    pub inner: Vec<(String, u64)>,
+    pub has_mean: bool,
+    pub has_theory: bool,
+    /// The replicas whose own values are there.
+    pub kept: u64,
+}
+
+impl Variable {
+    pub fn group(&self) -> &str {
+        self.path.rsplit_once('/').map_or("", |(group, _)| group)
+    }
+
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Whether it lies from 0 to 1. One replica's is often just 0 or 1.
+    pub fn is_share(&self) -> bool {
+        ["_correct", "bit_error", "accuracy", "separable", "undecided", "reached_ecrit", "diverged"]
+            .iter()
+            .any(|ending| self.path.ends_with(ending))
+    }
+
+    /// 0 if it has no such axis.
+    pub fn length(&self, axis: &str) -> u64 {
+        self.inner.iter().find(|(name, _)| name == axis).map_or(0, |&(_, length)| length)
+    }
+
+    /// The axes after any `epoch`: 0 for a measure, 1 for each pattern's, 2 for a matrix.
+    pub fn rank(&self) -> usize {
+        self.inner.iter().filter(|(name, _)| name != "epoch").count()
+    }
+}
+
+impl<'a> Contents<'a> {
+    pub fn of(result: &'a ResultFile) -> Result<Self> {
+        let divergence = result.variable("outcome/diverged_mean")?;
+        let (phases, sweep) =
+            divergence.axes.split_last().ok_or_else(|| Error::Input("the result has no phases".into()))?;
+        let paths = result.paths()?;
+        let has = |path: &str| paths.iter().any(|known| known == path);
+        let mut variables: Vec<Variable> = Vec::new();
+        for stored in paths.iter().filter(|path| path.contains('/') && !path.starts_with("patterns/")) {
+            let is_weights = matches!(stored.as_str(), "network/weights" | "network/bias");
+            let Some(path) = stored.strip_suffix("_mean").or(is_weights.then_some(stored)) else { continue };
+            if variables.last().is_some_and(|last| last.path == path) {
+                continue;
+            }
+            let mut inner = result.dimensions(if has(path) { path } else { stored })?.split_off(sweep.len());
+            let kept = if has(path) { inner.remove(0).1 } else { 0 };
+            let [has_mean, has_theory] = ["mean", "theory"].map(|suffix| has(&format!("{path}_{suffix}")));
+            variables.push(Variable { path: path.into(), inner, has_mean, has_theory, kept });
+        }
+        let experiment: Table = result.attribute("experiment")?.parse().unwrap_or_default();
+        let swept = experiment.get("sweep").and_then(|sweep| sweep.as_table());
+        let sweeps_epochs = swept.is_some_and(|swept| swept.keys().any(|key| key.ends_with(".epochs")));
+        let training =
+            experiment.get("train").and_then(|phases| phases.as_array()).filter(|_| !sweeps_epochs);
+        let ends = training.into_iter().flatten().scan(0.0, |end, phase| {
+            *end += phase.get("epochs")?.as_integer()? as f64;
+            Some(*end)
+        });
+        Ok(Self {
+            result,
+            name: result.path().file_stem().unwrap_or_default().to_string_lossy().into(),
+            replicas: result.replicas()?,
+            diverged: divergence
+                .read()?
+                .chunks(phases.length() as usize)
+                .map(|shares| shares.iter().any(|&share| share > 0.0))
+                .collect(),
+            phase_ends: ends.take(phases.length() as usize - 1).collect(),
+            sweep: sweep.into(),
+            variables,
+            sweeps_epochs,
+        })
+    }
+
+    /// The variable at `path`, or the first in the group of that name.
+    pub fn variable(&self, path: &str) -> Result<&Variable> {
+        let path = path.trim_matches('/');
+        let bare =
+            ["_mean", "_sd", "_theory"].iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(path);
+        let found = self
+            .variables
+            .iter()
+            .find(|variable| variable.path == bare || variable.path.starts_with(&format!("{path}/")));
+        found.ok_or_else(|| {
+            let hint = suggestion(path, self.variables.iter().map(|variable| variable.path.as_str()));
+            Error::Input(format!("{} has no `{path}` to plot; {hint}", self.result.path().display()))
+        })
+    }
+}

@@ -1,0 +1,366 @@
+//! Variables as lines in panels.
+
+use associator::wording::{grouped, list};
+use associator::{Axis, Error, Result, quantile};
+
+use super::selection::{Selection, VARIABLE, check_names, label};
+use crate::chart::{Body, Chart, Curves, Line, Panel, Point};
+use crate::choose::{LEAST_POINTS, sweep_axis};
+use crate::contents::{Contents, Variable};
+use crate::{Band, Request};
+
+/// More points than this cannot be told apart, nor more names read.
+const MOST_POINTS: u64 = 1500;
+const MOST_CATEGORIES: u64 = 48;
+/// Up to the first number all lines are drawn; of more, the second number.
+const MOST_LINES: [u64; 2] = [20, 9];
+const MOST_PANELS: u64 = 12;
+/// The most single values read for quantiles.
+const MOST_RANKED: u64 = 4_000_000;
+
+/// The dimensions along x, of the lines, and of the panels.
+struct Roles {
+    x: String,
+    lines: Vec<String>,
+    panels: Vec<String>,
+}
+
+pub fn chart(contents: &Contents, variables: &[&Variable], request: &Request) -> Result<Chart> {
+    let select = |&variable| Selection::new(contents, variable, request);
+    let mut selections = variables.iter().map(select).collect::<Result<Vec<_>>>()?;
+    check_names(request, &selections)?;
+    let roles = Roles::settle(contents, &mut selections, request)?;
+    let band = request.band.unwrap_or(if roles.x == "epoch" && !variables[0].is_share() {
+        Band::Sd
+    } else {
+        Band::Se
+    });
+
+    let named = |name: fn(&Variable) -> &str| {
+        let mut names: Vec<&str> = variables.iter().map(|variable| name(variable)).collect();
+        names.dedup();
+        names
+    };
+    let (names, groups) = (named(Variable::name), named(Variable::group));
+    let curves = Curves {
+        phase_ends: if roles.x == "epoch" { contents.phase_ends.clone() } else { Vec::new() },
+        legend_title: list(roles.lines.iter().filter(|name| *name != VARIABLE)),
+        columns: roles
+            .panels
+            .iter()
+            .map(|name| selections[0].count(name) as usize)
+            .rfind(|&count| count > 1)
+            .filter(|_| roles.panels.len() > 1)
+            .unwrap_or(0),
+        x_title: roles.x.clone(),
+        categories: Vec::new(),
+        is_x_whole: true,
+        log_x: false,
+        legend: Vec::new(),
+        is_ordered: false,
+        band: None,
+        panels: Vec::new(),
+    };
+    let mut builder = Builder {
+        contents,
+        request,
+        roles: &roles,
+        band,
+        curves,
+        notes: Vec::new(),
+        variables: variables.len() as u64,
+        names_differ: names.len() > 1,
+        groups_differ: groups.len() > 1,
+    };
+    selections.iter_mut().try_for_each(|selection| builder.add(selection))?;
+    builder.choose_scales();
+
+    let what = if groups.len() == 1 && groups[0] != "network" {
+        format!("{} {}", groups[0], list(names))
+    } else {
+        list(names)
+    };
+    Ok(Chart {
+        title: format!("{what} by {}", roles.x),
+        notes: builder.notes,
+        body: Body::Curves(builder.curves),
+    })
+}
+
+impl Roles {
+    /// Finds a place for every dimension that the request leaves open.
+    fn settle(contents: &Contents, selections: &mut [Selection], request: &Request) -> Result<Self> {
+        let first = &selections[0];
+        let is_grouped = |name: &str| request.lines.iter().chain(&request.panels).any(|other| other == name);
+        let is_free = |name: &&str| first.count(name) > 1 && !is_grouped(name);
+        let x = request.x.as_deref().filter(|&name| first.count(name) > 1 || first.varied().next().is_none());
+        let x = x
+            .or(Some("epoch").filter(|name| is_free(name) && first.count(name) >= LEAST_POINTS))
+            .or(sweep_axis(contents).filter(is_free))
+            .or(first.varied().filter(|&name| name != "epoch").find(is_free))
+            .or(first.place("epoch").map(|_| "epoch").filter(|name| !is_grouped(name)));
+        let Some(x) = x.map(String::from) else {
+            return Err(Error::Input(format!(
+                "{} has no dimension left for the x axis; `associator show` prints it",
+                first.variable.path
+            )));
+        };
+        if let Some(other) = selections.iter().find(|selection| selection.place(&x).is_none()) {
+            return Err(Error::Input(format!(
+                "{} has no dimension `{x}` for the x axis; choose another with --x",
+                other.variable.path
+            )));
+        }
+        if x != "epoch" && !is_grouped("epoch") {
+            selections.iter_mut().for_each(Selection::end_at_last_epoch);
+        }
+
+        let (mut lines, mut panels) = (request.lines.clone(), request.panels.clone());
+        let mut free: Vec<String> = Vec::new();
+        for name in
+            selections.iter().flat_map(Selection::varied).filter(|&name| name != x && !is_grouped(name))
+        {
+            if !free.iter().any(|known| known == name) {
+                free.push(name.into());
+            }
+        }
+        if lines.is_empty() && !free.is_empty() {
+            // Capacity curves are compared across sizes.
+            lines.push(free.remove(free.iter().position(|name| name == "inputs").unwrap_or(free.len() - 1)));
+        }
+        if selections.len() > 1 && !is_grouped(VARIABLE) {
+            let is_one_measure =
+                selections.iter().all(|selection| selection.variable.name() == selections[0].variable.name());
+            if lines.is_empty() && is_one_measure { &mut lines } else { &mut panels }
+                .insert(0, VARIABLE.into());
+        }
+        panels.extend(free);
+        Ok(Self { x, lines, panels })
+    }
+}
+
+struct Builder<'a> {
+    contents: &'a Contents<'a>,
+    request: &'a Request,
+    roles: &'a Roles,
+    band: Band,
+    curves: Curves,
+    notes: Vec<String>,
+    variables: u64,
+    names_differ: bool,
+    groups_differ: bool,
+}
+
+impl Builder<'_> {
+    /// Leaves `selection` with no more than can be seen. Returns the place of x among its dimensions.
+    fn thin(&mut self, selection: &mut Selection) -> Result<usize> {
+        let Roles { x, lines, panels } = self.roles;
+        let share =
+            |names: &[String]| if names.iter().any(|name| name == VARIABLE) { self.variables } else { 1 };
+        let all_lines: f64 = lines.iter().map(|name| selection.count(name).max(1) as f64).product();
+        let most = MOST_LINES[usize::from(all_lines * share(lines) as f64 > MOST_LINES[0] as f64)];
+        selection.thin_together(lines, (most / share(lines)).max(1), &mut self.notes);
+        selection.thin_together(panels, (MOST_PANELS / share(panels)).max(1), &mut self.notes);
+        let along = selection.place(x).expect("every variable has x");
+        let is_named = !is_quantity(&self.contents.result.axis(selection.variable.group(), x, Some(&[0]))?);
+        let is_geometric = self.request.log.is_some_and(|[x, _]| x);
+        self.notes.extend(
+            selection.dimensions[along]
+                .thin(if is_named { MOST_CATEGORIES } else { MOST_POINTS }, is_geometric),
+        );
+        Ok(along)
+    }
+
+    fn add(&mut self, selection: &mut Selection) -> Result<()> {
+        let (along, roles) = (self.thin(selection)?, self.roles);
+        let (axes, values, variable) =
+            (selection.axes()?, selection.read(selection.centre())?, selection.variable);
+        let is_mean = !selection.centre().is_empty();
+        let theory = (variable.has_theory && is_mean).then(|| selection.read("_theory")).transpose()?;
+        let bands = if is_mean { self.bands(selection, &values)? } else { Vec::new() };
+        let xs: Vec<f64> = (0..axes[along].length()).map(|place| self.x(&axes[along], place)).collect();
+        self.notes.extend(
+            selection.notes(&axes, &[std::slice::from_ref(&roles.x), &roles.lines, &roles.panels].concat()),
+        );
+        if let [name] = &roles.lines[..] {
+            self.curves.is_ordered = selection.place(name).is_some_and(|place| is_quantity(&axes[place]));
+        }
+
+        let variable_label = match (self.groups_differ, self.names_differ) {
+            (true, true) => variable.path.as_str(),
+            (true, false) => variable.group(),
+            (false, _) => variable.name(),
+        };
+        let describe = |names: &[String], places: &[u64], with_names: bool| {
+            list(names.iter().filter_map(|name| match selection.place(name) {
+                Some(axis) if with_names => Some(format!("{name} = {}", label(&axes[axis], places[axis]))),
+                Some(axis) => Some(label(&axes[axis], places[axis])),
+                None => (name == VARIABLE).then(|| variable_label.into()),
+            }))
+        };
+        let shares_panels = roles.lines.iter().any(|name| name == VARIABLE);
+        for mut places in selection.combinations(&[&roles.panels[..], &roles.lines].concat()) {
+            let has_diverged =
+                |places: &[u64]| selection.has_diverged(places) && variable.group() != "analysis";
+            let style = place_of(&mut self.curves.legend, describe(&roles.lines, &places, false));
+            let mut line = Line { style, points: Vec::new(), diverged: Vec::new(), explodes: false };
+            for (place, &x) in (0..).zip(&xs) {
+                places[along] = place;
+                let offset = selection.offset(&places, &values);
+                let theory = theory.as_ref().map_or(f64::NAN, |theory| theory[offset]);
+                line.points.push(Point {
+                    x,
+                    value: values[offset],
+                    band: bands.get(offset).copied().unwrap_or([f64::NAN; 2]),
+                    theory,
+                });
+                line.diverged.extend((values[offset].is_nan() && has_diverged(&places)).then_some(x));
+            }
+            if roles.x == "epoch" {
+                // Earlier gaps are epochs that only other conditions recorded.
+                let end = line
+                    .points
+                    .iter()
+                    .rfind(|point| !point.value.is_nan())
+                    .map_or(f64::NEG_INFINITY, |point| point.x);
+                line.diverged = line.diverged.iter().copied().find(|&x| x > end).into_iter().collect();
+                line.explodes = !line.diverged.is_empty();
+                line.points.retain(|point| !point.value.is_nan());
+            }
+            line.points.sort_by(|a, b| a.x.total_cmp(&b.x));
+
+            let title = describe(&roles.panels, &places, true);
+            let y_title = if shares_panels && self.names_differ { "value" } else { variable.name() };
+            let panels = &mut self.curves.panels;
+            match panels.iter_mut().find(|panel| panel.title == title) {
+                Some(panel) => panel.lines.push(line),
+                None => {
+                    panels.push(Panel { title, y_title: y_title.into(), log_y: false, lines: vec![line] })
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn x(&mut self, axis: &Axis, place: u64) -> f64 {
+        match axis.number(place).filter(|_| is_quantity(axis)) {
+            Some(x) => {
+                self.curves.is_x_whole &= x.fract() == 0.0;
+                x
+            }
+            // Pairs may share a name.
+            None if axis.name == "pattern" && self.variables == 1 => {
+                self.curves.categories.push(axis.label(place));
+                place as f64
+            }
+            None => place_of(&mut self.curves.categories, axis.label(place)) as f64,
+        }
+    }
+
+    /// The band around each of `means`, or none.
+    fn bands(&mut self, selection: &Selection, means: &[f64]) -> Result<Vec<[f64; 2]>> {
+        let replicas = self.contents.replicas;
+        let (scale, title) = match self.band {
+            _ if replicas == 1 => return Ok(Vec::new()),
+            Band::None => return Ok(Vec::new()),
+            Band::Sd => (1.0, "± 1 sd"),
+            Band::Se => (1.0 / (replicas as f64).sqrt(), "± 1 standard error"),
+            Band::Quantiles => return self.quantiles(selection, means.len()),
+        };
+        self.curves.band = Some(title.into());
+        let (lowest, highest) = if selection.variable.is_share() { (0.0, 1.0) } else { (f64::MIN, f64::MAX) };
+        Ok(means
+            .iter()
+            .zip(selection.read("_sd")?)
+            .map(|(mean, sd)| [mean - scale * sd, mean + scale * sd].map(|edge| edge.clamp(lowest, highest)))
+            .collect())
+    }
+
+    fn quantiles(&mut self, selection: &Selection, points: usize) -> Result<Vec<[f64; 2]>> {
+        let (variable, inner) = (selection.variable, selection.inner_size());
+        if variable.kept < 2 {
+            return Err(Error::Input(format!(
+                "--band quantiles: the result keeps {} of {}'s replicas; use sd or se",
+                variable.kept, variable.path
+            )));
+        }
+        let stored: u64 = variable.inner.iter().map(|(_, length)| length).product();
+        let ranked = variable.kept.min((MOST_RANKED / (points as u64).max(stored / 8)).max(20)) as usize;
+        if (ranked as u64) < self.contents.replicas {
+            self.notes.push(format!("Quantiles are of the first {} replicas.", grouped(ranked as u64)));
+        }
+        self.curves.band = Some("5% to 95%".into());
+        let singles = selection.read_replicas(ranked as u64)?;
+        let band = |point: usize| {
+            let mut sample: Vec<f64> = singles[point / inner * ranked * inner + point % inner..]
+                .iter()
+                .step_by(inner)
+                .take(ranked)
+                .copied()
+                .collect();
+            [0.05, 0.95].map(|share| quantile(&mut sample, share))
+        };
+        Ok((0..points).map(band).collect())
+    }
+
+    /// An axis is logarithmic if it was asked to be, or if its values are spread as a ratio's are.
+    fn choose_scales(&mut self) {
+        let curves = &mut self.curves;
+        let lines = || curves.panels.iter().flat_map(|panel| &panel.lines);
+        let longest = lines().max_by_key(|line| line.points.len()).map_or(&[][..], |line| &line.points);
+        let xs: Vec<f64> =
+            longest.iter().map(|point| point.x).filter(|&x| x > 0.0 || self.roles.x != "epoch").collect();
+        let is_geometric = xs.len() >= 4
+            && xs[0] > 0.0
+            && xs[xs.len() - 1] >= 30.0 * xs[0]
+            && xs[xs.len() / 2] < 0.2 * xs[xs.len() - 1];
+        let log_x = curves.categories.is_empty() && self.request.log.map_or(is_geometric, |[x, _]| x);
+
+        let log_y = |title: &str| {
+            let lines =
+                curves.panels.iter().filter(|panel| panel.y_title == title).flat_map(|panel| &panel.lines);
+            let values =
+                lines.filter(|line| !line.explodes).flat_map(|line| &line.points).map(|point| point.value);
+            let (low, high) = values
+                .filter(|&value| value > 0.0)
+                .fold((f64::INFINITY, 0f64), |(low, high), value| (low.min(value), high.max(value)));
+            let is_error = ["tss", "mse", "pattern_pss", "pattern_mse", "weight_distance"].contains(&title);
+            let is_wide = high > low * if self.roles.x == "epoch" { 1e2 } else { 1e5 };
+            self.request.log.map_or(is_error && is_wide, |[_, y]| y)
+        };
+        let log_y: Vec<bool> = curves.panels.iter().map(|panel| log_y(&panel.y_title)).collect();
+        curves.log_x = log_x;
+        for (panel, log_y) in curves.panels.iter_mut().zip(log_y) {
+            panel.log_y = log_y;
+            let has = |test: fn(&Point) -> bool| panel.lines.iter().flat_map(|line| &line.points).any(test);
+            let notes = [
+                (
+                    log_x && has(|point| point.x <= 0.0),
+                    format!("The logarithmic axis leaves out {} 0.", self.roles.x),
+                ),
+                (
+                    log_y && has(|point| point.value == 0.0),
+                    "Zeros lie on the foot of the logarithmic axis.".into(),
+                ),
+                (
+                    log_y && has(|point| point.value < 0.0),
+                    "The logarithmic axis leaves out negative values.".into(),
+                ),
+            ];
+            self.notes.extend(notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)));
+        }
+    }
+}
+
+/// Units are numbered, but their numbers measure nothing.
+fn is_quantity(axis: &Axis) -> bool {
+    axis.number(0).is_some() && !["input", "output", "phase"].contains(&axis.name.as_str())
+}
+
+/// The place of `name` in `names`, which gains it if need be.
+fn place_of(names: &mut Vec<String>, name: String) -> usize {
+    names.iter().position(|known| *known == name).unwrap_or_else(|| {
+        names.push(name);
+        names.len() - 1
+    })
+}

@@ -1,0 +1,81 @@
+//! A matrix, of weights or of outputs, as heat maps.
+
+use associator::Result;
+use associator::wording::list;
+
+use super::selection::{Selection, check_names, label};
+use crate::Request;
+use crate::chart::{Body, Chart, Map, Maps};
+use crate::contents::{Contents, Variable};
+
+const MOST_PANELS: u64 = 6;
+/// The most rows and columns of a map that is alone, and of one among others.
+const MOST_CELLS: [u64; 2] = [100, 48];
+
+pub fn chart(contents: &Contents, variable: &Variable, request: &Request) -> Result<Chart> {
+    let mut selection = Selection::new(contents, variable, request)?;
+    check_names(request, std::slice::from_ref(&selection))?;
+    let (panels, mut notes) = narrow(&mut selection, request);
+    let axes = selection.axes()?;
+    let sides = [axes.len() - 2, axes.len() - 1];
+    let titles = sides.map(|side| axes[side].name.clone());
+    notes.splice(..0, selection.notes(&axes, &[&panels[..], &titles].concat()));
+    let mut labels =
+        sides.map(|side| (0..axes[side].length()).map(|place| axes[side].label(place)).collect::<Vec<_>>());
+
+    // The biases have the weights' dimensions but the last, so they are narrowed alike.
+    let biases = contents.variable("network/bias").ok().filter(|_| variable.path == "network/weights");
+    let mut biases = biases.map(|biases| Selection::new(contents, biases, request)).transpose()?;
+    if let Some(biases) = &mut biases {
+        narrow(biases, request);
+        labels[1].push("bias".into());
+    }
+    let parts = [Some(&selection), biases.as_ref()].into_iter().flatten();
+    let parts = parts.map(|part| Ok((part, part.read(part.centre())?))).collect::<Result<Vec<_>>>()?;
+
+    let map = |mut places: Vec<u64>| {
+        let named = panels.iter().filter_map(|name| selection.place(name));
+        let title =
+            list(named.map(|axis| format!("{} = {}", axes[axis].name, label(&axes[axis], places[axis]))));
+        let mut values = Vec::new();
+        for row in 0..axes[sides[0]].length() {
+            for ((part, stored), columns) in parts.iter().zip([axes[sides[1]].length(), 1]) {
+                values.extend((0..columns).map(|column| {
+                    (places[sides[0]], places[sides[1]]) = (row, column);
+                    stored[part.offset(&places, stored)]
+                }));
+            }
+        }
+        Map {
+            title,
+            has_diverged: selection.has_diverged(&places) && values.iter().all(|value| value.is_nan()),
+            values,
+        }
+    };
+    let is_weights = variable.group() == "network";
+    let maps = Maps {
+        value_title: if is_weights { "weight" } else { "output" }.into(),
+        has_biases: biases.is_some(),
+        columns: panels.last().filter(|_| panels.len() > 1).map_or(0, |name| selection.count(name) as usize),
+        panels: selection.combinations(&panels).into_iter().map(map).collect(),
+        titles,
+        labels,
+    };
+    let title = if is_weights { "weights".into() } else { format!("{} outputs", variable.group()) };
+    Ok(Chart { title, notes, body: Body::Maps(maps) })
+}
+
+/// Leaves `selection` with no more than can be seen. Returns the dimensions of the panels, and notes.
+fn narrow(selection: &mut Selection, request: &Request) -> (Vec<String>, Vec<String>) {
+    let is_side = |name: &str| ["pattern", "output", "input"].contains(&name);
+    if !request.panels.iter().any(|name| name == "epoch") {
+        selection.end_at_last_epoch();
+    }
+    let (panels, mut notes): (Vec<String>, _) =
+        (selection.varied().filter(|name| !is_side(name)).map(String::from).collect(), Vec::new());
+    selection.thin_together(&panels, MOST_PANELS, &mut notes);
+    for side in selection.dimensions.iter_mut().filter(|dimension| is_side(&dimension.name)) {
+        notes.extend(side.thin(MOST_CELLS[usize::from(!panels.is_empty())], false));
+    }
+    (panels, notes)
+}

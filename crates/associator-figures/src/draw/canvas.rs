@@ -1,0 +1,170 @@
+//! The page: a title, a grid of panels with something beside it, and notes below. Lengths are in CSS pixels.
+
+use associator::wording::printable;
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::chart::Chart;
+
+pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+pub type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+
+pub const INK: RGBColor = RGBColor(34, 34, 34);
+pub const FAINT_INK: RGBColor = RGBColor(85, 85, 85);
+/// The size of tick labels and notes, and of axis and panel titles.
+pub const SMALL: f64 = 11.0;
+pub const NORMAL: f64 = 12.0;
+const LARGE: f64 = 14.0;
+const MARGIN: f64 = 12.0;
+const NOTE_HEIGHT: f64 = 15.0;
+/// `plotters` places things on whole units, so its units are made small.
+const UNITS: f64 = 10.0;
+
+pub fn units(pixels: f64) -> i32 {
+    (pixels * UNITS).round() as i32
+}
+
+pub fn at(x: f64, y: f64) -> (i32, i32) {
+    (units(x), units(y))
+}
+
+pub fn stroke(colour: impl Color, width: f64) -> ShapeStyle {
+    colour.stroke_width(units(width) as u32)
+}
+
+pub fn font(size: f64, colour: &RGBColor) -> TextStyle<'static> {
+    // The back end divides every size by 1.24.
+    ("DejaVu Sans, Verdana, sans-serif", 1.24 * size * UNITS).into_font().color(colour)
+}
+
+/// About the width of `text`, erring on the wide side.
+pub fn width(text: &str, size: f64) -> f64 {
+    let share = |character| match character {
+        'm' | 'w' | 'M' | 'W' | '@' | '%' => 1.0,
+        'i' | 'j' | 'l' | 't' | 'f' | 'r' | '.' | ',' | ':' | '/' | ' ' | '-' => 0.38,
+        'A'..='Z' | '=' | '±' | '−' | '+' | '<' | '>' | '&' => 0.8,
+        _ => 0.64,
+    };
+    size * text.chars().map(|character| share(character) * character.width().unwrap_or(1) as f64).sum::<f64>()
+}
+
+/// Users' text, on one line of at most `room`, with nothing that XML forbids. What is cut is its middle.
+pub fn fitted(text: &str, size: f64, room: f64) -> String {
+    let text = printable(text).replace(['\n', '\u{fffe}', '\u{ffff}'], " ");
+    if width(&text, size) <= room {
+        return text;
+    }
+    let characters: Vec<char> = text.chars().collect();
+    let cut = |kept: usize| {
+        String::from_iter(
+            characters[..kept.div_ceil(2)]
+                .iter()
+                .chain(&['…'])
+                .chain(&characters[characters.len() - kept / 2..]),
+        )
+    };
+    (1..characters.len().min(300))
+        .map(cut)
+        .take_while(|cut| width(cut, size) <= room)
+        .last()
+        .unwrap_or_default()
+}
+
+pub fn widest(texts: &[String], size: f64, most: f64) -> f64 {
+    texts.iter().map(|text| width(&printable(text), size)).fold(0.0, f64::max).min(most)
+}
+
+/// Writes `text` with its middle at the height `y`, and its start, middle or end at `x`.
+pub fn write(area: &Area, text: &str, style: TextStyle, anchor: HPos, (x, y): (f64, f64)) -> Drawn {
+    if text.is_empty() {
+        return Ok(());
+    }
+    area.draw_text(text, &style.pos(Pos::new(anchor, VPos::Center)), at(x, y))
+}
+
+/// The same, reading upward.
+pub fn write_upward(area: &Area, text: &str, style: TextStyle, anchor: HPos, place: (f64, f64)) -> Drawn {
+    write(area, text, style.transform(FontTransform::Rotate270), anchor, place)
+}
+
+pub struct Page {
+    pub panels: usize,
+    pub columns: usize,
+    /// The width and height of each panel, and of what stands beside them.
+    pub panel: (f64, f64),
+    pub side: (f64, f64),
+}
+
+impl Page {
+    /// Panels in a row: as `suggested` if that fits.
+    pub fn columns(panels: usize, suggested: usize) -> usize {
+        match (panels, suggested) {
+            (_, 2..=4) => suggested,
+            (1..=3, _) => panels,
+            (4, _) => 2,
+            (5..=9, _) => 3,
+            _ => 4,
+        }
+    }
+
+    pub fn draw(
+        &self,
+        chart: &Chart,
+        panel: impl Fn(usize, &Area) -> Drawn,
+        side: impl Fn(&Area) -> Drawn,
+    ) -> String {
+        let grid =
+            (self.columns as f64 * self.panel.0, self.panels.div_ceil(self.columns) as f64 * self.panel.1);
+        let room = (grid.0 + self.side.0).max(width(&chart.title, LARGE).min(760.0)).ceil();
+        let (top, notes) = (2.0 * MARGIN + LARGE, wrapped(&printable(&chart.notes.join(" ")), room));
+        let bottom = top + grid.1.max(self.side.1);
+        let size = (room + 2.0 * MARGIN, (bottom + notes.len() as f64 * NOTE_HEIGHT + MARGIN).ceil());
+        let (whole, mut svg) = ((units(size.0) as u32, units(size.1) as u32), String::new());
+        let draw = |page: Area| -> Drawn {
+            page.fill(&WHITE)?;
+            write(
+                &page,
+                &fitted(&chart.title, LARGE, room),
+                font(LARGE, &INK),
+                HPos::Left,
+                (MARGIN, MARGIN + LARGE / 2.0),
+            )?;
+            let part = |x, y, (width, height)| {
+                page.clone().shrink(at(MARGIN + x, top + y), (units(width) as u32, units(height) as u32))
+            };
+            for index in 0..self.panels {
+                let (column, row) = ((index % self.columns) as f64, (index / self.columns) as f64);
+                panel(index, &part(column * self.panel.0, row * self.panel.1, self.panel))?;
+            }
+            side(&part(grid.0, 0.0, (self.side.0, bottom - top)))?;
+            for (line, note) in notes.iter().enumerate() {
+                let place = (MARGIN, bottom + (line as f64 + 0.7) * NOTE_HEIGHT);
+                write(&page, &fitted(note, SMALL, room), font(SMALL, &FAINT_INK), HPos::Left, place)?;
+            }
+            page.present()
+        };
+        draw(SVGBackend::with_string(&mut svg, whole).into_drawing_area())
+            .expect("a string takes any drawing");
+        let sized = |width, height| format!("<svg width=\"{width}\" height=\"{height}\"");
+        svg.replacen(
+            &sized(f64::from(whole.0), f64::from(whole.1)),
+            &(sized(size.0, size.1) + " stroke-linejoin=\"round\""),
+            1,
+        )
+        // Cells that touch would otherwise show seams.
+        .replace("<rect ", "<rect shape-rendering=\"crispEdges\" ")
+    }
+}
+
+fn wrapped(text: &str, room: f64) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace().filter(|word| word.width() > 0) {
+        match lines.last_mut().filter(|line| width(&format!("{line} {word}"), SMALL) <= room) {
+            Some(line) => *line += &format!(" {word}"),
+            None => lines.push(word.into()),
+        }
+    }
+    lines
+}

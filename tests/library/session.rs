@@ -1,0 +1,91 @@
+//! Stepping through an experiment, as the viewer does.
+
+use associator::{Options, Session, Stride, examples};
+
+use crate::support::{REFERENCE, assert_close, assert_mentions, assert_same_bits, experiment, run, run_with};
+
+fn run_phase(session: &mut Session) {
+    while session.cycle() < Stride::Phase {}
+}
+
+fn weights(session: &Session) -> Vec<f64> {
+    let network = session.network();
+    (0..network.outputs * network.inputs)
+        .map(|place| session.weight(place / network.inputs, place % network.inputs))
+        .collect()
+}
+
+#[test]
+fn stepping_gives_replica_0_of_every_built_in() {
+    let recording = [
+        "replicas=1",
+        "record.weights=final",
+        "record.train=true",
+        "record.measures=tss",
+        "record.every=1",
+        "record.theory=false",
+    ];
+    let early_end = ["train.1.ecrit=2", "train.noise=0.1", "network.init=0.5", "network.bias=true"];
+    let cases = examples::all()
+        .map(|example| (example.name, &[][..]))
+        .chain([("overregularization", &early_end[..])]);
+    for (name, changes) in cases {
+        let mut session = Session::new(experiment(name, changes).unwrap()).unwrap();
+        (0..session.phase_number().1).for_each(|_| run_phase(&mut session));
+        let condition: Vec<String> = session.condition.split_terminator(", ").map(String::from).collect();
+        let changes: Vec<&str> =
+            recording.iter().chain(changes).copied().chain(condition.iter().map(String::as_str)).collect();
+        let reference = run_with(name, &changes, REFERENCE);
+        assert_same_bits(&weights(&session), &reference.get("network/weights"), name);
+        let curve = reference.get("train/tss");
+        let (expected, stepped): (Vec<_>, Vec<_>) =
+            session.curve().iter().map(|&(epoch, tss)| (curve[epoch as usize - 1], tss)).unzip();
+        assert_close(&stepped, &expected, 1e-6, name);
+        assert_close(
+            &weights(&session),
+            &run_with(name, &changes, Options::default()).get("network/weights"),
+            1e-3,
+            name,
+        );
+    }
+}
+
+#[test]
+fn changes_keep_the_weights_and_refusals_change_nothing() {
+    let mut session = Session::new(experiment("hebb-correlation", &["train.lrate=0.1"]).unwrap()).unwrap();
+    run_phase(&mut session);
+    session.change(&["train.lrate"], "0.3").unwrap();
+    assert_mentions(&session.load("orthogonal.pat").unwrap_err().to_string(), &["line", "2 inputs"]);
+    assert_mentions(&session.change(&["train.lrate"], "-1").unwrap_err().to_string(), &["0 or more"]);
+    run_phase(&mut session);
+    assert_close(&weights(&session), &[1.6, 0.0], 1e-6, "weights");
+}
+
+#[test]
+fn a_long_curve_is_thinned_and_keeps_its_end() {
+    let mut session = Session::new(experiment("xor", &["train.epochs=20001"]).unwrap()).unwrap();
+    run_phase(&mut session);
+    assert!((2000..=4096).contains(&session.curve().len()));
+    assert_eq!(session.curve().last().unwrap().0, 20001.0);
+}
+
+#[test]
+fn saved_weights_start_a_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let single = "patterns.a.pairs = 'a 2 | 1'\ntrain.lrate = 0.1";
+    for (index, name) in ["jets-and-sharks", "hebb-limits", single].into_iter().enumerate() {
+        let (mut session, path) = (
+            Session::new(experiment(name, &[]).unwrap()).unwrap(),
+            folder.path().join(format!("{index}.csv")),
+        );
+        while session.cycle() < Stride::Epoch {}
+        session.save(&path).unwrap();
+        assert_mentions(&session.save(&path).unwrap_err().to_string(), &["exists"]);
+        let start = format!("network.weights={}", path.display());
+        assert_same_bits(
+            &run(name, &[&start, "train.epochs=0", "replicas=1"]).get("network/weights"),
+            &weights(&session),
+            name,
+        );
+    }
+}
