@@ -198,3 +198,19 @@ def test_the_report_in_a_browser(associator):
         boxes = [figure.bounding_box() for figure in page.locator("figure svg").all()]
         assert len(boxes) >= 5 and all(box["height"] > 50 for box in boxes)
         assert page.evaluate("document.documentElement.scrollWidth") <= 400
+
+
+def test_tests_are_compared_and_pairs_of_one_name_are_told_apart(associator):
+    associator.write("a.pat", "dog 1 0 | 1\ndog 1 1 | 0")
+    text = "patterns.a.file = 'a.pat'\ntrain = {}\ntest = { x.detail = 'pattern', y = {} }"
+    result = associator.result(associator.write("a.toml", text))
+    assert {"test/x", "test/y"} <= set(Figure(associator, result).texts)
+    assert {"dog", "dog (2)"} <= set(Figure(associator, result, "test/x/pattern_pss").texts)
+
+
+def test_small_weights_show_beside_large_ones(associator):
+    settings = ["replicas=1", "train.noise=0", "train.epochs=200", "sweep.train.rule=[hebb, delta]"]
+    assert (
+        "largest size 0.375"
+        in Figure(associator, associator.result("central-tendency", *settings), "network").words
+    )

@@ -187,7 +187,7 @@ def test_the_analysis_agrees_with_scipy(associator, seed):
     np.testing.assert_allclose(result["test/t/weight_distance"][0, 0], np.linalg.norm(weights), rtol=1e-8)
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "capacity.md", "long-runs.md", "figures.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "capacity.md", "long-runs.md", "figures.md", "events.md"])
 def test_the_commands_of_the_manual_run(associator, page):
     blocks = re.findall(r"```sh\n(.*?)```", (associator.root / "docs" / page).read_text(), re.DOTALL)
     environment = {**os.environ, "PATH": f"{associator.binary.parent}{os.pathsep}{os.environ['PATH']}"}

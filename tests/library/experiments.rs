@@ -112,7 +112,7 @@ fn settings_that_do_not_fit_together_are_refused() {
     for (text, parts) in [
         ("train = {}", &["no pattern set"][..]),
         ("patterns.a.pairs = 'x 1 | 1'", &["[[train]]"]),
-        ("patterns.a = {}\ntrain = {}", &["`file`, `pairs` and `kind`"]),
+        ("patterns.a = {}\ntrain = {}", &["`file`, `pairs`, `events` and `kind`"]),
         ("patterns.a.file = 'absent.pat'\ntrain = {}", &["absent.pat", "cannot be read"]),
         ("patterns.a = { pairs = 'x 1 | 1', count = 2 }\ntrain = {}", &["`count`"]),
         ("patterns.a = { kind = 'random', inputs = 2 }\ntrain = {}", &["`count` or `load`"]),

@@ -114,8 +114,10 @@ proptest! {
     #[test]
     fn double_precision_agrees_with_the_reference(text in experiment()) {
         let expected = run_with(&text, &["precision=f64"], REFERENCE);
+        // Saturated units tie or not by their last bit.
+        let saturates = ["sigmoid", "tanh"].iter().any(|word| text.contains(word));
         for options in fast_engines() {
-            let found = differences(&run_with(&text, &["precision=f64"], options), &expected, 1e-9, |_| true);
+            let found = differences(&run_with(&text, &["precision=f64"], options), &expected, 1e-9, |path| !(saturates && path.ends_with("accuracy")));
             prop_assert!(found.is_empty(), "{options:?}: {found:?}");
         }
     }
@@ -124,7 +126,7 @@ proptest! {
     #[test]
     fn single_precision_takes_the_same_draws_as_double(text in experiment()) {
         let expected = run_with(&text, &["precision=f64"], REFERENCE);
-        let is_smooth = |path: &str| !["bit_error", "correct", "vcor"].iter().any(|ending| path.ends_with(ending));
+        let is_smooth = |path: &str| !["bit_error", "correct", "vcor", "accuracy"].iter().any(|ending| path.ends_with(ending));
         let has_threshold = ["threshold", "sign", "stochastic"].iter().any(|word| text.contains(word));
         for options in [fast_engines(), vec![REFERENCE]].concat() {
             let found = differences(&run_with(&text, &[], options), &expected, 1e-3, is_smooth);

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod capacity;
+mod events;
 mod experiments;
 mod handbook;
 mod invariance;

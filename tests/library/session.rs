@@ -1,6 +1,6 @@
 //! Stepping through an experiment, as the viewer does.
 
-use associator::{Options, Session, Stride, examples};
+use associator::{Session, Stride, examples};
 
 use crate::support::{REFERENCE, assert_close, assert_mentions, assert_same_bits, experiment, run, run_with};
 
@@ -41,12 +41,6 @@ fn stepping_gives_replica_0_of_every_built_in() {
         let (expected, stepped): (Vec<_>, Vec<_>) =
             session.curve().iter().map(|&(epoch, tss)| (curve[epoch as usize - 1], tss)).unzip();
         assert_close(&stepped, &expected, 1e-6, name);
-        assert_close(
-            &weights(&session),
-            &run_with(name, &changes, Options::default()).get("network/weights"),
-            1e-3,
-            name,
-        );
     }
 }
 

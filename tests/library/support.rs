@@ -5,7 +5,7 @@ use associator_core::simd::Cpu;
 
 pub const CONFIGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/configs");
 pub const ALL_MEASURES: &str =
-    r#"["tss", "mse", "ndp", "nvl", "vcor", "bit_error", "patterns_correct", "units_correct"]"#;
+    r#"["tss", "mse", "ndp", "nvl", "vcor", "bit_error", "patterns_correct", "units_correct", "accuracy"]"#;
 pub const REFERENCE: Options = Options { threads: None, kernel: Some(KernelKind::Reference), isa: None };
 
 pub struct Run {

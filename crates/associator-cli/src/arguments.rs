@@ -40,7 +40,7 @@ pub enum Command {
     Inspect(InspectArguments),
     /// Print a result's curves, per-pattern tables and weights
     Show(ShowArguments),
-    /// Write one variable of a result as long CSV
+    /// Write one variable of a result as long CSV, or its weights for pyndl
     Export(ExportArguments),
     /// Draw a figure of a result, or write a report with all its figures
     Plot(PlotArguments),
@@ -86,9 +86,12 @@ pub struct ExportArguments {
     pub result: PathBuf,
     /// The variable, such as train/tss_mean
     pub path: String,
-    /// The CSV file [default: standard output]
+    /// The CSV file, or a .nc file of weights for pyndl [default: standard output]
     #[arg(short, long, value_name = "OUT.csv")]
     pub output: Option<PathBuf>,
+    /// For a .nc file, choose a swept value, a replica or an epoch
+    #[arg(long, value_name = "DIMENSION=VALUE")]
+    pub at: Vec<String>,
     /// Replace an existing file
     #[arg(long)]
     pub force: bool,

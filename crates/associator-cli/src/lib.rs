@@ -3,6 +3,7 @@
 mod arguments;
 mod check;
 mod examples;
+mod export;
 mod inspect;
 mod plot;
 mod run;
@@ -13,10 +14,10 @@ mod view;
 
 use std::ffi::OsString;
 
-use associator::{Destination, Error, Import, Result, ResultFile};
+use associator::{Destination, Error, Import, Result};
 use clap::Parser;
 
-use arguments::{Arguments, Command, ExportArguments, ImportArguments};
+use arguments::{Arguments, Command, ImportArguments};
 
 /// Runs a command line, and returns the exit status: 0 done, 1 failed, 2 bad input, 130 interrupted.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
@@ -26,7 +27,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Examples { name, copy }) => examples::examples(name.as_deref(), copy.as_deref()),
         Ok(Command::Inspect(arguments)) => inspect::inspect(&arguments),
         Ok(Command::Show(arguments)) => show::show(&arguments),
-        Ok(Command::Export(arguments)) => export(&arguments),
+        Ok(Command::Export(arguments)) => export::export(&arguments),
         Ok(Command::Plot(arguments)) => plot::plot(arguments),
         Ok(Command::View(arguments)) => match view::view(&arguments) {
             Ok(true) => return 130,
@@ -53,18 +54,4 @@ fn import(arguments: &ImportArguments) -> Result<()> {
     let destination = Destination::new(&arguments.output).replacing(arguments.force);
     terminal::warn(&Import::write(&arguments.script, arguments.patterns.as_deref(), destination)?.notes);
     terminal::print(&format!("wrote {}\n", arguments.output.display()))
-}
-
-fn export(arguments: &ExportArguments) -> Result<()> {
-    let result = ResultFile::open(&arguments.result)?;
-    let variable = result.variable(&arguments.path)?;
-    match &arguments.output {
-        Some(path) => {
-            let interrupted = signals::catch()?;
-            variable.export_to(Destination::new(path).replacing(arguments.force), || {
-                !interrupted.load(std::sync::atomic::Ordering::Relaxed)
-            })
-        }
-        None => variable.export(std::io::stdout().lock(), || true),
-    }
 }

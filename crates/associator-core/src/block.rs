@@ -18,6 +18,8 @@ const SLAB_BYTES: usize = 256 << 10;
 /// While records this large are copied, the net and its patterns are given up to make room.
 const HUGE_RECORD_BYTES: usize = 64 << 20;
 
+const LEAST_HANDED_BYTES: usize = 8 << 20;
+
 /// A range of replicas of one simulation, and what to keep of them.
 #[derive(Clone)]
 pub struct Block<'a> {
@@ -116,9 +118,15 @@ impl<'a> Block<'a> {
         let pairs: f64 = simulation
             .sets
             .iter()
+            .filter(|_| self.kernel != KernelKind::Sparse)
             .map(|set| set.count() as f64 * if set.is_shared() { 1.0 } else { lanes })
             .sum();
-        let values = pairs * width + self.layout.points() as f64 * lanes;
+        // The sparse kernel's last weights take the place of the memory that it gives up.
+        let is_replaced = self.kernel == KernelKind::Sparse
+            && self.layout.shape().weights.is_some()
+            && self.handed_over().is_some();
+        let values = pairs * width
+            + (self.layout.points() - if is_replaced { simulation.network.size() } else { 0 }) as f64 * lanes;
         // A factorisation holds a few copies of its set, in f64.
         let factorised = |set: &PatternSet| 32.0 * set.count() as f64 * (set.inputs() + set.outputs()) as f64;
         let mut wide = 16.0 * self.layout.summarised_points() as f64
@@ -138,7 +146,7 @@ impl<'a> Block<'a> {
     fn engine<T: Real>(&self) -> Engine<'a, T> {
         let Self { simulation, layout, cpu, kernel, crew, .. } = *self;
         let crew = if kernel.can_share(simulation) { crew } else { &Alone };
-        let batch = Batch::new(simulation, cpu, kernel.lanes(cpu), crew);
+        let batch = Batch::new(simulation, cpu, kernel, crew);
         let schedule = Schedule::new(
             simulation,
             layout,
@@ -191,6 +199,7 @@ impl<'a> Block<'a> {
         scratch.reset(slab_batches * batch_size * size_of::<T>());
         let slab = scratch.grow::<T>(slab_batches * batch_size);
 
+        let handed = self.handed_over().filter(|(index, bytes)| singles.arrays[*index].room() == bytes.len());
         let mut first = self.replicas.start;
         while first < self.replicas.end {
             let replicas = (self.replicas.end - first).min((slab_batches * lanes) as u64) as usize;
@@ -219,8 +228,12 @@ impl<'a> Block<'a> {
                 count_outcomes(&mut summary.outcomes, outcomes);
                 if kept > 0 {
                     singles.outcomes.extend(&outcomes[..kept * phases]);
-                    for (placement, array) in self.placements.iter().zip(&mut singles.arrays) {
-                        placement.append_batch(cpu, records, lanes, kept, &mut staging, array);
+                    for (index, (placement, array)) in
+                        self.placements.iter().zip(&mut singles.arrays).enumerate()
+                    {
+                        if handed.as_ref().is_none_or(|(handed, _)| *handed != index) {
+                            placement.append_batch(cpu, records, lanes, kept, &mut staging, array);
+                        }
                     }
                 }
                 first += live as u64;
@@ -228,7 +241,26 @@ impl<'a> Block<'a> {
             let filled = &slab[..replicas.div_ceil(lanes) * batch_size];
             summary.moments.add(cpu, filled, lanes, replicas, layout.summarised_points());
         }
+        if let Some((index, bytes)) = handed {
+            singles.arrays[index].adopt(scratch, bytes);
+        }
         Ok(summary)
+    }
+
+    /// A large array of a lone replica, and its bytes in the records. It takes their memory in place of a copy.
+    pub fn handed_over(&self) -> Option<(usize, Range<usize>)> {
+        let is_alone = self.kernel.lanes(self.cpu) == 1
+            && self.replicas.end == self.replicas.start + 1
+            && self.replicas.start < self.kept;
+        let stretches = self
+            .placements
+            .iter()
+            .enumerate()
+            .filter(|_| is_alone)
+            .filter_map(|(index, placement)| Some((index, placement.as_stretch()?)));
+        let (size, (index, points)) =
+            (self.simulation.precision.bytes(), stretches.max_by_key(|(_, points)| points.len())?);
+        (points.len() * size >= LEAST_HANDED_BYTES).then_some((index, points.start * size..points.end * size))
     }
 }
 

@@ -1,7 +1,7 @@
 //! One net whose weights outlive a simulation, so that each can go on where the last one ended.
 
 use crate::crew::Crew;
-use crate::kernel::{Batch, HeldWeights};
+use crate::kernel::{Batch, HeldWeights, KernelKind};
 use crate::model::{Precision, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Layout, Outcome};
@@ -43,7 +43,7 @@ impl Learner {
         crew: &dyn Crew,
         pulse: &mut Pulse,
     ) -> Result<(Vec<f64>, Outcome), Cancelled> {
-        let mut batch = Batch::<T>::new(simulation, self.cpu, 1, crew);
+        let mut batch = Batch::<T>::new(simulation, self.cpu, KernelKind::Blocked, crew);
         batch.advance(simulation, 0, 1);
         let kernel = self.weights.kernel(simulation, layout, self.cpu, crew);
         let mut schedule = Schedule::new(simulation, layout, kernel, self.cpu, 1);

@@ -20,6 +20,8 @@ pub enum Measure {
     PatternsCorrect,
     /// Share of output units with no bit error on any pattern.
     UnitsCorrect,
+    /// Share of patterns in which a unit that should be on is more active than every unit that should not.
+    Accuracy,
     /// In tests only: the Frobenius distance from the minimum-norm least-squares weights for the clean
     /// patterns. It is a measure of the weights, so kernels never take it.
     WeightDistance,
@@ -39,18 +41,21 @@ pub(crate) struct Needs {
     pub vectors: bool,
     /// Bit errors.
     pub bits: bool,
+    /// The highest outputs.
+    pub leaders: bool,
 }
 
 impl Needs {
     /// Whether a kernel must keep its outputs for these sums.
     pub fn outputs(self) -> bool {
-        self.vectors || self.bits
+        self.vectors || self.bits || self.leaders
     }
 
     pub fn of(measures: &[Measure]) -> Self {
         use Measure::{BitError, Ndp, Nvl, PatternsCorrect, UnitsCorrect, Vcor};
         Self {
             vectors: measures.iter().any(|measure| matches!(measure, Ndp | Nvl | Vcor)),
+            leaders: measures.contains(&Measure::Accuracy),
             bits: measures.iter().any(|measure| matches!(measure, BitError | PatternsCorrect | UnitsCorrect)),
         }
     }

@@ -158,6 +158,8 @@ pub struct Presentation {
     pub activation: Activation,
     /// Its temperature.
     pub temp: f64,
+    /// The target of an event's outcomes. It is 1 for any other set.
+    pub target: f64,
 }
 
 /// A stretch of training under one set of conditions.
@@ -171,6 +173,8 @@ pub struct Phase {
     pub rule: Rule,
     /// The learning rate.
     pub lrate: f64,
+    /// That of the outcomes that an event lacks. It is `lrate` for any other set.
+    pub absent_lrate: f64,
     /// The most epochs that a replica trains for.
     pub epochs: u64,
     /// The order of trials.
@@ -244,6 +248,10 @@ pub struct Simulation {
     pub tests: Vec<Test>,
     /// A set whose exact properties are wanted.
     pub analysis: Option<Analysis>,
+    /// The events in a *lap*, if an epoch is recorded in several. Kernels and records then count laps as epochs.
+    pub lap: Option<usize>,
+    /// The output and input of each weight that is recorded on its own.
+    pub traces: Vec<(usize, usize)>,
     /// What a weight of 1 in a kernel is worth: 1, or the [counting rate](Self::counting_rate).
     pub weight_unit: f64,
 }
@@ -252,6 +260,16 @@ impl Simulation {
     /// The set that `presentation` shows.
     pub fn set(&self, presentation: &Presentation) -> &PatternSet {
         &self.sets[presentation.set]
+    }
+
+    /// Whether its sets are events. Either all are, or none.
+    pub fn is_sparse(&self) -> bool {
+        self.sets[0].events().is_some()
+    }
+
+    /// The laps in each epoch of `phase`. The last may be short.
+    pub fn laps(&self, phase: &Phase) -> u64 {
+        self.lap.map_or(1, |lap| self.set(&phase.presentation).trials().div_ceil(lap) as u64)
     }
 
     /// Whether every weight starts at 0 and learns.
@@ -275,10 +293,13 @@ impl Simulation {
     /// ties, and not evenly. So where every change is a whole number of learning rates, weights count them.
     pub fn counting_rate(&self) -> Option<f64> {
         let lrate = self.phases[0].lrate;
-        let counts = |Phase { presentation: how, rule, lrate: own, .. }: &Phase| {
+        let counts = |Phase { presentation: how, rule, lrate: own, absent_lrate, .. }: &Phase| {
             let is_whole =
                 *rule == Rule::Hebb || matches!(how.activation, Activation::Threshold | Activation::Sign);
-            is_whole && *own == lrate && how.noise.bound() == 0.0 && self.set(how).largest_value() <= 1e6
+            is_whole
+                && [*own, *absent_lrate, how.target] == [lrate, lrate, 1.0]
+                && how.noise.bound() == 0.0
+                && self.set(how).largest_value() <= 1e6
         };
         // Within these bounds nothing can overflow, in either unit. A power of two is exact as it is.
         let is_needed = (1e-12..=1e3).contains(&lrate) && lrate.to_bits() << 12 != 0;

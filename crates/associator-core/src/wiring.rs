@@ -1,5 +1,9 @@
 //! Weights that are given: where each starts, and whether it learns.
 
+use std::sync::Arc;
+
+use crate::model::Network;
+
 /// What a connection can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
@@ -15,8 +19,12 @@ pub enum Link {
 #[derive(Clone, Debug)]
 pub struct Wiring {
     fan_in: usize,
-    size: usize,
-    starts: Vec<f64>,
+    /// `[replica][output][input]`, for the first `given` outputs and inputs. Rows are `stride` apart.
+    starts: Arc<Vec<f64>>,
+    given: [usize; 2],
+    stride: usize,
+    /// The net's inputs. A weight beyond them is the bias, which is the last of its row.
+    inputs: usize,
     spreads: Vec<f64>,
     links: Vec<Link>,
 }
@@ -37,7 +45,30 @@ impl Wiring {
         if links.iter().all(|&link| link == Link::Learns) {
             links = Vec::new();
         }
-        Self { fan_in, size: outputs * fan_in, starts, spreads, links }
+        Self {
+            fan_in,
+            starts: starts.into(),
+            given: [outputs, fan_in],
+            stride: fan_in,
+            inputs: fan_in,
+            spreads,
+            links,
+        }
+    }
+
+    /// `starts` is for the first `given` outputs and inputs of `network`, and each of its rows ends in a bias.
+    /// Other weights start at 0.
+    pub fn partial(network: &Network, starts: Arc<Vec<f64>>, given: [usize; 2]) -> Self {
+        let (spreads, links) = Default::default();
+        Self {
+            fan_in: network.fan_in(),
+            starts,
+            given,
+            stride: given[1] + 1,
+            inputs: network.inputs,
+            spreads,
+            links,
+        }
     }
 
     /// Whether it says no more than that every weight starts at 0 and learns.
@@ -56,7 +87,7 @@ impl Wiring {
 
     /// Whether replicas differ by their draws alone.
     pub(crate) fn is_shared(&self) -> bool {
-        self.starts.len() == self.size
+        self.starts.len() == self.given[0] * self.stride
     }
 
     pub(crate) fn link(&self, output: usize, input: usize) -> Link {
@@ -69,8 +100,13 @@ impl Wiring {
 
     /// A starting weight, given its `draw` from `[-1, 1]`. Replicas past the last given one start as it does.
     pub(crate) fn start(&self, replica: u64, output: usize, input: usize, draw: f64) -> f64 {
-        let first = (replica as usize).saturating_mul(self.size).min(self.starts.len() - self.size);
-        self.starts[first + output * self.fan_in + input] + self.spread(output, input) * draw
+        if output >= self.given[0] || (self.given[1]..self.inputs).contains(&input) {
+            return 0.0;
+        }
+        let size = self.given[0] * self.stride;
+        let first = (replica as usize).saturating_mul(size).min(self.starts.len() - size);
+        self.starts[first + output * self.stride + input.min(self.stride - 1)]
+            + self.spread(output, input) * draw
     }
 
     /// The bytes that it holds.

@@ -36,6 +36,8 @@ pub struct Panel {
     pub title: String,
     pub y_title: String,
     pub log_y: bool,
+    /// Values larger than this in size have no say in the y axis.
+    pub reach: f64,
     pub lines: Vec<Line>,
 }
 

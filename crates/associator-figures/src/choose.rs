@@ -28,7 +28,8 @@ pub fn complete(contents: &Contents, request: &Request) -> Result<Request> {
     let suits = |figure: &Request| {
         let Ok(first) = contents.variable(&figure.variables[0]) else { return false };
         named.iter().all(|name| {
-            first.length(name) > 0 || !["epoch", "pattern", "output", "input"].contains(&name.as_str())
+            first.length(name) > 0
+                || ![contents.time, "pattern", "connection", "output", "input"].contains(&name.as_str())
         })
     };
     let figures = figures(contents);
@@ -40,7 +41,7 @@ pub fn complete(contents: &Contents, request: &Request) -> Result<Request> {
     };
     Ok(Request {
         variables: best.variables.clone(),
-        x: request.x.clone().or(best.x.clone()),
+        x: request.x.clone().or(best.x.clone().filter(|x| !named.contains(&x))),
         ..request.clone()
     })
 }
@@ -55,8 +56,8 @@ pub fn figures(contents: &Contents) -> Vec<Request> {
         x: x.map(String::from),
         ..Request::default()
     };
-    let is_curve = |variable: &Variable| variable.length("epoch") >= LEAST_POINTS;
-    let measures = those(&|variable| variable.rank() == 0 && variable.length("epoch") > 0);
+    let is_curve = |variable: &Variable| variable.length(contents.time) >= LEAST_POINTS;
+    let measures = those(&|variable| variable.rank() == 0 && variable.length(contents.time) > 0);
     let mut names: Vec<&str> = Vec::new();
     for variable in &measures {
         if !names.contains(&variable.name()) {
@@ -75,7 +76,7 @@ pub fn figures(contents: &Contents) -> Vec<Request> {
         let (training, tests): (Vec<_>, Vec<_>) =
             curves.iter().partition(|variable| variable.group() == "train");
         let parts = if tests.len() > 1 { vec![tests, training] } else { vec![curves] };
-        learning.extend(parts.iter().map(|part| request(part, Some("epoch"))));
+        learning.extend(parts.iter().map(|part| request(part, Some(contents.time))));
     }
 
     let mut swept = Vec::new();
@@ -109,17 +110,30 @@ pub fn figures(contents: &Contents) -> Vec<Request> {
             && variable.length("pattern") <= FOLLOWED[0]
             && variable.length("output") <= FOLLOWED[1]
         {
-            followed.push(request(&[variable], Some("epoch")));
+            followed.push(request(&[variable], Some(contents.time)));
         }
         details.push(request(&[variable], None));
     }
+    followed.push(request(&those(&|variable| variable.group() == "traces"), Some(contents.time)));
     let mut patterns = those(&|variable| variable.name().starts_with("pattern_"));
     patterns.dedup_by(|later, first| later.group() == first.group());
     for variable in patterns.into_iter().filter(|variable| variable.length("pattern") > 1) {
         let is_followed = is_curve(variable) && variable.length("pattern") <= 20;
-        details.push(request(&[variable], Some(if is_followed { "epoch" } else { "pattern" })));
+        details.push(request(&[variable], Some(if is_followed { contents.time } else { "pattern" })));
     }
     let weights = vec![request(&those(&|variable| variable.path == "network/weights"), None)];
+
+    let tests = |name: &&str| {
+        those(&|variable| {
+            variable.name() == *name && variable.group().starts_with("test/") && !is_curve(variable)
+        })
+    };
+    let compared = names
+        .iter()
+        .map(tests)
+        .filter(|tests| along.is_none() && tests.len() > 1)
+        .map(|tests| request(&tests, Some("variable")))
+        .collect();
 
     let has_many_conditions = contents.sweep.iter().any(|axis| axis.length() > 8);
     let (first, second) = if is_capacity || has_many_conditions || contents.sweeps_epochs {
@@ -129,7 +143,7 @@ pub fn figures(contents: &Contents) -> Vec<Request> {
     };
     let (early, late) =
         if contents.sweep.is_empty() { (followed, Vec::new()) } else { (Vec::new(), followed) };
-    let mut figures = [early, first, second, weights, late, details].concat();
+    let mut figures = [early, first, second, compared, weights, late, details].concat();
     figures.retain(|figure| !figure.variables.is_empty());
     figures
 }

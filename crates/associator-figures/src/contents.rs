@@ -7,6 +7,8 @@ use associator::{Axis, Error, Result, ResultFile};
 pub struct Contents<'a> {
     pub result: &'a ResultFile,
     pub name: String,
+    /// `epoch`, or `event`.
+    pub time: &'static str,
     pub replicas: u64,
     pub sweep: Vec<Axis>,
     pub variables: Vec<Variable>,
@@ -52,7 +54,7 @@ impl Variable {
 
     /// The axes after any `epoch`: 0 for a measure, 1 for each pattern's, 2 for a matrix.
     pub fn rank(&self) -> usize {
-        self.inner.iter().filter(|(name, _)| name != "epoch").count()
+        self.inner.iter().filter(|(name, _)| name != "epoch" && name != "event").count()
     }
 }
 
@@ -76,16 +78,21 @@ impl<'a> Contents<'a> {
             variables.push(Variable { path: path.into(), inner, has_mean, has_theory, kept });
         }
         let experiment: Table = result.attribute("experiment")?.parse().unwrap_or_default();
+        let time = result.time_axis()?;
         let swept = experiment.get("sweep").and_then(|sweep| sweep.as_table());
-        let sweeps_epochs = swept.is_some_and(|swept| swept.keys().any(|key| key.ends_with(".epochs")));
-        let training =
-            experiment.get("train").and_then(|phases| phases.as_array()).filter(|_| !sweeps_epochs);
+        let sweeps_epochs =
+            swept.is_some_and(|swept| swept.keys().any(|key| key.ends_with(".epochs") || time == "event"));
+        let training = experiment
+            .get("train")
+            .and_then(|phases| phases.as_array())
+            .filter(|_| !sweeps_epochs && time == "epoch");
         let ends = training.into_iter().flatten().scan(0.0, |end, phase| {
             *end += phase.get("epochs")?.as_integer()? as f64;
             Some(*end)
         });
         Ok(Self {
             result,
+            time,
             name: result.path().file_stem().unwrap_or_default().to_string_lossy().into(),
             replicas: result.replicas()?,
             diverged: divergence
@@ -103,8 +110,12 @@ impl<'a> Contents<'a> {
     /// The variable at `path`, or the first in the group of that name.
     pub fn variable(&self, path: &str) -> Result<&Variable> {
         let path = path.trim_matches('/');
-        let bare =
-            ["_mean", "_sd", "_theory"].iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(path);
+        if path.ends_with("_sd") || path.ends_with("_theory") {
+            return Err(Error::Input(format!(
+                "`{path}` is drawn with its mean; name the variable without that ending, and choose --band"
+            )));
+        }
+        let bare = path.strip_suffix("_mean").unwrap_or(path);
         let found = self
             .variables
             .iter()

@@ -104,7 +104,7 @@ impl Network {
         settings: Settings,
         mut go_on: impl FnMut() -> bool,
     ) -> Result<Training> {
-        let settings: PhaseSettings = section_of(settings, &["patterns"])?;
+        let settings: PhaseSettings = section_of(settings, &["patterns", "absent_lrate", "target"])?;
         check_memory(40.0 * settings.epochs as f64, "lower `epochs`")?;
         let set = self.set(inputs, Some(targets))?;
         let mut simulation = self.simulation(set, &settings);
@@ -239,6 +239,7 @@ impl Network {
             Key::test("").and(self.history.tests),
             &self.units_settings(),
             0,
+            1.0,
         ));
         self.history.tests += 1;
         let shape = Shape { measures: measures.into(), tests: vec![test], ..self.bare(0) };
@@ -337,6 +338,8 @@ impl Network {
             )],
             tests: Vec::new(),
             analysis: None,
+            lap: None,
+            traces: Vec::new(),
             weight_unit: self.history.weight_unit.unwrap_or(1.0),
         }
     }

@@ -48,6 +48,8 @@ struct Progress {
     /// Epochs begun, in all and in this phase.
     epoch: u64,
     phase_epochs: u64,
+    /// Those that the last phase to end left unused.
+    spared: u64,
     /// The pairs of this epoch, and how many have been shown.
     order: Vec<u32>,
     shown: usize,
@@ -64,7 +66,7 @@ impl Session {
     pub fn new(mut experiment: Experiment) -> Result<Self> {
         let (sweep, label) = (std::mem::take(&mut experiment.sweep), experiment.label.clone());
         sweep.apply(0, &mut experiment.model)?;
-        (experiment.model.tests, experiment.analysis) = (Vec::new(), None);
+        (experiment.model.tests, experiment.analysis, experiment.record) = Default::default();
         if let [(only, _)] = &experiment.model.sets[..] {
             experiment
                 .model
@@ -120,6 +122,11 @@ impl Session {
     /// The epoch under way or last ended, from 1; 0 before any.
     pub fn epoch(&self) -> u64 {
         self.progress.epoch
+    }
+
+    /// Those of them that were in this phase.
+    pub fn phase_epochs(&self) -> u64 {
+        self.progress.phase_epochs
     }
 
     /// The sum of that epoch's `pss` so far.
@@ -178,8 +185,7 @@ impl Session {
         let mut is_over = self.progress.last == Some(Stride::Phase) || self.phase().epochs == 0;
         while is_over && self.progress.phase + 1 < phases {
             // The next phase starts at the same epoch, however early this one ended.
-            self.progress.epoch +=
-                self.phase().epochs.saturating_sub(std::mem::take(&mut self.progress.phase_epochs));
+            self.progress.epoch += std::mem::take(&mut self.progress.spared);
             self.progress.phase += 1;
             self.stepper.begin_phase(self.progress.phase);
             is_over = self.phase().epochs == 0;
@@ -212,6 +218,7 @@ impl Session {
         }
         progress.curve.pop_if(|last| !is_kept(last));
         progress.curve.push((progress.epoch as f64, progress.tss));
+        progress.spared = epochs.saturating_sub(progress.phase_epochs);
         if progress.phase_epochs >= epochs || progress.tss < ecrit || has_diverged {
             Stride::Phase
         } else {
@@ -276,7 +283,10 @@ impl Session {
         }
         changed.model.phases.iter_mut().for_each(|phase| phase.patterns = Some(set.clone()));
         self.adopt(changed).map_err(|error| error.without(&format!("patterns.{set}: ")))?;
-        // An epoch that was under way is over.
+        // A trial and an epoch that were under way are over.
+        if self.learns && self.progress.last == Some(Stride::Cycle) {
+            self.stepper.learn();
+        }
         let progress = &mut self.progress;
         (progress.order, progress.shown, progress.trial) = (Vec::new(), 0, None);
         progress.last = progress.last.map(|last| last.max(Stride::Epoch));
@@ -327,11 +337,12 @@ impl Session {
                 .map(move |input| if input < inputs || bias { self.weight(output, input) } else { 0.0 })
         };
         let values: Vec<f64> = (0..outputs).flat_map(row).collect();
-        if values.iter().any(|value| !value.is_finite()) {
+        if self.has_diverged() || values.iter().any(|value| !value.is_finite()) {
             refuse!("the net diverged, so it has no weights to save");
         }
         let labels = self.set().labels().unwrap_or_default().map(<[String]>::to_vec);
-        Destination::new(path).write(&[], || SavedWeights { inputs, outputs, values, labels }.to_csv(bias))
+        Destination::new(path)
+            .write(&[], || SavedWeights { inputs, outputs, values: values.into(), labels }.to_csv(bias))
     }
 }
 

@@ -68,6 +68,23 @@ pub(crate) fn excerpt(text: &str) -> String {
     text.char_indices().nth(60).map_or_else(|| text.into(), |(end, _)| format!("{}...", &text[..end]))
 }
 
+/// As much of the two ends of `text` as `fits`, around an ellipsis.
+pub fn shortened(text: &str, fits: impl Fn(&str) -> bool) -> String {
+    if fits(text) {
+        return text.into();
+    }
+    let characters: Vec<char> = text.chars().collect();
+    let cut = |kept: usize| {
+        String::from_iter(
+            characters[..kept.div_ceil(2)]
+                .iter()
+                .chain(&['…'])
+                .chain(&characters[characters.len() - kept / 2..]),
+        )
+    };
+    (0..characters.len().min(300)).map(cut).take_while(|cut| fits(cut)).last().unwrap_or_default()
+}
+
 /// Names the candidate nearest to a `word` that is none of them, or lists them if none is near.
 pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str> + Clone) -> String {
     let word = excerpt(word).to_lowercase();

@@ -95,14 +95,22 @@ fn formatter(values: &[Vec<f64>]) -> impl Fn(&f64) -> String + use<> {
 /// One row for each pattern of a test. `paths` are its per-pattern variables.
 pub fn patterns(selection: &Selection, group: &str, paths: &[&str], condition: &[u64]) -> Result<String> {
     let (mut rows, mut heading, mut notes): (Vec<Vec<String>>, _, _) =
-        (vec![vec!["pattern".into()]], String::new(), String::new());
+        (vec![vec![String::new()]], String::new(), String::new());
     for path in paths {
         let Some(mut corner) = Corner::read(selection, path, condition)? else { continue };
-        (heading, notes) =
-            (format!("{group} by pattern at epoch {}{}\n", corner.epoch, corner.owner), corner.note());
+        (heading, notes) = (
+            format!(
+                "{group} by {} at {} {}{}\n",
+                corner.axes[0].name, selection.time, corner.epoch, corner.owner
+            ),
+            corner.note(),
+        );
         corner.trim();
-        match path.rsplit_once("/pattern_") {
-            Some((_, measure)) if corner.axes.len() == 1 => rows[0].push(measure.into()),
+        rows[0][0].clone_from(&corner.axes[0].name);
+        match path.rsplit_once('/') {
+            Some((_, name)) if corner.axes.len() == 1 => {
+                rows[0].push(name.trim_start_matches("pattern_").into())
+            }
             _ => rows[0].extend((0..corner.values[0].len()).map(|unit| match &corner.axes[1].labels {
                 Labels::Text(labels) => labels[unit].clone(),
                 _ => format!("out {unit}"),
@@ -141,5 +149,11 @@ pub fn weights(selection: &Selection, condition: &[u64]) -> Result<String> {
     let rows: Vec<Vec<String>> = std::iter::once([vec!["output \\ input".into()], titles].concat())
         .chain((0..).zip(&weights.values).map(line))
         .collect();
-    Ok(format!("weights at epoch {}{}\n{}{notes}\n", weights.epoch, weights.owner, table(&rows, 0)))
+    Ok(format!(
+        "weights at {} {}{}\n{}{notes}\n",
+        selection.time,
+        weights.epoch,
+        weights.owner,
+        table(&rows, 0)
+    ))
 }

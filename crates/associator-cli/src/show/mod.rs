@@ -35,7 +35,7 @@ fn split(path: &str) -> (&str, &str) {
 
 fn is_per_pattern(path: &str) -> bool {
     let (_, name) = split(path);
-    name.starts_with("pattern_") || name == "activation"
+    name.starts_with("pattern_") || name == "activation" || path == "traces/weight"
 }
 
 pub fn show(arguments: &ShowArguments) -> Result<()> {
@@ -66,8 +66,11 @@ pub fn show(arguments: &ShowArguments) -> Result<()> {
             "For curves, patterns and weights, choose at most {SPELLED_OUT} conditions, as with --at {example}\n"
         );
     }
-    if let Some(epoch) = selection.epoch.filter(|_| !text.contains("epoch")) {
-        return Err(Error::Input(format!("--at epoch={epoch}: nothing chosen was recorded at that epoch")));
+    if let Some(epoch) = selection.epoch.filter(|_| !text.contains(selection.time)) {
+        return Err(Error::Input(format!(
+            "--at {0}={epoch}: nothing chosen was recorded at that {0}",
+            selection.time
+        )));
     }
     let others: Vec<&String> = everything
         .iter()
@@ -157,7 +160,7 @@ fn steps(
         return Ok((Vec::new(), vec![0]));
     };
     let mut rows: Vec<usize> = (0..statistics.steps().len()).collect();
-    if axis.name == "epoch" {
+    if axis.name == selection.time {
         let recorded = selection.recorded_rows(condition, &statistics.values(condition)?)?;
         rows = if only_one {
             selection.one_row(&recorded, statistics.steps()).into_iter().collect()

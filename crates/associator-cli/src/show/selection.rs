@@ -11,6 +11,8 @@ pub struct Selection<'a> {
     pub sweep: Vec<Axis>,
     /// Each chosen condition's index along every sweep axis.
     pub conditions: Vec<Vec<u64>>,
+    /// `epoch` or `event`, and the one chosen.
+    pub time: &'static str,
     pub epoch: Option<i64>,
     pub replica: Option<u64>,
     /// Whether tables may be as long as they come.
@@ -22,6 +24,7 @@ impl<'a> Selection<'a> {
     pub fn new(result: &'a ResultFile, choices: &[String], all: bool) -> Result<Self> {
         let mut sweep = result.variable("outcome/diverged_mean")?.axes;
         sweep.pop();
+        let time = result.time_axis()?;
         let (mut epoch, mut replica, mut fixed) = (None, None, vec![None; sweep.len()]);
         for choice in choices {
             let refusal = |message: String| Error::Input(format!("--at {choice}: {message}"));
@@ -33,7 +36,7 @@ impl<'a> Selection<'a> {
                     .map_err(|_| refusal("the value must be a whole number, 0 or more".into()))
             };
             match (name, sweep.iter().position(|axis| axis.name == name)) {
-                ("epoch", _) => epoch = Some(whole()? as i64),
+                (name, _) if name == time => epoch = Some(whole()? as i64),
                 ("replica", _) => {
                     let kept = result
                         .variable("outcome/diverged")
@@ -47,7 +50,7 @@ impl<'a> Selection<'a> {
                         Some(sweep[index].find(value).map_err(|error| refusal(error.to_string()))?);
                 }
                 (name, None) => {
-                    let names = sweep.iter().map(|axis| axis.name.as_str()).chain(["epoch", "replica"]);
+                    let names = sweep.iter().map(|axis| axis.name.as_str()).chain([time, "replica"]);
                     return Err(refusal(format!("there is no such dimension; {}", suggestion(name, names))));
                 }
             }
@@ -59,7 +62,7 @@ impl<'a> Selection<'a> {
                 place.iter().zip(&fixed).all(|(&index, fixed)| fixed.is_none_or(|fixed| fixed == index))
             })
             .collect();
-        Ok(Self { result, sweep, conditions, epoch, replica, all })
+        Ok(Self { result, sweep, conditions, time, epoch, replica, all })
     }
 
     pub fn labels(&self, condition: &[u64]) -> Vec<String> {

@@ -54,7 +54,7 @@ pub fn curves(result: &ResultFile) -> Result<String> {
     }
 
     if selection.sweep.is_empty() {
-        let (columns, mut lines) = (columns(&[])?, vec![[vec!["epoch".into()], titles].concat()]);
+        let (columns, mut lines) = (columns(&[])?, vec![[vec![selection.time.into()], titles].concat()]);
         let mut epochs: Vec<i64> = curves.iter().flat_map(Statistics::steps).copied().collect();
         epochs.sort_unstable();
         epochs.dedup();

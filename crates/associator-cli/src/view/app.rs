@@ -38,7 +38,8 @@ pub struct Prompt {
 /// A test that is on show in place of the last training trial.
 pub struct Test {
     pub pair: usize,
-    pub is_edited: bool,
+    /// The input and target, if they were typed.
+    pub edited: Option<[Vec<f64>; 2]>,
     pub shown: Shown,
     /// Of the tests of all pairs so far, or this one's `pss`.
     pub tss: f64,
@@ -128,7 +129,7 @@ impl App {
             let ending = if session.tss() < session.phase().ecrit {
                 "tss is below ecrit".into()
             } else {
-                format!("{} done", count(session.phase().epochs, "epoch"))
+                format!("{} done", count(session.phase_epochs(), "epoch"))
             };
             let next =
                 if now < phases { format!("phase {} comes next", now + 1) } else { "space trains on".into() };
@@ -142,12 +143,11 @@ impl App {
     }
 
     fn run_test(&mut self, pair: usize, edited: Option<[Vec<f64>; 2]>) -> &mut Test {
-        let is_edited = edited.is_some();
-        let shown = self.session.test(&edited.unwrap_or_else(|| self.session.pair(pair)));
-        if !is_edited {
+        let shown = self.session.test(edited.as_ref().unwrap_or(&self.session.pair(pair)));
+        if edited.is_none() {
             self.pss.insert(pair, shown.measures[0]);
         }
-        self.test.insert(Test { pair, is_edited, tss: shown.measures[0], shown })
+        self.test.insert(Test { pair, edited, tss: shown.measures[0], shown })
     }
 
     pub fn press(&mut self, key: KeyEvent) {
@@ -200,16 +200,18 @@ impl App {
             't' => _ = self.run_test(self.chosen, None),
             'a' => self.task = Some(Task::TestAll(0)),
             'i' => {
-                let edited = self.test.as_ref().filter(|test| test.is_edited && test.pair == self.chosen);
-                let input = edited.map_or_else(
-                    || self.session.pair(self.chosen)[0].clone(),
-                    |test| test.shown.input.clone(),
-                );
-                self.ask(
-                    Question::Input,
-                    "input".into(),
-                    input.iter().map(|&value| spelled(value)).collect::<Vec<_>>().join(" "),
-                );
+                let own = self.session.pair(self.chosen);
+                let edited = self
+                    .test
+                    .as_ref()
+                    .filter(|test| test.pair == self.chosen)
+                    .and_then(|test| test.edited.as_ref());
+                let sides =
+                    edited.map_or(&own[..1], |edited| &edited[..1 + usize::from(edited[1] != own[1])]);
+                let sides = sides
+                    .iter()
+                    .map(|values| values.iter().map(|&value| spelled(value)).collect::<Vec<_>>().join(" "));
+                self.ask(Question::Input, "input".into(), sides.collect::<Vec<_>>().join(" | "));
             }
             '1'..='8' => {
                 let (setting, phase) = (&SETTINGS[letter as usize - '1' as usize], *self.session.phase());

@@ -1,11 +1,12 @@
 //! The weights, with the input below them and each output unit's values beside them.
 
+use associator::wording::shortened;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use super::app::App;
 use super::screen::{on_show, plain};
@@ -28,15 +29,9 @@ pub fn number(value: f64, width: usize) -> String {
     format!("{:>width$}", if is_negative { format!("-{digits}") } else { digits })
 }
 
-/// Users' text in exactly `width` columns, flush right.
+/// Users' text in exactly `width` columns, flush right. What is cut is its middle.
 pub fn fitted(text: &str, width: usize) -> String {
-    let (text, mut used) = (plain(text), 0);
-    let is_cut = text.width() > width;
-    let fits = |letter: &char| {
-        used += letter.width().unwrap_or(0);
-        !is_cut || used < width
-    };
-    let text: String = text.chars().take_while(fits).chain(is_cut.then_some('…')).collect();
+    let text = shortened(&plain(text), |text| text.width() <= width);
     " ".repeat(width.saturating_sub(text.width())) + &text
 }
 

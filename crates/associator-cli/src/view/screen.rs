@@ -35,7 +35,8 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         return frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: true }), area);
     }
     if let Some(line) = &mut app.help {
-        *line = (*line).min((KEYS.len() as u16 + 1).saturating_sub(area.height));
+        *line =
+            (*line).min(((KEYS.len() as u16 + 1) * 60u16.div_ceil(area.width)).saturating_sub(area.height));
         let keys = KEYS
             .iter()
             .map(|(key, action)| Line::from(vec![format!("{key:>6}  ").bold(), action.to_string().into()]));
@@ -43,13 +44,15 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
             .into_iter()
             .chain(keys)
             .collect();
-        return frame.render_widget(Paragraph::new(lines).scroll((*line, 0)), area);
+        return frame
+            .render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }).scroll((*line, 0)), area);
     }
 
     let top = heading(app, area.width.into());
-    let note = plain(if app.message.is_empty() && app.prompt.is_none() { "" } else { &app.message });
-    let note_height =
-        (note.width() as u16).div_ceil(area.width.saturating_sub(8)).clamp(1, (area.height / 6).max(1));
+    let note = plain(&app.message);
+    let note_height = (note.width() as u16)
+        .div_ceil(area.width.saturating_sub(8))
+        .clamp((area.height > 10).into(), (area.height / 6).max(1));
     let room = area.height.saturating_sub(top.len() as u16 + note_height + 1);
     let wanted = (app.session.network().outputs + 2).min(u16::MAX.into()) as u16;
     let below = if room >= PANELS_HEIGHT + wanted.min(8) - 1 {
@@ -76,7 +79,7 @@ fn heading(app: &App, width: usize) -> Vec<Line<'static>> {
     let (session, trial) = (&app.session, on_show(app));
     let stage = match (&app.test, session.last_stride()) {
         _ if app.is_busy() => "running",
-        (Some(test), _) if test.is_edited => "test of an edited input",
+        (Some(test), _) if test.edited.is_some() => "test of an edited input",
         (Some(_), _) => "test",
         _ if trial.is_none() => "ready",
         _ if !session.learns => "learning is off",
@@ -126,12 +129,10 @@ fn draw_last_line(frame: &mut Frame, app: &App, area: Rect) {
         let hint = if usize::from(area.width) < HINT.len() { "? keys  space run  q quit" } else { HINT };
         return frame.render_widget(Line::from(hint).dim(), area);
     };
-    let label = format!("{}: ", plain(&prompt.label));
-    let [left, right] = Layout::horizontal([
-        Constraint::Length((label.width() as u16).min(area.width / 2)),
-        Constraint::Fill(1),
-    ])
-    .areas(area);
+    let label =
+        format!("{}: ", network::fitted(&prompt.label, usize::from(area.width) * 2 / 3 - 2).trim_start());
+    let [left, right] =
+        Layout::horizontal([Constraint::Length(label.width() as u16), Constraint::Fill(1)]).areas(area);
     let scroll = prompt.input.visual_scroll(usize::from(right.width) - 1);
     let mut skipped = 0;
     let text: String = prompt

@@ -25,7 +25,7 @@ fn own_values(simulation: &Simulation) -> f64 {
 impl KernelKind {
     /// The fastest kernel for a simulation.
     pub fn choose(simulation: &Simulation) -> Self {
-        let usable = [Self::ReplicaLanes, Self::Blocked, Self::PatternSpace]
+        let usable = [Self::ReplicaLanes, Self::Blocked, Self::PatternSpace, Self::Sparse]
             .into_iter()
             .filter(|kernel| kernel.obstacle(simulation).is_none());
         let costs = usable
@@ -39,10 +39,13 @@ impl KernelKind {
     pub fn obstacle(self, simulation: &Simulation) -> Option<&'static str> {
         let phases = || simulation.phases.iter().map(|phase| &phase.presentation);
         match self {
+            Self::Reference => None,
+            Self::Sparse => (!simulation.is_sparse()).then_some("it needs events"),
+            _ if simulation.is_sparse() => Some("it does not take events"),
             Self::ReplicaLanes | Self::PatternSpace if simulation.mask().is_some() => {
                 Some("it needs every connection to learn")
             }
-            Self::Reference | Self::ReplicaLanes | Self::Blocked => None,
+            Self::ReplicaLanes | Self::Blocked => None,
             Self::PatternSpace if !simulation.starts_at_zero() => Some("it needs weights that start at 0"),
             Self::PatternSpace if phases().any(|how| how.noise.input > 0.0) => {
                 Some("it cannot train with input noise")
@@ -101,6 +104,10 @@ impl KernelKind {
                     0.06
                 };
                 0.5 + slowing * inputs * outputs.max(2.0) / 56.0 + fetching * (inputs + outputs)
+            }
+            Self::Sparse => {
+                let cues = set.events().map_or(inputs, |events| events.cues.entries() as f64 / pairs);
+                10.0 + vectors * (2.0 + 0.4 * cues)
             }
             Self::Blocked if simulation.mask().is_some() => 60.0 + inputs * vectors,
             Self::Blocked if is_narrow(simulation) => 22.0 + inputs * (7.0 + outputs) / 90.0,

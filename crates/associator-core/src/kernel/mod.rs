@@ -5,6 +5,7 @@
 
 mod blocked;
 mod choice;
+mod laps;
 mod reference;
 mod replica_lanes;
 mod tally;
@@ -35,18 +36,20 @@ pub enum KernelKind {
     Blocked,
     /// The same on the training pairs' dot products, with no weights formed.
     PatternSpace,
+    /// For events: only the weights of the cues that are present, with output units in lanes.
+    Sparse,
 }
 
 impl KernelKind {
     /// Whether one replica is worth spreading over a [`Crew`].
     pub fn can_share(self, simulation: &Simulation) -> bool {
-        matches!(self, Self::Blocked | Self::PatternSpace) && blocked::can_share(simulation)
+        matches!(self, Self::Blocked | Self::PatternSpace | Self::Sparse) && blocked::can_share(simulation)
     }
 
     /// The replicas in one batch.
     pub fn lanes(self, cpu: Cpu) -> usize {
         match self {
-            Self::Reference | Self::Blocked | Self::PatternSpace => 1,
+            Self::Reference | Self::Blocked | Self::PatternSpace | Self::Sparse => 1,
             Self::ReplicaLanes => cpu.lanes(),
         }
     }
@@ -66,6 +69,7 @@ impl KernelKind {
         weights
             + match self {
                 Self::Reference => 0.0,
+                Self::Sparse => blocked::sparse::buffer_bytes(simulation),
                 Self::Blocked | Self::PatternSpace => {
                     blocked::buffer_bytes(simulation, self == Self::PatternSpace)
                 }
@@ -86,6 +90,9 @@ impl KernelKind {
             Self::Blocked | Self::PatternSpace => dispatch!(cpu, simd => {
                 let (measures, pattern_space) = (&layout.shape().measures, self == Self::PatternSpace);
                 Box::new(blocked::Blocked::new(simd, simulation, measures, pattern_space, crew)) as Box<dyn Kernel<T>>
+            }),
+            Self::Sparse => dispatch!(cpu, simd => {
+                Box::new(blocked::sparse::Sparse::new(simd, simulation, &layout.shape().measures, crew)) as Box<dyn Kernel<T>>
             }),
             Self::ReplicaLanes => dispatch!(cpu, simd => {
                 Box::new(replica_lanes::ReplicaLanes::new(simd, simulation, layout, batch)) as Box<dyn Kernel<T>>
@@ -121,14 +128,16 @@ pub(crate) struct Batch<T> {
     /// Lanes from this one on hold no replica. They compute along, and are ignored.
     pub live: usize,
     pub keys: [Key; MAX_LANES],
-    /// One for each of the simulation's sets.
+    /// One for each of the simulation's sets, unless the kernel takes them as events.
     pub sets: Vec<Drawn<T>>,
 }
 
 impl<T: Real> Batch<T> {
-    pub fn new(simulation: &Simulation, cpu: Cpu, lanes: usize, crew: &dyn Crew) -> Self {
-        let draw = |set| Drawn::new(cpu, set, simulation.seed, simulation.network.bias, lanes, crew);
-        let sets = simulation.sets.iter().map(|set| draw(set)).collect();
+    pub fn new(simulation: &Simulation, cpu: Cpu, kernel: KernelKind, crew: &dyn Crew) -> Self {
+        let draw =
+            |set| Drawn::new(cpu, set, simulation.seed, simulation.network.bias, kernel.lanes(cpu), crew);
+        let sets =
+            simulation.sets.iter().filter(|_| kernel != KernelKind::Sparse).map(|set| draw(set)).collect();
         Self { first: 0, live: 0, keys: [Key::replica(simulation.seed, 0); MAX_LANES], sets }
     }
 
@@ -157,6 +166,16 @@ pub(crate) struct Training<'a, T> {
     pub riders: &'a [usize],
     /// The batch's records, from the first test's section on.
     pub test_records: &'a mut [T],
+}
+
+/// Weights that can be read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Which {
+    Own,
+    /// The copy that the last test used.
+    Damaged,
+    /// Its own, of which nothing more is asked until the next batch starts.
+    Last,
 }
 
 pub(crate) trait Kernel<T>: Send {
@@ -189,8 +208,12 @@ pub(crate) trait Kernel<T>: Send {
     }
 
     /// Fills the weights, `[output][input][lane]`, and the biases, `[output][lane]` or empty, in units of [`Simulation::weight_unit`].
-    /// If `damaged`, they are those of the copy that the last test used.
-    fn read_weights(&mut self, damaged: bool, into: (&mut [T], &mut [T]));
+    fn read_weights(&mut self, which: Which, into: (&mut [T], &mut [T]));
+
+    /// One weight, in the same units. Only the kernels that run events are asked.
+    fn weight(&self, _output: usize, _input: usize) -> T {
+        unreachable!("only events are traced")
+    }
 
     /// The lanes in which every weight and bias is smaller than `limit` in size.
     fn lanes_with_weights_below(

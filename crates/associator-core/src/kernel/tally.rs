@@ -54,6 +54,21 @@ pub(super) fn bit_errors<S: Simd, T: Real>(
     errors
 }
 
+/// The highest output among the units whose clean target is above `cut`, and among the others.
+#[inline(always)]
+pub(super) fn leaders<S: Simd, T: Real>(
+    cut: Lanes<S, T>,
+    targets: &[Lanes<S, T>],
+    outputs: &[Lanes<S, T>],
+) -> [Lanes<S, T>; 2] {
+    let [mut on, mut off] = [Lanes::of(cut.simd(), f64::NEG_INFINITY); 2];
+    for (&target, &output) in targets.iter().zip(outputs) {
+        on = target.if_above(cut, output.if_above(on, output, on), on);
+        off = target.if_above(cut, off, output.if_above(off, output, off));
+    }
+    [on, off]
+}
+
 /// Counts the units with no error in `by_unit`, and clears it.
 #[inline(always)]
 pub(super) fn take_correct_units<S: Simd, T: Real>(simd: S, by_unit: &mut [Lanes<S, T>]) -> Lanes<S, T> {
@@ -117,6 +132,7 @@ pub(super) struct Totals<S: Simd> {
     cosine: Lanes<S, f64>,
     bit_errors: Lanes<S, f64>,
     correct: Lanes<S, f64>,
+    accurate: Lanes<S, f64>,
     pub correct_units: Lanes<S, f64>,
 }
 
@@ -131,24 +147,31 @@ impl<S: Simd> Totals<S> {
             cosine: zero,
             bit_errors: zero,
             correct: zero,
+            accurate: zero,
             correct_units: zero,
         }
     }
 
     /// The totals of a single trial in each lane.
     #[inline(always)]
-    pub fn of_pattern<T: Real>(pss: Lanes<S, T>, products: Products<S, T>, bit_errors: Lanes<S, T>) -> Self {
+    pub fn of_pattern<T: Real>(
+        pss: Lanes<S, T>,
+        products: Products<S, T>,
+        bit_errors: Lanes<S, T>,
+        leaders: [Lanes<S, T>; 2],
+    ) -> Self {
         let mut totals = Self { tss: pss.wide(), ..Self::zero(pss.simd()) };
         totals.add_products(products);
         totals.add_bit_errors(bit_errors, LaneSet::MAX);
+        totals.add_leaders(leaders);
         totals
     }
 
     /// The totals of all lanes together, in each.
     #[inline(always)]
     pub fn over_all_lanes(mut self) -> Self {
-        let Self { tss, dot, length, cosine, bit_errors, correct, correct_units } = &mut self;
-        for total in [tss, dot, length, cosine, bit_errors, correct, correct_units] {
+        let Self { tss, dot, length, cosine, bit_errors, correct, accurate, correct_units } = &mut self;
+        for total in [tss, dot, length, cosine, bit_errors, correct, accurate, correct_units] {
             *total = Lanes::splat(total.simd(), total.sum());
         }
         self
@@ -173,6 +196,12 @@ impl<S: Simd> Totals<S> {
         self.correct += errors.if_above(zero, zero, one.in_lanes(trials, zero)).wide();
     }
 
+    /// Takes in one trial's [`leaders`].
+    #[inline(always)]
+    pub fn add_leaders<T: Real>(&mut self, [on, off]: [Lanes<S, T>; 2]) {
+        self.accurate += on.if_above(off, Lanes::of(on.simd(), 1.0), Lanes::zero(on.simd())).wide();
+    }
+
     #[inline(always)]
     pub fn measure<T: Real>(&self, measure: Measure, counts: &Counts) -> Lanes<S, T> {
         let simd = self.tss.simd();
@@ -185,6 +214,7 @@ impl<S: Simd> Totals<S> {
             Measure::Vcor => self.cosine * Lanes::of(simd, counts.per_trial),
             Measure::BitError => self.bit_errors / Lanes::of(simd, counts.trials * counts.units),
             Measure::PatternsCorrect => self.correct / Lanes::of(simd, counts.trials),
+            Measure::Accuracy => self.accurate / Lanes::of(simd, counts.trials),
             Measure::UnitsCorrect => self.correct_units / Lanes::of(simd, counts.units),
             Measure::WeightDistance => unreachable!("the schedule measures the weights"),
         };

@@ -65,12 +65,12 @@ impl<T: Real> Response<T> {
 #[inline(always)]
 pub(super) fn steps<S: Simd, T: Real, const N: usize>(
     rule: Rule,
-    lrate: Lanes<S, T>,
+    lrate: Lanes<S, T, N>,
     targets: Lanes<S, T, N>,
     errors: Lanes<S, T, N>,
 ) -> Lanes<S, T, N> {
     match rule {
-        Rule::Delta => lrate.repeated() * errors,
+        Rule::Delta => lrate * errors,
         Rule::Hebb => hebbian_steps(lrate, targets),
     }
 }
@@ -78,8 +78,8 @@ pub(super) fn steps<S: Simd, T: Real, const N: usize>(
 /// The Hebb rule has no use for the outputs.
 #[inline(always)]
 pub(super) fn hebbian_steps<S: Simd, T: Real, const N: usize>(
-    lrate: Lanes<S, T>,
+    lrate: Lanes<S, T, N>,
     targets: Lanes<S, T, N>,
 ) -> Lanes<S, T, N> {
-    lrate.repeated() * targets
+    lrate * targets
 }

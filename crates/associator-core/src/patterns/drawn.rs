@@ -87,6 +87,17 @@ impl Rows {
                 }
                 return;
             }
+            Source::Events { ref events, .. } => {
+                for (event, row) in values.chunks_exact_mut(width).enumerate() {
+                    self.units(row).for_each(|value| *value = T::zero());
+                    events.cues.get(event).iter().for_each(|&cue| row[cue as usize] += T::one());
+                    events
+                        .outcomes
+                        .get(event)
+                        .iter()
+                        .for_each(|&outcome| row[fan_in + outcome as usize] = T::one());
+                }
+            }
             Source::Random { inputs, targets, .. } => {
                 self.draw_units(input_streams, inputs, values);
                 self.draw_units(target_streams, targets, &mut values[fan_in..]);

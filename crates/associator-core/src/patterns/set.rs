@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Events;
 use crate::random::{GAUSSIAN_BOUND, Key};
 
 /// Named pairs of input and target patterns.
@@ -101,6 +102,13 @@ pub enum Source {
         table: Arc<Table>,
         /// The rows in the set, each with its number of trials in a training epoch.
         rows: Vec<(usize, u32)>,
+    },
+    /// Inputs and targets of 1 where an event lists them, and otherwise 0.
+    Events {
+        /// All of them.
+        events: Arc<Events>,
+        /// Of the cues and of the outcomes: one for each unit of the net.
+        labels: Arc<[Vec<String>; 2]>,
     },
     /// Independent draws for every unit.
     Random {
@@ -242,12 +250,12 @@ impl PatternSet {
                 set.shared = true;
                 set.negative_targets |=
                     table.pairs().any(|(_, target)| target.iter().any(|&value| value < 0.0));
-                if rows.iter().any(|&(_, trials)| trials != 1) {
-                    let pairs = (0..)
-                        .zip(rows)
-                        .flat_map(|(pair, &(_, trials))| std::iter::repeat_n(pair, trials as usize));
-                    set.trial_pairs = Some(pairs.collect());
-                }
+                set.trial_pairs = repeated(rows.iter().map(|&(_, trials)| trials));
+            }
+            Source::Events { events, .. } => {
+                (set.shared, set.input_square) = (true, events.longest_square);
+                set.largest_value = events.longest_square.sqrt().max(1.0);
+                set.trial_pairs = repeated(events.repeats.iter().copied());
             }
             Source::Distortions { of, .. } => set.negative_targets |= of.negative_targets,
             Source::Random { .. } | Source::Orthogonal { .. } => {}
@@ -258,6 +266,11 @@ impl PatternSet {
     /// Where the pairs come from.
     pub fn source(&self) -> &Source {
         &self.source
+    }
+
+    /// Its events, if it is sparse.
+    pub fn events(&self) -> Option<&Events> {
+        if let Source::Events { events, .. } = &self.source { Some(events) } else { None }
     }
 
     /// Whether every replica has the same pairs.
@@ -300,7 +313,7 @@ impl PatternSet {
             Source::Table { table, rows } => table.names[rows[pair].0].clone(),
             Source::Distortions { of, copies: 1, .. } => of.name(pair),
             Source::Distortions { of, copies, .. } => format!("{}.{}", of.name(pair / copies), pair % copies),
-            Source::Random { .. } | Source::Orthogonal { .. } => pair.to_string(),
+            Source::Events { .. } | Source::Random { .. } | Source::Orthogonal { .. } => pair.to_string(),
         }
     }
 
@@ -308,6 +321,7 @@ impl PatternSet {
     pub fn labels(&self) -> Option<[&[String]; 2]> {
         match &self.source {
             Source::Table { table, .. } => table.labels.split_at_checked(table.inputs).map(Into::into),
+            Source::Events { labels, .. } => Some([&labels[0], &labels[1]]),
             Source::Distortions { of, .. } => of.labels(),
             Source::Random { .. } | Source::Orthogonal { .. } => None,
         }
@@ -340,7 +354,7 @@ impl PatternSet {
     /// A bound on `x . x`. Gaussian inputs pass it less than once in a million.
     pub fn longest_input_square(&self) -> f64 {
         match &self.source {
-            Source::Table { .. } => self.input_square,
+            Source::Table { .. } | Source::Events { .. } => self.input_square,
             Source::Distortions { of, .. } if of.input_mirrors_are_zero() && self.offsets.is_empty() => {
                 of.longest_input_square()
             }
@@ -380,6 +394,13 @@ impl PatternSet {
     }
 }
 
+/// Each pair's number as often as it has trials, unless each has one.
+fn repeated(trials: impl Iterator<Item = u32> + Clone) -> Option<Vec<u32>> {
+    let pairs =
+        (0..).zip(trials.clone()).flat_map(|(pair, trials)| std::iter::repeat_n(pair, trials as usize));
+    trials.clone().any(|trials| trials != 1).then(|| pairs.collect())
+}
+
 impl Source {
     /// The number of inputs, the number of pairs, and every unit before centring.
     fn units(&self) -> (usize, usize, Vec<Unit>) {
@@ -388,6 +409,11 @@ impl Source {
         };
         match *self {
             Self::Random { count, inputs, targets } => generated(count, inputs, targets),
+            Self::Events { ref events, ref labels } => {
+                let [cues, outcomes] =
+                    [0, 1].map(|side| (labels[side].len(), Code { coding: Coding::Binary, density: 0.5 }));
+                generated(events.cues.count(), cues, outcomes)
+            }
             Self::Orthogonal { count, inputs, targets } => generated(count, (inputs, Code::SIGNS), targets),
             Self::Distortions { ref of, copies, flips } => {
                 let mut units = of.units.clone();

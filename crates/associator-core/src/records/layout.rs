@@ -43,6 +43,10 @@ pub struct Shape {
     pub bias: bool,
     /// The epoch at which each phase ends.
     pub phase_ends: Vec<u64>,
+    /// If epochs are laps of this many events, the events in a whole epoch of each phase.
+    pub laps: Option<(u64, Vec<u64>)>,
+    /// The weights that are recorded on their own, and when.
+    pub traces: Option<(usize, Cadence)>,
     /// The measures of training and of every test, other than `weight_distance`.
     pub measures: Vec<Measure>,
     /// Whether tests take that one too.
@@ -66,6 +70,8 @@ pub enum Group {
     Train,
     /// The test of this index.
     Test(usize),
+    /// Single weights.
+    Traces,
     /// Properties of a set. They have no epoch, and take one row.
     Analysis,
     /// Weights and biases.
@@ -85,6 +91,8 @@ pub enum Quantity {
     Weights,
     /// `[output]`
     Bias,
+    /// `[connection]`
+    Trace,
     /// One value.
     Property(Property),
 }
@@ -107,6 +115,7 @@ impl Shape {
         let tests =
             self.tests.iter().enumerate().map(|(index, test)| (Group::Test(index), Some(test.cadence)));
         [(Group::Train, self.train)].into_iter().chain(tests).chain([
+            (Group::Traces, self.traces.map(|(_, cadence)| cadence)),
             (Group::Analysis, (!self.properties.is_empty()).then_some(Cadence::Last)),
             (Group::Network, self.weights),
         ])
@@ -131,6 +140,7 @@ impl Shape {
                     )
                     .collect()
             }
+            Group::Traces => Vec::from_iter(self.traces.map(|(count, _)| (Quantity::Trace, [1, count]))),
             Group::Analysis => {
                 self.properties.iter().map(|&property| (Quantity::Property(property), [1, 1])).collect()
             }
@@ -139,6 +149,17 @@ impl Shape {
                 .chain(self.bias.then_some((Quantity::Bias, [1, self.outputs])))
                 .collect(),
         }
+    }
+
+    /// The events trained by the end of a lap; where there are no laps, the epoch itself.
+    fn mark(&self, lap: u64) -> u64 {
+        let Some((size, epoch_events)) = &self.laps else { return lap };
+        let starts = std::iter::once(&0).chain(&self.phase_ends);
+        let events = |((&start, &end), &events): ((&u64, &u64), &u64)| {
+            let (laps, each) = (lap.clamp(start, end) - start, events.div_ceil(*size));
+            laps / each * events + laps % each * size
+        };
+        starts.zip(&self.phase_ends).zip(epoch_events).map(events).sum()
     }
 
     fn most_rows(&self, cadence: Option<Cadence>) -> f64 {
@@ -205,7 +226,7 @@ impl Layout {
             match group {
                 Group::Train => epochs.retain(|&epoch| epoch > 0),
                 Group::Analysis => epochs.fill(0),
-                Group::Test(_) | Group::Network => {}
+                Group::Test(_) | Group::Traces | Group::Network => {}
             }
             let mut width = 0;
             if !epochs.is_empty() {
@@ -236,6 +257,11 @@ impl Layout {
         &self.section(group).epochs
     }
 
+    /// Their coordinates in a result: the epochs, or for laps the events trained so far.
+    pub fn marks(&self, group: Group) -> impl Iterator<Item = u64> {
+        self.epochs(group).iter().map(|&epoch| self.shape.mark(epoch))
+    }
+
     /// A variable's first point in one row of its section.
     pub(crate) fn point(&self, variable: &Variable, row: usize) -> usize {
         self.section(variable.group).span(row..row + 1, 1).start + variable.column
@@ -260,6 +286,7 @@ impl Layout {
         &self.sections[match group {
             Group::Train => 0,
             Group::Test(index) => 1 + index,
+            Group::Traces => self.sections.len() - 3,
             Group::Analysis => self.sections.len() - 2,
             Group::Network => self.sections.len() - 1,
         }]

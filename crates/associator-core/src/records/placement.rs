@@ -1,5 +1,7 @@
 //! Moves points into the arrays of a result, whose axes may be longer than this condition's.
 
+use std::ops::Range;
+
 use super::{Layout, Variable};
 use crate::simd::{Aligned, Cpu, Lanes, MAX_LANES, Real, Simd, dispatch};
 
@@ -31,8 +33,8 @@ impl Placement {
             let (pieces, length) = if columns == extent[1] { (1, rows * columns) } else { (rows, columns) };
             let step = if pieces * length == 1 { section.width } else { 1 };
             let mut slot = 0;
-            for (row, epoch) in section.epochs.iter().enumerate() {
-                slot += epochs[slot..].iter().take_while(|&other| other < epoch).count();
+            for (row, epoch) in layout.marks(group).enumerate() {
+                slot += epochs[slot..].iter().take_while(|&&other| other < epoch).count();
                 for piece in 0..pieces {
                     let point = section.first + row * section.width + column + piece * length;
                     let place = (slot * extent[0] + piece) * extent[1];
@@ -51,6 +53,12 @@ impl Placement {
         let size = epochs.len() * extent[0] * extent[1];
         let padded = segments.iter().map(|segment| segment.length).sum::<usize>() < size;
         Self { segments, size, padded }
+    }
+
+    /// The points that are the whole array as they lie, if some are.
+    pub(crate) fn as_stretch(&self) -> Option<Range<usize>> {
+        let [Segment { point, step: 1, length, .. }] = self.segments[..] else { return None };
+        (!self.padded).then_some(point..point + length)
     }
 
     /// Appends the array whose value at each point is `value(point)`.
@@ -134,18 +142,21 @@ impl Placement {
 pub struct Values {
     /// Never shortened, so that reuse costs no clearing.
     memory: Aligned<u8>,
-    bytes: usize,
+    /// The bytes in use.
+    used: Range<usize>,
+    /// Those that were asked for.
+    room: usize,
 }
 
 impl Values {
     /// The values, in the machine's byte order.
     pub fn bytes(&self) -> &[u8] {
-        &self.memory[..self.bytes]
+        &self.memory[self.used.clone()]
     }
 
     /// Drops the values, and makes room for this many bytes.
     pub(crate) fn reset(&mut self, bytes: usize) {
-        self.bytes = 0;
+        (self.used, self.room) = (0..0, bytes);
         if self.memory.len() < bytes.max(1) {
             self.memory = Aligned::default();
             self.memory = Aligned::zeroed(bytes.max(1));
@@ -154,8 +165,19 @@ impl Values {
 
     /// `count` more values of the room made, holding anything.
     pub(crate) fn grow<T: Real>(&mut self, count: usize) -> &mut [T] {
-        let start = self.bytes;
-        self.bytes += count * size_of::<T>();
-        bytemuck::cast_slice_mut(&mut self.memory[start..self.bytes])
+        let start = self.used.end;
+        self.used.end += count * size_of::<T>();
+        bytemuck::cast_slice_mut(&mut self.memory[start..self.used.end])
+    }
+
+    /// The bytes of the room made.
+    pub(crate) fn room(&self) -> usize {
+        self.room
+    }
+
+    /// Becomes the `bytes` of `other`, which gets this one's memory in exchange.
+    pub(crate) fn adopt(&mut self, other: &mut Self, bytes: Range<usize>) {
+        std::mem::swap(self, other);
+        self.used = bytes;
     }
 }

@@ -6,7 +6,7 @@ mod stopping;
 use distance::Distances;
 pub(crate) use stopping::Stopping;
 
-use crate::kernel::{Batch, Kernel, MOST_RIDERS, Training};
+use crate::kernel::{Batch, Kernel, MOST_RIDERS, Training, Which};
 use crate::model::{Phase, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Cadence, Group, Layout, Outcome, Section};
@@ -96,7 +96,7 @@ impl<'a, T: Real> Schedule<'a, T> {
             self.kernel.begin_phase(index, batch);
             self.watching_weights = self.could_overflow(phase, batch, pulse)?;
             self.riding = phase.ecrit == 0.0 && !self.watching_weights;
-            let end = start + phase.epochs;
+            let end = self.layout.shape().phase_ends[index];
             while self.stopping.epoch < end {
                 self.train_until(self.next_snapshot().min(end), batch, records, pulse)?;
                 self.take_snapshots(batch, records, pulse)?;
@@ -104,6 +104,10 @@ impl<'a, T: Real> Schedule<'a, T> {
             self.hold_frozen(first_row, records);
             for (lane, outcomes) in outcomes.chunks_exact_mut(phases.len()).enumerate() {
                 outcomes[index] = self.stopping.outcome(lane, start);
+                if self.simulation.lap.is_some() {
+                    outcomes[index].epochs_run =
+                        outcomes[index].epochs_run.div_ceil(self.simulation.laps(phase));
+                }
             }
         }
         Ok(())
@@ -118,7 +122,7 @@ impl<'a, T: Real> Schedule<'a, T> {
             read_weights(
                 &mut *self.kernel,
                 self.simulation,
-                false,
+                Which::Last,
                 values,
                 network.inputs * network.outputs * self.lanes,
             );
@@ -137,7 +141,8 @@ impl<'a, T: Real> Schedule<'a, T> {
             return Ok(false);
         }
         let set = self.simulation.set(&phase.presentation);
-        let largest = (set.largest_value() + phase.presentation.noise.bound()).max(1.0);
+        let largest =
+            (set.largest_value() + phase.presentation.noise.bound()).max(phase.presentation.target).max(1.0);
         let growth = phase.lrate.abs() * largest * largest * set.trials() as f64 * phase.epochs as f64;
         let limit = T::of(T::max_value().wide() / 4.0 - growth);
         Ok(self.stopping.alive & !self.kernel.lanes_with_weights_below(limit, batch, pulse)? != 0)
@@ -229,7 +234,7 @@ impl<'a, T: Real> Schedule<'a, T> {
                             read_weights(
                                 &mut *self.kernel,
                                 self.simulation,
-                                test.damage.is_any(),
+                                if test.damage.is_any() { Which::Damaged } else { Which::Own },
                                 &mut distances.weights,
                                 weights,
                             );
@@ -242,11 +247,17 @@ impl<'a, T: Real> Schedule<'a, T> {
                             );
                         }
                     }
+                    None if index + 1 < sections.len() => {
+                        for (value, &(output, input)) in values.iter_mut().zip(&self.simulation.traces) {
+                            *value = (self.kernel.weight(output, input) * T::of(self.simulation.weight_unit))
+                                .recordable();
+                        }
+                    }
                     None => {
                         self.kernel.settle_weights(batch, pulse)?;
                         self.final_weights = *row == section.epochs.len();
                         if !self.final_weights {
-                            read_weights(&mut *self.kernel, self.simulation, false, values, weights);
+                            read_weights(&mut *self.kernel, self.simulation, Which::Own, values, weights);
                         }
                     }
                 }
@@ -284,7 +295,9 @@ impl<'a, T: Real> Schedule<'a, T> {
     fn blank_diverged(&self, records: &mut [T]) {
         for lane in set_bits(self.stopping.diverged) {
             let tests = (0..self.simulation.tests.len()).map(Group::Test);
-            for section in tests.chain([Group::Train, Group::Network]).map(|group| self.layout.section(group))
+            for section in tests
+                .chain([Group::Train, Group::Traces, Group::Network])
+                .map(|group| self.layout.section(group))
             {
                 let from = section.epochs.partition_point(|&epoch| epoch < self.stopping.diverged_at[lane]);
                 let values = &mut records[section.span(from..section.epochs.len(), self.lanes)];
@@ -298,11 +311,11 @@ impl<'a, T: Real> Schedule<'a, T> {
 fn read_weights<T: Real>(
     kernel: &mut dyn Kernel<T>,
     simulation: &Simulation,
-    damaged: bool,
+    which: Which,
     values: &mut [T],
     weights: usize,
 ) {
-    kernel.read_weights(damaged, values.split_at_mut(weights));
+    kernel.read_weights(which, values.split_at_mut(weights));
     let unit = T::of(simulation.weight_unit);
     if unit != T::one() {
         values.iter_mut().for_each(|value| *value *= unit);

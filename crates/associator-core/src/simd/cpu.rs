@@ -103,20 +103,37 @@ macro_rules! dispatch {
 
 pub(crate) use {dispatch, vectorized};
 
-/// Asks for the cache line that lies `lines` beyond the end of `values`.
+/// Asks for the cache line that lies `lines` beyond the end of `values`, to be kept in the level-2 cache.
 #[inline(always)]
 pub(crate) fn prefetch<V>(values: &[V], lines: usize) {
+    fetch::<false>(values.as_ptr_range().end.cast::<i8>().wrapping_add(64 * lines));
+}
+
+/// Asks for all of `values[index]`, to be kept in the level-1 cache.
+#[inline(always)]
+pub(crate) fn prefetch_item<V>(values: &[V], index: usize) {
+    for line in 0..size_of::<V>().div_ceil(64) {
+        fetch::<true>(values.as_ptr().wrapping_add(index).cast::<i8>().wrapping_add(64 * line));
+    }
+}
+
+#[inline(always)]
+fn fetch<const NEAR: bool>(address: *const i8) {
     #[cfg(target_arch = "x86_64")]
     if let Some(sse2) = Level::baseline().as_sse2() {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
         fearless_simd::kernel!(
             #[inline(always)]
-            fn fetch(_sse2: Sse2, address: *const i8) {
-                _mm_prefetch::<_MM_HINT_T1>(address);
+            fn fetch(_sse2: Sse2, address: *const i8, is_near: bool) {
+                if is_near {
+                    _mm_prefetch::<_MM_HINT_T0>(address)
+                } else {
+                    _mm_prefetch::<_MM_HINT_T1>(address)
+                }
             }
         );
-        fetch(sse2, values.as_ptr_range().end.cast::<i8>().wrapping_add(64 * lines));
+        fetch(sse2, address, NEAR);
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = (values, lines);
+    let _ = address;
 }

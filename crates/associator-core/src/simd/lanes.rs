@@ -278,6 +278,16 @@ impl<S: Simd, T: Real> Lanes<S, T> {
         total.reduce_sum()
     }
 
+    /// The highest lane, if none is NaN.
+    #[inline(always)]
+    pub fn highest(self) -> T {
+        let mut highest = self.part(0);
+        for index in 1..T::PARTS {
+            highest = highest.max(self.part(index));
+        }
+        highest.reduce_max()
+    }
+
     /// Stores the sum of each vector's lanes, in a third of the steps that one at a time would take.
     #[inline(always)]
     pub fn store_sums(vectors: [Self; MAX_LANES], sums: &mut [T; MAX_LANES]) {

@@ -8,7 +8,7 @@ mod real;
 
 pub(crate) use aligned::Aligned;
 pub use cpu::{Cpu, Isa};
-pub(crate) use cpu::{Token, dispatch, prefetch, vectorized};
+pub(crate) use cpu::{Token, dispatch, prefetch, prefetch_item, vectorized};
 pub(crate) use fearless_simd::Simd;
 pub(crate) use lanes::{LaneSet, Lanes, MAX_LANES, Words, lanes_of, set_bits};
 pub(crate) use real::Real;

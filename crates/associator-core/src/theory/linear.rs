@@ -18,12 +18,13 @@ pub(super) fn covers(simulation: &Simulation, variable: &Variable) -> Result<(),
     let is_linear =
         |how: &Presentation| require(how.activation == Activation::Linear, NoClosedForm::Activation);
     let is_shared = |how: &Presentation| require(simulation.set(how).is_shared(), NoClosedForm::OwnPatterns);
+    require(!simulation.is_sparse(), NoClosedForm::Events)?;
     match variable.quantity {
         Quantity::Measure(measure) | Quantity::PatternMeasure(measure) => {
             require(matches!(measure, Measure::Tss | Measure::Mse | Measure::Ndp), NoClosedForm::Measure)?;
         }
         Quantity::Activation | Quantity::Weights | Quantity::Bias => {}
-        Quantity::Property(_) => return Err(NoClosedForm::Measure),
+        Quantity::Property(_) | Quantity::Trace => return Err(NoClosedForm::Measure),
     }
     require(
         simulation.wiring.as_ref().is_none_or(|wiring| wiring.is_shared() && !wiring.is_masked()),

@@ -44,6 +44,9 @@ pub enum NoClosedForm {
         to_string = "the closed form needs each replica's own random set, with even targets, and Gaussian inputs or at least 32 even bipolar ones"
     )]
     NotRandom,
+    /// The set is sparse.
+    #[strum(to_string = "the closed form is not computed for events")]
+    Events,
 }
 
 /// Whether [`predict`] covers a variable.
@@ -104,5 +107,5 @@ pub fn exceeded_bound(simulation: &Simulation, phase: &Phase, cpu: Cpu) -> Optio
         bound = epochs::stability_bound(network, phase, set, &pairs, bound);
     }
     // A unit with fewer connections that learn bears a higher rate.
-    (phase.lrate >= bound && simulation.mask().is_none()).then_some(bound)
+    (phase.lrate.max(phase.absent_lrate) >= bound && simulation.mask().is_none()).then_some(bound)
 }

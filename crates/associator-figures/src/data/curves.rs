@@ -14,7 +14,7 @@ const MOST_POINTS: u64 = 1500;
 const MOST_CATEGORIES: u64 = 48;
 /// Up to the first number all lines are drawn; of more, the second number.
 const MOST_LINES: [u64; 2] = [20, 9];
-const MOST_PANELS: u64 = 12;
+const MOST_PANELS: u64 = 16;
 /// The most single values read for quantiles.
 const MOST_RANKED: u64 = 4_000_000;
 
@@ -30,7 +30,7 @@ pub fn chart(contents: &Contents, variables: &[&Variable], request: &Request) ->
     let mut selections = variables.iter().map(select).collect::<Result<Vec<_>>>()?;
     check_names(request, &selections)?;
     let roles = Roles::settle(contents, &mut selections, request)?;
-    let band = request.band.unwrap_or(if roles.x == "epoch" && !variables[0].is_share() {
+    let band = request.band.unwrap_or(if roles.x == contents.time && !variables[0].is_share() {
         Band::Sd
     } else {
         Band::Se
@@ -43,7 +43,7 @@ pub fn chart(contents: &Contents, variables: &[&Variable], request: &Request) ->
     };
     let (names, groups) = (named(Variable::name), named(Variable::group));
     let curves = Curves {
-        phase_ends: if roles.x == "epoch" { contents.phase_ends.clone() } else { Vec::new() },
+        phase_ends: if roles.x == contents.time { contents.phase_ends.clone() } else { Vec::new() },
         legend_title: list(roles.lines.iter().filter(|name| *name != VARIABLE)),
         columns: roles
             .panels
@@ -73,6 +73,7 @@ pub fn chart(contents: &Contents, variables: &[&Variable], request: &Request) ->
         groups_differ: groups.len() > 1,
     };
     selections.iter_mut().try_for_each(|selection| builder.add(selection))?;
+    builder.order_legend();
     builder.choose_scales();
 
     let what = if groups.len() == 1 && groups[0] != "network" {
@@ -93,25 +94,27 @@ impl Roles {
         let first = &selections[0];
         let is_grouped = |name: &str| request.lines.iter().chain(&request.panels).any(|other| other == name);
         let is_free = |name: &&str| first.count(name) > 1 && !is_grouped(name);
-        let x = request.x.as_deref().filter(|&name| first.count(name) > 1 || first.varied().next().is_none());
-        let x = x
-            .or(Some("epoch").filter(|name| is_free(name) && first.count(name) >= LEAST_POINTS))
+        let x = (request.x.as_deref())
+            .or(Some(contents.time).filter(|name| is_free(name) && first.count(name) >= LEAST_POINTS))
             .or(sweep_axis(contents).filter(is_free))
-            .or(first.varied().filter(|&name| name != "epoch").find(is_free))
-            .or(first.place("epoch").map(|_| "epoch").filter(|name| !is_grouped(name)));
+            .or(first.varied().filter(|&name| name != contents.time).find(is_free))
+            .or(Some(VARIABLE).filter(|name| selections.len() > 1 && !is_grouped(name)))
+            .or(first.place(contents.time).map(|_| contents.time).filter(|name| !is_grouped(name)));
         let Some(x) = x.map(String::from) else {
             return Err(Error::Input(format!(
                 "{} has no dimension left for the x axis; `associator show` prints it",
                 first.variable.path
             )));
         };
-        if let Some(other) = selections.iter().find(|selection| selection.place(&x).is_none()) {
+        if let Some(other) =
+            selections.iter().find(|selection| x != VARIABLE && selection.place(&x).is_none())
+        {
             return Err(Error::Input(format!(
                 "{} has no dimension `{x}` for the x axis; choose another with --x",
                 other.variable.path
             )));
         }
-        if x != "epoch" && !is_grouped("epoch") {
+        if x != contents.time && !is_grouped(contents.time) {
             selections.iter_mut().for_each(Selection::end_at_last_epoch);
         }
 
@@ -125,10 +128,13 @@ impl Roles {
             }
         }
         if lines.is_empty() && !free.is_empty() {
-            // Capacity curves are compared across sizes.
-            lines.push(free.remove(free.iter().position(|name| name == "inputs").unwrap_or(free.len() - 1)));
+            // Capacity curves are compared across sizes, and a pattern's units with one another.
+            let merit = |&place: &usize| {
+                (matches!(free[place].as_str(), "inputs" | "output"), selections[0].count(&free[place]))
+            };
+            lines.push(free.remove((0..free.len()).max_by_key(merit).unwrap_or(0)));
         }
-        if selections.len() > 1 && !is_grouped(VARIABLE) {
+        if selections.len() > 1 && !is_grouped(VARIABLE) && x != VARIABLE {
             let is_one_measure =
                 selections.iter().all(|selection| selection.variable.name() == selections[0].variable.name());
             if lines.is_empty() && is_one_measure { &mut lines } else { &mut panels }
@@ -152,8 +158,8 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// Leaves `selection` with no more than can be seen. Returns the place of x among its dimensions.
-    fn thin(&mut self, selection: &mut Selection) -> Result<usize> {
+    /// Leaves `selection` with no more than can be seen. Returns the place of x among its dimensions, if it is one.
+    fn thin(&mut self, selection: &mut Selection) -> Result<Option<usize>> {
         let Roles { x, lines, panels } = self.roles;
         let share =
             |names: &[String]| if names.iter().any(|name| name == VARIABLE) { self.variables } else { 1 };
@@ -161,14 +167,14 @@ impl Builder<'_> {
         let most = MOST_LINES[usize::from(all_lines * share(lines) as f64 > MOST_LINES[0] as f64)];
         selection.thin_together(lines, (most / share(lines)).max(1), &mut self.notes);
         selection.thin_together(panels, (MOST_PANELS / share(panels)).max(1), &mut self.notes);
-        let along = selection.place(x).expect("every variable has x");
+        let Some(along) = selection.place(x) else { return Ok(None) };
         let is_named = !is_quantity(&self.contents.result.axis(selection.variable.group(), x, Some(&[0]))?);
         let is_geometric = self.request.log.is_some_and(|[x, _]| x);
         self.notes.extend(
             selection.dimensions[along]
                 .thin(if is_named { MOST_CATEGORIES } else { MOST_POINTS }, is_geometric),
         );
-        Ok(along)
+        Ok(Some(along))
     }
 
     fn add(&mut self, selection: &mut Selection) -> Result<()> {
@@ -178,7 +184,6 @@ impl Builder<'_> {
         let is_mean = !selection.centre().is_empty();
         let theory = (variable.has_theory && is_mean).then(|| selection.read("_theory")).transpose()?;
         let bands = if is_mean { self.bands(selection, &values)? } else { Vec::new() };
-        let xs: Vec<f64> = (0..axes[along].length()).map(|place| self.x(&axes[along], place)).collect();
         self.notes.extend(
             selection.notes(&axes, &[std::slice::from_ref(&roles.x), &roles.lines, &roles.panels].concat()),
         );
@@ -191,6 +196,10 @@ impl Builder<'_> {
             (true, false) => variable.group(),
             (false, _) => variable.name(),
         };
+        let xs: Vec<f64> = match along {
+            Some(along) => (0..axes[along].length()).map(|place| self.x(&axes[along], place)).collect(),
+            None => vec![place_of(&mut self.curves.categories, variable_label.into()) as f64],
+        };
         let describe = |names: &[String], places: &[u64], with_names: bool| {
             list(names.iter().filter_map(|name| match selection.place(name) {
                 Some(axis) if with_names => Some(format!("{name} = {}", label(&axes[axis], places[axis]))),
@@ -198,14 +207,14 @@ impl Builder<'_> {
                 None => (name == VARIABLE).then(|| variable_label.into()),
             }))
         };
-        let shares_panels = roles.lines.iter().any(|name| name == VARIABLE);
+        let shares_panels = roles.lines.iter().chain([&roles.x]).any(|name| name == VARIABLE);
         for mut places in selection.combinations(&[&roles.panels[..], &roles.lines].concat()) {
             let has_diverged =
                 |places: &[u64]| selection.has_diverged(places) && variable.group() != "analysis";
             let style = place_of(&mut self.curves.legend, describe(&roles.lines, &places, false));
             let mut line = Line { style, points: Vec::new(), diverged: Vec::new(), explodes: false };
             for (place, &x) in (0..).zip(&xs) {
-                places[along] = place;
+                along.into_iter().for_each(|along| places[along] = place);
                 let offset = selection.offset(&places, &values);
                 let theory = theory.as_ref().map_or(f64::NAN, |theory| theory[offset]);
                 line.points.push(Point {
@@ -216,7 +225,7 @@ impl Builder<'_> {
                 });
                 line.diverged.extend((values[offset].is_nan() && has_diverged(&places)).then_some(x));
             }
-            if roles.x == "epoch" {
+            if roles.x == self.contents.time {
                 // Earlier gaps are epochs that only other conditions recorded.
                 let end = line
                     .points
@@ -234,9 +243,13 @@ impl Builder<'_> {
             let panels = &mut self.curves.panels;
             match panels.iter_mut().find(|panel| panel.title == title) {
                 Some(panel) => panel.lines.push(line),
-                None => {
-                    panels.push(Panel { title, y_title: y_title.into(), log_y: false, lines: vec![line] })
-                }
+                None => panels.push(Panel {
+                    title,
+                    y_title: y_title.into(),
+                    log_y: false,
+                    reach: f64::INFINITY,
+                    lines: vec![line],
+                }),
             }
         }
         Ok(())
@@ -247,11 +260,6 @@ impl Builder<'_> {
             Some(x) => {
                 self.curves.is_x_whole &= x.fract() == 0.0;
                 x
-            }
-            // Pairs may share a name.
-            None if axis.name == "pattern" && self.variables == 1 => {
-                self.curves.categories.push(axis.label(place));
-                place as f64
             }
             None => place_of(&mut self.curves.categories, axis.label(place)) as f64,
         }
@@ -303,37 +311,63 @@ impl Builder<'_> {
         Ok((0..points).map(band).collect())
     }
 
+    /// Variables may bring their values of one quantity in turn.
+    fn order_legend(&mut self) {
+        let Curves { legend, panels, is_ordered: true, .. } = &mut self.curves else { return };
+        let given = legend.clone();
+        legend.sort_by(|a, b| a.parse().unwrap_or(0f64).total_cmp(&b.parse().unwrap_or(0.0)));
+        panels
+            .iter_mut()
+            .flat_map(|panel| &mut panel.lines)
+            .for_each(|line| line.style = place_of(legend, given[line.style].clone()));
+    }
+
     /// An axis is logarithmic if it was asked to be, or if its values are spread as a ratio's are.
     fn choose_scales(&mut self) {
         let curves = &mut self.curves;
         let lines = || curves.panels.iter().flat_map(|panel| &panel.lines);
         let longest = lines().max_by_key(|line| line.points.len()).map_or(&[][..], |line| &line.points);
-        let xs: Vec<f64> =
-            longest.iter().map(|point| point.x).filter(|&x| x > 0.0 || self.roles.x != "epoch").collect();
+        let xs: Vec<f64> = longest
+            .iter()
+            .map(|point| point.x)
+            .filter(|&x| x > 0.0 || self.roles.x != self.contents.time)
+            .collect();
         let is_geometric = xs.len() >= 4
             && xs[0] > 0.0
             && xs[xs.len() - 1] >= 30.0 * xs[0]
             && xs[xs.len() / 2] < 0.2 * xs[xs.len() - 1];
         let log_x = curves.categories.is_empty() && self.request.log.map_or(is_geometric, |[x, _]| x);
 
-        let log_y = |title: &str| {
+        let y_scale = |title: &str| {
             let lines =
-                curves.panels.iter().filter(|panel| panel.y_title == title).flat_map(|panel| &panel.lines);
-            let values =
-                lines.filter(|line| !line.explodes).flat_map(|line| &line.points).map(|point| point.value);
-            let (low, high) = values
-                .filter(|&value| value > 0.0)
-                .fold((f64::INFINITY, 0f64), |(low, high), value| (low.min(value), high.max(value)));
+                || curves.panels.iter().filter(|panel| panel.y_title == title).flat_map(|panel| &panel.lines);
+            let all_explode = lines().all(|line| line.explodes);
+            let values = lines()
+                .filter(|line| all_explode || !line.explodes)
+                .flat_map(|line| &line.points)
+                .map(|point| point.value.abs());
+            let mut sizes: Vec<f64> = values.filter(|&size| size > 0.0).collect();
+            let [low, middle, high] = [0.0, 0.5, 1.0].map(|share| quantile(&mut sizes, share));
             let is_error = ["tss", "mse", "pattern_pss", "pattern_mse", "weight_distance"].contains(&title);
-            let is_wide = high > low * if self.roles.x == "epoch" { 1e2 } else { 1e5 };
-            self.request.log.map_or(is_error && is_wide, |[_, y]| y)
+            let is_wide = high > low * if self.roles.x == self.contents.time { 1e2 } else { 1e5 };
+            let log_y = self.request.log.map_or(is_error && is_wide, |[_, y]| y);
+            // Conditions that are blowing up, but are still finite, would flatten the others.
+            let reach = 100.0 * middle.max(1.0);
+            (log_y, if !log_y && high > 1e4 * reach { reach } else { f64::INFINITY })
         };
-        let log_y: Vec<bool> = curves.panels.iter().map(|panel| log_y(&panel.y_title)).collect();
+        let y_scales: Vec<_> = curves.panels.iter().map(|panel| y_scale(&panel.y_title)).collect();
         curves.log_x = log_x;
-        for (panel, log_y) in curves.panels.iter_mut().zip(log_y) {
-            panel.log_y = log_y;
+        for (panel, (log_y, reach)) in curves.panels.iter_mut().zip(y_scales) {
+            (panel.log_y, panel.reach) = (log_y, reach);
+            let points =
+                panel.lines.iter_mut().filter(|line| !line.explodes).flat_map(|line| &mut line.points);
+            for point in points.filter(|point| log_y && point.band[0] <= 0.0 && point.value > 0.0) {
+                point.band[0] = point.value;
+                self.notes.push("Where a band would reach 0, only its upper half is drawn.".into());
+            }
             let has = |test: fn(&Point) -> bool| panel.lines.iter().flat_map(|line| &line.points).any(test);
             let notes = [
+                (reach.is_finite(), "Huge values lie beyond the frame.".into()),
                 (
                     log_x && has(|point| point.x <= 0.0),
                     format!("The logarithmic axis leaves out {} 0.", self.roles.x),

@@ -1,20 +1,25 @@
 //! A matrix, of weights or of outputs, as heat maps.
 
-use associator::Result;
 use associator::wording::list;
+use associator::{Error, Result};
 
 use super::selection::{Selection, check_names, label};
 use crate::Request;
 use crate::chart::{Body, Chart, Map, Maps};
 use crate::contents::{Contents, Variable};
 
-const MOST_PANELS: u64 = 6;
+const MOST_PANELS: u64 = 9;
 /// The most rows and columns of a map that is alone, and of one among others.
 const MOST_CELLS: [u64; 2] = [100, 48];
 
 pub fn chart(contents: &Contents, variable: &Variable, request: &Request) -> Result<Chart> {
     let mut selection = Selection::new(contents, variable, request)?;
     check_names(request, std::slice::from_ref(&selection))?;
+    if let Some(name) = request.panels.iter().find(|name| is_side(name)) {
+        return Err(Error::Input(format!(
+            "--panels {name}: that is a side of the heat map; for curves, give --x too"
+        )));
+    }
     let (panels, mut notes) = narrow(&mut selection, request);
     let axes = selection.axes()?;
     let sides = [axes.len() - 2, axes.len() - 1];
@@ -61,21 +66,32 @@ pub fn chart(contents: &Contents, variable: &Variable, request: &Request) -> Res
         titles,
         labels,
     };
+    let is_padded =
+        maps.panels.iter().any(|map| !map.has_diverged && map.values.iter().any(|value| value.is_nan()));
+    notes.extend(is_padded.then(|| "Grey cells lie beyond a smaller net or set.".into()));
     let title = if is_weights { "weights".into() } else { format!("{} outputs", variable.group()) };
     Ok(Chart { title, notes, body: Body::Maps(maps) })
 }
 
+fn is_side(name: &str) -> bool {
+    ["pattern", "output", "input"].contains(&name)
+}
+
 /// Leaves `selection` with no more than can be seen. Returns the dimensions of the panels, and notes.
 fn narrow(selection: &mut Selection, request: &Request) -> (Vec<String>, Vec<String>) {
-    let is_side = |name: &str| ["pattern", "output", "input"].contains(&name);
-    if !request.panels.iter().any(|name| name == "epoch") {
+    if !request.panels.iter().any(|name| name == selection.contents.time) {
         selection.end_at_last_epoch();
     }
     let (panels, mut notes): (Vec<String>, _) =
         (selection.varied().filter(|name| !is_side(name)).map(String::from).collect(), Vec::new());
     selection.thin_together(&panels, MOST_PANELS, &mut notes);
     for side in selection.dimensions.iter_mut().filter(|dimension| is_side(&dimension.name)) {
-        notes.extend(side.thin(MOST_CELLS[usize::from(!panels.is_empty())], false));
+        // Conditions may differ in size, and the first units are those that all have.
+        notes.extend(if panels.is_empty() {
+            side.thin(MOST_CELLS[0], false)
+        } else {
+            side.crop(MOST_CELLS[1])
+        });
     }
     (panels, notes)
 }

@@ -1,7 +1,9 @@
 //! The indices of one variable that a figure shows, and their values.
 
+use std::collections::HashMap;
+
 use associator::wording::{count, grouped, list, significant, suggestion};
-use associator::{Axis, Error, Result};
+use associator::{Axis, Error, Labels, Result};
 
 use crate::Request;
 use crate::contents::{Contents, Variable};
@@ -29,6 +31,13 @@ impl Dimension {
         self.chosen.as_ref().map_or(place, |chosen| chosen[place as usize])
     }
 
+    /// Keeps the first `most` of the indices.
+    pub fn crop(&mut self, most: u64) -> Option<String> {
+        let all = Some(self.count()).filter(|&all| all > most)?;
+        self.chosen = Some((0..most).map(|place| self.index(place)).collect());
+        Some(format!("The first {most} of {} values of {} are shown.", grouped(all), self.name))
+    }
+
     /// Keeps `most` of the indices, with both ends, spread evenly or else ever more widely.
     pub fn thin(&mut self, most: u64, is_geometric: bool) -> Option<String> {
         let all = Some(self.count()).filter(|&all| all > most)?;
@@ -51,7 +60,7 @@ impl Dimension {
 }
 
 pub struct Selection<'a> {
-    contents: &'a Contents<'a>,
+    pub contents: &'a Contents<'a>,
     pub variable: &'a Variable,
     /// In the order of the file. `replica` is among them if single replicas are shown, and not their mean.
     pub dimensions: Vec<Dimension>,
@@ -111,7 +120,9 @@ impl<'a> Selection<'a> {
 
     /// Unless epochs were chosen, keeps only the last.
     pub fn end_at_last_epoch(&mut self) {
-        let Some(place) = self.place("epoch").filter(|&place| self.dimensions[place].chosen.is_none()) else {
+        let Some(place) =
+            self.place(self.contents.time).filter(|&place| self.dimensions[place].chosen.is_none())
+        else {
             return;
         };
         let epochs = &mut self.dimensions[place];
@@ -126,7 +137,7 @@ impl<'a> Selection<'a> {
     pub fn thin_together(&mut self, names: &[String], most: u64, notes: &mut Vec<String>) {
         let mut counts: Vec<u64> = names.iter().map(|name| self.count(name).min(most)).collect();
         while counts.iter().map(|&count| count.max(1) as f64).product::<f64>() > most.max(1) as f64 {
-            counts.iter_mut().max().into_iter().for_each(|largest| *largest -= 1);
+            counts.iter_mut().rev().max().into_iter().for_each(|largest| *largest -= 1);
         }
         for (name, count) in names.iter().zip(counts) {
             notes.extend(self.place(name).and_then(|place| self.dimensions[place].thin(count.max(1), false)));
@@ -138,7 +149,7 @@ impl<'a> Selection<'a> {
         let axis = |dimension: &Dimension| {
             self.contents.result.axis(self.variable.group(), &dimension.name, Some(&dimension.indices()))
         };
-        self.dimensions.iter().map(axis).collect()
+        self.dimensions.iter().map(|dimension| axis(dimension).map(told_apart)).collect()
     }
 
     /// The suffix of the stored variable that has the values themselves.
@@ -224,6 +235,19 @@ impl<'a> Selection<'a> {
     }
 }
 
+/// Pairs may share a name. The later ones get numbers.
+fn told_apart(mut axis: Axis) -> Axis {
+    let mut seen = HashMap::<String, usize>::new();
+    if let Labels::Text(names) = &mut axis.labels {
+        for name in names {
+            if let count @ 2.. = *seen.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) {
+                *name += &format!(" ({count})");
+            }
+        }
+    }
+    axis
+}
+
 /// A coordinate, to as few digits as tell it from its neighbours.
 pub fn label(axis: &Axis, place: u64) -> String {
     let Some(number) = axis.number(place).filter(|number| number.fract() != 0.0) else {
@@ -249,7 +273,7 @@ pub fn check_names(request: &Request, selections: &[Selection]) -> Result<()> {
     known.sort_unstable();
     known.dedup();
     let placed: Vec<&String> = request.x.iter().chain(&request.lines).chain(&request.panels).collect();
-    let grouped = placed.iter().copied().filter(|&name| name != VARIABLE || request.x.as_ref() == Some(name));
+    let grouped = placed.iter().copied().filter(|&name| name != VARIABLE);
     if let Some(name) =
         grouped.chain(request.at.iter().map(|(name, _)| name)).find(|name| !known.contains(&name.as_str()))
     {

@@ -1,6 +1,6 @@
 //! The page: a title, a grid of panels with something beside it, and notes below. Lengths are in CSS pixels.
 
-use associator::wording::printable;
+use associator::wording::{printable, shortened};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
@@ -52,24 +52,7 @@ pub fn width(text: &str, size: f64) -> f64 {
 
 /// Users' text, on one line of at most `room`, with nothing that XML forbids. What is cut is its middle.
 pub fn fitted(text: &str, size: f64, room: f64) -> String {
-    let text = printable(text).replace(['\n', '\u{fffe}', '\u{ffff}'], " ");
-    if width(&text, size) <= room {
-        return text;
-    }
-    let characters: Vec<char> = text.chars().collect();
-    let cut = |kept: usize| {
-        String::from_iter(
-            characters[..kept.div_ceil(2)]
-                .iter()
-                .chain(&['…'])
-                .chain(&characters[characters.len() - kept / 2..]),
-        )
-    };
-    (1..characters.len().min(300))
-        .map(cut)
-        .take_while(|cut| width(cut, size) <= room)
-        .last()
-        .unwrap_or_default()
+    shortened(&printable(text).replace(['\n', '\u{fffe}', '\u{ffff}'], " "), |text| width(text, size) <= room)
 }
 
 pub fn widest(texts: &[String], size: f64, most: f64) -> f64 {
@@ -117,7 +100,7 @@ impl Page {
     ) -> String {
         let grid =
             (self.columns as f64 * self.panel.0, self.panels.div_ceil(self.columns) as f64 * self.panel.1);
-        let room = (grid.0 + self.side.0).max(width(&chart.title, LARGE).min(760.0)).ceil();
+        let room = (grid.0 + self.side.0).max(width(&chart.title, LARGE).min(1100.0)).ceil();
         let (top, notes) = (2.0 * MARGIN + LARGE, wrapped(&printable(&chart.notes.join(" ")), room));
         let bottom = top + grid.1.max(self.side.1);
         let size = (room + 2.0 * MARGIN, (bottom + notes.len() as f64 * NOTE_HEIGHT + MARGIN).ceil());

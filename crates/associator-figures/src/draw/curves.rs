@@ -172,7 +172,7 @@ fn scales(curves: &Curves, panel: &Panel, (width, height): (f64, f64)) -> (Scale
     let points = || {
         alike()
             .flat_map(|line| &line.points[..steady(line)])
-            .filter(|point| point.value.is_finite() && !x.place(point.x).is_nan())
+            .filter(|point| point.value.abs() < panel.reach && !x.place(point.x).is_nan())
     };
     // A band says nothing where values cannot go, nor by reaching far down a logarithmic axis.
     let lowest = points()
@@ -191,7 +191,12 @@ fn scales(curves: &Curves, panel: &Panel, (width, height): (f64, f64)) -> (Scale
     });
     let highest = points().map(|point| point.value).fold(0.0, f64::max);
     let origin = (0.0..0.7 * highest).contains(&lowest).then_some(0.0);
-    (x.clone(), Scale::covering(ys.chain(origin), panel.log_y, false, (height / 40.0) as usize))
+    let mut y = Scale::covering(ys.chain(origin), panel.log_y, false, (height / 40.0) as usize);
+    if alike().any(|line| !line.diverged.is_empty()) {
+        // Room for the crosses.
+        y.high += 0.08 * (y.high - y.low);
+    }
+    (x.clone(), y)
 }
 
 fn draw_panel(

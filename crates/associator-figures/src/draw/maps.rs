@@ -25,8 +25,8 @@ struct Grid {
     cell: (f64, f64),
     corner: (f64, f64),
     size: (f64, f64),
-    /// The size that gets the strongest colour.
-    largest: f64,
+    /// The size that gets the strongest colour, unless each panel has its own.
+    largest: Option<f64>,
 }
 
 pub fn draw(chart: &Chart, maps: &Maps) -> String {
@@ -53,12 +53,13 @@ pub fn draw(chart: &Chart, maps: &Maps) -> String {
     });
     let widths = labels.each_ref().map(|labels| widest(labels, SMALL, LONGEST_LABEL));
     let are_upright = widths[1] + 4.0 > cell.0;
-    let largest =
-        maps.panels.iter().flat_map(|map| &map.values).fold(0f64, |largest, value| largest.max(value.abs()));
+    let sizes = || maps.panels.iter().map(largest_in);
+    let largest = sizes().fold(0.0, f64::max);
     let grid = Grid {
         corner: (28.0 + widths[0], if maps.panels[0].title.is_empty() { 4.0 } else { 22.0 }),
         size: (cell.0 * across + if maps.has_biases { GAP } else { 0.0 }, cell.1 * rows),
-        largest: if largest > 0.0 { largest } else { 1.0 },
+        // On one scale, the small ones would look empty.
+        largest: sizes().all(|size| size == 0.0 || 10.0 * size >= largest).then_some(largest),
         labels,
         are_upright,
         cell,
@@ -73,30 +74,42 @@ pub fn draw(chart: &Chart, maps: &Maps) -> String {
     page.draw(
         chart,
         |index, area| grid.draw(maps, &maps.panels[index], panel.0, area),
-        |area| draw_bar(&maps.value_title, grid.largest, bar, area),
+        |area| match grid.largest {
+            Some(largest) => draw_bar(&maps.value_title, positive(largest), bar, area),
+            None => draw_bar("of the largest", 1.0, bar, area),
+        },
     )
+}
+
+fn largest_in(map: &Map) -> f64 {
+    map.values.iter().fold(0.0, |largest, value| largest.max(value.abs()))
+}
+
+fn positive(size: f64) -> f64 {
+    if size > 0.0 { size } else { 1.0 }
 }
 
 impl Grid {
     fn draw(&self, maps: &Maps, map: &Map, room: f64, area: &Area) -> Drawn {
         let Self { cell, corner: (left, top), size, .. } = *self;
-        let columns = self.labels[1].len();
+        let (columns, largest) =
+            (self.labels[1].len(), positive(self.largest.unwrap_or_else(|| largest_in(map))));
         let x = |column: usize| {
             left + cell.0 * column as f64 + if maps.has_biases && column + 1 == columns { GAP } else { 0.0 }
         };
         let y = |row: usize| top + cell.1 * row as f64;
-        let decimals = (1.0 - self.largest.log10().floor()).clamp(0.0, 4.0) as usize
-            + usize::from(self.largest >= 1.0 && self.largest < 10.0);
+        let decimals = (1.0 - largest.log10().floor()).clamp(0.0, 4.0) as usize
+            + usize::from((1.0..10.0).contains(&largest));
         let text = |value: f64| match format!("{:.decimals$}", value.abs()) {
-            _ if !(1e-3..1e5).contains(&self.largest) => significant(value, 2).replace('-', "−"),
+            _ if !(1e-3..1e5).contains(&largest) => significant(value, 2).replace('-', "−"),
             digits if value < 0.0 && digits.contains(|digit| ('1'..='9').contains(&digit)) => {
                 format!("−{digits}")
             }
             digits => digits,
         };
-        let has_values = cell.1 >= 14.0 && width(&text(-self.largest), VALUE_SIZE) + 3.0 <= cell.0;
+        let has_values = cell.1 >= 14.0 && width(&text(-largest), VALUE_SIZE) + 3.0 <= cell.0;
         for (place, &value) in map.values.iter().enumerate() {
-            let (x, y, share) = (x(place % columns), y(place / columns), value / self.largest);
+            let (x, y, share) = (x(place % columns), y(place / columns), value / largest);
             let colour = if value.is_nan() { RGBColor(200, 200, 200) } else { diverging_colour(share) };
             area.draw(&Rectangle::new([at(x, y), at(x + cell.0, y + cell.1)], colour.filled()))?;
             if has_values && !value.is_nan() {
@@ -144,7 +157,18 @@ impl Grid {
             }
         }
         let below = if self.are_upright { widest(&self.labels[1], SMALL, LONGEST_LABEL) } else { 12.0 };
-        write(area, &maps.titles[1], font(NORMAL, &INK), HPos::Center, (middle, bottom + below + 17.0))?;
+        let own_scale = if self.largest.is_none() && !map.has_diverged {
+            format!("; largest size {}", significant(largest_in(map), 3))
+        } else {
+            String::new()
+        };
+        write(
+            area,
+            &(maps.titles[1].clone() + &own_scale),
+            font(NORMAL, &INK),
+            HPos::Center,
+            (middle, bottom + below + 17.0),
+        )?;
         write_upward(area, &maps.titles[0], font(NORMAL, &INK), HPos::Center, (9.0, top + size.1 / 2.0))?;
         let title = fitted(&map.title, NORMAL, room - 14.0);
         write(area, &title, font(NORMAL, &INK), HPos::Center, (middle.max(width(&title, NORMAL) / 2.0), 9.0))

@@ -7,7 +7,18 @@ from _associator.native import VERSION as __version__
 
 from ._errors import ExperimentWarning, InputError
 from ._network import Network
+from ._pyndl import to_pyndl
 from ._run import examples, merge, run
 from ._tree import open
 
-__all__ = ["ExperimentWarning", "InputError", "Network", "__version__", "examples", "merge", "open", "run"]
+__all__ = [
+    "ExperimentWarning",
+    "InputError",
+    "Network",
+    "__version__",
+    "examples",
+    "merge",
+    "open",
+    "run",
+    "to_pyndl",
+]

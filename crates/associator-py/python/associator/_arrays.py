@@ -14,7 +14,7 @@ from ._errors import InputError
 def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[str]]:
     """The values in row-major order, and any labels of the rows and of the columns."""
     if isinstance(given, xr.DataArray) and 0 < given.ndim <= 2:
-        is_transposed = given.ndim == 2 and (given.dims[0] == "input" or given.dims[1] == "pattern")
+        is_transposed = given.ndim == 2 and (given.dims[0] in ("input", "cues") or given.dims[1] == "pattern")
         given = (given.T if is_transposed else given).to_pandas()
     rows, columns = [], []
     if isinstance(given, pd.DataFrame | pd.Series):

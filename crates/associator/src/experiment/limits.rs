@@ -4,6 +4,8 @@
 pub const UNITS: u64 = 1 << 22;
 /// Pairs in a set, and trials in an epoch.
 pub const TRIALS_IN_EPOCH: u64 = 1 << 26;
+/// Events in a file, with their repeats.
+pub const EVENTS: u64 = 1_000_000_000;
 /// Epochs in a phase.
 pub const EPOCHS: u64 = 10_000_000_000;
 pub const REPLICAS: u64 = 1_000_000_000_000;

@@ -15,8 +15,8 @@ pub(crate) use path::position;
 use path::{SettingPath, assign};
 use settings::Section;
 pub(crate) use settings::{
-    AnalysisSettings, ModelSettings, NetworkSettings, PhaseSettings, RecordSettings, RunSettings, SetKind,
-    SetSettings, SingleNetSettings, TestSettings,
+    AnalysisSettings, Duplicates, ModelSettings, NetworkSettings, PhaseSettings, RecordSettings, RunSettings,
+    SetKind, SetSettings, SingleNetSettings, TestSettings,
 };
 pub(crate) use sweep::Sweep;
 pub(crate) use value::{Kept, Rate, Snapshots, word};
@@ -158,7 +158,7 @@ impl Experiment {
 
     fn set_in_model(&mut self, key: &str, value: &Value) -> Result<()> {
         match key.split('.').collect::<Vec<_>>()[..] {
-            ["patterns", name, "file" | "pairs" | "input" | "target" | "kind"] => {
+            ["patterns", name, "file" | "pairs" | "input" | "target" | "events" | "kind"] => {
                 define(&mut self.model.sets, "patterns", name)?
             }
             ["test", name, "patterns"] => define(&mut self.model.tests, "test", name)?,

@@ -7,7 +7,7 @@ use associator_core::patterns::{Center, Coding};
 use associator_core::records::{Cadence, Detail};
 use toml::Value;
 
-use super::limits::{EPOCHS, REPLICAS};
+use super::limits::{EPOCHS, EVENTS, REPLICAS};
 use super::value::{
     self, Kept, Rate, Seed, Snapshots, Written, chance, names, positive, size, switch, whole, word, words,
 };
@@ -99,11 +99,21 @@ pub(crate) enum SetKind {
     Distortions,
 }
 
+/// What a cue counts for, if an event lists it more than once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Duplicates {
+    Once,
+    Count,
+}
+
 section!(SetSettings {
     file: Option<String> = None => value::text,
     pairs: Option<String> = None => value::text,
     input: Option<String> = None => value::text,
     target: Option<String> = None => value::text,
+    events: Option<String> = None => value::text,
+    duplicates: Duplicates = Duplicates::Once => word::<Duplicates>,
     kind: Option<SetKind> = None => word::<SetKind>,
     inputs: Option<usize> = None => value::units,
     outputs: Option<usize> = None => value::units,
@@ -128,6 +138,8 @@ impl SetSettings {
     pub fn uses(&self, key: &str) -> bool {
         use SetKind::{Distortions, Orthogonal, Random};
         match key {
+            "events" | "duplicates" => self.events.is_some(),
+            _ if self.events.is_some() => false,
             "file" | "pairs" | "input" | "target" | "only" | "except" | "frequency" => self.kind.is_none(),
             "inputs" | "outputs" => self.kind != Some(Distortions),
             "count" | "load" | "target_coding" | "target_density" => {
@@ -148,7 +160,11 @@ impl SetSettings {
 
     /// Unsets whatever `key` is an alternative to.
     pub(super) fn make_way_for(&mut self, key: &str) {
+        if matches!(key, "file" | "pairs" | "input" | "target") {
+            self.events = None;
+        }
         match key {
+            "events" => (self.file, self.pairs, self.input, self.target) = (None, None, None, None),
             "count" => self.load = None,
             "load" => self.count = None,
             "file" => (self.pairs, self.input, self.target) = (None, None, None),
@@ -163,6 +179,8 @@ section!(PhaseSettings {
     patterns: Option<String> = None => value::name,
     rule: Rule = Rule::Delta => word::<Rule>,
     lrate: Rate = Rate::OverInputs(1.0) => value::rate,
+    absent_lrate: Option<f64> = None => size,
+    target: Option<f64> = None => positive,
     epochs: u64 = 1 => whole::<0, EPOCHS>,
     order: Order = Order::Sequential => word::<Order>,
     noise: f64 = 0.0 => size,
@@ -191,6 +209,8 @@ section!(RecordSettings {
     measures: Vec<Measure> = vec![Measure::Tss, Measure::Ndp, Measure::Nvl, Measure::Vcor] => words::<Measure>,
     train: bool = true => switch,
     every: Cadence = Cadence::Every(1) => value::every,
+    every_events: Option<u64> = None => whole::<1, EVENTS>,
+    traces: Option<Vec<[String; 2]>> = None => value::traces,
     replicas: Kept = Kept::All => value::kept,
     weights: Option<Snapshots> = None => value::snapshots,
     theory: bool = false => switch,

@@ -201,6 +201,15 @@ pub(super) fn frequencies(value: &Value) -> Result<Vec<(String, u64)>> {
     table.iter().map(entry).collect()
 }
 
+/// Pairs of a cue and an outcome.
+pub(super) fn traces(value: &Value) -> Result<Vec<[String; 2]>> {
+    let pair = |pair: &Value| match pair.as_array().map(Vec::as_slice) {
+        Some([cue, outcome]) => Ok([name(cue)?, name(outcome)?]),
+        _ => Err(wrong(value, "a list of cues with their outcomes, such as [[\"light\", \"food\"]]")),
+    };
+    several(value, pair)
+}
+
 /// A setting as an experiment file would give it; `None` if it is unset.
 pub(super) trait Written {
     fn written(&self) -> Option<Value>;
@@ -220,7 +229,8 @@ macro_rules! written {
 written! {
     f64, bool, String => |value| value.to_owned();
     u64, usize => |number| *number as i64;
-    Activation, Center, Coding, Detail, Measure, NoiseKind, Order, Precision, Property, Rule, super::SetKind => |word| word.to_string();
+    Activation, Center, Coding, Detail, Measure, NoiseKind, Order, Precision, Property, Rule, super::Duplicates, super::SetKind => |word| word.to_string();
+    [String; 2] => |labels| labels.to_vec();
     Seed => |seed| i64::try_from(seed.0).map_or_else(|_| Value::from(seed.0.to_string()), Value::from);
     Rate => |rate| match *rate {
         Rate::Fixed(rate) => Value::from(rate),

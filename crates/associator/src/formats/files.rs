@@ -1,13 +1,17 @@
 //! Finds the files that an experiment names.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use associator_core::patterns::Table;
 
-use super::{Array, SavedWeights, Sizes, array, has_extension, pat, read_text, rows, sheet};
-use crate::error::refuse;
+use super::events::{self, Reading, Vocabulary};
+use super::{Array, SavedWeights, Sizes, array, file_size, has_extension, pat, read_text, rows, sheet};
+use crate::error::{bad_input, refuse};
+use crate::experiment::Duplicates;
 use crate::{Result, examples, machine};
 
 /// Where a set's pairs are, as the experiment gives it.
@@ -27,11 +31,25 @@ pub(crate) struct PatternFile {
     pub table: Arc<Table>,
 }
 
+/// An event file. It is too large to be copied into every result.
+#[derive(Clone, Debug)]
+pub(crate) struct EventFile {
+    /// As the experiment gives it.
+    pub name: String,
+    pub checksum: u64,
+    /// Where it was read, unless it is built in.
+    pub path: Option<PathBuf>,
+    /// Its bytes, if they came with the program or in a shard.
+    pub contents: Option<Arc<[u8]>>,
+}
+
 /// The files that a run read, each by the name that its experiment gives.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sources {
     /// Each with the name of its set.
     pub patterns: Vec<(String, PatternFile)>,
+    /// Likewise.
+    pub events: Vec<(String, EventFile)>,
     /// The text of each network file.
     pub nets: Vec<(String, String)>,
     pub weights: Vec<(String, Arc<SavedWeights>)>,
@@ -58,6 +76,51 @@ impl Files {
 
     pub fn array(&self, name: &str) -> Option<&Array> {
         self.arrays.iter().find(|(known, _)| known == name).map(|(_, array)| &**array)
+    }
+
+    /// Reads the event file called `name`, as [`events::read`] does. If it is on disk it joins `paths`.
+    pub fn read_events(
+        &self,
+        name: &str,
+        (vocabularies, duplicates, grows): (&mut [Vocabulary; 2], Duplicates, bool),
+        paths: &mut Vec<PathBuf>,
+    ) -> Result<(EventFile, Reading)> {
+        let stored = self.stored.events.iter().map(|(_, file)| file).find(|file| file.name == name);
+        let built_in = examples::file(name).filter(|_| self.built_in).map(|text| text.as_bytes().into());
+        let contents: Option<Arc<[u8]>> = stored.and_then(|file| file.contents.clone()).or(built_in);
+        let mut path = stored.and_then(|file| file.path.clone());
+        let reading = match &contents {
+            Some(bytes) => events::read(&bytes[..], bytes.len() as u64, vocabularies, duplicates, grows)
+                .map_err(|error| error.at(name))?,
+            None => {
+                // A result may have been moved together with its events, or without them.
+                let beside = self.folder.join(name);
+                let found = path.filter(|_| !beside.exists()).unwrap_or(beside);
+                let mut read = || {
+                    let (size, file) = (
+                        file_size(&found, u64::MAX)?,
+                        File::open(&found).map_err(|error| bad_input!("cannot be read: {error}"))?,
+                    );
+                    events::read(
+                        BufReader::with_capacity(1 << 16, file),
+                        size,
+                        vocabularies,
+                        duplicates,
+                        grows,
+                    )
+                };
+                let reading = read().map_err(|error| error.at(found.display()))?;
+                path = std::path::absolute(&found).ok();
+                paths.push(found);
+                reading
+            }
+        };
+        if stored.is_some_and(|file| file.checksum != reading.checksum) {
+            refuse!(
+                "{name} has changed since the result was made; restore it, or run the experiment's own file"
+            );
+        }
+        Ok((EventFile { name: name.into(), checksum: reading.checksum, path, contents }, reading))
     }
 
     /// One of the two arrays that a stored set was made from.
@@ -135,6 +198,12 @@ fn read_pattern_file(path: &Path, sizes: Sizes) -> Result<Table> {
     if has_extension(path, &["npy", "npz"]) {
         refuse!(
             "{}: a set of arrays is two .npy files; name them with `input` and `target` in place of `file`",
+            path.display()
+        );
+    }
+    if has_extension(path, &["gz"]) {
+        refuse!(
+            "{}: only events are read gzipped; name them with `events` in place of `file`",
             path.display()
         );
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod array;
 mod cells;
+pub(crate) mod events;
 mod export;
 mod files;
 mod npy;
@@ -12,7 +13,7 @@ mod sheet;
 mod weights;
 
 pub use array::Array;
-pub(crate) use files::{Files, Given, PatternFile, Sources};
+pub(crate) use files::{EventFile, Files, Given, PatternFile, Sources};
 pub use pa::Import;
 pub(crate) use pa::Net;
 pub(crate) use rows::Sizes;

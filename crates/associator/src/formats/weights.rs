@@ -1,6 +1,7 @@
 //! Starting weights from a `.npy` array, a spreadsheet or a pa weight file.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::cells::{Cells, counts_up};
 use super::export::as_text;
@@ -15,7 +16,7 @@ pub(crate) struct SavedWeights {
     pub inputs: usize,
     pub outputs: usize,
     /// `[replica][output][input]`, each row ending in its bias.
-    pub values: Vec<f64>,
+    pub values: Arc<Vec<f64>>,
     /// Of the inputs and of the outputs, or empty.
     pub labels: [Vec<String>; 2],
 }
@@ -65,8 +66,21 @@ impl SavedWeights {
             Self::from_array(array, inputs, outputs)
         } else {
             let values = read_text(path, limit, |text| pa::weights::parse(text, inputs, outputs, net))?;
-            Ok(Self { inputs, outputs, values, labels: Default::default() })
+            Ok(Self { inputs, outputs, values: values.into(), labels: Default::default() })
         }
+    }
+
+    /// A sheet with labels on both sides, whatever its size.
+    pub fn read_labelled(path: &Path) -> Result<Self> {
+        let mut array = if has_extension(path, &["csv", "tsv"]) {
+            read_text(path, machine::memory() / 40, parse_sheet)?
+        } else {
+            Array::default()
+        };
+        array.labels[1].truncate(array.columns);
+        let biases = usize::from(array.labels[1].last().is_some_and(|label| label == "bias"));
+        let (inputs, outputs) = (array.columns - biases, array.rows);
+        if inputs == 0 { Ok(Self::default()) } else { Self::from_array(array, inputs, outputs) }
     }
 
     /// The first net's weights as a sheet that [`Self::read`] takes, with or without the biases.
@@ -107,7 +121,7 @@ impl SavedWeights {
                 array.values.chunks(inputs).flat_map(|row| row.iter().copied().chain([0.0])).collect();
         }
         let Array { values, labels: [rows, columns], .. } = array;
-        Ok(Self { inputs, outputs, values, labels: [columns, rows] })
+        Ok(Self { inputs, outputs, values: values.into(), labels: [columns, rows] })
     }
 }
 

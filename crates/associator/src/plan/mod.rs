@@ -1,10 +1,12 @@
 //! Checks a whole experiment, and works out how to run it. Nothing is trained or written here.
 
+mod corpus;
 pub(crate) mod resolve;
 mod resources;
 mod schema;
 mod sets;
 mod shard;
+mod sparse;
 mod stamp;
 mod tasks;
 mod theories;
@@ -172,10 +174,8 @@ impl Plan {
             layout_of.push(*shapes.entry(resolve::shape(&experiment, &model, &simulation)).or_insert(count));
             simulations.push(simulation);
         }
-        let (sources, notes) =
-            (Sources { patterns: library.read, ..library.wirings.read }, library.wirings.notes);
-        let mut inputs = [library.paths, library.wirings.paths].concat();
-        let own_bytes = library.memory + library.wirings.memory + 1e3 * simulations.len() as f64;
+        let sets::Read { sources, notes, paths: mut inputs, memory } = library.finish();
+        let own_bytes = memory + 1e3 * simulations.len() as f64;
         inputs.extend(experiment.files.origin.clone());
 
         let replicas = experiment.run.replicas;

@@ -24,7 +24,7 @@ struct UsedSets<'a> {
     used: Vec<usize>,
 }
 
-fn named_set(model: &ModelSettings, name: Option<&str>) -> Result<usize> {
+pub(super) fn named_set(model: &ModelSettings, name: Option<&str>) -> Result<usize> {
     match name {
         Some(name) => position(&model.sets, "pattern set", name),
         None if model.sets.len() == 1 => Ok(0),
@@ -39,6 +39,13 @@ impl UsedSets<'_> {
         let index = named_set(self.model, name)?;
         let shape = |index: usize| (self.all[index].inputs(), self.all[index].outputs());
         let first = *self.used.first().unwrap_or(&index);
+        if self.all[index].events().is_some() != self.all[first].events().is_some() {
+            refuse!(
+                "only one of the sets `{}` and `{}` is events; a net takes events in all phases and tests, or in none",
+                sets[index].0,
+                sets[first].0
+            );
+        }
         if shape(index) != shape(first) {
             let describe = |index: usize| {
                 format!("`{}` has {} inputs and {} outputs", sets[index].0, shape(index).0, shape(index).1)
@@ -89,19 +96,39 @@ pub(crate) fn phase(
         Rate::Fixed(lrate) => lrate,
         Rate::OverInputs(factor) => factor / inputs as f64,
     };
-    let presentation =
-        Presentation { set, noise: noise!(settings), activation: network.activation, temp: network.temp };
-    Phase { key: Key::phase(index), presentation, rule, lrate, epochs, order, ecrit }
+    let presentation = Presentation {
+        set,
+        noise: noise!(settings),
+        activation: network.activation,
+        temp: network.temp,
+        target: settings.target.unwrap_or(1.0),
+    };
+    Phase {
+        key: Key::phase(index),
+        presentation,
+        rule,
+        lrate,
+        absent_lrate: settings.absent_lrate.unwrap_or(lrate),
+        epochs,
+        order,
+        ecrit,
+    }
 }
 
-pub(crate) fn test(settings: &TestSettings, key: Key, network: &NetworkSettings, set: usize) -> Test {
+pub(crate) fn test(
+    settings: &TestSettings,
+    key: Key,
+    network: &NetworkSettings,
+    set: usize,
+    target: f64,
+) -> Test {
     let TestSettings { lesion_weights, lesion_inputs, weight_noise, .. } = *settings;
     let (activation, temp) =
         (settings.activation.unwrap_or(network.activation), settings.temp.unwrap_or(network.temp));
     Test {
         key,
         damage: Damage { lesion_weights, lesion_inputs, weight_noise },
-        presentation: Presentation { set, noise: noise!(settings), activation, temp },
+        presentation: Presentation { set, noise: noise!(settings), activation, temp, target },
     }
 }
 
@@ -127,7 +154,7 @@ pub(super) fn simulation(
         let set = sets
             .place(settings.patterns.as_deref())
             .map_err(|error| error.at(format_args!("test.{name}.patterns")))?;
-        tests.push(test(settings, Key::test(name), &model.network, set));
+        tests.push(test(settings, Key::test(name), &model.network, set, phases[0].presentation.target));
     }
 
     let mut analysis = None;
@@ -148,8 +175,12 @@ pub(super) fn simulation(
         phases,
         tests,
         analysis,
+        lap: experiment.record.every_events.map(|events| events as usize),
+        traces: Vec::new(),
         weight_unit: 1.0,
     };
+    super::sparse::check(experiment, model, &simulation)?;
+    simulation.traces = super::sparse::traces(experiment, &simulation)?;
     simulation.weight_unit =
         simulation.counting_rate().filter(|_| simulation.starts_at_zero()).unwrap_or(1.0);
     Ok(simulation)
@@ -163,7 +194,7 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
         patterns: simulation.set(&test.presentation).count(),
     };
     let ends = simulation.phases.iter().scan(0, |epoch, phase| {
-        *epoch += phase.epochs;
+        *epoch += phase.epochs * simulation.laps(phase);
         Some(*epoch)
     });
     let record = &experiment.record;
@@ -180,6 +211,17 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
         outputs: simulation.network.outputs,
         bias: simulation.network.bias,
         phase_ends: ends.collect(),
+        laps: record.every_events.map(|events| {
+            (
+                events,
+                simulation
+                    .phases
+                    .iter()
+                    .map(|phase| simulation.set(&phase.presentation).trials() as u64)
+                    .collect(),
+            )
+        }),
+        traces: (!simulation.traces.is_empty()).then_some((simulation.traces.len(), record.every)),
         weight_distance: measures.len() < record.measures.len() && !simulation.tests.is_empty(),
         train: (record.train && !measures.is_empty()).then_some(record.every),
         measures,

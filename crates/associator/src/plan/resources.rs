@@ -70,7 +70,14 @@ impl Plan {
             let shares_replicas = shares_replicas && !plentiful && threads > 1;
             let window = self.tasks().take(at_once + if shares_replicas { 0 } else { spare }).count();
             let waiting = if self.conditions.len() > 1 { results.max(TASK_BYTES) } else { results };
-            let memory = writing + at_once as f64 * working + window as f64 * waiting;
+            // A task that is running has no results yet, if it hands over its records at the end.
+            let copies = window
+                - if self.block(&self.first_unit(0)).handed_over().is_some() && self.conditions.len() == 1 {
+                    at_once.min(window)
+                } else {
+                    0
+                };
+            let memory = writing + at_once as f64 * working + copies as f64 * waiting;
             Budget {
                 threads: if shares_replicas { threads } else { at_once },
                 window,

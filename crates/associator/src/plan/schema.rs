@@ -43,10 +43,12 @@ impl ArraySchema {
             Quantity::Activation => "activation".into(),
             Quantity::Weights => "weights".into(),
             Quantity::Bias => "bias".into(),
+            Quantity::Trace => "weight".into(),
             Quantity::Property(property) => property.to_string(),
         }
     }
 
+    /// Where epochs are divided, the first is called `event` in the result.
     pub fn axes(&self) -> &'static [&'static str] {
         match self.quantity {
             Quantity::Measure(_) => &["epoch"],
@@ -54,6 +56,7 @@ impl ArraySchema {
             Quantity::Activation => &["epoch", "pattern", "output"],
             Quantity::Weights => &["epoch", "output", "input"],
             Quantity::Bias => &["epoch", "output"],
+            Quantity::Trace => &["epoch", "connection"],
             Quantity::Property(_) => &[],
         }
     }
@@ -84,8 +87,7 @@ impl Schema {
         let mut schema = Self { sweep: sweep_axes(experiment), groups: Vec::new(), arrays: Vec::new() };
         for members in variables.chunk_by(|a, b| a.0 == b.0) {
             let group = members[0].0;
-            let mut epochs: Vec<u64> =
-                layouts.iter().flat_map(|layout| layout.epochs(group)).copied().collect();
+            let mut epochs: Vec<u64> = layouts.iter().flat_map(|layout| layout.marks(group)).collect();
             epochs.sort();
             epochs.dedup();
             let summarised = group != Group::Network || layouts[0].shape().summarise_weights;
@@ -101,7 +103,7 @@ impl Schema {
                 });
             }
             let mut axes = vec![Axis::new(
-                "epoch",
+                if experiment.record.every_events.is_some() { "event" } else { "epoch" },
                 Labels::Integers(epochs.iter().map(|&epoch| epoch as i64).collect()),
             )];
             axes.extend(inner_axes(&mut schema.arrays[first..], epochs.len()));
@@ -115,6 +117,12 @@ impl Schema {
             let path = match group {
                 Group::Train => "train".into(),
                 Group::Network => "network".into(),
+                Group::Traces => {
+                    let traces = experiment.record.traces.iter().flatten();
+                    axes[1].labels =
+                        Labels::Text(traces.map(|[cue, outcome]| format!("{cue} -> {outcome}")).collect());
+                    "traces".into()
+                }
                 Group::Analysis => {
                     axes.clear();
                     "analysis".into()
@@ -164,7 +172,7 @@ impl Schema {
 /// The axes after `epoch`, each as long as any array needs. Every array is stretched to fit them.
 fn inner_axes(arrays: &mut [ArraySchema], epochs: usize) -> Vec<Axis> {
     let mut axes = Vec::new();
-    for name in ["pattern", "output", "input"] {
+    for name in ["pattern", "connection", "output", "input"] {
         let slot = |array: &ArraySchema| {
             array.axes().iter().rev().position(|&axis| axis == name).map(|from_end| 1 - from_end)
         };
@@ -215,7 +223,7 @@ fn pattern_names(simulations: &[Simulation], test: usize, count: usize) -> Vec<S
 
 /// Dimensions, groups and variables that a sweep dimension must not be named after.
 fn is_taken(name: &str, experiment: &Experiment) -> bool {
-    const TAKEN: &str = "replica epoch pattern input output phase train test network outcome analysis patterns activation weights bias";
+    const TAKEN: &str = "replica epoch pattern input output phase train test network outcome analysis patterns activation weights bias event traces connection";
     let model = &experiment.model;
     TAKEN.split(' ').any(|taken| taken == name)
         || model.sets.iter().any(|(set, _)| set == name)

@@ -8,6 +8,7 @@ use associator_core::model::{Activation, Precision, Simulation};
 use associator_core::patterns::{Code, Coding, PatternSet, Source, Table};
 
 use super::check_memory;
+use super::corpus::Corpora;
 use super::wiring::Wirings;
 use crate::error::{bad_input, refuse};
 use crate::experiment::{ModelSettings, SetKind, SetSettings, limits, position};
@@ -26,17 +27,28 @@ pub(super) struct Library<'a> {
     files: &'a Files,
     precision: Precision,
     pub wirings: Wirings<'a>,
+    corpora: Corpora,
     /// By the set's place, where its pairs are, and the stated sizes.
     tables: HashMap<(usize, Given, Sizes), Arc<Table>>,
     built: HashMap<Recipe, Arc<PatternSet>>,
     /// The latest settings of each set and their text, which is slow to make and seldom changes.
     spelled: HashMap<usize, (SetSettings, String)>,
     /// The bytes of all that is built.
-    pub memory: f64,
+    memory: f64,
     /// Every file read, with the name of its set.
-    pub read: Vec<(String, PatternFile)>,
+    read: Vec<(String, PatternFile)>,
     /// Those on disk.
+    paths: Vec<PathBuf>,
+}
+
+pub(super) struct Read {
+    pub sources: Sources,
+    /// What the files say that has no effect.
+    pub notes: Vec<String>,
+    /// The files on disk.
     pub paths: Vec<PathBuf>,
+    /// The bytes of all that was built from them.
+    pub memory: f64,
 }
 
 impl<'a> Library<'a> {
@@ -45,12 +57,24 @@ impl<'a> Library<'a> {
             files: &experiment.files,
             precision: experiment.run.precision,
             wirings: Wirings::new(experiment),
+            corpora: Corpora::default(),
             tables: HashMap::new(),
             built: HashMap::new(),
             spelled: HashMap::new(),
             memory: 0.0,
             read: Vec::new(),
             paths: Vec::new(),
+        }
+    }
+
+    /// What has been read.
+    pub fn finish(self) -> Read {
+        let Self { wirings, corpora, .. } = self;
+        Read {
+            sources: Sources { patterns: self.read, events: corpora.read, ..wirings.read },
+            notes: [wirings.notes, corpora.notes].concat(),
+            paths: [self.paths, wirings.paths, corpora.paths].concat(),
+            memory: self.memory + wirings.memory + corpora.memory,
         }
     }
 
@@ -66,6 +90,12 @@ impl<'a> Library<'a> {
         chain: &mut Vec<usize>,
     ) -> Result<Arc<PatternSet>> {
         let (name, settings) = &model.sets[index];
+        if settings.events.is_some() {
+            if let Some(key) = settings.stray_key() {
+                refuse!("patterns.{name}: `{key}` does not apply to a set of events; remove it");
+            }
+            return self.corpora.set(model, index, self.files, &mut self.wirings);
+        }
         let sized =
             self.wirings.net(&model.network)?.filter(|_| settings.uses("inputs")).map(|net| SetSettings {
                 inputs: settings.inputs.or(Some(net.inputs)),
@@ -120,6 +150,9 @@ impl<'a> Library<'a> {
     ) -> Result<Source> {
         if let Some(key) = settings.stray_key() {
             match settings.kind {
+                _ if key == "duplicates" => {
+                    refuse!("`duplicates` applies only to a set of events; remove it")
+                }
                 Some(kind) => refuse!("`{key}` does not apply to a set of kind \"{kind}\"; remove it"),
                 None => refuse!("`{key}` applies only to generated sets; add a `kind`, or remove it"),
             }
@@ -137,7 +170,9 @@ impl<'a> Library<'a> {
             (Some(name), None, None, None) => Given::File(name.clone()),
             (None, Some(text), None, None) => Given::Inline(text.clone()),
             (None, None, Some(input), Some(target)) => Given::Arrays([input.clone(), target.clone()]),
-            _ => refuse!("give exactly one of `file`, `pairs` and `kind`, or else both `input` and `target`"),
+            _ => refuse!(
+                "give exactly one of `file`, `pairs`, `events` and `kind`, or else both `input` and `target`"
+            ),
         };
         let key = (index, given, sizes);
         if let Some(table) = self.tables.get(&key) {
@@ -166,7 +201,7 @@ pub(crate) fn simulation_of(experiment: &Experiment) -> Result<(Simulation, Sour
         16.0 * (simulation.network.size() as f64 + simulation.sets.iter().map(values).sum::<f64>()),
         "use fewer `inputs`, `outputs` or patterns",
     )?;
-    Ok((simulation, Sources { patterns: library.read, ..library.wirings.read }))
+    Ok((simulation, library.finish().sources))
 }
 
 /// The network's activation and every set, in the first condition.
@@ -299,6 +334,9 @@ fn distortions(prototypes: Option<Arc<PatternSet>>, settings: &SetSettings) -> R
     let (Some(of), Some(flip)) = (prototypes, settings.flip) else {
         refuse!("distortions need `of`, the name of a set, and `flip`, the share of input units to flip");
     };
+    if of.events().is_some() {
+        refuse!("of: events cannot be distorted");
+    }
     if settings.shared && !of.is_shared() {
         refuse!(
             "shared distortions need shared prototypes; set `shared = true` on the set that `of` names too"

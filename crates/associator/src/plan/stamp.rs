@@ -42,8 +42,16 @@ impl Plan {
                 add(&file.name, bytes);
             }
         }
+        self.sources.events.iter().for_each(|(_, file)| add(&file.name, &file.checksum.to_le_bytes()));
         self.sources.nets.iter().for_each(|(name, text)| add(name, text.as_bytes()));
-        self.sources.weights.iter().for_each(|(name, saved)| add(name, cast_slice(&saved.values)));
+        for (name, saved) in &self.sources.weights {
+            add(name, cast_slice(&saved.values));
+            saved
+                .labels
+                .iter()
+                .filter(|labels| !labels.is_empty())
+                .for_each(|labels| add(name, labels.join("\0").as_bytes()));
+        }
         let checksums: toml::Table = files
             .into_iter()
             .map(|(name, checksum)| (name.clone(), format!("{:016x}", checksum.finish()).into()))

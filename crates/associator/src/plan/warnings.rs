@@ -121,7 +121,7 @@ impl Plan {
 
 pub(crate) fn divergence_fix(simulation: &Simulation, phase: &Phase) -> String {
     match phase.rule {
-        Rule::Delta if phase.lrate <= theory::safe_lrate(simulation, phase) => {
+        Rule::Delta if phase.lrate.max(phase.absent_lrate) <= theory::safe_lrate(simulation, phase) => {
             "this learning rate is stable, so the weights or patterns were already too large".into()
         }
         Rule::Delta => format!("a stable learning rate is {}", safe_rate(simulation, phase)),
@@ -135,6 +135,7 @@ pub(crate) fn unreachable_targets(simulation: &Simulation, phase: &Phase) -> Opt
     let activation = phase.presentation.activation;
     let ((lowest, highest), (low, high)) =
         (simulation.set(&phase.presentation).target_range(), activation.range());
+    let highest = highest * phase.presentation.target;
     let target = if lowest < low { lowest } else { highest };
     let other = if lowest < low && low == 0.0 { ", or \"sign\" or \"tanh\" units" } else { "" };
     (lowest < low || highest > high).then(|| {
@@ -150,7 +151,7 @@ pub(crate) fn unstable_rate(simulation: &Simulation, phase: &Phase, cpu: Cpu) ->
     let applies =
         phase.rule == Rule::Delta && phase.presentation.activation == Activation::Linear && phase.epochs > 0;
     applies.then(|| theory::exceeded_bound(simulation, phase, cpu))?.map(|bound| {
-        let (lrate, bound) = (significant(phase.lrate, 6), significant(bound, 4));
+        let (lrate, bound) = (significant(phase.lrate.max(phase.absent_lrate), 6), significant(bound, 4));
         format!(
             "lrate = {lrate} is not below the stable bound of {bound}, so the error may grow; try {}",
             safe_rate(simulation, phase)

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use associator_core::model::Network;
+use associator_core::model::{Network, Precision};
 use associator_core::patterns::PatternSet;
 use associator_core::wiring::{Link, Wiring};
 
@@ -14,7 +14,7 @@ use crate::error::refuse;
 use crate::experiment::NetworkSettings;
 use crate::formats::{Net, SavedWeights, Sources, read_text};
 use crate::wording::excerpt;
-use crate::{Experiment, Result, ResultFile, machine};
+use crate::{Experiment, Result, ResultFile, machine, store};
 
 /// The network file, the weights' file, and the net's inputs, outputs and bias.
 type Recipe = (Option<String>, Option<String>, usize, usize, bool);
@@ -77,6 +77,9 @@ impl<'a> Wirings<'a> {
         if net.is_none() && settings.weights.is_none() {
             return Ok((network, None));
         }
+        if net.is_some() && sets[0].events().is_some() {
+            refuse!("network.file: events give their net its units; remove `file`");
+        }
         if settings.init > 0.0 {
             refuse!("network.init: the starting weights come from `file` or `weights`; remove `init`");
         }
@@ -94,54 +97,78 @@ impl<'a> Wirings<'a> {
         }
         let recipe = (settings.file.clone(), settings.weights.clone(), inputs, outputs, network.bias);
         if !self.built.contains_key(&recipe) {
-            let (links, mut starts, mut spreads): (Vec<_>, Vec<_>, Vec<_>) =
+            let (links, starts, spreads): (Vec<_>, Vec<_>, Vec<_>) =
                 net.iter().flat_map(|net| net.connections()).collect();
-            if let Some(name) = &settings.weights {
-                let saved = self
-                    .saved(name, &network, net.as_deref())
-                    .and_then(|saved| starts_of(&saved, &network, &links, sets));
-                (starts, spreads) =
-                    (saved.map_err(|error| error.at(format_args!("network.weights: {name}")))?, Vec::new());
-            }
-            let fits = |&start: &f64| check_precision(start, self.experiment.run.precision);
-            starts.iter().try_for_each(fits).map_err(|error| error.at("network: a starting weight"))?;
-            let wiring = Wiring::new(outputs, network.fan_in(), starts, spreads, links);
-            self.memory += 2.0 * wiring.memory() as f64;
+            let fit = |starts: &[f64]| {
+                starts.iter().try_for_each(|&start| check_precision(start, self.experiment.run.precision))
+            };
+            let wiring = match &settings.weights {
+                None => fit(&starts)
+                    .map(|()| Wiring::new(outputs, network.fan_in(), starts, spreads, links))
+                    .map_err(|error| error.at("network.file"))?,
+                Some(name) => {
+                    let precision = self.experiment.run.precision;
+                    let saved = self.saved(
+                        name,
+                        sets[0].events().is_none().then_some([outputs, inputs]),
+                        net.as_deref(),
+                    );
+                    let wiring =
+                        saved.and_then(|saved| starting_from(&saved, &network, links, sets, precision));
+                    wiring.map_err(|error| error.at(format_args!("network.weights: {name}")))?
+                }
+            };
+            self.memory += wiring.memory() as f64;
             check_memory(self.memory, "use fewer starting weights")?;
             self.built.insert(recipe.clone(), (!wiring.is_plain()).then(|| wiring.into()));
         }
         Ok((network, self.built[&recipe].clone()))
     }
 
+    /// Starting weights for events, which are matched by label and so may have any size.
+    pub fn labelled(&mut self, name: &str) -> Result<Arc<SavedWeights>> {
+        let saved = self.saved(name, None, None)?;
+        if [saved.labels[0].len(), saved.labels[1].len()] != [saved.inputs.max(1), saved.outputs] {
+            refuse!(
+                "weights for events need their cues and outcomes as labels; give a result, pyndl's netCDF file, or a labelled sheet"
+            );
+        }
+        Ok(saved)
+    }
+
+    /// `units` is the outputs and inputs that they must have.
     fn saved(
         &mut self,
         name: &str,
-        &Network { inputs, outputs, .. }: &Network,
+        units: Option<[usize; 2]>,
         net: Option<&Net>,
     ) -> Result<Arc<SavedWeights>> {
         let find = |sources: &Sources| {
-            let mut weights = sources.weights.iter();
-            weights
-                .find(|(known, saved)| {
-                    (known.as_str(), saved.inputs, saved.outputs) == (name, inputs, outputs)
-                })
-                .map(|(_, saved)| saved.clone())
+            let fits = |(known, saved): &&(String, Arc<SavedWeights>)| {
+                known == name && units.is_none_or(|units| units == [saved.outputs, saved.inputs])
+            };
+            sources.weights.iter().find(fits).map(|(_, saved)| saved.clone())
         };
         if let Some(saved) = find(&self.read) {
             return Ok(saved);
         }
-        let (replicas, path) = (self.experiment.run.replicas, self.experiment.files.folder.join(name));
-        let saved = match find(&self.experiment.files.stored) {
-            Some(saved) => saved,
-            None if let Some(array) = self.experiment.files.array(name) => {
+        let (replicas, files) = (self.experiment.run.replicas, &self.experiment.files);
+        let saved = match (find(&files.stored), files.array(name), units) {
+            (Some(saved), ..) => saved,
+            (_, Some(array), _) => {
+                let [outputs, inputs] = units.unwrap_or([array.rows, array.columns]);
                 SavedWeights::from_array(array.clone(), inputs, outputs)?.into()
             }
-            None if ResultFile::looks_like(&path) => {
-                ResultFile::open(self.on_disk(name))?.final_weights(inputs, outputs, replicas)?.into()
+            _ if ResultFile::looks_like(&files.folder.join(name)) => {
+                store::starting_weights(&self.on_disk(name), replicas)?.into()
             }
-            None => SavedWeights::read(&self.on_disk(name), inputs, outputs, net)?.into(),
+            (.., Some([outputs, inputs])) => {
+                SavedWeights::read(&self.on_disk(name), inputs, outputs, net)?.into()
+            }
+            (.., None) => SavedWeights::read_labelled(&self.on_disk(name))?.into(),
         };
-        if (2..replicas).contains(&(saved.replicas() as u64)) {
+        units.map_or(Ok(()), |units| SavedWeights::check_shape([saved.outputs, saved.inputs], units))?;
+        if saved.inputs > 0 && (2..replicas).contains(&(saved.replicas() as u64)) {
             return Err(SavedWeights::too_few(saved.replicas() as u64, replicas));
         }
         self.read.weights.push((name.into(), saved.clone()));
@@ -149,13 +176,15 @@ impl<'a> Wirings<'a> {
     }
 }
 
-/// The saved weights as `network` holds them. `links` is empty if it has every connection.
-fn starts_of(
+/// The wiring of a `network` that starts from `saved`. `links` is empty if it has every connection.
+fn starting_from(
     saved: &SavedWeights,
     network: &Network,
-    links: &[Link],
+    links: Vec<Link>,
     sets: &[Arc<PatternSet>],
-) -> Result<Vec<f64>> {
+    precision: Precision,
+) -> Result<Wiring> {
+    saved.values.iter().try_for_each(|&start| check_precision(start, precision))?;
     let labels = saved.labels.each_ref().map(Vec::as_slice);
     if let Some(label) = sets.iter().find_map(|set| moved_label(labels, set.labels()?)) {
         refuse!(
@@ -172,6 +201,9 @@ fn starts_of(
             saved.inputs
         );
     }
+    if links.is_empty() {
+        return Ok(Wiring::partial(network, saved.values.clone(), [saved.outputs, saved.inputs]));
+    }
     let starts: Vec<f64> = rows().flat_map(|row| &row[..network.fan_in()]).copied().collect();
     if let Some(place) = starts
         .iter()
@@ -184,5 +216,5 @@ fn starts_of(
             starts[place]
         );
     }
-    Ok(starts)
+    Ok(Wiring::new(network.outputs, network.fan_in(), starts, Vec::new(), links))
 }

@@ -13,6 +13,7 @@ mod part;
 mod reader;
 mod sources;
 mod tree;
+mod weights;
 mod writer;
 
 pub use destination::Destination;
@@ -22,6 +23,7 @@ pub(crate) use journal::{Journal, Kept};
 pub(crate) use part::{Entry, Part, PartWriter};
 pub use reader::{ResultFile, StoredVariable};
 pub use tree::{Attribute, Node, Values, Variable};
+pub(crate) use weights::starting_weights;
 pub(crate) use writer::{ResultWriter, with_entries};
 
 /// Raised when a result changes in a way that older readers would misread.

@@ -64,7 +64,7 @@ impl PartWriter {
             .create(STREAM);
         let stream = stream.map_err(|error| draft.failure(error))?;
         if stands_alone {
-            sources::write(&root, &plan.sources).map_err(|error| draft.failure(error))?;
+            sources::write(&root, &plan.sources, true).map_err(|error| draft.failure(error))?;
         }
         Ok(Self { stream, pending: Vec::new(), chunks: 0, summary: None, file, draft })
     }

@@ -117,6 +117,11 @@ impl ResultFile {
         self.checked(self.file.dataset_names())
     }
 
+    /// What its curves run along: `epoch`, or `event` where `record.every_events` divided the epochs.
+    pub fn time_axis(&self) -> Result<&'static str> {
+        Ok(if self.paths()?.iter().any(|path| path.ends_with("/event")) { "event" } else { "epoch" })
+    }
+
     /// Reads every variable, which checks its checksums.
     pub(crate) fn verify(&self) -> Result<()> {
         for path in self.paths()? {

@@ -1,26 +1,34 @@
 //! A result's copies of the files that its run read, which let it run again without them.
 
+use std::collections::HashMap;
+
 use associator_core::patterns::Table;
 use bytemuck::cast_slice;
 use rust_hdf5::Result as H5Result;
 
-use super::ResultFile;
 use super::group::Group;
+use super::{ResultFile, Values};
 use crate::Result;
-use crate::error::refuse;
-use crate::formats::{PatternFile, SavedWeights, Sources};
+use crate::formats::{EventFile, PatternFile, SavedWeights, Sources};
 use crate::{Axis, Labels};
 
-pub(super) fn write(root: &Group, Sources { patterns, nets, weights }: &Sources) -> H5Result<()> {
-    if !patterns.is_empty() {
+const ROW_BYTES: usize = 4096;
+
+/// Event files on disk are copied only if it `stands_alone`. Otherwise it has their paths and checksums.
+pub(super) fn write(
+    root: &Group,
+    Sources { patterns, events, nets, weights }: &Sources,
+    stands_alone: bool,
+) -> H5Result<()> {
+    if !(patterns.is_empty() && events.is_empty()) {
         let group = root.child("patterns")?;
-        for (index, (set, file)) in patterns.iter().enumerate() {
-            let name = match patterns[..index].iter().filter(|(other, _)| other == set).count() {
-                0 => set.clone(),
-                earlier => format!("{set}.{}", earlier + 1),
-            };
-            write_patterns(&group.child(&name)?, file)?;
-        }
+        let mut copies = HashMap::<&String, usize>::new();
+        let mut child = |set| match *copies.entry(set).and_modify(|count| *count += 1).or_insert(1) {
+            1 => group.child(set),
+            count => group.child(&format!("{set}.{count}")),
+        };
+        patterns.iter().try_for_each(|(set, file)| write_patterns(&child(set)?, file))?;
+        events.iter().try_for_each(|(set, file)| write_events(&child(set)?, file, stands_alone))?;
     }
     if nets.is_empty() && weights.is_empty() {
         return Ok(());
@@ -37,15 +45,41 @@ pub(super) fn write(root: &Group, Sources { patterns, nets, weights }: &Sources)
     }
     for (index, (name, saved)) in weights.iter().enumerate() {
         let group = copy("weights", index, name)?;
-        let scale = |name, length: usize| group.scale(&Axis::numbered(name, 0, length as u64));
+        let scale = |name: &str, length: usize, labels: Vec<String>| {
+            group.scale(&if labels.len() == length {
+                Axis::new(name, Labels::Text(labels))
+            } else {
+                Axis::numbered(name, 0, length as u64)
+            })
+        };
         let scales = [
-            &scale("net", saved.replicas())?,
-            &scale("output", saved.outputs)?,
-            &scale("input_or_bias", saved.inputs + 1)?,
+            &scale("net", saved.replicas(), Vec::new())?,
+            &scale("output", saved.outputs, saved.labels[1].clone())?,
+            &scale("input_or_bias", saved.inputs + 1, [&saved.labels[0][..], &["bias".into()]].concat())?,
         ];
         group.whole("weights", &scales, &saved.values)?;
     }
     Ok(())
+}
+
+fn write_events(group: &Group, file: &EventFile, stands_alone: bool) -> H5Result<()> {
+    group.set_text("file", &file.name)?;
+    group.set_text("checksum", &format!("{:016x}", file.checksum))?;
+    file.path.iter().try_for_each(|path| group.set_text("path", &path.to_string_lossy()))?;
+    let contents = match (&file.path, &file.contents) {
+        (Some(_), _) if !stands_alone => return Ok(()),
+        (Some(path), None) => std::fs::read(path)?.into(),
+        (_, contents) => contents.clone().unwrap_or_default(),
+    };
+    // Numbers for all its bytes would be eight times as large as the file.
+    let rows = contents.len().div_ceil(ROW_BYTES);
+    let scale = |name, length: usize| group.scale(&Axis::numbered(name, 0, length as u64));
+    let width = contents.len().min(ROW_BYTES);
+    let mut array =
+        group.array::<u8>("contents", &[&scale("row", rows)?, &scale("byte", width)?], None, 0, None)?;
+    array.append(&contents)?;
+    array.append(&vec![0; rows * width - contents.len()])?;
+    group.set_number("bytes", contents.len() as u64)
 }
 
 fn write_patterns(group: &Group, PatternFile { name, table }: &PatternFile) -> H5Result<()> {
@@ -69,7 +103,7 @@ fn write_patterns(group: &Group, PatternFile { name, table }: &PatternFile) -> H
     Ok(())
 }
 
-fn text_labels(axis: &Axis) -> Vec<String> {
+pub(super) fn text_labels(axis: &Axis) -> Vec<String> {
     if let Labels::Text(labels) = &axis.labels { labels.clone() } else { Vec::new() }
 }
 
@@ -77,10 +111,12 @@ impl ResultFile {
     pub(crate) fn sources(&self) -> Result<Sources> {
         let mut sources = Sources::default();
         for (group, name) in self.copies("patterns")? {
-            let table = self.table(&format!("patterns/{group}"))?.into();
-            sources
-                .patterns
-                .push((group.split('.').next().unwrap_or_default().into(), PatternFile { name, table }));
+            let (set, group) =
+                (group.split('.').next().unwrap_or_default().into(), format!("patterns/{group}"));
+            match self.events(&group, &name)? {
+                Some(file) => sources.events.push((set, file)),
+                None => sources.patterns.push((set, PatternFile { name, table: self.table(&group)?.into() })),
+            }
         }
         for (group, name) in self.copies("start")? {
             if let Some(text) = self.optional_variable(&format!("start/{group}/text"))? {
@@ -95,8 +131,13 @@ impl ResultFile {
             let saved = SavedWeights {
                 inputs: columns as usize - 1,
                 outputs: outputs as usize,
-                values: weights.read()?,
-                ..SavedWeights::default()
+                values: weights.read()?.into(),
+                labels: [
+                    text_labels(&weights.axes[2])
+                        .split_last()
+                        .map_or(Vec::new(), |(_, inputs)| inputs.into()),
+                    text_labels(&weights.axes[1]),
+                ],
             };
             sources.weights.push((name, saved.into()));
         }
@@ -108,6 +149,30 @@ impl ResultFile {
         let Ok(parent) = self.file.root_group().group(parent) else { return Ok(Vec::new()) };
         let named = |group: String| Ok((group.clone(), parent.group(&group)?.attr_string("file")?));
         self.checked(parent.group_names().and_then(|groups| groups.into_iter().map(named).collect()))
+    }
+
+    /// `None` if the group holds pairs.
+    fn events(&self, path: &str, name: &str) -> Result<Option<EventFile>> {
+        let group = self
+            .checked(path.split('/').try_fold(self.file.root_group(), |parent, name| parent.group(name)))?;
+        let Ok(checksum) = group.attr_string("checksum") else { return Ok(None) };
+        let mut contents = None;
+        if let Ok(length) = group.attr("bytes").and_then(|length| length.read_numeric::<i64>()) {
+            let path = format!("{path}/contents");
+            let whole: Vec<Vec<u64>> =
+                self.dimensions(&path)?.into_iter().map(|(_, length)| (0..length).collect()).collect();
+            let Values::U8(bytes) = self.gather(&path, &whole)? else {
+                return Err(self.damaged(format_args!("{path} is not bytes")));
+            };
+            contents = bytes.get(..length as usize).map(Into::into);
+        }
+        let checksum = u64::from_str_radix(&checksum, 16).map_err(|error| self.damaged(error))?;
+        Ok(Some(EventFile {
+            name: name.into(),
+            checksum,
+            path: group.attr_string("path").ok().map(Into::into),
+            contents,
+        }))
     }
 
     fn table(&self, group: &str) -> Result<Table> {
@@ -137,48 +202,5 @@ impl ResultFile {
             labels: [text_labels(input), text_labels(output)].concat(),
             frequencies: frequencies.into_iter().flatten().map(|trials| trials as u32).collect(),
         })
-    }
-
-    /// The last weights of as many replicas as a run of `replicas` starts from. Messages leave the path to the caller.
-    pub(crate) fn final_weights(&self, inputs: usize, outputs: usize, replicas: u64) -> Result<SavedWeights> {
-        let Some(weights) = self.optional_variable("network/weights")? else {
-            refuse!(
-                "holds no replica's weights; run it with `record.weights = \"final\"` and `record.replicas` above 0"
-            );
-        };
-        let Some((sweep, [kept, epochs, output, input])) = weights.axes.split_last_chunk() else {
-            return Err(self.damaged("network/weights has the wrong axes"));
-        };
-        if let Some(axis) = sweep.iter().find(|axis| axis.length() > 1) {
-            refuse!(
-                "holds a sweep of `{}`, so not one set of weights; run the condition that you want alone",
-                axis.name
-            );
-        }
-        SavedWeights::check_shape([output.length() as usize, input.length() as usize], [outputs, inputs])?;
-        if kept.length() < replicas && self.replicas()? > 1 {
-            return Err(SavedWeights::too_few(kept.length(), replicas));
-        }
-        // Two are kept even for one, so that a later run with more replicas is not taken to start them all alike.
-        let (count, axes) = (kept.length().min(replicas.max(2)), sweep.len());
-        let read = |variable: &super::StoredVariable| {
-            let (mut starts, mut counts) = (vec![0; variable.axes.len()], variable.shape());
-            (counts[axes], starts[axes + 1], counts[axes + 1]) = (count, epochs.length() - 1, 1);
-            variable.read_slice(&starts, &counts)
-        };
-        let biases = self.optional_variable("network/bias")?.as_ref().map(read).transpose()?;
-        let biases = biases.into_iter().flatten().chain(std::iter::repeat(0.0));
-        let values: Vec<f64> = read(&weights)?
-            .chunks(inputs)
-            .zip(biases)
-            .flat_map(|(row, bias)| row.iter().copied().chain([bias]))
-            .collect();
-        if let Some(place) = values.iter().position(|value| !value.is_finite()) {
-            refuse!(
-                "replica {} diverged, so it has no weights to go on from",
-                place / (outputs * (inputs + 1))
-            );
-        }
-        Ok(SavedWeights { inputs, outputs, values, labels: [input, output].map(text_labels) })
     }
 }

@@ -265,7 +265,13 @@ fn lay_out(plan: &Plan, root: &Group, compressor: Option<Rc<Compressor>>) -> H5R
             let inner: Vec<&Scale> = array
                 .axes()
                 .iter()
-                .filter_map(|&name| scales.iter().find(|scale| scale.name == name))
+                .filter_map(|&name| {
+                    if name == "epoch" {
+                        scales.first()
+                    } else {
+                        scales.iter().find(|scale| scale.name == name)
+                    }
+                })
                 .collect();
             variables.push(match plan.experiment.run.precision {
                 Precision::F32 => frame.variable(
@@ -293,7 +299,7 @@ fn lay_out(plan: &Plan, root: &Group, compressor: Option<Rc<Compressor>>) -> H5R
         variables.push(frame.variable::<i8>(&group, name, &[&phase], None, (true, false))?);
     }
 
-    sources::write(root, &plan.sources)?;
+    sources::write(root, &plan.sources, false)?;
     Ok(variables)
 }
 

@@ -7,6 +7,67 @@ use crate::measure::{Measure, Needs};
 use crate::records::TestRow;
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
 
+/// One trial over some units: the squared error, the three products, the bit errors, a spare, and the two leaders.
+#[derive(Clone, Copy)]
+pub(super) struct TrialSums<T>([T; 8]);
+
+impl<T: Real> TrialSums<T> {
+    #[inline(always)]
+    pub fn none() -> Self {
+        Self(std::array::from_fn(|kind| if kind < 6 { T::zero() } else { T::neg_infinity() }))
+    }
+
+    /// Takes in further units.
+    #[inline(always)]
+    pub fn join(&mut self, other: &Self) {
+        for (kind, (own, &other)) in self.0.iter_mut().zip(&other.0).enumerate() {
+            *own = if kind < 6 {
+                *own + other
+            } else if other > *own {
+                other
+            } else {
+                *own
+            };
+        }
+    }
+}
+
+impl<S: Simd, T: Real> Tile<S, T> {
+    /// `answer` is the targets, the clean targets and the outputs, all 0 in the lanes that hold no unit.
+    #[inline(always)]
+    pub fn trial_sums<const WIDTH: usize>(
+        &mut self,
+        answer: [Lanes<S, T, WIDTH>; 3],
+        needs: Needs,
+        wants_pss: bool,
+        cut: T,
+    ) -> TrialSums<T> {
+        let (simd, TrialSums(mut sums)) = (self.simd, TrialSums::none());
+        let [mut targets, mut clean, mut outputs] = [[Lanes::zero(simd); WIDTH]; 3];
+        answer[0].unbundle(&mut targets);
+        answer[1].unbundle(&mut clean);
+        answer[2].unbundle(&mut outputs);
+        if wants_pss {
+            sums[0] = tally::squared_error(simd, &targets, &outputs).sum();
+        }
+        if needs.vectors {
+            let Products([dot, output_square, target_square]) = Products::of(simd, &targets, &outputs);
+            (sums[1], sums[2], sums[3]) = (dot.sum(), output_square.sum(), target_square.sum());
+        }
+        if needs.bits {
+            sums[4] =
+                tally::bit_errors(Lanes::splat(simd, cut), &clean, &outputs, &mut self.unit_errors).sum();
+        }
+        if needs.leaders {
+            outputs[WIDTH - 1] =
+                outputs[WIDTH - 1].in_lanes(self.last_lanes, Lanes::of(simd, f64::NEG_INFINITY));
+            let [on, off] = tally::leaders(Lanes::splat(simd, cut), &clean, &outputs);
+            (sums[6], sums[7]) = (on.highest(), off.highest());
+        }
+        TrialSums(sums)
+    }
+}
+
 pub(super) struct Measures<'a, S: Simd> {
     simd: S,
     pub list: &'a [Measure],
@@ -33,52 +94,80 @@ impl<'a, S: Simd> Measures<'a, S> {
         tiles: &[Tile<S, T>],
         mut test: Option<(&mut TestRow<T>, usize)>,
     ) {
-        let (simd, lanes, trials) = (self.simd, Lanes::<S, T>::LEN, job.pairs.len());
-        vectorized!(simd, {
+        self.add_tss(tiles);
+        if job.keep_sums {
+            let test = test.as_mut().map(|(row, before)| (&mut **row, *before));
+            self.add_sums(tiles.iter().map(|tile| &tile.sums[..]), job.scoring.trials, test);
+        }
+        if let Some((row, before)) = test.filter(|_| job.keep_outputs) {
+            self.write_outputs(tiles, row, before);
+        }
+    }
+
+    pub fn add_tss<T: Real>(&mut self, tiles: &[Tile<S, T>]) {
+        vectorized!(
+            self.simd,
             for tile in tiles {
                 self.totals.tss += tile.tss;
             }
-            for first in (0..if job.keep_sums { trials } else { 0 }).step_by(lanes) {
-                let (count, mut sums) = ((trials - first).min(lanes), [[T::zero(); MAX_LANES]; 5]);
-                for tile in tiles {
-                    for (lane, parts) in tile.sums[first..first + count].iter().enumerate() {
-                        for kind in 0..5 {
-                            sums[kind][lane] += parts[kind];
-                        }
+        );
+    }
+
+    /// Each of `parts` has the sums of some units, for the same trials. A test has this many `patterns` in all.
+    pub fn add_sums<'s, T: Real>(
+        &mut self,
+        parts: impl Iterator<Item = &'s [TrialSums<T>]> + Clone,
+        patterns: usize,
+        mut test: Option<(&mut TestRow<T>, usize)>,
+    ) {
+        let (simd, lanes, trials) =
+            (self.simd, Lanes::<S, T>::LEN, parts.clone().next().map_or(0, <[_]>::len));
+        vectorized!(simd, {
+            for first in (0..trials).step_by(lanes) {
+                let (count, mut sums) = ((trials - first).min(lanes), [[T::zero(); MAX_LANES]; 8]);
+                for lane in 0..count {
+                    let mut whole = TrialSums::none();
+                    for part in parts.clone() {
+                        whole.join(&part[first + lane]);
                     }
+                    (0..8).for_each(|kind| sums[kind][lane] = whole.0[kind]);
                 }
                 let products = Products([
                     Lanes::load(simd, &sums[1]),
                     Lanes::load(simd, &sums[2]),
                     Lanes::load(simd, &sums[3]),
                 ]);
-                let (errors, live) = (Lanes::load(simd, &sums[4]), (1 << count) - 1);
+                let (errors, leaders) =
+                    (Lanes::load(simd, &sums[4]), [Lanes::load(simd, &sums[6]), Lanes::load(simd, &sums[7])]);
                 self.totals.add_products(products);
-                self.totals.add_bit_errors(errors, live);
+                self.totals.add_bit_errors(errors, (1 << count) - 1);
+                self.totals.add_leaders(leaders);
                 if let Some((row, before)) = test.as_mut().filter(|(row, _)| !row.patterns.is_empty()) {
-                    let alone = Totals::of_pattern(Lanes::load(simd, &sums[0]), products, errors);
+                    let alone = Totals::of_pattern(Lanes::load(simd, &sums[0]), products, errors, leaders);
                     let per_pattern = self.list.iter().filter(|measure| measure.is_per_pattern());
-                    for (&measure, values) in
-                        per_pattern.zip(row.patterns.chunks_exact_mut(job.scoring.trials))
-                    {
+                    for (&measure, values) in per_pattern.zip(row.patterns.chunks_exact_mut(patterns)) {
                         alone
                             .measure(measure, &self.one_pattern)
                             .store_up_to(&mut values[*before + first..][..count]);
                     }
                 }
             }
-            if let Some((row, before)) = test.filter(|_| job.keep_outputs) {
-                let units = row.outputs.len() / job.scoring.trials;
-                for (trial, values) in
-                    row.outputs.chunks_exact_mut(units).skip(before).take(trials).enumerate()
+        });
+    }
+
+    /// Copies the outputs that the tiles have kept into a test's row, after those of `before` patterns.
+    pub fn write_outputs<T: Real>(&self, tiles: &[Tile<S, T>], row: &mut TestRow<T>, before: usize) {
+        let units = tiles.last().map_or(0, |tile| tile.first + tile.units);
+        vectorized!(self.simd, {
+            for tile in tiles {
+                for (values, outputs) in row.outputs[before * units..]
+                    .chunks_exact_mut(units)
+                    .zip(tile.outputs.chunks_exact(tile.width))
                 {
-                    for tile in tiles {
-                        for (values, outputs) in values[tile.first..][..tile.units]
-                            .chunks_mut(lanes)
-                            .zip(&tile.outputs[trial * tile.width..])
-                        {
-                            outputs.recordable().store_up_to(values);
-                        }
+                    for (values, outputs) in
+                        values[tile.first..][..tile.units].chunks_mut(Lanes::<S, T>::LEN).zip(outputs)
+                    {
+                        outputs.recordable().store_up_to(values);
                     }
                 }
             }

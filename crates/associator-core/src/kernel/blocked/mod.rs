@@ -15,6 +15,7 @@ mod job;
 mod measures;
 mod perceptron;
 mod products;
+pub(super) mod sparse;
 mod storage;
 mod tile;
 
@@ -25,7 +26,7 @@ use measures::Measures;
 use tile::{Desk, Tile, at_width};
 
 use super::tally::Scoring;
-use super::{Batch, HeldWeights, Kernel, Training, choice};
+use super::{Batch, HeldWeights, Kernel, Training, Which, choice};
 use crate::crew::{Crew, share};
 use crate::measure::{Measure, Needs};
 use crate::model::{Order, Phase, Presentation, Rule, Simulation};
@@ -466,13 +467,14 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         self.need_weights(batch, pulse)
     }
 
-    fn read_weights(&mut self, damaged: bool, (weights, biases): (&mut [T], &mut [T])) {
-        let (span, inputs) = (self.tiles[0].units, self.simulation.network.inputs);
-        let biases = biases.chunks_mut(span).chain(std::iter::repeat_with(Default::default));
-        let parts = self.tiles.iter_mut().zip(weights.chunks_mut(span * inputs)).zip(biases);
-        share(self.crew, parts, &mut self.desks, |((tile, weights), biases), _| {
-            tile.read_weights(damaged, weights, biases)
-        });
+    fn read_weights(&mut self, which: Which, into: (&mut [T], &mut [T])) {
+        // Weights that have a home, or that stand for coefficients, are wanted again.
+        let which = if which == Which::Last && (self.home.is_some() || self.space.is_some()) {
+            Which::Own
+        } else {
+            which
+        };
+        storage::read_out(self.crew, &mut self.tiles, self.simulation.network.inputs, which, into);
     }
 
     fn lanes_with_weights_below(

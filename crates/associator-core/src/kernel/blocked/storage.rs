@@ -3,12 +3,35 @@
 use super::perceptron::{Perceptrons, Units};
 use super::products::{self, Rows};
 use super::tile::Tile;
-use crate::kernel::Batch;
+use crate::crew::{Crew, share};
+use crate::kernel::{Batch, Which};
 use crate::model::{Network, NoiseKind, Simulation, Test};
 use crate::patterns::Drawn;
 use crate::random::{ChangedGrid, Distribution, Key, Purpose, draw_rows};
 use crate::simd::{Aligned, LaneSet, Lanes, MAX_LANES, Real, Simd, vectorized};
 use crate::wiring::{Link, Wiring};
+
+/// From this size on, a net's tiles give up their memory as their last weights are read.
+const LEAST_FREED_BYTES: usize = 16 << 20;
+
+/// Fills the weights, `[output][input]`, and the biases, which may be empty.
+pub(super) fn read_out<S: Simd, T: Real>(
+    crew: &dyn Crew,
+    tiles: &mut [Tile<S, T>],
+    inputs: usize,
+    which: Which,
+    (weights, biases): (&mut [T], &mut [T]),
+) {
+    let (span, frees) = (tiles[0].units, which == Which::Last && size_of_val(weights) >= LEAST_FREED_BYTES);
+    let biases = biases.chunks_mut(span).chain(std::iter::repeat_with(Default::default));
+    let parts = tiles.iter_mut().zip(weights.chunks_mut(span * inputs)).zip(biases);
+    share(crew, parts, &mut vec![(); crew.size()], |((tile, weights), biases), ()| {
+        tile.read_weights(which == Which::Damaged, weights, biases);
+        if frees {
+            tile.weights = Vec::new();
+        }
+    });
+}
 
 impl<S: Simd, T: Real> Tile<S, T> {
     fn zeroed(simd: S, values: &mut Vec<Lanes<S, T>>, count: usize) {
@@ -23,6 +46,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
     pub fn start_weights(&mut self, simulation: &Simulation, batch: &Batch<T>) {
         let (network, size) = (&simulation.network, simulation.starting_draw());
         self.clear_weights(network);
+        self.is_blank = simulation.starts_at_zero();
         if size > 0.0 {
             let noise = Distribution::Noise(NoiseKind::Uniform, size);
             self.draw_into(
@@ -159,7 +183,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
     }
 
     /// Fills `rows`, which is `[unit][input]`, and `biases`, which is `[unit]` or empty.
-    pub fn read_weights(&self, damaged: bool, rows: &mut [T], biases: &mut [T]) {
+    fn read_weights(&self, damaged: bool, rows: &mut [T], biases: &mut [T]) {
         let (simd, lanes, inputs) = (self.simd, Lanes::<S, T>::LEN, rows.len() / self.units);
         let values = if damaged { &self.damaged } else { &self.weights };
         vectorized!(simd, {

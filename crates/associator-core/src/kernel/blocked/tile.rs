@@ -5,9 +5,9 @@
 use fearless_simd::prelude::*;
 
 use super::job::{Job, Source};
+use super::measures::TrialSums;
 use super::perceptron::{Perceptrons, Run, Units};
 use super::products::{self, Rows, Twins};
-use crate::kernel::tally::{self, Products};
 use crate::kernel::units;
 use crate::model::{Activation, Presentation};
 use crate::patterns::Drawn;
@@ -55,13 +55,10 @@ impl<S: Simd, T: Real> Desk<S, T> {
 }
 
 #[derive(Clone)]
-struct Streams<S: Simd> {
+pub(super) struct Streams<S: Simd> {
     target_noise: Vec<LaneStreams<S>>,
-    firing: Vec<LaneStreams<S>>,
+    pub firing: Vec<LaneStreams<S>>,
 }
-
-/// One trial's sums over a tile's units: the squared error, the three products, and the bit errors.
-pub(super) type TrialSums<T> = [T; 5];
 
 pub(super) struct Tile<S: Simd, T: Real> {
     pub simd: S,
@@ -71,10 +68,12 @@ pub(super) struct Tile<S: Simd, T: Real> {
     /// The vectors that they take.
     pub width: usize,
     /// The lanes of the last vector that hold a unit.
-    last_lanes: LaneSet,
+    pub last_lanes: LaneSet,
     /// `[input][vector]`
     pub weights: Vec<Lanes<S, T>>,
     pub damaged: Vec<Lanes<S, T>>,
+    /// Whether the sparse kernel knows that every weight is 0.
+    pub is_blank: bool,
     /// `[input][vector]`: the connections that learn, and those that exist. Both are empty if all learn.
     pub learning: Vec<LaneSet>,
     pub present: Vec<LaneSet>,
@@ -84,7 +83,7 @@ pub(super) struct Tile<S: Simd, T: Real> {
     pub coefficients: Vec<Lanes<S, T>>,
     pub perceptrons: Option<Perceptrons>,
     /// Of the phase, and of the test.
-    streams: [Streams<S>; 2],
+    pub streams: [Streams<S>; 2],
     /// `[vector]`: bit errors since the start of the epoch or test.
     pub unit_errors: Vec<Lanes<S, T>>,
     /// What the last block gave. The lanes of `tss` are to be summed.
@@ -110,6 +109,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
             last_lanes: (1 << (units - (width - 1) * Self::LANES)) - 1,
             weights: Vec::new(),
             damaged: Vec::new(),
+            is_blank: false,
             learning: Vec::new(),
             present: Vec::new(),
             narrow: Aligned::default(),
@@ -140,7 +140,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
 
     /// Zeroes the lanes that hold no unit.
     #[inline(always)]
-    fn masked<const WIDTH: usize>(&self, mut values: Lanes<S, T, WIDTH>) -> Lanes<S, T, WIDTH> {
+    pub fn masked<const WIDTH: usize>(&self, mut values: Lanes<S, T, WIDTH>) -> Lanes<S, T, WIDTH> {
         values.set(WIDTH - 1, values.get(WIDTH - 1).in_lanes(self.last_lanes, Lanes::zero(self.simd)));
         values
     }
@@ -285,7 +285,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
             .map_or((None, Lanes::zero(simd)), |(rule, lrate)| (Some(rule), Lanes::of(simd, lrate)));
         if !job.answers {
             for (steps, targets) in steps.iter_mut().zip(all_targets) {
-                units::hebbian_steps(lrate, self.masked(Lanes::<S, T, WIDTH>::bundle(targets)))
+                units::hebbian_steps(lrate.repeated(), self.masked(Lanes::<S, T, WIDTH>::bundle(targets)))
                     .unbundle(steps);
             }
             self.tss = tss;
@@ -302,8 +302,10 @@ impl<S: Simd, T: Real> Tile<S, T> {
             nets = Lanes::bundle(&outputs[next]);
             if let Some(rule) = rule {
                 // Each trial waits for the one before it, so all that need not wait is summed meanwhile.
-                let (latest, overlaps) =
-                    (units::steps(rule, lrate, targets, errors), &job.overlaps.row(next)[..=trial]);
+                let (latest, overlaps) = (
+                    units::steps(rule, lrate.repeated(), targets, errors),
+                    &job.overlaps.row(next)[..=trial],
+                );
                 for (earlier, &overlap) in steps[..trial].iter().zip(overlaps) {
                     nets = Lanes::bundle(earlier).mul_add(Lanes::splat(simd, overlap), nets);
                 }
@@ -409,31 +411,15 @@ impl<S: Simd, T: Real> Tile<S, T> {
 
     #[inline(always)]
     fn keep<const WIDTH: usize>(&mut self, job: &Job<T>, desk: &Desk<S, T>) {
-        let (simd, outputs) = (self.simd, &desk.outputs[..job.pairs.len() * WIDTH]);
-        self.sums.resize(if job.keep_sums { job.pairs.len() } else { 0 }, [T::zero(); 5]);
-        for (trial, outputs) in outputs.as_chunks::<WIDTH>().0.iter().enumerate().take(self.sums.len()) {
-            let (mut targets, mut sums) = (*outputs, [T::zero(); 5]);
-            self.masked(Lanes::<S, T, WIDTH>::bundle(&desk.targets[trial * WIDTH..])).unbundle(&mut targets);
-            if job.is_test {
-                sums[0] = tally::squared_error(simd, &targets, outputs).sum();
-            }
-            if job.needs.vectors {
-                let Products([dot, output_square, target_square]) = Products::of(simd, &targets, outputs);
-                (sums[1], sums[2], sums[3]) = (dot.sum(), output_square.sum(), target_square.sum());
-            }
-            if job.needs.bits {
-                if job.how.noise.target > 0.0 {
-                    self.clean_targets::<WIDTH>(job.set, job.pairs[trial] as usize).unbundle(&mut targets);
-                }
-                sums[4] = tally::bit_errors(
-                    Lanes::splat(simd, job.scoring.cut),
-                    &targets,
-                    outputs,
-                    &mut self.unit_errors,
-                )
-                .sum();
-            }
-            self.sums[trial] = sums;
+        let outputs = &desk.outputs[..job.pairs.len() * WIDTH];
+        self.sums.resize(if job.keep_sums { job.pairs.len() } else { 0 }, TrialSums::none());
+        for trial in 0..self.sums.len() {
+            let targets = self.masked(Lanes::<S, T, WIDTH>::bundle(&desk.targets[trial * WIDTH..]));
+            let is_noisy = job.how.noise.target > 0.0 && (job.needs.bits || job.needs.leaders);
+            let clean =
+                if is_noisy { self.clean_targets(job.set, job.pairs[trial] as usize) } else { targets };
+            let answer = [targets, clean, Lanes::bundle(&outputs[trial * WIDTH..])];
+            self.sums[trial] = self.trial_sums(answer, job.needs, job.is_test, job.scoring.cut);
         }
         if job.keep_outputs {
             self.outputs.clear();

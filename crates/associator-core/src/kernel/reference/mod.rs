@@ -4,9 +4,10 @@ mod stepper;
 
 pub use stepper::{Shown, Stepper, stepper};
 
-use super::{Batch, Kernel, Training};
+use super::laps::Laps;
+use super::{Batch, Kernel, Training, Which};
 use crate::measure::Measure;
-use crate::model::{Activation, NoiseKind, Presentation, Rule, Simulation, Test};
+use crate::model::{Activation, NoiseKind, Phase, Presentation, Rule, Simulation, Test};
 use crate::pulse::{Cancelled, Pulse};
 use crate::random::{Key, Purpose, Stream};
 use crate::records::TestRow;
@@ -31,7 +32,7 @@ struct Draws {
     input_noise: Vec<Stream>,
     target_noise: Vec<Stream>,
     firing: Vec<Stream>,
-    order: Stream,
+    order: Laps,
 }
 
 /// What one trial showed, and the network's answer.
@@ -41,6 +42,7 @@ struct Trial<T> {
     net: Vec<T>,
     output: Vec<T>,
     bit_errors: Vec<bool>,
+    is_accurate: bool,
 }
 
 impl<'a, T: Real> Reference<'a, T> {
@@ -64,7 +66,7 @@ impl<'a, T: Real> Reference<'a, T> {
             input_noise: streams(Purpose::InputNoise, network.inputs),
             target_noise: streams(Purpose::TargetNoise, network.outputs),
             firing: streams(Purpose::Firing, network.outputs),
-            order: Stream::new(place.to(Purpose::Order), replica, 0),
+            order: Laps::new(place, replica),
         }
     }
 
@@ -75,6 +77,7 @@ impl<'a, T: Real> Reference<'a, T> {
         (clean_input, clean_target): (&[T], &[T]),
         draws: &mut Draws,
     ) -> Trial<T> {
+        let clean_target: &[T] = &Vec::from_iter(clean_target.iter().map(|&t| t * T::of(how.target)));
         let input = with_noise(clean_input, &mut draws.input_noise, how.noise.kind, how.noise.input);
         let target = with_noise(clean_target, &mut draws.target_noise, how.noise.kind, how.noise.target);
         let net: Vec<T> = weights
@@ -85,7 +88,11 @@ impl<'a, T: Real> Reference<'a, T> {
             net.iter().zip(&mut draws.firing).map(|(&net, firing)| activate(how, net, firing)).collect();
         let cut = T::of(how.activation.cut(self.simulation.set(how)));
         let bit_errors = output.iter().zip(clean_target).map(|(&out, &t)| (out > cut) != (t > cut)).collect();
-        Trial { input, target, net, output, bit_errors }
+        let highest = |on: bool| {
+            let outputs = output.iter().zip(clean_target).filter(|&(_, &t)| (t > cut) == on);
+            outputs.fold(T::neg_infinity(), |highest, (&out, _)| highest.max(out))
+        };
+        Trial { is_accurate: highest(true) > highest(false), input, target, net, output, bit_errors }
     }
 
     fn damaged(&self, Test { key, damage, .. }: &Test, replica: Key) -> Vec<Vec<T>> {
@@ -110,11 +117,12 @@ impl<'a, T: Real> Reference<'a, T> {
         copy
     }
 
-    fn learn(&mut self, trial: &Trial<T>, rule: Rule, lrate: T) {
+    fn learn(&mut self, trial: &Trial<T>, phase: &Phase) {
         for (output, ((row, &t), &out)) in
             self.weights.iter_mut().zip(&trial.target).zip(&trial.output).enumerate()
         {
-            let d = match rule {
+            let lrate = T::of(if t.is_zero() { phase.absent_lrate } else { phase.lrate } / self.unit);
+            let d = match phase.rule {
                 Rule::Delta => t - out,
                 Rule::Hebb => t,
             };
@@ -168,11 +176,12 @@ struct Totals {
     vcor: f64,
     bit_errors: f64,
     correct: f64,
+    accurate: f64,
     unit_erred: Vec<bool>,
 }
 
 impl Totals {
-    fn add<T: Real>(&mut self, Trial { target, output, bit_errors, .. }: &Trial<T>) {
+    fn add<T: Real>(&mut self, Trial { target, output, bit_errors, is_accurate, .. }: &Trial<T>) {
         let dot = |a: &[T], b: &[T]| a.iter().zip(b).map(|(&a, &b)| a * b).sum::<T>().wide();
         let error: Vec<T> = target.iter().zip(output).map(|(&t, &out)| t - out).collect();
         let lengths = dot(target, target).sqrt() * dot(output, output).sqrt();
@@ -185,6 +194,7 @@ impl Totals {
         self.vcor += if lengths == 0.0 { 0.0 } else { dot(target, output) / lengths.recordable() };
         self.bit_errors += wrong as f64;
         self.correct += f64::from(wrong == 0);
+        self.accurate += f64::from(*is_accurate);
         self.unit_erred.resize(output.len(), false);
         self.unit_erred.iter_mut().zip(bit_errors).for_each(|(erred, wrong)| *erred |= wrong);
     }
@@ -199,6 +209,7 @@ impl Totals {
             Measure::Vcor => self.vcor / self.trials,
             Measure::BitError => self.bit_errors / (units * self.trials),
             Measure::PatternsCorrect => self.correct / self.trials,
+            Measure::Accuracy => self.accurate / self.trials,
             Measure::UnitsCorrect => self.unit_erred.iter().filter(|&&erred| !erred).count() as f64 / units,
             Measure::WeightDistance => unreachable!("the schedule measures the weights"),
         }
@@ -233,14 +244,12 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         let mut rows = training.measures.chunks_exact_mut(self.measures.len().max(1));
         for _ in 0..training.epochs {
             let mut totals = Totals::default();
-            let mut pairs = Vec::new();
-            draws.order.arrange(phase.order, self.simulation.set(&phase.presentation), &mut pairs);
-            for pair in pairs {
+            for pair in draws.order.next(self.simulation, phase).to_vec() {
                 let pair = batch.sets[phase.presentation.set].pair(0, pair as usize);
                 let trial = self.present(&self.weights, &phase.presentation, pair, &mut draws);
                 totals.add(&trial);
                 if training.stopping.learning != 0 {
-                    self.learn(&trial, phase.rule, T::of(phase.lrate / self.unit));
+                    self.learn(&trial, phase);
                 }
                 pulse.beat(1)?;
             }
@@ -288,7 +297,8 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         Ok(())
     }
 
-    fn read_weights(&mut self, damaged: bool, (weights, biases): (&mut [T], &mut [T])) {
+    fn read_weights(&mut self, which: Which, (weights, biases): (&mut [T], &mut [T])) {
+        let damaged = which == Which::Damaged;
         let (inputs, rows) =
             (self.simulation.network.inputs, if damaged { &self.tested } else { &self.weights });
         let sources =
@@ -298,6 +308,10 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
             .chain(biases)
             .zip(sources)
             .for_each(|(value, weight)| *value = weight.recordable());
+    }
+
+    fn weight(&self, output: usize, input: usize) -> T {
+        self.weights[output][input]
     }
 
     fn lanes_with_weights_below(

@@ -2,7 +2,7 @@
 
 use super::{Draws, Reference, Totals, Trial};
 use crate::crew::Alone;
-use crate::kernel::{Batch, Kernel};
+use crate::kernel::{Batch, Kernel, KernelKind};
 use crate::measure::Measure;
 use crate::model::{Noise, Precision, Presentation, Simulation};
 use crate::random::Key;
@@ -72,7 +72,7 @@ struct State<T> {
 }
 
 fn first_replica<T: Real>(simulation: &Simulation) -> Batch<T> {
-    let mut batch = Batch::new(simulation, Cpu::best(), 1, &Alone);
+    let mut batch = Batch::new(simulation, Cpu::best(), KernelKind::Reference, &Alone);
     batch.advance(simulation, 0, 1);
     batch
 }
@@ -129,9 +129,7 @@ impl<T: Real> Stepper for State<T> {
     }
 
     fn arrange(&mut self) -> Vec<u32> {
-        let (phase, mut pairs) = (&self.simulation.phases[self.phase], Vec::new());
-        self.draws.order.arrange(phase.order, self.simulation.set(&phase.presentation), &mut pairs);
-        pairs
+        self.draws.order.next(&self.simulation, &self.simulation.phases[self.phase]).to_vec()
     }
 
     fn present(&mut self, pair: usize) -> Shown {
@@ -148,7 +146,7 @@ impl<T: Real> Stepper for State<T> {
         let phase = &self.simulation.phases[self.phase];
         let mut kernel =
             Reference { weights: std::mem::take(&mut self.weights), ..Reference::new(&self.simulation, &[]) };
-        kernel.learn(&trial, phase.rule, T::of(phase.lrate / kernel.unit));
+        kernel.learn(&trial, phase);
         self.weights = kernel.weights;
     }
 

@@ -14,7 +14,7 @@ use stage::{Recorder, Stage};
 use weights::{Stretch, Weights};
 
 use super::tally::Totals;
-use super::{Batch, Kernel, MOST_RIDERS, Training};
+use super::{Batch, Kernel, MOST_RIDERS, Training, Which};
 use crate::measure::Needs;
 use crate::model::{Order, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
@@ -228,7 +228,8 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         })
     }
 
-    fn read_weights(&mut self, damaged: bool, (weights, biases): (&mut [T], &mut [T])) {
+    fn read_weights(&mut self, which: Which, (weights, biases): (&mut [T], &mut [T])) {
+        let damaged = which == Which::Damaged;
         let source = self.damaged.as_mut().filter(|_| damaged).unwrap_or(&mut self.weights);
         let (lanes, inputs) = (Lanes::<S, T>::LEN, self.simulation.network.inputs);
         vectorized!(self.simd, {

@@ -91,10 +91,19 @@ impl<'a, S: Simd, T: Real> Recorder<'a, S, T> {
                     tally::bit_errors(Lanes::splat(simd, scoring.cut), clean, outputs, &mut self.unit_errors);
                 totals.add_bit_errors(errors, LaneSet::MAX);
             }
+            let mut leaders = [Lanes::zero(simd); 2];
+            if needs.leaders {
+                leaders = tally::leaders(Lanes::splat(simd, scoring.cut), clean, outputs);
+                totals.add_leaders(leaders);
+            }
             let Some((row, before)) = &mut test else { continue };
             if !row.patterns.is_empty() {
-                let alone =
-                    Totals::of_pattern(tally::squared_error(simd, targets, outputs), products, errors);
+                let alone = Totals::of_pattern(
+                    tally::squared_error(simd, targets, outputs),
+                    products,
+                    errors,
+                    leaders,
+                );
                 for (slot, &measure) in
                     self.measures.iter().filter(|measure| measure.is_per_pattern()).enumerate()
                 {

@@ -56,8 +56,11 @@ impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
             let Some(response) = response else {
                 sweep.over::<WIDTH, false>(weights, steps);
                 for trial in 0..TRIALS {
-                    units::hebbian_steps(lrate, Lanes::<S, T, WIDTH>::bundle(&targets[trial][tile]))
-                        .unbundle(&mut steps[trial]);
+                    units::hebbian_steps(
+                        lrate.repeated(),
+                        Lanes::<S, T, WIDTH>::bundle(&targets[trial][tile]),
+                    )
+                    .unbundle(&mut steps[trial]);
                 }
                 continue;
             };
@@ -79,7 +82,7 @@ impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
                     pss += errors.dot(errors);
                     match *rule {
                         Some(rule) => {
-                            let new_steps = units::steps(rule, lrate, targets, errors);
+                            let new_steps = units::steps(rule, lrate.repeated(), targets, errors);
                             new_steps.unbundle(&mut steps[$trial]);
                             Some(new_steps)
                         }

@@ -1,0 +1,27 @@
+//! One replica's order of trials, handed out a lap at a time. Unless events are recorded within epochs, a lap is an epoch.
+
+use crate::model::{Phase, Simulation};
+use crate::random::{Key, Purpose, Stream};
+
+pub(super) struct Laps {
+    stream: Stream,
+    /// The pair of each trial of this epoch, and how many have been handed out.
+    pairs: Vec<u32>,
+    used: usize,
+}
+
+impl Laps {
+    pub fn new(phase: Key, replica: Key) -> Self {
+        Self { stream: Stream::new(phase.to(Purpose::Order), replica, 0), pairs: Vec::new(), used: 0 }
+    }
+
+    pub fn next(&mut self, simulation: &Simulation, phase: &Phase) -> &[u32] {
+        if self.used == self.pairs.len() {
+            self.stream.arrange(phase.order, simulation.set(&phase.presentation), &mut self.pairs);
+            self.used = 0;
+        }
+        let first = self.used;
+        self.used = simulation.lap.map_or(self.pairs.len(), |lap| self.pairs.len().min(first + lap));
+        &self.pairs[first..self.used]
+    }
+}

@@ -1,0 +1,126 @@
+//! Builds a condition's sets of events, which share one net's labels.
+//!
+//! The labels of any starting weights come first, and then those of the training events as they first appear.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use associator_core::patterns::{Center, PatternSet, Source};
+
+use super::check_memory;
+use super::resolve::named_set;
+use super::wiring::Wirings;
+use crate::Result;
+use crate::error::refuse;
+use crate::experiment::{Duplicates, ModelSettings};
+use crate::formats::events::Vocabulary;
+use crate::formats::{EventFile, Files};
+use crate::wording::{count, excerpt, list};
+
+/// The starting weights, and each set's place, file, way with duplicates, and whether it is trained.
+type Recipe = (Option<String>, Vec<(usize, String, Duplicates, bool)>);
+
+/// The events of every condition. Conditions share what they agree on.
+#[derive(Default)]
+pub(super) struct Corpora {
+    /// The sets, by their place in the experiment.
+    built: HashMap<Recipe, HashMap<usize, Arc<PatternSet>>>,
+    /// Every file read, with the name of its set.
+    pub read: Vec<(String, EventFile)>,
+    /// Those on disk.
+    pub paths: Vec<PathBuf>,
+    pub notes: Vec<String>,
+    pub memory: f64,
+}
+
+impl Corpora {
+    /// The set at `index` of `model`, which is one of events.
+    pub fn set(
+        &mut self,
+        model: &ModelSettings,
+        index: usize,
+        files: &Files,
+        wirings: &mut Wirings,
+    ) -> Result<Arc<PatternSet>> {
+        let trained: Vec<usize> = model
+            .phases
+            .iter()
+            .filter_map(|phase| named_set(model, phase.patterns.as_deref()).ok())
+            .collect();
+        let mut sets: Vec<(usize, _, _, _)> = Vec::new();
+        for place in trained.iter().copied().chain(0..model.sets.len()) {
+            let settings = &model.sets[place].1;
+            if let Some(file) =
+                settings.events.clone().filter(|_| sets.iter().all(|&(known, ..)| known != place))
+            {
+                sets.push((place, file, settings.duplicates, trained.contains(&place)));
+            }
+        }
+        let recipe = (model.network.weights.clone().filter(|_| sets[0].3), sets);
+        if !self.built.contains_key(&recipe) {
+            let built = self.build(model, &recipe, files, wirings)?;
+            self.built.insert(recipe.clone(), built);
+        }
+        Ok(self.built[&recipe][&index].clone())
+    }
+
+    fn build(
+        &mut self,
+        model: &ModelSettings,
+        (weights, sets): &Recipe,
+        files: &Files,
+        wirings: &mut Wirings,
+    ) -> Result<HashMap<usize, Arc<PatternSet>>> {
+        let mut vocabularies = <[Vocabulary; 2]>::default();
+        if let Some(name) = weights {
+            let start = wirings.labelled(name).and_then(|saved| {
+                let mut sides = vocabularies.iter_mut().zip(&saved.labels);
+                sides.try_for_each(|(vocabulary, labels)| {
+                    labels.iter().try_for_each(|label| vocabulary.add(label.as_bytes()).map(drop))
+                })
+            });
+            start.map_err(|error| error.at(format_args!("network.weights: {name}")))?;
+        }
+        let mut read = HashMap::new();
+        for (place, name, duplicates, is_trained) in sets {
+            if read.contains_key(&(name, duplicates)) {
+                continue;
+            }
+            let (set, grows) = (&model.sets[*place].0, *is_trained || !sets[0].3);
+            let reading = files.read_events(name, (&mut vocabularies, *duplicates, grows), &mut self.paths);
+            let (file, reading) = reading.map_err(|error| error.at(format_args!("patterns.{set}")))?;
+            for (labels, noun, effect) in [
+                (&reading.unknown[0], "cue", "adds nothing"),
+                (&reading.unknown[1], "outcome", "has no unit, and is left out"),
+            ] {
+                let examples = list(labels.iter().take(3).map(|label| excerpt(label)));
+                let note = format!(
+                    "patterns.{set} has {} never trained, such as {examples}; each {effect}",
+                    count(labels.len() as u64, noun)
+                );
+                self.notes.extend(Some(note).filter(|note| !labels.is_empty() && !self.notes.contains(note)));
+            }
+            if self.read.iter().all(|(_, known)| known.name != *name) {
+                self.read.push((set.clone(), file));
+            }
+            self.memory += reading.events.memory() as f64;
+            read.insert((name, duplicates), Arc::new(reading.events));
+        }
+        let labels = Arc::new(vocabularies.map(|vocabulary| vocabulary.labels));
+        if let Some(side) = labels.iter().position(Vec::is_empty) {
+            refuse!("{}: no training event has {}", sets[0].1, ["a cue", "an outcome"][side]);
+        }
+        let mut built = HashMap::new();
+        for (place, name, duplicates, _) in sets {
+            let events = read[&(name, duplicates)].clone();
+            let trials: f64 = events.repeats.iter().map(|&repeats| f64::from(repeats)).sum();
+            self.memory += 4.0 * trials + 100.0 * (labels[0].len() + labels[1].len()) as f64;
+            check_memory(self.memory + 4.0 * trials, "use fewer events, or sweep fewer files")?;
+            let source = Source::Events { events, labels: labels.clone() };
+            built
+                .insert(*place, Arc::new(PatternSet::new(&model.sets[*place].0, source, true, Center::None)));
+        }
+        Ok(built)
+    }
+}

@@ -1,0 +1,215 @@
+//! Weights in HDF5 files: the last ones of a result, and pyndl's, which are read and written.
+
+use std::path::Path;
+
+use bytemuck::cast_slice;
+use rust_hdf5::{H5Dataset, H5File, LibverBound, Result as H5Result};
+
+use super::group::Group;
+use super::sources::text_labels;
+use super::{ResultFile, StoredVariable};
+use crate::error::{bad_input, refuse};
+use crate::formats::SavedWeights;
+use crate::plan::check_memory;
+use crate::wording::list;
+use crate::{Axis, Destination, Labels, Result};
+
+/// pyndl's dimensions, the rows' first.
+const PYNDL: [&str; 2] = ["outcomes", "cues"];
+
+/// The weights that a run of `replicas` starts from. Messages leave the path to the caller.
+pub(crate) fn starting_weights(path: &Path, replicas: u64) -> Result<SavedWeights> {
+    match H5File::options().no_locking().open(path) {
+        Ok(file)
+            if PYNDL.iter().all(|name| file.dataset(name).is_ok())
+                && file.attr("format_version").is_err() =>
+        {
+            read_pyndl(&file)
+        }
+        _ => ResultFile::open(path)?.final_weights(replicas),
+    }
+}
+
+/// Rows that each end in a bias, from `rows` nets' rows of `inputs` weights that `fetch` gives a range at a time.
+fn with_biases(
+    rows: u64,
+    inputs: u64,
+    biases: &[f64],
+    fetch: impl Fn(u64, u64) -> Result<Vec<f64>>,
+) -> Result<Vec<f64>> {
+    check_memory(8.0 * rows as f64 * (inputs + 1) as f64, "use fewer starting weights")?;
+    let (mut values, mut row) = (Vec::with_capacity((rows * (inputs + 1)) as usize), 0);
+    while row < rows {
+        for weights in fetch(row, ((1 << 20) / inputs).clamp(1, rows - row))?.chunks(inputs as usize) {
+            values.extend(weights);
+            values.push(biases.get(row as usize).copied().unwrap_or(0.0));
+            row += 1;
+        }
+    }
+    Ok(values)
+}
+
+fn read_pyndl(file: &H5File) -> Result<SavedWeights> {
+    let failed = |error| bad_input!("cannot be read as pyndl's weights: {error}");
+    let [outcomes, cues] =
+        PYNDL.map(|name| file.dataset(name).and_then(|labels| labels.read_strings()).map_err(failed));
+    let (outcomes, cues) = (outcomes?, cues?);
+    let names = file.dataset_names().map_err(failed)?;
+    let matrices: Vec<H5Dataset> = names
+        .iter()
+        .filter_map(|name| file.dataset(name).ok())
+        .filter(|dataset| dataset.shape().is_ok_and(|shape| shape.len() == 2))
+        .collect();
+    let [matrix] = &matrices[..] else {
+        refuse!("holds {} matrices, and pyndl's weights are one", matrices.len())
+    };
+    let [rows, columns] = [outcomes.len() as u64, cues.len() as u64];
+    // netCDF numbers its dimensions, which tells the sides of a square apart.
+    let numbers = |dataset: &H5Dataset, name| {
+        dataset.attr(name).and_then(|numbers| numbers.read_numeric_as::<i64>()).ok()?.first().copied()
+    };
+    let first = numbers(matrix, "_Netcdf4Coordinates");
+    let is_transposed =
+        first.is_some() && first == numbers(&file.dataset(PYNDL[1]).map_err(failed)?, "_Netcdf4Dimid");
+    if is_transposed || matrix.shape().map_err(failed)? != [rows, columns] || rows * columns == 0 {
+        refuse!("the weights must have the dimensions (outcomes, cues), in that order; transpose them");
+    }
+    let values = with_biases(rows, columns, &[], |row, count| {
+        matrix.read_numeric_slice_as(&[row, 0], &[count, columns]).map_err(failed)
+    })?;
+    if values.iter().any(|value| !value.is_finite()) {
+        refuse!("some weights are not finite");
+    }
+    Ok(SavedWeights {
+        inputs: cues.len(),
+        outputs: outcomes.len(),
+        values: values.into(),
+        labels: [cues, outcomes],
+    })
+}
+
+impl ResultFile {
+    fn final_weights(&self, replicas: u64) -> Result<SavedWeights> {
+        let Some(weights) = self.optional_variable("network/weights")? else {
+            refuse!(
+                "holds no replica's weights; run it with `record.weights = \"final\"` and `record.replicas` above 0"
+            );
+        };
+        let Some((sweep, [kept, epochs, output, input])) = weights.axes.split_last_chunk() else {
+            return Err(self.damaged("network/weights has the wrong axes"));
+        };
+        if let Some(axis) = sweep.iter().find(|axis| axis.length() > 1) {
+            refuse!(
+                "holds a sweep of `{}`, so not one set of weights; run the condition that you want alone",
+                axis.name
+            );
+        }
+        if kept.length() < replicas && self.replicas()? > 1 {
+            return Err(SavedWeights::too_few(kept.length(), replicas));
+        }
+        // Two are kept even for one, so that a later run with more replicas is not taken to start them all alike.
+        let (count, outputs, inputs) = (kept.length().min(replicas.max(2)), output.length(), input.length());
+        let read = |variable: &StoredVariable, replicas: [u64; 2], outputs: [u64; 2]| {
+            let (mut starts, mut counts) = (vec![0; variable.axes.len()], variable.shape());
+            for (axis, [start, count]) in (sweep.len()..).zip([replicas, [epochs.length() - 1, 1], outputs]) {
+                (starts[axis], counts[axis]) = (start, count);
+            }
+            variable.read_slice(&starts, &counts)
+        };
+        let biases = self
+            .optional_variable("network/bias")?
+            .map_or(Ok(Vec::new()), |biases| read(&biases, [0, count], [0, outputs]))?;
+        let values = with_biases(count * outputs, inputs, &biases, |row, rows| {
+            match (row % outputs, rows / outputs) {
+                (0, nets @ 1..) => read(&weights, [row / outputs, nets], [0, outputs]),
+                (first, _) => read(&weights, [row / outputs, 1], [first, rows.min(outputs - first)]),
+            }
+        })?;
+        if let Some(place) = values.iter().position(|value| !value.is_finite()) {
+            refuse!(
+                "replica {} diverged, so it has no weights to go on from",
+                place as u64 / (outputs * (inputs + 1))
+            );
+        }
+        Ok(SavedWeights {
+            inputs: inputs as usize,
+            outputs: outputs as usize,
+            values: values.into(),
+            labels: [input, output].map(text_labels),
+        })
+    }
+}
+
+impl StoredVariable<'_> {
+    /// Writes one matrix of these weights as pyndl keeps its own. `at` gives a value for each dimension before
+    /// `output` that has several, except that the last epoch is the default.
+    pub fn export_for_pyndl(
+        &self,
+        at: &[(&str, &str)],
+        destination: Destination,
+        go_on: impl Fn() -> bool,
+    ) -> Result<()> {
+        let Some((leading, [output, input])) = self
+            .axes
+            .split_last_chunk()
+            .filter(|(_, [_, input])| input.name == "input" && self.name().starts_with("weights"))
+        else {
+            refuse!(
+                "only `network/weights` and `network/weights_mean` are written for pyndl; end the name in .csv"
+            );
+        };
+        if self.file().paths()?.iter().any(|path| path.starts_with("network/bias")) {
+            refuse!(
+                "the net has biases, which pyndl's weights cannot hold; give every event a cue of its own in their place"
+            );
+        }
+        if let Some((name, _)) = at.iter().find(|(name, _)| leading.iter().all(|axis| axis.name != *name)) {
+            refuse!(
+                "--at {name}: the dimensions to choose from are {}",
+                list(leading.iter().map(|axis| &axis.name))
+            );
+        }
+        let place = |(index, axis): (usize, &Axis)| match at.iter().rfind(|(name, _)| *name == axis.name) {
+            Some((name, value)) => {
+                axis.find(value).map_err(|error| error.at(format_args!("--at {name}={value}")))
+            }
+            None if axis.length() == 1 || index + 1 == leading.len() => Ok(axis.length() - 1),
+            None => refuse!("pyndl takes one matrix; choose one with --at {}={}", axis.name, axis.label(0)),
+        };
+        let places = leading.iter().enumerate().map(place).collect::<Result<Vec<_>>>()?;
+
+        let draft = destination.open(&[self.file().path().into()])?;
+        let written = |result: H5Result<()>| result.map_err(|error| draft.failure(error));
+        let file = H5File::options()
+            .libver(LibverBound::V18)
+            .track_order(true)
+            .no_locking()
+            .create(draft.temporary_path());
+        let file = file.map_err(|error| draft.failure(error))?;
+        let root = Group::File(file.root_group());
+        let scale = |name, axis: &Axis| {
+            root.scale(&Axis::new(
+                name,
+                Labels::Text((0..axis.length()).map(|unit| axis.label(unit)).collect()),
+            ))
+        };
+        let matrix = scale(PYNDL[0], output).and_then(|rows| {
+            root.array::<f64>("weights", &[&rows, &scale(PYNDL[1], input)?], None, u64::MAX, None)
+        });
+        let (mut matrix, rows) =
+            (matrix.map_err(|error| draft.failure(error))?, ((1 << 20) / input.length()).max(1));
+        for row in (0..output.length()).step_by(rows as usize) {
+            if !go_on() {
+                return Err(crate::Error::Interrupted);
+            }
+            let counts =
+                [vec![1; places.len()], vec![rows.min(output.length() - row), input.length()]].concat();
+            written(
+                matrix.append(cast_slice(&self.read_slice(&[&places[..], &[row, 0]].concat(), &counts)?)),
+            )?;
+        }
+        drop((matrix, root));
+        written(file.close_no_sync())?;
+        draft.publish()
+    }
+}
