@@ -169,7 +169,8 @@ fn files_as_people_write_them_give_the_clean_result() {
     assert_eq!(clean.labels("network/weights", "input"), ["a", "grün"]);
     let utf16: Vec<u8> =
         "\u{feff}a_grün\tx\n\ty\ngrün\t\t2".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let forms: [&[u8]; 8] = [
+    let forms: [&[u8]; 9] = [
+"cues\toutcomes\na_grün\tx\n\ty\ncues\toutcomes\ngrün\t\t2".as_bytes(),
         "a_grün\tx\n\ty\ngrün\t\ngrün\t".as_bytes(),
         "\u{feff}Cues\tOutcomes\tFrequency\r\na_grün\tx\t1\r\n\ty\t1\r\nnever\tnever\t0\r\ngrün\t\t2\r\n\u{1a}".as_bytes(),
         "\na__grün_\t_x \n\n \n\t\t\n\ty\t\t\ngrün\t\t2.0\n\n".as_bytes(),
@@ -212,9 +213,28 @@ fn labels_never_trained_add_nothing_and_are_counted() {
 }
 
 #[test]
+fn measures_follow_the_target() {
+    let folder = Folder::new();
+    let text = folder.experiment("a_b\tx\nb\ty")
+        + "test.all = {}\nrecord.measures = ['accuracy', 'bit_error', 'weight_distance']";
+    for target in ["train.target=0.25", "train.target=3"] {
+        let run = run(&text, &[target, "train.epochs=500"]);
+        assert_close(
+            &["accuracy", "bit_error", "weight_distance"].map(|name| run.last(&format!("test/all/{name}"))),
+            &[1.0, 0.0, 0.0],
+            1e-4,
+            target,
+        );
+    }
+}
+
+#[test]
 fn refusals_name_the_line_or_the_key() {
     let folder = Folder::new();
-    let files: [(&[u8], &[&str]); 9] = [
+    let files: [(&[u8], &[&str]); 12] = [
+        (b"cue\toutcome\na\tx", &["line 1", "header"]),
+        (b"\"a\"\t\"x\"", &["quotes"]),
+        (b"cues\toutcomes\tfrequency\na\tx\t", &["line 2", "whole number"]),
         (b"cues\toutcomes\r\na\tx\r\n\r\na x\r\n", &["a.tab", "line 4", "no tab"]),
         (b"a\tx\t-1", &["line 1", "whole number"]),
         (b"a\tx\t2.000", &["plain digits"]),
@@ -236,11 +256,24 @@ fn refusals_name_the_line_or_the_key() {
         (&["test.t.patterns=dense"], "only one of the sets"),
         (&["patterns.a.center=input"], "does not apply"),
         (&["record.traces=a"], "list of cues"),
-        (&["record.traces=[['b', 'x']]"], "no cue is called `b`"),
+        (&["record.traces=[[a, x], [b, x]]"], "no cue is called `b`"),
         (&["record.every_events=1", "train.ecrit=1"], "remove one"),
         (&["train.patterns=dense", "train.absent_lrate=0"], "only to sets of `events`"),
     ];
     changes.iter().for_each(|(changes, hint)| assert_mentions(&refusal(&text, changes), &[hint]));
+    let other = folder.set("b", "b\tx").split('=').nth(1).unwrap().trim().to_owned();
+    assert_mentions(
+        &refusal(
+            &text,
+            &[&format!("sweep.patterns.a.events=[{other}, {}]", other.replace("b.tab", "a.tab"))],
+        ),
+        &["differ in their labels"],
+    );
+    std::fs::write(folder.0.path().join("w.csv"), ",x,y\na,1,2").unwrap();
+    assert_mentions(
+        &refusal(&text, &[&format!("network.weights={}", folder.0.path().join("w.csv").display())]),
+        &["transpose"],
+    );
     let huge: String = (0..1_000_000).map(|label| format!("c{label}\to{label}\n")).collect();
     assert_mentions(&refusal(&folder.experiment(huge), &[]), &["TB of memory"]);
 }

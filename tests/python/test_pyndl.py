@@ -139,3 +139,11 @@ def test_damaged_and_exploding_archives_are_refused(command):
         Path("bad.gz").write_bytes(contents)
         with pytest.raises(associator.InputError, match=hint):
             associator.run(experiment("bad.gz"))
+
+
+def test_a_condition_is_exported_at_its_own_last_epoch(command):
+    study = experiment(corpus("a.tab.gz", 0))
+    tree = associator.run(study, set={"sweep.train.epochs": [1, 2]}, output="out.h5")
+    command("export", "out.h5", "network/weights", "-o", "a.nc", "--at", "epochs=1")
+    for weights in [xr.load_dataarray("a.nc"), associator.to_pyndl(tree.sel(epochs=1))]:
+        assert_equal_by_label(weights, learn("a.tab.gz"))

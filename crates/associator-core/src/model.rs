@@ -162,6 +162,14 @@ pub struct Presentation {
     pub target: f64,
 }
 
+impl Presentation {
+    /// The value that separates on from off on `set`, which is the one that it shows.
+    pub fn cut(&self, set: &PatternSet) -> f64 {
+        self.activation.cut(set)
+            * if self.activation == Activation::Linear { self.target } else { self.target.min(1.0) }
+    }
+}
+
 /// A stretch of training under one set of conditions.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Phase {

@@ -186,7 +186,7 @@ impl Session {
         while is_over && self.progress.phase + 1 < phases {
             // The next phase starts at the same epoch, however early this one ended.
             self.progress.epoch += std::mem::take(&mut self.progress.spared);
-            self.progress.phase += 1;
+            (self.progress.phase, self.progress.phase_epochs) = (self.progress.phase + 1, 0);
             self.stepper.begin_phase(self.progress.phase);
             is_over = self.phase().epochs == 0;
         }

@@ -90,7 +90,11 @@ pub fn curves(result: &ResultFile) -> Result<String> {
     } else {
         String::new()
     };
-    Ok(format!("at the last epoch{some}:\n{}\n", table(&lines, 0)))
+    Ok(format!(
+        "at the last {}{some}:\n{}\n",
+        if selection.time == "event" { "step" } else { "epoch" },
+        table(&lines, 0)
+    ))
 }
 
 /// How many replicas met each phase's criterion, and when. Capped replicas count as later than any.

@@ -95,7 +95,7 @@ impl<T: Real> Scoring<T> {
             response: Response::new(how, simulation.weight_unit),
             trials,
             counts: Counts::new(trials, simulation.network.outputs),
-            cut: T::of(how.activation.cut(simulation.set(how))),
+            cut: T::of(how.cut(simulation.set(how))),
         }
     }
 }

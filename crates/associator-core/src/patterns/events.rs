@@ -26,6 +26,11 @@ impl Lists {
         self.ends.len()
     }
 
+    /// The lowest unit in any list.
+    pub fn lowest(&self) -> Option<u32> {
+        self.units.iter().copied().min()
+    }
+
     /// The entries in all lists.
     pub fn entries(&self) -> usize {
         self.units.len()

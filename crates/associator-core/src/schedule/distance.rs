@@ -49,7 +49,7 @@ impl<T: Real> Distances<T> {
                     .iter_mut()
                     .step_by(lanes)
                     .zip(ordered)
-                    .for_each(|(value, &weight)| *value = weight);
+                    .for_each(|(value, &weight)| *value = weight * simulation.phases[0].presentation.target);
             }
             *solved = Some((batch.first, values));
         }

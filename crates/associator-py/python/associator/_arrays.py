@@ -13,6 +13,14 @@ from ._errors import InputError
 
 def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[str]]:
     """The values in row-major order, and any labels of the rows and of the columns."""
+    if isinstance(given, xr.DataTree | dict):
+        raise InputError(
+            f"{key}: must be an array, such as tree['network/weights'], not a {type(given).__name__}"
+        )
+    if isinstance(given, xr.DataArray) and given.ndim > 2:
+        given = given.squeeze([name for name in given.dims[:-2] if given.sizes[name] == 1])
+    if isinstance(given, pd.DataFrame) and given.index.name in ("input", "cues"):
+        given = given.T
     if isinstance(given, xr.DataArray) and 0 < given.ndim <= 2:
         is_transposed = given.ndim == 2 and (given.dims[0] in ("input", "cues") or given.dims[1] == "pattern")
         given = (given.T if is_transposed else given).to_pandas()

@@ -222,8 +222,19 @@ fn lenient(text: &str) -> Value {
     if let Some(value) = text.parse().ok().filter(|value: &Value| !value.is_datetime()) {
         return value;
     }
-    if let Some(items) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-        return Value::Array(items.split(',').filter(|item| !item.trim().is_empty()).map(lenient).collect());
+    if let Some(items) = text
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'))
+        .filter(|items| !items.starts_with("[[["))
+    {
+        let mut depth = 0;
+        let is_between = |letter: char| {
+            depth += i32::from(letter == '[') - i32::from(letter == ']');
+            letter == ',' && depth == 0
+        };
+        return Value::Array(
+            items.split(is_between).filter(|item| !item.trim().is_empty()).map(lenient).collect(),
+        );
     }
     if let Some(entries) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
         let entries: Option<Table> = entries

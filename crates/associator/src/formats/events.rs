@@ -105,6 +105,7 @@ struct Reader<'a> {
     columns: Option<[usize; 3]>,
     /// Whether the header was in quotes, as R writes it.
     is_quoted: bool,
+    has_frequencies: bool,
 }
 
 /// Reads a file of `size` bytes, gzipped or not. Unless it `grows` them, labels that `vocabularies` lack are left out.
@@ -131,6 +132,7 @@ pub(crate) fn read(
         trials: 0,
         columns: None,
         is_quoted: false,
+        has_frequencies: false,
     };
 
     let (mut piece, mut checksum, mut total, mut line, mut after_return) =
@@ -207,14 +209,27 @@ impl Reader<'_> {
                 excerpt(&String::from_utf8_lossy(line))
             );
         }
-        if self.columns.is_none() && self.take_header(fields)? {
+        // Files that were joined end to end repeat their header.
+        let is_header = |[cues, outcomes, _]: [usize; 3]| {
+            is_word(fields[cues], "cues") && is_word(fields[outcomes], "outcomes")
+        };
+        if self.columns.is_none_or(is_header) && self.take_header(fields)? {
             return Ok(());
         }
         let [cues, outcomes, frequency] = self
             .columns
             .get_or_insert([0, 1, 2])
             .map(|column| if self.is_quoted { unquoted(fields[column]) } else { fields[column] });
-        let repeats = if frequency.is_empty() { 1 } else { repeats(frequency)? };
+        if self.trials == 0 && [cues, outcomes].iter().all(|field| unquoted(field) != *field) {
+            refuse!(
+                "the quotes could belong to the labels or not; remove them, or begin with a header that has them too"
+            );
+        }
+        let repeats = if frequency.is_empty() && !(self.has_frequencies && count >= 3) {
+            1
+        } else {
+            repeats(frequency)?
+        };
         self.trials += u64::from(repeats);
         if self.trials > limits::EVENTS {
             refuse!("with their repeats there are more than {} events, the limit", grouped(limits::EVENTS));
@@ -237,17 +252,30 @@ impl Reader<'_> {
 
     /// Whether the first line is a header.
     fn take_header(&mut self, fields: [&[u8]; 3]) -> Result<bool> {
-        let column = |name: &str| {
-            fields.iter().position(|field| unquoted(field).eq_ignore_ascii_case(name.as_bytes()))
+        let column = |name: &str| fields.iter().position(|field| is_word(field, name));
+        let (cues, outcomes) = match (column("cues"), column("outcomes"), column("frequency")) {
+            (Some(cues), Some(outcomes), _) => (cues, outcomes),
+            _ if column("cue").and(column("outcome")).is_some() => {
+                refuse!("this looks like a header; spell its words `cues` and `outcomes`")
+            }
+            (None, None, _) | (.., None) => return Ok(false),
+            _ => refuse!("a header needs both `cues` and `outcomes`"),
         };
-        let (Some(cues), Some(outcomes)) = (column("cues"), column("outcomes")) else { return Ok(false) };
+        self.has_frequencies = column("frequency").is_some();
         let other = 3 - cues - outcomes;
         if column("frequency").is_none() && (other < 2 || !fields[other].is_empty()) {
-            refuse!("the only columns are `cues`, `outcomes` and `frequency`; remove column {}", other + 1);
+            refuse!(
+                "the only columns are `cues`, `outcomes` and `frequency`; rename or remove column {}",
+                other + 1
+            );
         }
         (self.columns, self.is_quoted) = (Some([cues, outcomes, other]), fields[cues].starts_with(b"\""));
         Ok(true)
     }
+}
+
+fn is_word(field: &[u8], word: &str) -> bool {
+    unquoted(field).eq_ignore_ascii_case(word.as_bytes())
 }
 
 fn unquoted(field: &[u8]) -> &[u8] {

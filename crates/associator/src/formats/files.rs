@@ -94,8 +94,7 @@ impl Files {
                 .map_err(|error| error.at(name))?,
             None => {
                 // A result may have been moved together with its events, or without them.
-                let beside = self.folder.join(name);
-                let found = path.filter(|_| !beside.exists()).unwrap_or(beside);
+                let found = path.filter(|path| path.exists()).unwrap_or_else(|| self.folder.join(name));
                 let mut read = || {
                     let (size, file) = (
                         file_size(&found, u64::MAX)?,
@@ -116,8 +115,9 @@ impl Files {
             }
         };
         if stored.is_some_and(|file| file.checksum != reading.checksum) {
+            let shown = path.as_deref().unwrap_or(Path::new(name)).display();
             refuse!(
-                "{name} has changed since the result was made; restore it, or run the experiment's own file"
+                "{shown} has changed since the result was made; restore it, or run the experiment's own file"
             );
         }
         Ok((EventFile { name: name.into(), checksum: reading.checksum, path, contents }, reading))

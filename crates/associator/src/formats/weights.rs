@@ -70,15 +70,15 @@ impl SavedWeights {
         }
     }
 
-    /// A sheet with labels on both sides, whatever its size.
-    pub fn read_labelled(path: &Path) -> Result<Self> {
+    /// A sheet with labels on both sides, whatever its size. A last column `bias` is a cue unless the net `has_biases`.
+    pub fn read_labelled(path: &Path, has_biases: bool) -> Result<Self> {
         let mut array = if has_extension(path, &["csv", "tsv"]) {
             read_text(path, machine::memory() / 40, parse_sheet)?
         } else {
             Array::default()
         };
         array.labels[1].truncate(array.columns);
-        let biases = usize::from(array.labels[1].last().is_some_and(|label| label == "bias"));
+        let biases = usize::from(has_biases && array.labels[1].last().is_some_and(|label| label == "bias"));
         let (inputs, outputs) = (array.columns - biases, array.rows);
         if inputs == 0 { Ok(Self::default()) } else { Self::from_array(array, inputs, outputs) }
     }
@@ -149,14 +149,15 @@ fn parse_sheet(text: &str) -> Result<Array> {
     let (mut rows, mut columns) = (Vec::new(), Vec::<String>::new());
     let all = Cells::of(text);
     let is_label = |cell: &str| all.value(cell).is_none();
+    let is_corner = |cell: &str| ["", "outcomes", "output"].contains(&cell.trim());
     let mut cells = all;
-    if all.rows().next().is_some_and(|first| first.iter().all(is_label) || first[0].trim().is_empty()) {
+    if all.rows().next().is_some_and(|first| first.iter().all(is_label) || is_corner(&first[0])) {
         let header;
         (header, cells) = Cells::split(text)?;
         columns = header.iter().map(|label| label.trim().into()).collect();
     }
     let first = usize::from(
-        columns.first().is_some_and(String::is_empty) || cells.rows().all(|row| is_label(&row[0])),
+        columns.first().is_some_and(|label| is_corner(label)) || cells.rows().all(|row| is_label(&row[0])),
     );
     columns.drain(..first.min(columns.len()));
     let mut array = Array::default();

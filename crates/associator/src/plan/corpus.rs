@@ -2,7 +2,7 @@
 //!
 //! The labels of any starting weights come first, and then those of the training events as they first appear.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -18,8 +18,19 @@ use crate::formats::events::Vocabulary;
 use crate::formats::{EventFile, Files};
 use crate::wording::{count, excerpt, list};
 
-/// The starting weights, and each set's place, file, way with duplicates, and whether it is trained.
-type Recipe = (Option<String>, Vec<(usize, String, Duplicates, bool)>);
+/// How one set is read.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Reading {
+    /// The set's place in the experiment.
+    place: usize,
+    file: String,
+    duplicates: Duplicates,
+    /// Whether its new labels become units.
+    grows: bool,
+}
+
+/// The starting weights, and the sets in the order in which they are read.
+type Recipe = (Option<String>, Vec<Reading>);
 
 /// The events of every condition. Conditions share what they agree on.
 #[derive(Default)]
@@ -48,16 +59,21 @@ impl Corpora {
             .iter()
             .filter_map(|phase| named_set(model, phase.patterns.as_deref()).ok())
             .collect();
-        let mut sets: Vec<(usize, _, _, _)> = Vec::new();
+        let is_trained = trained.iter().any(|&place| model.sets[place].1.events.is_some());
+        let mut sets: Vec<Reading> = Vec::new();
         for place in trained.iter().copied().chain(0..model.sets.len()) {
             let settings = &model.sets[place].1;
-            if let Some(file) =
-                settings.events.clone().filter(|_| sets.iter().all(|&(known, ..)| known != place))
+            if let Some(file) = settings.events.clone().filter(|_| sets.iter().all(|set| set.place != place))
             {
-                sets.push((place, file, settings.duplicates, trained.contains(&place)));
+                sets.push(Reading {
+                    place,
+                    file,
+                    duplicates: settings.duplicates,
+                    grows: trained.contains(&place) || !is_trained,
+                });
             }
         }
-        let recipe = (model.network.weights.clone().filter(|_| sets[0].3), sets);
+        let recipe = (model.network.weights.clone().filter(|_| is_trained), sets);
         if !self.built.contains_key(&recipe) {
             let built = self.build(model, &recipe, files, wirings)?;
             self.built.insert(recipe.clone(), built);
@@ -74,7 +90,7 @@ impl Corpora {
     ) -> Result<HashMap<usize, Arc<PatternSet>>> {
         let mut vocabularies = <[Vocabulary; 2]>::default();
         if let Some(name) = weights {
-            let start = wirings.labelled(name).and_then(|saved| {
+            let start = wirings.labelled(name, model.network.bias).and_then(|saved| {
                 let mut sides = vocabularies.iter_mut().zip(&saved.labels);
                 sides.try_for_each(|(vocabulary, labels)| {
                     labels.iter().try_for_each(|label| vocabulary.add(label.as_bytes()).map(drop))
@@ -82,13 +98,14 @@ impl Corpora {
             });
             start.map_err(|error| error.at(format_args!("network.weights: {name}")))?;
         }
-        let mut read = HashMap::new();
-        for (place, name, duplicates, is_trained) in sets {
+        let (mut read, saved) =
+            (HashMap::new(), vocabularies.each_ref().map(|vocabulary| vocabulary.labels.len()));
+        for Reading { place, file: name, duplicates, grows } in sets {
             if read.contains_key(&(name, duplicates)) {
                 continue;
             }
-            let (set, grows) = (&model.sets[*place].0, *is_trained || !sets[0].3);
-            let reading = files.read_events(name, (&mut vocabularies, *duplicates, grows), &mut self.paths);
+            let set = &model.sets[*place].0;
+            let reading = files.read_events(name, (&mut vocabularies, *duplicates, *grows), &mut self.paths);
             let (file, reading) = reading.map_err(|error| error.at(format_args!("patterns.{set}")))?;
             for (labels, noun, effect) in [
                 (&reading.unknown[0], "cue", "adds nothing"),
@@ -109,10 +126,18 @@ impl Corpora {
         }
         let labels = Arc::new(vocabularies.map(|vocabulary| vocabulary.labels));
         if let Some(side) = labels.iter().position(Vec::is_empty) {
-            refuse!("{}: no training event has {}", sets[0].1, ["a cue", "an outcome"][side]);
+            refuse!("{}: no training event has {}", sets[0].file, ["a cue", "an outcome"][side]);
+        }
+        let saved_outcomes: HashSet<&String> = labels[1][..saved[1]].iter().collect();
+        if labels[0][saved[0]..].iter().any(|cue| saved_outcomes.contains(cue))
+            && read.values().all(|events| events.cues.lowest().is_none_or(|cue| cue as usize >= saved[0]))
+        {
+            refuse!(
+                "network.weights: no cue of the events is among its cues, but some are among its outcomes; transpose it, to a row for each outcome"
+            );
         }
         let mut built = HashMap::new();
-        for (place, name, duplicates, _) in sets {
+        for Reading { place, file: name, duplicates, .. } in sets {
             let events = read[&(name, duplicates)].clone();
             let trials: f64 = events.repeats.iter().map(|&repeats| f64::from(repeats)).sum();
             self.memory += 4.0 * trials + 100.0 * (labels[0].len() + labels[1].len()) as f64;

@@ -182,6 +182,7 @@ impl Plan {
         let kept =
             if let Kept::First(count) = experiment.record.replicas { count.min(replicas) } else { replicas };
         let layouts = layouts(&experiment, shapes, &simulations, kept)?;
+        sparse::check_labels(&simulations, &layouts)?;
         let schema = Schema::new(&experiment, &layouts, &simulations);
         let value_bytes = experiment.run.precision.bytes() as f64;
         let replica_bytes = schema.values().0 * value_bytes + 10.0 * model.phases.len() as f64;

@@ -193,7 +193,7 @@ fn inner_axes(arrays: &mut [ArraySchema], epochs: usize) -> Vec<Axis> {
 }
 
 /// The labels of the inputs (0) or outputs (1), if every condition has the same ones. The first labelled set counts.
-fn unit_labels(simulations: &[Simulation], side: usize) -> Option<&[String]> {
+pub(super) fn unit_labels(simulations: &[Simulation], side: usize) -> Option<&[String]> {
     let mut all =
         simulations.iter().map(|simulation| simulation.sets.iter().find_map(|set| Some(set.labels()?[side])));
     let first = all.next()??;

@@ -1,7 +1,9 @@
 //! The settings that only events take, and those that they do not.
 
 use associator_core::model::Simulation;
+use associator_core::records::{Layout, Quantity, Variable};
 
+use super::schema::unit_labels;
 use crate::error::{bad_input, refuse};
 use crate::experiment::{ModelSettings, Rate, limits};
 use crate::wording::{excerpt, suggestion};
@@ -33,9 +35,9 @@ pub(super) fn check(experiment: &Experiment, model: &ModelSettings, simulation: 
                 "train.{number}.ecrit judges whole epochs, and `record.every_events` divides them; remove one of the two"
             );
         }
-        if simulation.training_trials() > limits::TRIALS {
-            refuse!("the run has more than {:e} trials, the limit; lower `train.epochs`", limits::TRIALS);
-        }
+    }
+    if simulation.training_trials() > limits::TRIALS {
+        refuse!("the run has more than {:e} trials, the limit; lower `train.epochs`", limits::TRIALS);
     }
     for ((name, _), test) in model.tests.iter().zip(&simulation.tests) {
         if test.presentation.noise.bound() > 0.0 || test.damage.is_any() {
@@ -65,4 +67,19 @@ pub(super) fn traces(experiment: &Experiment, simulation: &Simulation) -> Result
         .flatten()
         .map(|[cue, outcome]| unit(0, cue).and_then(|input| Ok((unit(1, outcome)?, input))))
         .collect()
+}
+
+/// Weights and outputs mean nothing without their labels, and a result has one list of them.
+pub(super) fn check_labels(simulations: &[Simulation], layouts: &[Layout]) -> Result<()> {
+    let is_by_unit =
+        |variable: &Variable| matches!(variable.quantity, Quantity::Weights | Quantity::Activation);
+    if simulations.iter().any(Simulation::is_sparse)
+        && layouts.iter().flat_map(Layout::variables).any(is_by_unit)
+        && [0, 1].iter().any(|&side| unit_labels(simulations, side).is_none())
+    {
+        refuse!(
+            "the sweep's conditions differ in their labels or in the order of them, so their weights and outputs cannot share a result; set `record.weights = \"none\"` and no test's `detail` to \"unit\", or run them apart"
+        );
+    }
+    Ok(())
 }

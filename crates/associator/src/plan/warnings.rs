@@ -70,8 +70,8 @@ impl Plan {
                 &simulation.phases[index],
             );
             (diverged > 0).then(|| {
-                let (lrate, fix) = (significant(phase.lrate, 6), divergence_fix(simulation, phase));
-                format!("{} diverged at lrate = {lrate}, and are NaN from then on; {fix}", of_all(diverged))
+                let (lrate, fix) = (highest_rate(phase), divergence_fix(simulation, phase));
+                format!("{} diverged at {lrate}, and are NaN from then on; {fix}", of_all(diverged))
             })
         });
         warnings.extend(self.each_phase(|condition, simulation, index| {
@@ -143,6 +143,11 @@ pub(crate) fn unreachable_targets(simulation: &Simulation, phase: &Phase) -> Opt
     })
 }
 
+fn highest_rate(phase: &Phase) -> String {
+    let key = if phase.absent_lrate > phase.lrate { "absent_lrate" } else { "lrate" };
+    format!("{key} = {}", significant(phase.lrate.max(phase.absent_lrate), 6))
+}
+
 fn safe_rate(simulation: &Simulation, phase: &Phase) -> String {
     significant(theory::safe_lrate(simulation, phase), 3)
 }
@@ -151,9 +156,9 @@ pub(crate) fn unstable_rate(simulation: &Simulation, phase: &Phase, cpu: Cpu) ->
     let applies =
         phase.rule == Rule::Delta && phase.presentation.activation == Activation::Linear && phase.epochs > 0;
     applies.then(|| theory::exceeded_bound(simulation, phase, cpu))?.map(|bound| {
-        let (lrate, bound) = (significant(phase.lrate.max(phase.absent_lrate), 6), significant(bound, 4));
+        let (lrate, bound) = (highest_rate(phase), significant(bound, 4));
         format!(
-            "lrate = {lrate} is not below the stable bound of {bound}, so the error may grow; try {}",
+            "{lrate} is not below the stable bound of {bound}, so the error may grow; try {}",
             safe_rate(simulation, phase)
         )
     })

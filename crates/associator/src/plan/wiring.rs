@@ -111,6 +111,7 @@ impl<'a> Wirings<'a> {
                     let saved = self.saved(
                         name,
                         sets[0].events().is_none().then_some([outputs, inputs]),
+                        network.bias,
                         net.as_deref(),
                     );
                     let wiring =
@@ -126,11 +127,11 @@ impl<'a> Wirings<'a> {
     }
 
     /// Starting weights for events, which are matched by label and so may have any size.
-    pub fn labelled(&mut self, name: &str) -> Result<Arc<SavedWeights>> {
-        let saved = self.saved(name, None, None)?;
+    pub fn labelled(&mut self, name: &str, has_biases: bool) -> Result<Arc<SavedWeights>> {
+        let saved = self.saved(name, None, has_biases, None)?;
         if [saved.labels[0].len(), saved.labels[1].len()] != [saved.inputs.max(1), saved.outputs] {
             refuse!(
-                "weights for events need their cues and outcomes as labels; give a result, pyndl's netCDF file, or a labelled sheet"
+                "weights for events need their cues and outcomes as labels; give a result, pyndl's netCDF-4 file, or a labelled sheet"
             );
         }
         Ok(saved)
@@ -141,6 +142,7 @@ impl<'a> Wirings<'a> {
         &mut self,
         name: &str,
         units: Option<[usize; 2]>,
+        has_biases: bool,
         net: Option<&Net>,
     ) -> Result<Arc<SavedWeights>> {
         let find = |sources: &Sources| {
@@ -165,7 +167,7 @@ impl<'a> Wirings<'a> {
             (.., Some([outputs, inputs])) => {
                 SavedWeights::read(&self.on_disk(name), inputs, outputs, net)?.into()
             }
-            (.., None) => SavedWeights::read_labelled(&self.on_disk(name))?.into(),
+            (.., None) => SavedWeights::read_labelled(&self.on_disk(name), has_biases)?.into(),
         };
         units.map_or(Ok(()), |units| SavedWeights::check_shape([saved.outputs, saved.inputs], units))?;
         if saved.inputs > 0 && (2..replicas).contains(&(saved.replicas() as u64)) {
@@ -195,7 +197,7 @@ fn starting_from(
     let rows = || saved.values.chunks(saved.inputs + 1);
     if !network.bias && rows().any(|row| row[saved.inputs] != 0.0) {
         refuse!(
-            "the weights are {0} x {1} with biases, but the net is {0} x {2} with none; set `bias = true`, or give a network file `biases:`",
+            "the weights are {0} x {1} with biases, but the net is {0} x {2} with none; set `bias = true`, or if a network file is used, give it `biases:`",
             saved.outputs,
             saved.inputs + 1,
             saved.inputs

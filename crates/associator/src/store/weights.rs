@@ -176,7 +176,25 @@ impl StoredVariable<'_> {
             None if axis.length() == 1 || index + 1 == leading.len() => Ok(axis.length() - 1),
             None => refuse!("pyndl takes one matrix; choose one with --at {}={}", axis.name, axis.label(0)),
         };
-        let places = leading.iter().enumerate().map(place).collect::<Result<Vec<_>>>()?;
+        let mut places = leading.iter().enumerate().map(place).collect::<Result<Vec<_>>>()?;
+        let (last, diverged) = (places.len() - 1, self.file().variable("outcome/diverged_mean")?);
+        let is_padding = |places: &[u64]| {
+            Ok::<_, crate::Error>(
+                self.read_slice(&[places, &[0, 0]].concat(), &vec![1; self.axes.len()])?[0].is_nan(),
+            )
+        };
+        // A sweep may end its conditions at different epochs.
+        let goes_back = at.iter().all(|(name, _)| *name != leading[last].name)
+            && diverged.read_at(&places[..diverged.axes.len() - 1])?.iter().all(|&share| share == 0.0);
+        while goes_back && places[last] > 0 && is_padding(&places)? {
+            places[last] -= 1;
+        }
+        if is_padding(&places)? {
+            refuse!(
+                "there are no weights there: the net diverged, or the condition ended at another {}",
+                leading[last].name
+            );
+        }
 
         let draft = destination.open(&[self.file().path().into()])?;
         let written = |result: H5Result<()>| result.map_err(|error| draft.failure(error));

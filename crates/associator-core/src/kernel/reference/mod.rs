@@ -86,7 +86,7 @@ impl<'a, T: Real> Reference<'a, T> {
             .collect();
         let output: Vec<T> =
             net.iter().zip(&mut draws.firing).map(|(&net, firing)| activate(how, net, firing)).collect();
-        let cut = T::of(how.activation.cut(self.simulation.set(how)));
+        let cut = T::of(how.cut(self.simulation.set(how)));
         let bit_errors = output.iter().zip(clean_target).map(|(&out, &t)| (out > cut) != (t > cut)).collect();
         let highest = |on: bool| {
             let outputs = output.iter().zip(clean_target).filter(|&(_, &t)| (t > cut) == on);
