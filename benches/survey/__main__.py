@@ -12,7 +12,7 @@ from pathlib import Path
 # Some hosts pin OpenBLAS to an older, slower kernel. The peers get their fastest one.
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
-sys.path.append(str(Path(__file__).resolve().parents[1] / "peers"))
+sys.path += [str(Path(__file__).resolve().parents[1] / folder) for folder in ["", "peers"]]
 
 
 def main() -> None:
@@ -46,7 +46,7 @@ def main() -> None:
                 rows.append(row)
                 if arguments.peers:
                     arguments.peers.write_text(json.dumps(known))
-    print(report.markdown(rows), end="")
+    print(report.markdown(rows, arguments.release / "associator"), end="")
 
 
 if __name__ == "__main__":

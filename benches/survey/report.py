@@ -1,12 +1,9 @@
 """The survey's table, worst first."""
 
-import os
-import platform
-import re
-from importlib.metadata import version
 from pathlib import Path
 
 from bench import Row, arithmetic_limit
+from machine import describe
 
 SECTIONS = {
     "training": "Summary-only runs of about half a second, against the faster of Numba and NumPy. "
@@ -15,20 +12,6 @@ SECTIONS = {
     "feature": "Other features, against what would otherwise be used.",
     "limit": "Features with no peer, as a share of a limit: NumPy's f32 matrix product, or a synced write.",
 }
-
-
-def machine() -> str:
-    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    peers = ", ".join(
-        f"{name} {version(name)}"
-        for name in ["numba", "numpy", "scipy", "pyndl", "pandas", "h5py", "matplotlib"]
-    )
-    return (
-        f"associator {version('associator')}, a plain release build, "
-        f"on {len(os.sched_getaffinity(0))} cores of {cpu[1] if cpu else platform.processor()} "
-        f"({platform.system()} {platform.machine()}). Peers: {peers}. "
-        f"The matrix product ran at {arithmetic_limit() / 1e9:.0f} GFLOP/s."
-    )
 
 
 def duration(seconds: float) -> str:
@@ -43,9 +26,10 @@ def line(row: Row) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def markdown(rows: list[Row]) -> str:
-    text = f"# Survey\n\nMade by `scripts/survey`: {machine()}\n"
-    text += "\nA ratio above 1 means that associator is faster.\n"
+def markdown(rows: list[Row], binary: Path) -> str:
+    text = f"# Survey\n\nMade by `scripts/survey`: {describe(binary)}\n"
+    text += "\nA ratio above 1 means that associator is faster. "
+    text += f"The matrix product ran at {arithmetic_limit() / 1e9:.0f} GFLOP/s.\n"
     for kind, about in SECTIONS.items():
         if chosen := sorted((row for row in rows if row.kind == kind), key=lambda row: row.ratio):
             titles = [

@@ -81,7 +81,8 @@ def peer_seconds(
         # Its time is linear in the epochs, as it is otherwise in the replicas.
         epochs = max(1, work.epochs // (4 if run is with_numba.run else 300))
         share, work = epochs / work.epochs, dataclasses.replace(work, epochs=epochs)
-    replicas = case.replicas or 2
+    # On a shared set, Numba has a faster kernel for many replicas. That is the one to compile and to time.
+    replicas = case.replicas or (128 if case.shared else 2)
 
     def timed() -> tuple[float, np.ndarray]:
         start = time.perf_counter()

@@ -50,7 +50,7 @@ fn corpus(events: usize, cues: usize, outcomes: usize) -> (String, String) {
         }
         if sparse.ends_with("\n\t\n") {
             // Such a line is blank, and no event.
-            sparse.insert_str(sparse.len() - 2, "_");
+            sparse.insert(sparse.len() - 2, '_');
         }
     }
     (sparse, dense)

@@ -41,9 +41,9 @@ pub fn draw(chart: &Chart, maps: &Maps) -> String {
         let (step, last) = ((13.0 / pitch).ceil() as usize, maps.labels[side].len() - 1);
         let is_shown = |place: usize| {
             if side == 1 && maps.has_biases {
-                place == last || (place % step == 0 && place + step <= last)
+                place == last || (place.is_multiple_of(step) && place + step <= last)
             } else {
-                place % step == 0
+                place.is_multiple_of(step)
             }
         };
         let label = |(place, label): (usize, &String)| {
