@@ -3,9 +3,11 @@
 use associator::{KernelKind, Options};
 use proptest::prelude::*;
 
-use crate::kernels::{experiment, seeded};
+use crate::kernels::{differences, experiment, seeded};
 use crate::large_nets::in_pattern_space;
-use crate::support::{Run, all_engines, assert_close, assert_same_bits, on, run, run_with};
+use crate::support::{
+    REFERENCE, Run, all_engines, assert_close, assert_same_bits, everywhere, on, run, run_with,
+};
 
 /// `part` has the leading values of `whole` in every single result that `compared` names.
 #[track_caller]
@@ -56,6 +58,27 @@ proptest! {
             let expected: Vec<f64> = full.get(path).into_iter().zip(epochs.iter().cycle()).filter(|(_, epoch)| kept.contains(epoch)).map(|(value, _)| value).collect();
             assert_same_bits(&thin.get(path), &expected, path);
         }
+    }
+}
+
+/// Among many, slow replicas are dropped from their batch and run again together.
+#[test]
+fn replicas_that_stop_far_apart_are_as_if_each_ran_alone() {
+    let text = "replicas = 2100\nprecision = 'f64'\nnetwork = { activation = 'threshold', init = 0.3 }
+        patterns.set = { kind = 'random', inputs = 6, outputs = 1, count = 7 }
+        train = [{ lrate = 0.125, epochs = 90, ecrit = 0.5, order = 'permuted' }, { epochs = 40, ecrit = 0.5, input_noise = 0.3 }]
+        test.noisy = { every = 25, noise = 0.2, detail = 'unit' }
+        record = { measures = ['tss', 'bit_error', 'weight_distance'], weights = 'phase', replicas = 2001 }";
+    let expected = run_with(text, &[], REFERENCE);
+    let epochs = expected.get("outcome/epochs_run");
+    assert!(
+        epochs.contains(&90.0) && epochs.iter().step_by(2).filter(|&&epochs| epochs < 20.0).count() > 1000
+    );
+    for options in everywhere(KernelKind::ReplicaLanes) {
+        let many = run_with(text, &[], options);
+        let found = differences(&many, &expected, 1e-9, |_| true);
+        assert!(found.is_empty(), "{options:?}: {found:?}");
+        assert_contained(&run_with(text, &["replicas=4", "record.replicas=4"], options), &many, |_| true);
     }
 }
 

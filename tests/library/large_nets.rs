@@ -1,18 +1,14 @@
 //! The blocked and pattern-space kernels, at sizes that span their tiles, blocks and integer types.
 
 use associator::{Experiment, KernelKind, Options, Plan};
-use associator_core::simd::Cpu;
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use crate::kernels::{ACTIVATIONS, differences, noise, seeded, test};
 use crate::support::{
-    ALL_MEASURES, REFERENCE, assert_close, assert_mentions, assert_same_bits, experiment, on, run, run_with,
+    ALL_MEASURES, REFERENCE, assert_close, assert_mentions, assert_same_bits, everywhere, experiment, on,
+    run, run_with,
 };
-
-fn on_every_level(kernel: KernelKind) -> impl Iterator<Item = Options> {
-    Cpu::available().map(move |cpu| Options { isa: Some(cpu.isa()), ..on(kernel) })
-}
 
 prop_compose! {
     /// One set in every phase, no input noise and no starting weights, as pattern space needs.
@@ -45,7 +41,7 @@ prop_compose! {
 prop_compose! {
     /// Sizes with several tiles, blocks and depths, most of them ragged.
     fn spacious()(
-        inputs in select(&[127usize, 129, 200, 261][..]), outputs in select(&[1, 4, 5, 49, 64, 97, 200, 385][..]), count in select(&[23, 50, 197][..]),
+        inputs in select(&[127usize, 129, 200, 261][..]), outputs in select(&[1, 2, 4, 5, 7, 18, 49, 64, 97, 200, 385][..]), count in select(&[23, 50, 197][..]),
         activation in select(ACTIVATIONS), rule in select(&["delta", "delta", "hebb"][..]), noise in noise(), bias in any::<bool>(), test in test("first"),
     ) -> String {
         let set = format!("{{ kind = 'random', inputs = {inputs}, outputs = {outputs}, count = {count} }}");
@@ -62,7 +58,7 @@ proptest! {
     #[test]
     fn pattern_space_agrees_with_the_reference(text in in_pattern_space()) {
         let expected = run_with(&text, &["precision=f64"], REFERENCE);
-        for options in on_every_level(KernelKind::PatternSpace) {
+        for options in everywhere(KernelKind::PatternSpace) {
             let found = differences(&run_with(&text, &["precision=f64"], options), &expected, 1e-9, |_| true);
             prop_assert!(found.is_empty(), "{options:?}: {found:?}");
             let is_smooth = |path: &str| !["bit_error", "correct", "vcor"].iter().any(|ending| path.ends_with(ending));
@@ -73,14 +69,30 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(25))]
+    #![proptest_config(seeded(40))]
 
     #[test]
     fn the_blocked_kernel_agrees_with_the_reference_on_large_ragged_nets(text in spacious()) {
         let expected = run_with(&text, &["precision=f64"], REFERENCE);
-        for options in on_every_level(KernelKind::Blocked) {
+        for options in everywhere(KernelKind::Blocked) {
             let found = differences(&run_with(&text, &["precision=f64"], options), &expected, 1e-9, |_| true);
             prop_assert!(found.is_empty(), "{options:?}: {found:?}");
+        }
+    }
+}
+
+#[test]
+fn hebbian_recall_is_the_same_in_whole_numbers() {
+    let text = "replicas = 2\nnetwork.bias = true\ntrain = { rule = 'hebb', lrate = 0.01, epochs = 2 }
+        patterns.set = { kind = 'random', inputs = 46, outputs = 70, count = 401 }\nrecord.train = false
+        test.whole.detail = 'unit'\ntest.lesioned = { detail = 'unit', lesion_weights = 0.2 }
+        test.fractional = { detail = 'unit', weight_noise = 0.1 }";
+    for coding in ["patterns.set.input_coding=bipolar", "patterns.set.input_coding=binary"] {
+        let changes = ["precision=f64", coding];
+        let expected = run_with(text, &changes, REFERENCE);
+        for options in everywhere(KernelKind::Blocked).chain(everywhere(KernelKind::PatternSpace)) {
+            let found = differences(&run_with(text, &changes, options), &expected, 1e-9, |_| true);
+            assert!(found.is_empty(), "{options:?}: {found:?}");
         }
     }
 }

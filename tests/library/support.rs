@@ -67,9 +67,6 @@ pub fn fast_engines() -> Vec<Options> {
             .unwrap();
         }
     });
-    let everywhere = |kernel| {
-        Cpu::available().map(move |cpu| Options { threads: None, kernel: Some(kernel), isa: Some(cpu.isa()) })
-    };
     [KernelKind::ReplicaLanes, KernelKind::Blocked].into_iter().flat_map(everywhere).collect()
 }
 
@@ -160,4 +157,9 @@ pub fn assert_mentions(message: &str, parts: &[&str]) {
     for part in parts {
         assert!(message.contains(part), "`{part}` is not in: {message}");
     }
+}
+
+/// One kernel on every instruction set that this CPU has.
+pub fn everywhere(kernel: KernelKind) -> impl Iterator<Item = Options> {
+    Cpu::available().map(move |cpu| Options { isa: Some(cpu.isa()), ..on(kernel) })
 }

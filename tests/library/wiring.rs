@@ -2,8 +2,6 @@
 
 use proptest::prelude::*;
 
-use associator::KernelKind;
-
 use crate::kernels::seeded;
 use crate::support::{REFERENCE, assert_close, assert_mentions, fast_engines, refusal, run, run_with};
 
@@ -54,8 +52,7 @@ proptest! {
             prop_assert!(starts.contains(&before));
             prop_assert_eq!(before != after, letter.is_ascii_lowercase());
         }
-        let all_learn = letters.iter().all(u8::is_ascii_lowercase);
-        for options in fast_engines().into_iter().filter(|options| all_learn || options.kernel == Some(KernelKind::Blocked)) {
+        for options in fast_engines() {
             let result = run_with(&text, &[rule, activation], options);
             for path in expected.singles() {
                 assert_close(&result.get(&path), &expected.get(&path), 1e-9, &path);

@@ -9,11 +9,14 @@ use crate::model::{Precision, Simulation};
 use crate::patterns::PatternSet;
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Group, Layout, Moments, Outcome, OutcomeCounts, Placement, Values};
-use crate::schedule::Schedule;
-use crate::simd::{Cpu, Real};
+use crate::schedule::{Schedule, Wishes};
+use crate::simd::{Cpu, LaneSet, Real, set_bits};
 
 /// Records are summarised in slabs of about this size, while they are still in the level-2 cache.
 const SLAB_BYTES: usize = 256 << 10;
+
+/// Where replicas stop apart, a slab holds more, so that its slow ones fill batches of their own.
+const STRAGGLING_SLAB_BYTES: usize = 8 << 20;
 
 /// While records this large are copied, the net and its patterns are given up to make room.
 const HUGE_RECORD_BYTES: usize = 64 << 20;
@@ -138,9 +141,13 @@ impl<'a> Block<'a> {
                 .sum::<f64>();
         }
         values * simulation.precision.bytes() as f64
-            + SLAB_BYTES as f64
+            + 2.0 * self.slab_bytes() as f64
             + wide
             + self.kernel.memory(simulation, self.layout, self.cpu)
+    }
+
+    fn slab_bytes(&self) -> usize {
+        if self.kernel.has_stragglers(self.simulation) { STRAGGLING_SLAB_BYTES } else { SLAB_BYTES }
     }
 
     fn engine<T: Real>(&self) -> Engine<'a, T> {
@@ -150,7 +157,7 @@ impl<'a> Block<'a> {
         let schedule = Schedule::new(
             simulation,
             layout,
-            kernel.build(simulation, layout, cpu, &batch, crew),
+            kernel.build(simulation, layout, cpu, crew),
             cpu,
             kernel.lanes(cpu),
         );
@@ -191,39 +198,29 @@ impl<'a> Block<'a> {
         idle.take_if(|engine| !std::ptr::eq(engine.simulation, simulation));
         let mut summary =
             Summary { moments: Moments::default(), outcomes: vec![OutcomeCounts::default(); phases] };
-        let (mut outcomes, mut staging) = (vec![Outcome::default(); lanes * phases], Values::default());
+        let mut staging = Values::default();
 
         let batch_size = layout.points() * lanes;
         let batches = (self.replicas.end - self.replicas.start).div_ceil(lanes as u64) as usize;
-        let slab_batches = (SLAB_BYTES / (batch_size * size_of::<T>()).max(1)).clamp(1, batches.max(1));
+        let slab_batches =
+            (self.slab_bytes() / (batch_size * size_of::<T>()).max(1)).clamp(1, batches.max(1));
         scratch.reset(slab_batches * batch_size * size_of::<T>());
         let slab = scratch.grow::<T>(slab_batches * batch_size);
+
+        let mut outcomes = vec![Outcome::default(); slab_batches * lanes * phases];
 
         let handed = self.handed_over().filter(|(index, bytes)| singles.arrays[*index].room() == bytes.len());
         let mut first = self.replicas.start;
         while first < self.replicas.end {
             let replicas = (self.replicas.end - first).min((slab_batches * lanes) as u64) as usize;
+            self.fill_slab(first, replicas, (slab, &mut outcomes), idle, pulse)?;
             for index in 0..replicas.div_ceil(lanes) {
                 let live = (replicas - index * lanes).min(lanes);
                 let kept = self.kept.saturating_sub(first).min(live as u64) as usize;
-                let (records, outcomes) =
-                    (&mut slab[index * batch_size..][..batch_size], &mut outcomes[..live * phases]);
-                let Engine { mut batch, mut schedule, .. } = idle.take().unwrap_or_else(|| self.engine());
-                batch.advance(simulation, first, live);
-                pulse.replicas = live as u64;
-                schedule.run(
-                    &batch,
-                    kept > 0 || layout.shape().summarise_weights,
-                    records,
-                    outcomes,
-                    pulse,
-                )?;
-                let batch = Some(batch).filter(|_| size_of_val(records) < HUGE_RECORD_BYTES);
-                schedule.finish(records);
-                *idle = batch.map(|batch| Engine { simulation, batch, schedule });
-                // Starting a batch counts as a trial, so that runs without training can be cancelled too.
-                pulse.beat(1)?;
-
+                let (records, outcomes) = (
+                    &mut slab[index * batch_size..][..batch_size],
+                    &outcomes[index * lanes * phases..][..live * phases],
+                );
                 self.analyse(first..first + live as u64, records, pulse)?;
                 count_outcomes(&mut summary.outcomes, outcomes);
                 if kept > 0 {
@@ -245,6 +242,78 @@ impl<'a> Block<'a> {
             singles.arrays[index].adopt(scratch, bytes);
         }
         Ok(summary)
+    }
+
+    /// Simulates this many `replicas` from `first` on, into `[batch][point][lane]` and `[replica][phase]`.
+    ///
+    /// A replica's results do not depend on its company. So the few that keep a batch waiting can be dropped
+    /// from it, and started again with their like.
+    fn fill_slab<T: Real>(
+        &self,
+        first: u64,
+        replicas: usize,
+        (slab, outcomes): (&mut [T], &mut [Outcome]),
+        idle: &mut Option<Engine<'a, T>>,
+        pulse: &mut Pulse,
+    ) -> Result<(), Cancelled> {
+        let (lanes, phases) = (self.kernel.lanes(self.cpu), self.simulation.phases.len());
+        let (batch_size, mut waiting) = (self.layout.points() * lanes, Vec::new());
+        let may_defer = self.kernel.has_stragglers(self.simulation) && replicas > lanes;
+        for place in (0..replicas).step_by(lanes) {
+            let places = place..replicas.min(place + lanes);
+            let into = (
+                &mut slab[place / lanes * batch_size..][..batch_size],
+                &mut outcomes[place * phases..places.end * phases],
+            );
+            let deferred =
+                self.run_batch(places.map(|place| first + place as u64), may_defer, into, idle, pulse)?;
+            waiting.extend(set_bits(deferred).map(|lane| place + lane));
+        }
+        while !waiting.is_empty() {
+            let (mut records, mut ends) =
+                (vec![T::zero(); batch_size], vec![Outcome::default(); lanes * phases]);
+            let stragglers = std::mem::take(&mut waiting);
+            for places in stragglers.chunks(lanes) {
+                let (numbers, into) = (
+                    places.iter().map(|&place| first + place as u64),
+                    (&mut records[..], &mut ends[..places.len() * phases]),
+                );
+                let deferred = self.run_batch(numbers, stragglers.len() > lanes, into, idle, pulse)?;
+                for (lane, &place) in places.iter().enumerate() {
+                    if deferred >> lane & 1 == 1 {
+                        waiting.push(place);
+                        continue;
+                    }
+                    let home = slab[place / lanes * batch_size..][..batch_size].chunks_exact_mut(lanes);
+                    home.zip(records.chunks_exact(lanes))
+                        .for_each(|(to, from)| to[place % lanes] = from[lane]);
+                    outcomes[place * phases..][..phases].copy_from_slice(&ends[lane * phases..][..phases]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the lanes that were deferred. `replicas` rise.
+    fn run_batch<T: Real>(
+        &self,
+        replicas: impl ExactSizeIterator<Item = u64>,
+        may_defer: bool,
+        (records, outcomes): (&mut [T], &mut [Outcome]),
+        idle: &mut Option<Engine<'a, T>>,
+        pulse: &mut Pulse,
+    ) -> Result<LaneSet, Cancelled> {
+        let Engine { simulation, mut batch, mut schedule } = idle.take().unwrap_or_else(|| self.engine());
+        batch.advance(simulation, replicas);
+        pulse.replicas = batch.live as u64;
+        let weights = batch.replicas[0] < self.kept || self.layout.shape().summarise_weights;
+        let deferred = schedule.run(&batch, Wishes { weights, may_defer }, records, outcomes, pulse)?;
+        let batch = Some(batch).filter(|_| size_of_val(records) < HUGE_RECORD_BYTES);
+        schedule.finish(records);
+        *idle = batch.map(|batch| Engine { simulation, batch, schedule });
+        // Starting a batch counts as a trial, so that runs without training can be cancelled too.
+        pulse.beat(1)?;
+        Ok(deferred)
     }
 
     /// A large array of a lone replica, and its bytes in the records. It takes their memory in place of a copy.

@@ -5,7 +5,7 @@ use crate::kernel::{Batch, HeldWeights, KernelKind};
 use crate::model::{Precision, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Layout, Outcome};
-use crate::schedule::Schedule;
+use crate::schedule::{Schedule, Wishes};
 use crate::simd::{Cpu, Real};
 
 /// Replica 0 of a series of simulations, which must agree in their network and precision.
@@ -44,11 +44,11 @@ impl Learner {
         pulse: &mut Pulse,
     ) -> Result<(Vec<f64>, Outcome), Cancelled> {
         let mut batch = Batch::<T>::new(simulation, self.cpu, KernelKind::Blocked, crew);
-        batch.advance(simulation, 0, 1);
+        batch.advance(simulation, [0].into_iter());
         let kernel = self.weights.kernel(simulation, layout, self.cpu, crew);
         let mut schedule = Schedule::new(simulation, layout, kernel, self.cpu, 1);
         let (mut points, mut outcome) = (vec![T::zero(); layout.points()], [Outcome::default()]);
-        schedule.run(&batch, true, &mut points, &mut outcome, pulse)?;
+        schedule.run(&batch, Wishes { weights: true, may_defer: false }, &mut points, &mut outcome, pulse)?;
         schedule.finish(&mut points);
         Ok((points.into_iter().map(T::wide).collect(), outcome[0]))
     }

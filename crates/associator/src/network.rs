@@ -368,7 +368,8 @@ impl Network {
         };
         let trials = simulation.training_trials() + (simulation.tests.len() * set.count()) as f64;
         let is_shared = KernelKind::Blocked.can_share(simulation)
-            && trials * KernelKind::Blocked.trial_work(simulation, set) > LEAST_SHARED_WORK;
+            && trials * KernelKind::Blocked.trial_work(simulation, &simulation.phases[0].presentation)
+                > LEAST_SHARED_WORK;
         let outcome = match is_shared.then(|| self.settings.threads.unwrap_or_else(machine::cores).min(1024))
         {
             Some(threads @ 2..) => ensemble::with_helpers(threads, go_on, work)?,

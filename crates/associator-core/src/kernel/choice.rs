@@ -3,7 +3,8 @@
 //! The choice rests on the network and its training alone. Replicas, threads, tests and recording must never
 //! change a replica's bits, so they have no say.
 
-use super::KernelKind;
+use super::blocked::MOST_NARROW_OUTPUTS;
+use super::{KernelKind, cost};
 use crate::model::{Activation, Phase, Precision, Rule, Simulation, Test};
 use crate::patterns::{Coding, PatternSet};
 
@@ -42,9 +43,7 @@ impl KernelKind {
             Self::Reference => None,
             Self::Sparse => (!simulation.is_sparse()).then_some("it needs events"),
             _ if simulation.is_sparse() => Some("it does not take events"),
-            Self::ReplicaLanes | Self::PatternSpace if simulation.mask().is_some() => {
-                Some("it needs every connection to learn")
-            }
+            Self::PatternSpace if simulation.mask().is_some() => Some("it needs every connection to learn"),
             Self::ReplicaLanes | Self::Blocked => None,
             Self::PatternSpace if !simulation.starts_at_zero() => Some("it needs weights that start at 0"),
             Self::PatternSpace if phases().any(|how| how.noise.input > 0.0) => {
@@ -55,79 +54,18 @@ impl KernelKind {
                 .then_some("it needs the same set in every phase"),
         }
     }
-
-    /// The rough nanoseconds of one core that a replica's training takes, setting up included.
-    pub fn training_work(self, simulation: &Simulation) -> f64 {
-        let trials =
-            |phase: &Phase| phase.epochs as f64 * simulation.set(&phase.presentation).trials() as f64;
-        let training: f64 = simulation
-            .phases
-            .iter()
-            .map(|phase| {
-                (trials(phase) + 1.0) * self.trial_work(simulation, simulation.set(&phase.presentation))
-            })
-            .sum();
-        if self != Self::PatternSpace {
-            return training;
-        }
-        let (set, inputs) = (training_set(simulation), simulation.network.fan_in() as f64);
-        training
-            + 1e3
-            + (set.count() as f64).powi(2)
-                * if gram_coding(simulation).is_some() {
-                    0.03 + inputs / 2500.0
-                } else {
-                    0.3 + inputs / 100.0
-                }
-    }
-
-    /// The rough nanoseconds of one trial on `set`, as measured with AVX-512.
-    pub fn trial_work(self, simulation: &Simulation, set: &PatternSet) -> f64 {
-        let (inputs, outputs, pairs) =
-            (simulation.network.fan_in() as f64, simulation.network.outputs as f64, set.count() as f64);
-        let vectors = (outputs / 16.0).ceil();
-        let by_output = |depth: f64| 16.0 + 2.5 * vectors + depth * (vectors + 0.35) / 8.4;
-        match self {
-            Self::Reference => 60.0 + 2.0 * inputs * outputs + 5.0 * (inputs + outputs),
-            Self::ReplicaLanes => {
-                // Sixteen replicas' weights, and their sets if they differ, must fit in a cache together.
-                let slowing = [(6e2, 1.0), (8e3, 1.3), (1e5, 2.2)]
-                    .into_iter()
-                    .find(|&(most, _)| inputs * outputs <= most)
-                    .map_or(6.0, |(_, slowing)| slowing);
-                let values = if set.is_shared() { 0.0 } else { pairs * (inputs + outputs) };
-                let fetching = if values > 2e5 {
-                    0.3
-                } else if values > 1e4 {
-                    0.12
-                } else {
-                    0.06
-                };
-                0.5 + slowing * inputs * outputs.max(2.0) / 56.0 + fetching * (inputs + outputs)
-            }
-            Self::Sparse => {
-                let cues = set.events().map_or(inputs, |events| events.cues.entries() as f64 / pairs);
-                10.0 + vectors * (2.0 + 0.4 * cues)
-            }
-            Self::Blocked if simulation.mask().is_some() => 60.0 + inputs * vectors,
-            Self::Blocked if is_narrow(simulation) => 22.0 + inputs * (7.0 + outputs) / 90.0,
-            Self::Blocked => by_output(2.0 * inputs),
-            Self::PatternSpace if is_perceptron(simulation) => 3.0 + outputs * (0.9 + pairs / 600.0),
-            Self::PatternSpace => by_output(pairs) + pairs / 30.0,
-        }
-    }
 }
 
 pub(super) fn training_set(simulation: &Simulation) -> &PatternSet {
     simulation.set(&simulation.phases[0].presentation)
 }
 
-/// With more pairs than inputs, a pair's coefficient grows without bound while the weights do not. That costs
-/// precision, unless the coefficients are whole numbers.
+/// With more pairs than inputs, the delta rule's coefficients grow without bound while the weights do not. That costs
+/// precision, unless they are whole numbers.
 fn suits_pattern_space(simulation: &Simulation) -> bool {
     let pairs = training_set(simulation).count();
     gram_bytes(simulation) <= MOST_GRAM_BYTES
-        && (pairs <= simulation.network.fan_in() || is_perceptron(simulation))
+        && (pairs <= simulation.network.fan_in() || is_perceptron(simulation) || is_hebbian(simulation))
 }
 
 pub(super) fn gram_bytes(simulation: &Simulation) -> f64 {
@@ -138,9 +76,7 @@ pub(super) fn gram_bytes(simulation: &Simulation) -> f64 {
 /// The coding of the training inputs, if their dot products are bit counts that fit 16 bits.
 pub(super) fn gram_coding(simulation: &Simulation) -> Option<Coding> {
     let fits = simulation.network.fan_in() <= i16::MAX as usize;
-    [Coding::Bipolar, Coding::Binary]
-        .into_iter()
-        .find(|&coding| fits && training_set(simulation).has_inputs_in(coding))
+    training_set(simulation).two_valued_codings()[0].filter(|_| fits)
 }
 
 /// The rate that every phase has, if it is positive.
@@ -172,7 +108,22 @@ pub(super) fn is_perceptron(simulation: &Simulation) -> bool {
 
 /// So few outputs would leave most lanes empty, so the blocked kernel puts inputs in lanes instead.
 pub(super) fn is_narrow(simulation: &Simulation) -> bool {
-    simulation.network.outputs <= 4 && simulation.mask().is_none()
+    simulation.network.outputs <= MOST_NARROW_OUTPUTS
+        && simulation.mask().is_none()
+        && cost::favours_narrow(simulation)
+}
+
+/// Whether a test is worth trying in whole numbers: Hebbian weights, and enough two-valued inputs.
+pub(super) fn may_be_whole(simulation: &Simulation, test: &Test) -> bool {
+    let set = simulation.set(&test.presentation);
+    is_hebbian(simulation)
+        && test.presentation.noise.input == 0.0
+        && set.two_valued_codings()[0].is_some()
+        && set.count().min(simulation.network.outputs) >= 32
+}
+
+fn is_hebbian(simulation: &Simulation) -> bool {
+    simulation.phases.iter().all(|phase| phase.rule == Rule::Hebb)
 }
 
 /// Whether a test shows the whole net its clean training inputs, which pattern space answers without weights.

@@ -5,6 +5,7 @@
 
 mod blocked;
 mod choice;
+mod cost;
 mod laps;
 mod reference;
 mod replica_lanes;
@@ -46,6 +47,11 @@ impl KernelKind {
         matches!(self, Self::Blocked | Self::PatternSpace | Self::Sparse) && blocked::can_share(simulation)
     }
 
+    /// Whether replicas that share a batch may stop at different times.
+    pub fn has_stragglers(self, simulation: &Simulation) -> bool {
+        self == Self::ReplicaLanes && simulation.phases.iter().any(|phase| phase.ecrit > 0.0)
+    }
+
     /// The replicas in one batch.
     pub fn lanes(self, cpu: Cpu) -> usize {
         match self {
@@ -82,7 +88,6 @@ impl KernelKind {
         simulation: &'a Simulation,
         layout: &'a Layout,
         cpu: Cpu,
-        batch: &Batch<T>,
         crew: &'a dyn Crew,
     ) -> Box<dyn Kernel<T> + 'a> {
         match self {
@@ -95,7 +100,7 @@ impl KernelKind {
                 Box::new(blocked::sparse::Sparse::new(simd, simulation, &layout.shape().measures, crew)) as Box<dyn Kernel<T>>
             }),
             Self::ReplicaLanes => dispatch!(cpu, simd => {
-                Box::new(replica_lanes::ReplicaLanes::new(simd, simulation, layout, batch)) as Box<dyn Kernel<T>>
+                Box::new(replica_lanes::ReplicaLanes::new(simd, simulation, layout)) as Box<dyn Kernel<T>>
             }),
         }
     }
@@ -123,8 +128,10 @@ impl HeldWeights {
 
 /// The replicas that a kernel is working on, and their patterns.
 pub(crate) struct Batch<T> {
-    /// The number of the replica in lane 0.
-    pub first: u64,
+    /// Counts the batches, so that what was worked out for one is not taken for the next's.
+    pub serial: u64,
+    /// `[lane]`: the replica's number.
+    pub replicas: [u64; MAX_LANES],
     /// Lanes from this one on hold no replica. They compute along, and are ignored.
     pub live: usize,
     pub keys: [Key; MAX_LANES],
@@ -138,16 +145,22 @@ impl<T: Real> Batch<T> {
             |set| Drawn::new(cpu, set, simulation.seed, simulation.network.bias, kernel.lanes(cpu), crew);
         let sets =
             simulation.sets.iter().filter(|_| kernel != KernelKind::Sparse).map(|set| draw(set)).collect();
-        Self { first: 0, live: 0, keys: [Key::replica(simulation.seed, 0); MAX_LANES], sets }
+        Self {
+            serial: 0,
+            replicas: [0; MAX_LANES],
+            live: 0,
+            keys: [Key::replica(simulation.seed, 0); MAX_LANES],
+            sets,
+        }
     }
 
-    pub fn advance(&mut self, simulation: &Simulation, first: u64, live: usize) {
-        (self.first, self.live) = (first, live);
-        for (key, replica) in self.keys[..live].iter_mut().zip(first..) {
-            *key = Key::replica(simulation.seed, replica);
+    pub fn advance(&mut self, simulation: &Simulation, replicas: impl ExactSizeIterator<Item = u64>) {
+        (self.serial, self.live) = (self.serial + 1, replicas.len());
+        for (lane, replica) in replicas.enumerate() {
+            (self.replicas[lane], self.keys[lane]) = (replica, Key::replica(simulation.seed, replica));
         }
         for (drawn, set) in self.sets.iter_mut().zip(&simulation.sets) {
-            drawn.redraw(set, &self.keys[..live]);
+            drawn.redraw(set, &self.keys[..self.live]);
         }
     }
 }

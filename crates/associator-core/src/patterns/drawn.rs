@@ -1,10 +1,12 @@
 //! Turns a pattern set into numbers, for each replica of a batch.
 
+use std::ops::Range;
+
 use super::{Code, Coding, PatternSet, Source};
 use crate::crew::{Crew, share};
 use crate::model::NoiseKind;
 use crate::random::{Distribution, Key, Purpose, Stream, fill_units};
-use crate::simd::{Aligned, Cpu, MAX_LANES, Real, dispatch};
+use crate::simd::{Aligned, Cpu, Lanes, MAX_LANES, Real, Simd, dispatch};
 
 /// The pairs of one set, as rows of inputs, a constant 1 if the net has biases, and targets.
 pub(crate) struct Drawn<T> {
@@ -60,6 +62,17 @@ impl<T: Real> Drawn<T> {
     #[inline(always)]
     pub fn targets_onward(&self, pair: usize) -> &[T] {
         &self.values[pair * self.width + self.rows.fan_in..]
+    }
+
+    /// One bit for each of at most 32 `units` of a two-valued pair, set where the unit is 1.
+    #[inline(always)]
+    pub fn bits<S: Simd>(&self, simd: S, replica: usize, pair: usize, units: Range<usize>) -> u32 {
+        let values = &self.values[replica * self.replica_stride + pair * self.width + units.start..];
+        let mut bits = 0;
+        for first in (0..units.len()).step_by(Lanes::<S, T>::LEN) {
+            bits |= Lanes::of(simd, 0.5).lanes_below(Lanes::<S, T>::load(simd, &values[first..])) << first;
+        }
+        bits & (u32::MAX >> (32 - units.len()))
     }
 
     /// A pair's input, with the bias unit, and its target.

@@ -332,14 +332,15 @@ impl PatternSet {
         self.input_square
     }
 
-    /// Whether every input is one of the two values of `coding`.
-    pub(crate) fn has_inputs_in(&self, coding: Coding) -> bool {
-        self.codings[0][usize::from(coding == Coding::Binary)]
-    }
-
-    /// Likewise every target.
+    /// Whether every target is one of the two values of `coding`.
     pub(crate) fn has_targets_in(&self, coding: Coding) -> bool {
         self.codings[1][usize::from(coding == Coding::Binary)]
+    }
+
+    /// A coding that all its inputs are in, and one that all its targets are in.
+    pub(crate) fn two_valued_codings(&self) -> [Option<Coding>; 2] {
+        self.codings
+            .map(|[bipolar, binary]| bipolar.then_some(Coding::Bipolar).or(binary.then_some(Coding::Binary)))
     }
 
     /// The most trials that one pair has in an epoch.

@@ -114,6 +114,14 @@ fn erfinv<S: Simd, T: Real, const N: usize>(u: Lanes<S, T, N>) -> Lanes<S, T, N>
     let rest = Lanes::of(simd, 1.0) - u;
     let w = Lanes::of(simd, 0.25).ln_ratio(u * rest);
     let centre = (w - Lanes::of(simd, 2.5)).polynomial(&ERFINV_CENTRE);
+    let mut far = 0;
+    for index in 0..N {
+        far |= Lanes::of(simd, 4.99).lanes_below(w.get(index));
+    }
+    // Only one draw in 300 is in a tail.
+    if far == 0 {
+        return (u - rest) * centre;
+    }
     let tail = (w.sqrt() - Lanes::of(simd, 3.0)).polynomial(&ERFINV_TAIL);
     (u - rest) * Lanes::of(simd, 5.0).if_above(w, centre, tail)
 }

@@ -29,7 +29,7 @@ impl<T: Real> Distances<T> {
         let Self { cpu, lanes, .. } = *self;
         let (set, network, solved) =
             (&simulation.sets[index], &simulation.network, &mut self.solutions[index]);
-        if solved.as_ref().is_none_or(|&(first, _)| first != batch.first && !set.is_shared()) {
+        if solved.as_ref().is_none_or(|&(serial, _)| serial != batch.serial && !set.is_shared()) {
             let (mut values, mut weights) = (vec![0.0; network.size() * lanes], Vec::new());
             for lane in 0..lanes {
                 if lane == 0 || (lane < batch.live && !set.is_shared()) {
@@ -37,7 +37,7 @@ impl<T: Real> Distances<T> {
                         cpu,
                         set,
                         simulation.seed,
-                        batch.first + lane as u64,
+                        batch.replicas[lane],
                         network.bias,
                     ))
                     .weights();
@@ -51,7 +51,7 @@ impl<T: Real> Distances<T> {
                     .zip(ordered)
                     .for_each(|(value, &weight)| *value = weight * simulation.phases[0].presentation.target);
             }
-            *solved = Some((batch.first, values));
+            *solved = Some((batch.serial, values));
         }
 
         // A lane count divides the widest, so each of these sums belongs to one lane.

@@ -10,7 +10,19 @@ use crate::kernel::{Batch, Kernel, MOST_RIDERS, Training, Which};
 use crate::model::{Phase, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Cadence, Group, Layout, Outcome, Section};
-use crate::simd::{Cpu, Real, set_bits};
+use crate::simd::{Cpu, LaneSet, Real, set_bits};
+
+/// The epochs between looks at whether slow replicas should be deferred.
+const PATIENCE: u64 = 8;
+
+/// What is wanted of one batch.
+#[derive(Clone, Copy)]
+pub(crate) struct Wishes {
+    /// Without them, the network's section of the records is left alone.
+    pub weights: bool,
+    /// Whether a few replicas that keep the others waiting may be left for a later batch.
+    pub may_defer: bool,
+}
 
 /// A kernel, and the place it has reached in each section of the records.
 pub(crate) struct Schedule<'a, T> {
@@ -70,21 +82,21 @@ impl<'a, T: Real> Schedule<'a, T> {
     }
 
     /// Fills `records`, which is `[point][lane]`, and `outcomes`, which is `[replica][phase]`.
-    /// The network's section is left alone unless `with_weights`. [`Self::finish`] must follow.
+    /// Returns the lanes that were deferred. [`Self::finish`] must follow.
     pub fn run(
         &mut self,
         batch: &Batch<T>,
-        with_weights: bool,
+        wishes: Wishes,
         records: &mut [T],
         outcomes: &mut [Outcome],
         pulse: &mut Pulse,
-    ) -> Result<(), Cancelled> {
+    ) -> Result<LaneSet, Cancelled> {
         let (phases, sections) = (&self.simulation.phases, self.layout.sections());
         self.stopping = Stopping::new(batch.live);
         self.rows.fill(0);
         // The analysis is not the schedule's to fill.
         self.rows[sections.len() - 2] = 1;
-        if !with_weights {
+        if !wishes.weights {
             self.rows[sections.len() - 1] = sections[sections.len() - 1].epochs.len();
         }
         self.kernel.start(batch);
@@ -98,7 +110,12 @@ impl<'a, T: Real> Schedule<'a, T> {
             self.riding = phase.ecrit == 0.0 && !self.watching_weights;
             let end = self.layout.shape().phase_ends[index];
             while self.stopping.epoch < end {
-                self.train_until(self.next_snapshot().min(end), batch, records, pulse)?;
+                let defers = wishes.may_defer && phase.ecrit > 0.0 && self.stopping.learning != 0;
+                let stop = if defers { end.min(self.stopping.epoch + PATIENCE) } else { end };
+                self.train_until(self.next_snapshot().min(stop), batch, records, pulse)?;
+                if defers {
+                    self.stopping.defer_stragglers(self.lanes, start..end);
+                }
                 self.take_snapshots(batch, records, pulse)?;
             }
             self.hold_frozen(first_row, records);
@@ -110,7 +127,7 @@ impl<'a, T: Real> Schedule<'a, T> {
                 }
             }
         }
-        Ok(())
+        Ok(self.stopping.deferred)
     }
 
     /// Completes the records. It needs no patterns, so a large net's can be freed first.
@@ -286,8 +303,8 @@ impl<'a, T: Real> Schedule<'a, T> {
         if self.stopping.learning != 0 {
             return usize::MAX;
         }
-        let stopped =
-            set_bits(self.stopping.met | self.stopping.diverged).map(|lane| self.stopping.stopped_at[lane]);
+        let stopped = set_bits(self.stopping.met | self.stopping.diverged | self.stopping.deferred)
+            .map(|lane| self.stopping.stopped_at[lane]);
         let last_pass = stopped.max().unwrap_or(0) + 1;
         section.epochs.partition_point(|&epoch| epoch <= last_pass)
     }

@@ -1,5 +1,7 @@
 //! Tracks which replicas of a batch are learning, have met the criterion, or have diverged.
 
+use std::ops::Range;
+
 use crate::records::Outcome;
 use crate::simd::{LaneSet, MAX_LANES, set_bits};
 
@@ -16,6 +18,8 @@ pub(crate) struct Stopping {
     /// Has met this phase's criterion.
     pub(super) met: LaneSet,
     pub(super) diverged: LaneSet,
+    /// Given up, to be run again among other slow replicas. Its records mean nothing.
+    pub(super) deferred: LaneSet,
     /// The last epoch in which a lane learned, for those that no longer do.
     pub(super) stopped_at: [u64; MAX_LANES],
     pub(super) diverged_at: [u64; MAX_LANES],
@@ -31,6 +35,7 @@ impl Stopping {
             resting: 0,
             met: 0,
             diverged: 0,
+            deferred: 0,
             stopped_at: never,
             diverged_at: never,
         }
@@ -72,6 +77,20 @@ impl Stopping {
         self.alive &= !lanes;
         self.learning &= !lanes;
         self.resting &= !lanes;
+    }
+
+    /// Defers the replicas that are still learning, once starting them again would cost less than the other
+    /// `lanes` have idled since the phase's `start`, and less than they might idle before its `end`.
+    pub(super) fn defer_stragglers(&mut self, lanes: usize, Range { start, end }: Range<u64>) {
+        let slow = u64::from(self.learning.count_ones());
+        let idle = |lane: usize| self.epoch - self.stopped_at[lane].max(start);
+        let idled: u64 = set_bits(!self.learning & ((1 << lanes) - 1)).map(idle).sum();
+        if slow * self.epoch < idled.min((lanes as u64 - slow) * (end - self.epoch)) {
+            set_bits(self.learning).for_each(|lane| self.stopped_at[lane] = self.epoch);
+            self.deferred |= self.learning;
+            self.alive &= !self.learning;
+            self.learning = 0;
+        }
     }
 
     /// How `lane` ended the phase that began after epoch `start`.

@@ -77,7 +77,8 @@ impl Cpu {
 /// Compiles `$body` for the instruction set of `$simd`.
 ///
 /// Whatever it calls must be `#[inline(always)]` or use this macro again. Otherwise the callee is compiled
-/// for the baseline, and each vector operation in it becomes a function call.
+/// for the baseline, and each vector operation in it becomes a function call. A local from outside the body is
+/// read at run time even if it is a constant, so take the lane count inside.
 macro_rules! vectorized {
     ($simd:expr, $body:expr) => {
         fearless_simd::Simd::vectorize(

@@ -17,6 +17,8 @@ use super::Plan;
 const TASK_WORK: Range<f64> = 2e5..4e6;
 /// How many tasks a short run is cut into.
 const TASKS: f64 = 128.0;
+/// Enough that the slow ones among them fill batches of their own.
+const STRAGGLING_REPLICAS: f64 = 512.0;
 /// The results of one task, unless a single batch has more.
 pub(super) const TASK_BYTES: f64 = (4 << 20) as f64;
 
@@ -43,10 +45,10 @@ pub(super) fn other_work(simulation: &Simulation, layout: &Layout, kernel: Kerne
     let factorising =
         |set: &PatternSet| own(set, 3e3 + values(set) * set.count().min(set.inputs()) as f64 / 4.0);
     let mut work = 30.0 + simulation.sets.iter().map(|set| own(set, 50.0 + values(set) / 4.0)).sum::<f64>();
-    for (index, set) in simulation.tests.iter().map(|test| simulation.set(&test.presentation)).enumerate() {
+    for (index, how) in simulation.tests.iter().map(|test| &test.presentation).enumerate() {
         work += layout.epochs(Group::Test(index)).len() as f64
-            * set.count() as f64
-            * kernel.trial_work(simulation, set)
+            * simulation.set(how).count() as f64
+            * kernel.trial_work(simulation, how)
             / 2.0;
     }
     if let Some(set) = simulation.analysis.as_ref().map(Analysis::set) {
@@ -72,6 +74,7 @@ fn task_work(total: f64) -> f64 {
 pub(super) fn unit_replicas(
     replicas: u64,
     lanes: usize,
+    has_stragglers: bool,
     replica_work: f64,
     kept: u64,
     replica_bytes: f64,
@@ -81,6 +84,9 @@ pub(super) fn unit_replicas(
     if filled_tasks > TASKS / 8.0 {
         // Long writes are the cheapest.
         most = TASK_WORK.end / replica_work;
+    }
+    if has_stragglers {
+        most = most.max(STRAGGLING_REPLICAS.min(replicas as f64 / (TASKS / 4.0)));
     }
     if filled_tasks > 1.0 {
         most = most.min(TASK_BYTES / replica_bytes);

@@ -130,22 +130,16 @@ struct Bits {
 
 impl Bits {
     fn pack<S: Simd, T: Real>(simd: S, set: &Drawn<T>, pairs: usize, crew: &dyn Crew) -> Self {
-        let (fan_in, lanes) = (set.pair(0, 0).0.len(), Lanes::<S, T>::LEN);
+        let fan_in = set.pair(0, 0).0.len();
         let words = fan_in.div_ceil(32);
         let mut values = Aligned::<u32>::zeroed(pairs.next_multiple_of(LINE) * words);
         let groups = values.chunks_exact_mut(words * LINE).enumerate();
         share(crew, groups, &mut vec![(); crew.size()], |(group, values), ()| {
             vectorized!(simd, {
                 for pair in group * LINE..pairs.min((group + 1) * LINE) {
-                    let (input, places) = (&set.values[pair * set.width..], &mut values[pair % LINE..]);
                     for word in 0..words {
-                        let (count, mut bits) = ((fan_in - 32 * word).min(32), 0);
-                        for part in 0..count.div_ceil(lanes) {
-                            bits |= Lanes::of(simd, 0.5)
-                                .lanes_below(Lanes::<S, T>::load(simd, &input[32 * word + part * lanes..]))
-                                << (part * lanes);
-                        }
-                        places[word * LINE] = bits & (u32::MAX >> (32 - count));
+                        values[word * LINE + pair % LINE] =
+                            set.bits(simd, 0, pair, 32 * word..fan_in.min(32 * word + 32));
                     }
                 }
             })
@@ -164,11 +158,12 @@ impl Bits {
         stride: usize,
     ) -> u64 {
         const TOGETHER: usize = 4;
-        let (lanes, groups) = (Words::<S>::LEN, self.values.as_chunks::<LINE>().0);
+        let groups = self.values.as_chunks::<LINE>().0;
         let ours = &groups[first / LINE * self.words..][..self.words];
         // Bipolar inputs agree wherever their bits do not differ. Binary ones count where both are set.
         let (base, factor) = if coding == Coding::Bipolar { (fan_in as i32, -2) } else { (0, 1) };
         vectorized!(simd, {
+            let lanes = Words::<S>::LEN;
             for column in (0..self.pairs).step_by(2 * lanes) {
                 let (theirs, place) = (
                     &groups[column / LINE * self.words..][..self.words],

@@ -1,12 +1,16 @@
 //! Prepares what every tile needs of a block: its inputs, and their dot products with one another.
 
+use std::slice::ChunksExactMut;
+
+use fearless_simd::{SimdNarrow, prelude::*};
+
 use super::gram::Gram;
 use super::products::{self, Rows};
 use crate::crew::{Crew, share};
 use crate::model::{Network, Noise};
 use crate::patterns::Drawn;
 use crate::random::{Distribution, Grid, LaneStreams, draw_rows};
-use crate::simd::{Aligned, Lanes, Real, Simd, vectorized};
+use crate::simd::{Aligned, Lanes, MAX_LANES, Real, Simd, vectorized};
 
 pub(super) struct Inputs<T> {
     network: Network,
@@ -14,9 +18,11 @@ pub(super) struct Inputs<T> {
     trials: usize,
     /// `[trial][input]`, with zeros up to a whole vector.
     values: Aligned<T>,
-    /// `[trial][pair]`: rows of the Gram matrix, and the same as whole numbers.
+    /// `[trial][pair]`: rows of the Gram matrix.
     gram_rows: Aligned<T>,
+    /// Either of those as whole numbers.
     whole_rows: Aligned<i16>,
+    whole_stride: usize,
     pairs: usize,
     /// `[trial][earlier trial]`
     overlaps: Vec<T>,
@@ -35,6 +41,7 @@ impl<T: Real> Inputs<T> {
             values,
             gram_rows,
             whole_rows,
+            whole_stride: Aligned::<i16>::stride(pairs.max(network.fan_in())),
             pairs,
             overlaps: vec![T::zero(); overlap_stride.pow(2)],
             overlap_stride,
@@ -54,10 +61,7 @@ impl<T: Real> Inputs<T> {
     }
 
     pub fn whole_rows(&self) -> Rows<'_, i32> {
-        Rows {
-            values: bytemuck::cast_slice(&self.whole_rows),
-            stride: Aligned::<i16>::stride(self.pairs) / 2,
-        }
+        Rows { values: bytemuck::cast_slice(&self.whole_rows), stride: self.whole_stride / 2 }
     }
 
     pub fn overlaps(&self) -> Rows<'_, T> {
@@ -74,12 +78,13 @@ impl<T: Real> Inputs<T> {
         streams: &mut [LaneStreams<S>],
         noise: Noise,
     ) {
-        let (lanes, stride, fan_in) = (Lanes::<S, T>::LEN, self.stride(), self.network.fan_in());
+        let (stride, fan_in) = (self.stride(), self.network.fan_in());
         if self.values.is_empty() {
-            self.values = Aligned::zeroed(self.trials * stride);
+            self.values = Aligned::zeroed(self.trials * stride + MAX_LANES);
         }
-        let (length, values) = (fan_in.next_multiple_of(lanes), &mut self.values[..]);
         vectorized!(simd, {
+            let lanes = Lanes::<S, T>::LEN;
+            let (length, values) = (fan_in.next_multiple_of(lanes), &mut self.values[..]);
             // The draws bring their own vectors' clean values with them, except those past the last input.
             let start = (streams.len() * lanes).min((fan_in - 1) / lanes * lanes);
             let is_covered = streams.len() * lanes == fan_in && fan_in == self.network.inputs;
@@ -103,6 +108,31 @@ impl<T: Real> Inputs<T> {
             };
             draw_rows(simd, streams, Distribution::Noise(noise.kind, noise.input), pairs.len(), grid);
         });
+    }
+
+    /// Copies the inputs of this many trials as the whole numbers that they are.
+    pub fn copy_as_whole<S: Simd>(&mut self, simd: S, trials: usize) {
+        let (stride, fan_in) = (self.stride(), self.network.fan_in());
+        let rows = Self::lend(&mut self.whole_rows, self.trials, self.whole_stride);
+        vectorized!(simd, {
+            let lanes = Lanes::<S, T>::LEN;
+            for (trial, row) in rows.enumerate().take(trials) {
+                let from = &self.values[trial * stride..][..fan_in.next_multiple_of(2 * lanes)];
+                for (to, from) in row.chunks_exact_mut(2 * lanes).zip(from.chunks_exact(2 * lanes)) {
+                    let (low, high) =
+                        (Lanes::<S, T>::load(simd, from), Lanes::<S, T>::load(simd, &from[lanes..]));
+                    let both: S::i16s = low.truncated().narrow(high.truncated());
+                    both.store_slice(to);
+                }
+            }
+        });
+    }
+
+    fn lend(whole_rows: &mut Aligned<i16>, trials: usize, stride: usize) -> ChunksExactMut<'_, i16> {
+        if whole_rows.is_empty() {
+            *whole_rows = Aligned::zeroed(trials * stride);
+        }
+        whole_rows.chunks_exact_mut(stride)
     }
 
     pub fn find_overlaps<S: Simd>(&mut self, simd: S, trials: usize, crew: &dyn Crew) {
@@ -136,10 +166,7 @@ impl<T: Real> Inputs<T> {
     ) {
         let stride = Aligned::<T>::stride(self.pairs);
         if self.gram_rows.is_empty() {
-            (self.gram_rows, self.whole_rows) = (
-                Aligned::zeroed(self.trials * stride),
-                Aligned::zeroed(self.trials * Aligned::<i16>::stride(self.pairs)),
-            );
+            self.gram_rows = Aligned::zeroed(self.trials * stride);
         }
         vectorized!(simd, {
             for (trial, (row, &pair)) in self.gram_rows.chunks_exact_mut(stride).zip(pairs).enumerate() {
@@ -153,8 +180,8 @@ impl<T: Real> Inputs<T> {
             }
         });
         if let Some((rows, _)) = gram.whole().filter(|_| whole) {
-            for (row, &pair) in self.whole_rows.chunks_exact_mut(rows.stride).zip(pairs) {
-                row.copy_from_slice(&rows.row(pair as usize)[..rows.stride]);
+            for (row, &pair) in Self::lend(&mut self.whole_rows, self.trials, self.whole_stride).zip(pairs) {
+                row[..rows.stride].copy_from_slice(&rows.row(pair as usize)[..rows.stride]);
             }
         }
     }

@@ -13,9 +13,8 @@ pub(super) enum Source<'a> {
     Weights { damaged: bool },
     /// The same, for the copy of a narrow net that has inputs in lanes.
     Narrow,
-    /// The coefficients times rows of the Gram matrix, given also as 16-bit pairs if they are whole numbers,
-    /// with the largest sum of sizes in a row.
-    Coefficients { whole: Option<(Rows<'a, i32>, f64)> },
+    /// The coefficients times rows of the Gram matrix.
+    Coefficients,
     /// The perceptrons' own, which the Gram matrix keeps up to date.
     Perceptrons { gram: Rows<'a, i16> },
     /// The same, only read.
@@ -29,6 +28,8 @@ pub(super) struct Job<'a, T> {
     pub source: Source<'a>,
     /// `[trial]`: its noisy input, or its row of the Gram matrix.
     pub inputs: Rows<'a, T>,
+    /// The same as 16-bit pairs, if they are whole numbers, with the largest sum of sizes in a row.
+    pub whole_inputs: Option<(Rows<'a, i32>, f64)>,
     /// `[trial][earlier trial]`: the dot product of their inputs, if there are outputs and learning.
     pub overlaps: Rows<'a, T>,
     pub how: &'a Presentation,

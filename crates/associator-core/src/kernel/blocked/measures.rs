@@ -120,9 +120,9 @@ impl<'a, S: Simd> Measures<'a, S> {
         patterns: usize,
         mut test: Option<(&mut TestRow<T>, usize)>,
     ) {
-        let (simd, lanes, trials) =
-            (self.simd, Lanes::<S, T>::LEN, parts.clone().next().map_or(0, <[_]>::len));
+        let (simd, trials) = (self.simd, parts.clone().next().map_or(0, <[_]>::len));
         vectorized!(simd, {
+            let lanes = Lanes::<S, T>::LEN;
             for first in (0..trials).step_by(lanes) {
                 let (count, mut sums) = ((trials - first).min(lanes), [[T::zero(); MAX_LANES]; 8]);
                 for lane in 0..count {

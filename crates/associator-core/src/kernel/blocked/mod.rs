@@ -13,6 +13,7 @@ mod gram;
 mod inputs;
 mod job;
 mod measures;
+mod narrow;
 mod perceptron;
 mod products;
 pub(super) mod sparse;
@@ -38,6 +39,8 @@ use crate::wiring::Link;
 
 /// The trials in a block that needs no overlaps: of a test, or of the perceptrons.
 const LONG_BLOCK: usize = 384;
+/// No wider net has its inputs in lanes.
+pub(super) const MOST_NARROW_OUTPUTS: usize = 32;
 /// Below this many weights, a block is over before another thread could join in.
 const LEAST_SHARED: usize = 1 << 17;
 
@@ -57,7 +60,9 @@ fn block_trials(simulation: &Simulation, pattern_space: bool) -> usize {
         }
         // Under a mask, what one trial adds to the next one's net input differs from unit to unit.
         false if simulation.mask().is_some() => 1,
-        false if choice::is_narrow(simulation) => 4,
+        false if choice::is_narrow(simulation) => {
+            ((4096.0 / inputs) as usize).clamp(16, 64).next_multiple_of(narrow::TRIALS)
+        }
         false => ((1.5 * inputs.sqrt()).min(outputs / 6.0) as usize / 4 * 4).clamp(8, 72),
     }
 }
@@ -96,8 +101,6 @@ struct PatternSpace<T> {
     gram: Gram<T>,
     has_gram: bool,
     is_perceptron: bool,
-    /// Whether the tiles' weights match their coefficients.
-    has_weights: bool,
 }
 
 pub(super) struct Blocked<'a, S: Simd, T: Real> {
@@ -114,6 +117,9 @@ pub(super) struct Blocked<'a, S: Simd, T: Real> {
     /// What a coefficient of 1 is worth, in those units. Counting in learning rates keeps whole numbers whole.
     scale: f64,
     block: usize,
+    is_narrow: bool,
+    /// Whether the tiles' weights are up to date with their coefficients, or with a narrow net's rows.
+    has_weights: bool,
     /// Whether nothing has been learned since the start.
     is_fresh: bool,
     phase: usize,
@@ -149,17 +155,24 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
             block_trials(simulation, pattern_space),
             if pattern_space { choice::training_set(simulation).count() } else { 0 },
         );
-        let longest = longest_pass(simulation);
+        let (longest, is_narrow) =
+            (longest_pass(simulation), !pattern_space && choice::is_narrow(simulation));
         let (is_perceptron, unit) =
             (pattern_space && choice::is_perceptron(simulation), simulation.weight_unit);
         Self {
             desks: (0..crew.size().min(tiles.len()))
-                .map(|_| Desk::new(simd, block.max(LONG_BLOCK).min(longest), tiles[0].width))
+                .map(|_| {
+                    Desk::new(
+                        simd,
+                        block.max(LONG_BLOCK).min(longest.next_multiple_of(narrow::TRIALS)),
+                        tiles[0].width,
+                    )
+                })
                 .collect(),
             inputs: Inputs::new(
                 network,
                 LONG_BLOCK.min(longest),
-                if is_perceptron { 0 } else { block },
+                if is_perceptron || is_narrow { 0 } else { block },
                 pairs,
             ),
             measures: Measures::new(simd, measures, network.outputs),
@@ -167,13 +180,13 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
                 gram: Gram::new(pairs, choice::gram_coding(simulation)),
                 has_gram: false,
                 is_perceptron,
-                has_weights: false,
             }),
             scale: choice::common_lrate(simulation)
                 .filter(|_| pattern_space)
                 .map_or(1.0, |lrate| lrate / unit),
             unit,
             is_fresh: true,
+            has_weights: true,
             phase: 0,
             order: Stream::new(Key::NETWORK, Key::NETWORK, 0),
             input_noise: Vec::new(),
@@ -184,6 +197,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
             crew,
             tiles,
             block,
+            is_narrow,
         }
     }
 
@@ -205,6 +219,13 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
         share(self.crew, self.tiles.iter_mut(), &mut self.desks, |tile, _| work(tile));
     }
 
+    fn exchange_narrow(&mut self, back: bool) {
+        if self.is_narrow {
+            self.tiles.iter_mut().for_each(|tile| tile.exchange_narrow(self.inputs.stride(), back));
+            self.has_weights = true;
+        }
+    }
+
     /// Seeds the tiles' streams, and returns those of the inputs.
     fn reseed(&mut self, is_test: bool, how: &Presentation, place: Key, replica: Key) -> Vec<LaneStreams<S>> {
         self.tiles.iter_mut().for_each(|tile| tile.reseed(is_test, how, place, replica));
@@ -224,9 +245,13 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
         Ok(())
     }
 
-    /// Rebuilds the weights from the coefficients, if they are out of date.
+    /// Rebuilds the weights, if they are out of date.
     fn need_weights(&mut self, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
-        if self.space.as_ref().is_none_or(|space| space.has_weights) {
+        if self.has_weights {
+            return Ok(());
+        }
+        if self.space.is_none() {
+            self.exchange_narrow(true);
             return Ok(());
         }
         let (network, how, scale) =
@@ -243,7 +268,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
             pulse.check()?;
         }
         self.each_tile(|tile| tile.scale_weights(scale));
-        self.space.iter_mut().for_each(|space| space.has_weights = true);
+        self.has_weights = true;
         Ok(())
     }
 
@@ -262,21 +287,23 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
         }
         let (set, needs) =
             (&batch.sets[how.set], if measured { self.measures.needs } else { Needs::default() });
-        let blocks = self.pairs.len().div_ceil(self.block);
-        for pairs in self.pairs.chunks(self.pairs.len().div_ceil(blocks).next_multiple_of(2).min(self.block))
-        {
+        // Without outputs, the length of a block changes no rounding.
+        let most = if answers || self.simulation.mask().is_some() {
+            self.block
+        } else {
+            self.block.max(LONG_BLOCK / 4)
+        };
+        let (blocks, unit) =
+            (self.pairs.len().div_ceil(most), if self.is_narrow { narrow::TRIALS } else { 2 });
+        for pairs in self.pairs.chunks(self.pairs.len().div_ceil(blocks).next_multiple_of(unit).min(most)) {
             let (source, inputs) = match &self.space {
                 None => {
                     self.inputs.fetch(simd, set, pairs, &mut self.input_noise, how.noise);
-                    if answers && learns {
+                    if answers && learns && !self.is_narrow {
                         self.inputs.find_overlaps(simd, pairs.len(), self.crew);
                     }
                     (
-                        if choice::is_narrow(self.simulation) {
-                            Source::Narrow
-                        } else {
-                            Source::Weights { damaged: false }
-                        },
+                        if self.is_narrow { Source::Narrow } else { Source::Weights { damaged: false } },
                         self.inputs.rows(),
                     )
                 }
@@ -288,7 +315,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
                     if answers {
                         self.inputs.fetch_gram_rows(simd, gram, pairs, false, learns);
                     }
-                    (Source::Coefficients { whole: None }, self.inputs.gram_rows())
+                    (Source::Coefficients, self.inputs.gram_rows())
                 }
             };
             let job = Job {
@@ -296,6 +323,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
                 learning: learns.then_some((phase.rule, phase.lrate / self.unit / self.scale)),
                 scale: T::of(self.scale),
                 is_test: false,
+                whole_inputs: None,
                 keep_sums: needs.outputs(),
                 keep_outputs: false,
                 pairs,
@@ -322,6 +350,9 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
 
 impl<S: Simd, T: Real> Drop for Blocked<'_, S, T> {
     fn drop(&mut self) {
+        if self.home.is_some() && !self.has_weights {
+            self.exchange_narrow(true);
+        }
         self.exchange_with_home();
     }
 }
@@ -331,14 +362,15 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         let (network, set) = (self.simulation.network, choice::training_set(self.simulation));
         self.is_fresh = self.home.is_none() || self.tiles[0].weights.is_empty();
         if !self.is_fresh {
-            return;
+            return self.exchange_narrow(false);
         }
         let Some(space) = &mut self.space else {
             let simulation = self.simulation;
-            return self.each_tile(|tile| tile.start_weights(simulation, batch));
+            self.each_tile(|tile| tile.start_weights(simulation, batch));
+            return self.exchange_narrow(false);
         };
         space.has_gram &= set.is_shared();
-        space.has_weights = false;
+        self.has_weights = false;
         let (is_perceptron, drawn) =
             (space.is_perceptron, &batch.sets[self.simulation.phases[0].presentation.set]);
         self.each_tile(|tile| {
@@ -358,18 +390,12 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
 
     fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
         let phase = &self.simulation.phases[self.phase];
-        let (set, is_narrow) = (
-            self.simulation.set(&phase.presentation),
-            self.space.is_none() && choice::is_narrow(self.simulation),
-        );
+        let set = self.simulation.set(&phase.presentation);
         let (scoring, measured) =
             (Scoring::new(self.simulation, &phase.presentation, set.trials()), !training.measures.is_empty());
         let mut rows = training.measures.chunks_exact_mut(self.measures.list.len().max(1));
         self.is_fresh = false;
-        self.space.iter_mut().for_each(|space| space.has_weights = false);
-        if is_narrow {
-            self.tiles[0].exchange_narrow(self.inputs.stride(), false);
-        }
+        self.has_weights = false;
         for _ in 0..training.epochs {
             self.order.arrange(phase.order, set, &mut self.pairs);
             self.train_epoch(&scoring, measured, training.stopping.learning != 0, batch, pulse)?;
@@ -380,9 +406,6 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
             ) {
                 break;
             }
-        }
-        if is_narrow {
-            self.tiles[0].exchange_narrow(self.inputs.stride(), true);
         }
         Ok(())
     }
@@ -401,7 +424,7 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         let is_recall = self.space.is_some() && choice::is_recall(self.simulation, test);
         if is_recall {
             self.need_gram(batch, pulse)?
-        } else {
+        } else if damaged || !self.is_narrow {
             self.need_weights(batch, pulse)?
         }
         if damaged {
@@ -416,13 +439,21 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         let (set, needs, count) =
             (&batch.sets[how.set], self.measures.needs, self.simulation.set(how).count());
         let scoring = Scoring::new(self.simulation, how, count);
+        let is_whole = choice::may_be_whole(self.simulation, test);
         self.pairs.clear();
         self.pairs.extend(0..count as u32);
         for pairs in self.pairs.chunks(LONG_BLOCK) {
+            let mut heaviest_row = None;
             let (source, inputs, scale) = match self.space.as_ref().filter(|_| is_recall) {
                 None => {
                     self.inputs.fetch(simd, set, pairs, &mut input_noise, how.noise);
-                    (Source::Weights { damaged }, self.inputs.rows(), 1.0)
+                    if is_whole {
+                        self.inputs.copy_as_whole(simd, pairs.len());
+                        heaviest_row = Some(self.simulation.network.fan_in() as f64);
+                    }
+                    let source =
+                        if self.is_narrow && !damaged { Source::Narrow } else { Source::Weights { damaged } };
+                    (source, self.inputs.rows(), 1.0)
                 }
                 // The perceptrons count in errors, and a sign unit's is 2.
                 Some(PatternSpace { is_perceptron: true, .. }) => (
@@ -432,14 +463,14 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
                 ),
                 Some(PatternSpace { gram, .. }) => {
                     self.inputs.fetch_gram_rows(simd, gram, pairs, true, false);
-                    let whole =
-                        gram.whole().map(|(_, heaviest_row)| (self.inputs.whole_rows(), heaviest_row));
-                    (Source::Coefficients { whole }, self.inputs.gram_rows(), self.scale)
+                    heaviest_row = gram.whole().map(|(_, heaviest_row)| heaviest_row);
+                    (Source::Coefficients, self.inputs.gram_rows(), self.scale)
                 }
             };
             let job = Job {
                 overlaps: self.inputs.overlaps(),
                 scoring: &scoring,
+                whole_inputs: heaviest_row.map(|heaviest| (self.inputs.whole_rows(), heaviest)),
                 learning: None,
                 scale: T::of(scale),
                 is_test: true,
@@ -496,8 +527,8 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
             if self.tiles.iter().all(|tile| tile.all_below(&tile.coefficients, bound)) {
                 return Ok(1);
             }
-            self.need_weights(batch, pulse)?;
         }
+        self.need_weights(batch, pulse)?;
         Ok(self.tiles.iter().all(|tile| tile.all_below(&tile.weights, limit)).into())
     }
 }

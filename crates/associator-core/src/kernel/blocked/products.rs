@@ -71,6 +71,33 @@ impl<S: Simd> Sum<S> for Twins<S> {
     }
 }
 
+/// Packs `rows` as 16-bit pairs, if they are whole and no sum of them can pass 2^24.
+/// Floating point would then be exact too, so the answers are the same either way.
+#[inline(always)]
+pub(super) fn pack<S: Simd, T: Real, const WIDTH: usize>(
+    simd: S,
+    rows: &[[Lanes<S, T>; WIDTH]],
+    heaviest_row: f64,
+    packed: &mut Vec<Twins<S>>,
+) -> bool {
+    let (limit, none) =
+        (Lanes::of(simd, (f64::from(1 << 24) / heaviest_row).min(32767.0)), [Lanes::zero(simd); WIDTH]);
+    packed.resize(rows.len().div_ceil(2) * WIDTH, Twins(S::i32s::splat(simd, 0)));
+    let mut misfit = Lanes::<S, T>::zero(simd);
+    for (rows, packed) in rows.chunks(2).zip(packed.as_chunks_mut::<WIDTH>().0) {
+        for vector in 0..WIDTH {
+            let values = [rows[0][vector], rows.get(1).unwrap_or(&none)[vector]];
+            let wholes = [values[0].truncated(), values[1].truncated()];
+            for (value, whole) in values.into_iter().zip(wholes) {
+                misfit +=
+                    limit.if_above(value.abs(), (value - Lanes::from_f32s(whole.to_float())).abs(), limit);
+            }
+            packed[vector] = Twins((wholes[0] & 0xffff) | (wholes[1] << 16));
+        }
+    }
+    misfit.sum() == T::zero()
+}
+
 /// Splits `$items` into groups of at most six, and runs `$body` on each with its first index.
 macro_rules! in_groups {
     ($items:expr, |$first:ident, $group:ident| $body:expr) => {{
@@ -215,7 +242,7 @@ fn assign<V: Copy, const WIDTH: usize>(to: &mut [V; WIDTH], from: &[V; WIDTH]) {
 
 /// The dot products of four rows with four others, `[first][second]`. `length` is a multiple of the lanes.
 #[inline(always)]
-pub(super) fn dots<S: Simd, T: Real>(simd: S, first: Rows<T>, second: Rows<T>, length: usize) -> [T; 16] {
+fn dots<S: Simd, T: Real>(simd: S, first: Rows<T>, second: Rows<T>, length: usize) -> [T; 16] {
     let (lanes, mut sums, mut result) =
         (Lanes::<S, T>::LEN, [Lanes::<S, T>::zero(simd); MAX_LANES], [T::zero(); 16]);
     // As many of the first rows at once as there are registers for their sums.

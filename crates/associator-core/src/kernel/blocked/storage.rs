@@ -8,7 +8,7 @@ use crate::kernel::{Batch, Which};
 use crate::model::{Network, NoiseKind, Simulation, Test};
 use crate::patterns::Drawn;
 use crate::random::{ChangedGrid, Distribution, Key, Purpose, draw_rows};
-use crate::simd::{Aligned, LaneSet, Lanes, MAX_LANES, Real, Simd, vectorized};
+use crate::simd::{LaneSet, Lanes, MAX_LANES, Real, Simd, vectorized};
 use crate::wiring::{Link, Wiring};
 
 /// From this size on, a net's tiles give up their memory as their last weights are read.
@@ -62,7 +62,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
         for (input, column) in self.weights.chunks_exact_mut(self.width).enumerate() {
             for unit in 0..self.units {
                 let weight = column[unit / lanes].lane_mut(unit % lanes);
-                *weight = T::of(wiring.start(batch.first, self.first + unit, input, weight.wide()));
+                *weight = T::of(wiring.start(batch.replicas[0], self.first + unit, input, weight.wide()));
             }
         }
     }
@@ -158,18 +158,6 @@ impl<S: Simd, T: Real> Tile<S, T> {
         );
     }
 
-    /// Copies a narrow net's weights into rows of `stride`, or back from them.
-    pub fn exchange_narrow(&mut self, stride: usize, back: bool) {
-        if self.narrow.is_empty() {
-            self.narrow = Aligned::zeroed(4 * stride);
-        }
-        for (unit, row) in self.narrow.chunks_exact_mut(stride).take(self.units).enumerate() {
-            for (value, column) in row.iter_mut().zip(&mut self.weights) {
-                if back { *column.lane_mut(unit) = *value } else { *value = column.lane(unit) }
-            }
-        }
-    }
-
     /// Whether every one of `values` is smaller than `limit` in size.
     pub fn all_below(&self, values: &[Lanes<S, T>], limit: T) -> bool {
         let (simd, mut lanes) = (self.simd, (1 << Lanes::<S, T>::LEN) - 1);
@@ -184,9 +172,10 @@ impl<S: Simd, T: Real> Tile<S, T> {
 
     /// Fills `rows`, which is `[unit][input]`, and `biases`, which is `[unit]` or empty.
     fn read_weights(&self, damaged: bool, rows: &mut [T], biases: &mut [T]) {
-        let (simd, lanes, inputs) = (self.simd, Lanes::<S, T>::LEN, rows.len() / self.units);
+        let (simd, inputs) = (self.simd, rows.len() / self.units);
         let values = if damaged { &self.damaged } else { &self.weights };
         vectorized!(simd, {
+            let lanes = Lanes::<S, T>::LEN;
             for (vector, rows) in rows.chunks_mut(lanes * inputs).enumerate() {
                 for first in (0..inputs).step_by(lanes) {
                     let mut square = [Lanes::zero(simd); MAX_LANES];

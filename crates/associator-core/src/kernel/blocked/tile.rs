@@ -2,6 +2,8 @@
 //!
 //! Output units never interact, so tiles are what threads share out.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 
 use super::job::{Job, Source};
@@ -27,13 +29,13 @@ macro_rules! at_width {
 }
 pub(super) use at_width;
 
-/// One thread's working memory. Each is `[trial][vector]`, but for the packed coefficients.
+/// One thread's working memory. Each is `[trial][vector]`, but for the packed columns.
 pub(super) struct Desk<S: Simd, T: Real> {
     /// The net inputs, and then the outputs.
-    outputs: Vec<Lanes<S, T>>,
+    pub outputs: Vec<Lanes<S, T>>,
     targets: Vec<Lanes<S, T>>,
     thresholds: Vec<Lanes<S, T>>,
-    steps: Vec<Lanes<S, T>>,
+    pub steps: Vec<Lanes<S, T>>,
     packed: Vec<Twins<S>>,
     whole_nets: Vec<Twins<S>>,
     wrong: Vec<Units>,
@@ -77,7 +79,7 @@ pub(super) struct Tile<S: Simd, T: Real> {
     /// `[input][vector]`: the connections that learn, and those that exist. Both are empty if all learn.
     pub learning: Vec<LaneSet>,
     pub present: Vec<LaneSet>,
-    /// `[unit][input]`: a narrow net's weights while it trains.
+    /// `[unit][input]`: a narrow net's weights. Those above are then a copy, made when needed.
     pub narrow: Aligned<T>,
     /// `[pair][vector]`: in pattern space, the weights are the inputs summed with these.
     pub coefficients: Vec<Lanes<S, T>>,
@@ -163,12 +165,16 @@ impl<S: Simd, T: Real> Tile<S, T> {
                 self.take_as_perceptrons::<WIDTH>(job, gram, desk, wants_outputs);
             } else {
                 self.prepare::<WIDTH>(job, desk);
-                if job.answers {
-                    self.net_inputs::<WIDTH>(job, desk);
-                }
-                self.answer::<WIDTH>(job, desk);
-                if job.learning.is_some() {
-                    self.learn::<WIDTH>(job, desk.steps[..job.pairs.len() * WIDTH].as_chunks().0);
+                if let Source::Narrow = job.source {
+                    self.take_narrow::<WIDTH>(job, desk);
+                } else {
+                    if job.answers {
+                        self.net_inputs::<WIDTH>(job, desk);
+                    }
+                    self.answer::<WIDTH>(job, desk, 0..job.pairs.len(), job.overlaps);
+                    if job.learning.is_some() {
+                        self.learn::<WIDTH>(job, desk.steps[..job.pairs.len() * WIDTH].as_chunks().0);
+                    }
                 }
             }
             if wants_outputs {
@@ -180,6 +186,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
     /// Fetches the targets, and makes the block's draws.
     #[inline(always)]
     fn prepare<const WIDTH: usize>(&mut self, job: &Job<T>, desk: &mut Desk<S, T>) {
+        self.tss = Lanes::zero(self.simd);
         for (targets, &pair) in desk.targets.as_chunks_mut::<WIDTH>().0.iter_mut().zip(job.pairs) {
             self.clean_targets::<WIDTH>(job.set, pair as usize).unbundle(targets);
         }
@@ -193,32 +200,24 @@ impl<S: Simd, T: Real> Tile<S, T> {
     fn net_inputs<const WIDTH: usize>(&self, job: &Job<T>, desk: &mut Desk<S, T>) {
         let (simd, trials) = (self.simd, job.pairs.len());
         let nets = desk.outputs[..trials * WIDTH].as_chunks_mut::<WIDTH>().0;
-        match job.source {
-            Source::Weights { damaged } => products::forward(
-                simd,
-                if damaged { &self.damaged } else { &self.weights }.as_chunks().0,
-                job.inputs,
-                nets,
-            ),
-            Source::Narrow => {
-                let weights = Rows { values: &self.narrow[..], stride: job.inputs.stride };
-                let products = products::dots(
-                    simd,
-                    job.inputs,
-                    weights,
-                    self.weights.len().next_multiple_of(Self::LANES),
-                );
-                for (nets, products) in nets.iter_mut().zip(products.as_chunks::<4>().0) {
-                    nets[0] = Lanes::zero(simd);
-                    products
-                        .iter()
-                        .enumerate()
-                        .for_each(|(unit, &product)| *nets[0].lane_mut(unit) = product);
+        let columns = match job.source {
+            Source::Weights { damaged: true } => &self.damaged,
+            Source::Weights { damaged: false } | Source::Narrow => &self.weights,
+            Source::Coefficients => &self.coefficients,
+            Source::Perceptrons { .. } | Source::PerceptronNets => {
+                let perceptrons = self.perceptrons.as_ref().expect("the tile has perceptrons");
+                for (nets, &pair) in nets.iter_mut().zip(job.pairs) {
+                    for unit in 0..self.units {
+                        *nets[unit / Self::LANES].lane_mut(unit % Self::LANES) =
+                            T::of(perceptrons.net(unit, pair as usize) as f64);
+                    }
                 }
+                return;
             }
-            Source::Coefficients { whole: Some((rows, heaviest_row)) }
-                if self.pack::<WIDTH>(heaviest_row, &mut desk.packed) =>
-            {
+        };
+        let columns = columns.as_chunks::<WIDTH>().0;
+        match job.whole_inputs {
+            Some((rows, heaviest_row)) if products::pack(simd, columns, heaviest_row, &mut desk.packed) => {
                 desk.whole_nets.resize(trials * WIDTH, desk.packed[0]);
                 products::forward::<S, _, WIDTH>(
                     simd,
@@ -230,56 +229,26 @@ impl<S: Simd, T: Real> Tile<S, T> {
                     *net = Lanes::from_f32s(whole.0.to_float());
                 }
             }
-            Source::Coefficients { .. } => {
-                products::forward(simd, self.coefficients.as_chunks().0, job.inputs, nets)
-            }
-            Source::Perceptrons { .. } | Source::PerceptronNets => {
-                let perceptrons = self.perceptrons.as_ref().expect("the tile has perceptrons");
-                for (nets, &pair) in nets.iter_mut().zip(job.pairs) {
-                    for unit in 0..self.units {
-                        *nets[unit / Self::LANES].lane_mut(unit % Self::LANES) =
-                            T::of(perceptrons.net(unit, pair as usize) as f64);
-                    }
-                }
-            }
+            _ => products::forward(simd, columns, job.inputs, nets),
         }
     }
 
-    /// Packs the coefficients as 16-bit pairs, if they are whole and no sum of them can pass 2^24.
-    /// Floating point would then be exact too, so the answers are the same either way.
+    /// Goes through some trials in order. Each net input gains what the earlier of them add to it.
     #[inline(always)]
-    fn pack<const WIDTH: usize>(&self, heaviest_row: f64, packed: &mut Vec<Twins<S>>) -> bool {
-        let (simd, rows) = (self.simd, self.coefficients.as_chunks::<WIDTH>().0);
-        let (limit, none) =
-            (Lanes::of(simd, (f64::from(1 << 24) / heaviest_row).min(32767.0)), [Lanes::zero(simd); WIDTH]);
-        packed.resize(rows.len().div_ceil(2) * WIDTH, Twins(S::i32s::splat(simd, 0)));
-        let mut misfit = Lanes::<S, T>::zero(simd);
-        for (rows, packed) in rows.chunks(2).zip(packed.as_chunks_mut::<WIDTH>().0) {
-            for vector in 0..WIDTH {
-                let values = [rows[0][vector], rows.get(1).unwrap_or(&none)[vector]];
-                let wholes = [values[0].truncated(), values[1].truncated()];
-                for (value, whole) in values.into_iter().zip(wholes) {
-                    misfit += limit.if_above(
-                        value.abs(),
-                        (value - Lanes::from_f32s(whole.to_float())).abs(),
-                        limit,
-                    );
-                }
-                packed[vector] = Twins((wholes[0] & 0xffff) | (wholes[1] << 16));
-            }
-        }
-        misfit.sum() == T::zero()
-    }
-
-    /// Goes through the trials in order. Each net input gains what the block's earlier trials add to it.
-    #[inline(always)]
-    fn answer<const WIDTH: usize>(&mut self, job: &Job<T>, desk: &mut Desk<S, T>) {
-        let (simd, trials, response) = (self.simd, job.pairs.len(), job.scoring.response);
-        let (outputs, steps) = (
-            &mut desk.outputs.as_chunks_mut::<WIDTH>().0[..trials],
-            &mut desk.steps.as_chunks_mut::<WIDTH>().0[..trials],
+    pub fn answer<const WIDTH: usize>(
+        &mut self,
+        job: &Job<T>,
+        desk: &mut Desk<S, T>,
+        trials: Range<usize>,
+        overlaps: Rows<T>,
+    ) {
+        let (simd, response, first) = (self.simd, job.scoring.response, trials.start);
+        let (outputs, steps, all_targets) = (
+            &mut desk.outputs.as_chunks_mut::<WIDTH>().0[trials.clone()],
+            &mut desk.steps.as_chunks_mut::<WIDTH>().0[trials.clone()],
+            &desk.targets.as_chunks::<WIDTH>().0[trials.clone()],
         );
-        let (all_targets, mut tss) = (&desk.targets.as_chunks::<WIDTH>().0[..trials], Lanes::zero(simd));
+        let (trials, mut tss) = (trials.len(), self.tss);
         let (rule, lrate) = job
             .learning
             .map_or((None, Lanes::zero(simd)), |(rule, lrate)| (Some(rule), Lanes::of(simd, lrate)));
@@ -288,7 +257,6 @@ impl<S: Simd, T: Real> Tile<S, T> {
                 units::hebbian_steps(lrate.repeated(), self.masked(Lanes::<S, T, WIDTH>::bundle(targets)))
                     .unbundle(steps);
             }
-            self.tss = tss;
             return;
         }
         let mut nets = Lanes::<S, T, WIDTH>::bundle(&outputs[0]);
@@ -296,16 +264,14 @@ impl<S: Simd, T: Real> Tile<S, T> {
             if job.scale != T::one() {
                 nets = nets * Lanes::splat(simd, job.scale);
             }
-            let answer = self.masked(response.apply(nets, &desk.thresholds, trial * WIDTH));
+            let answer = self.masked(response.apply(nets, &desk.thresholds, (first + trial) * WIDTH));
             let targets = self.masked(Lanes::<S, T, WIDTH>::bundle(&all_targets[trial]));
             let (errors, next) = (targets - answer, (trial + 1).min(trials - 1));
             nets = Lanes::bundle(&outputs[next]);
             if let Some(rule) = rule {
                 // Each trial waits for the one before it, so all that need not wait is summed meanwhile.
-                let (latest, overlaps) = (
-                    units::steps(rule, lrate.repeated(), targets, errors),
-                    &job.overlaps.row(next)[..=trial],
-                );
+                let (latest, overlaps) =
+                    (units::steps(rule, lrate.repeated(), targets, errors), &overlaps.row(next)[..=trial]);
                 for (earlier, &overlap) in steps[..trial].iter().zip(overlaps) {
                     nets = Lanes::bundle(earlier).mul_add(Lanes::splat(simd, overlap), nets);
                 }
@@ -338,25 +304,6 @@ impl<S: Simd, T: Real> Tile<S, T> {
             }
             Source::Weights { .. } => {
                 products::update(simd, self.weights.as_chunks_mut().0, job.inputs, steps)
-            }
-            Source::Narrow => {
-                let length = self.weights.len().next_multiple_of(Self::LANES);
-                for (unit, weights) in
-                    self.narrow.chunks_exact_mut(job.inputs.stride).take(self.units).enumerate()
-                {
-                    // A short block repeats its last trial with no step.
-                    let mut terms = [(Lanes::zero(simd), &job.inputs.row(0)[..length]); 4];
-                    for (trial, (term, steps)) in terms.iter_mut().zip(steps).enumerate() {
-                        *term = (Lanes::splat(simd, steps[0].lane(unit)), &job.inputs.row(trial)[..length]);
-                    }
-                    for (place, weights) in weights[..length].chunks_exact_mut(Self::LANES).enumerate() {
-                        let mut sum = Lanes::load(simd, weights);
-                        for (step, input) in terms {
-                            sum = step.mul_add(Lanes::load(simd, &input[place * Self::LANES..]), sum);
-                        }
-                        sum.store(weights);
-                    }
-                }
             }
             _ => {
                 for (steps, &pair) in steps.iter().zip(job.pairs) {

@@ -226,7 +226,7 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
                 self.simulation
                     .wiring
                     .as_ref()
-                    .map_or(draw, |wiring| T::of(wiring.start(batch.first, output, input, draw.wide())))
+                    .map_or(draw, |wiring| T::of(wiring.start(batch.replicas[0], output, input, draw.wide())))
             };
             (0..network.fan_in()).map(weight).collect()
         };

@@ -73,7 +73,7 @@ struct State<T> {
 
 fn first_replica<T: Real>(simulation: &Simulation) -> Batch<T> {
     let mut batch = Batch::new(simulation, Cpu::best(), KernelKind::Reference, &Alone);
-    batch.advance(simulation, 0, 1);
+    batch.advance(simulation, [0].into_iter());
     batch
 }
 

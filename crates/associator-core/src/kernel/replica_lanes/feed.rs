@@ -9,14 +9,14 @@ use fearless_simd::prelude::*;
 use super::order::LaneOrder;
 use super::pairs::Pairs;
 use crate::kernel::Batch;
-use crate::model::{Activation, Network, Order, Presentation};
+use crate::model::{Activation, Network, Order, Presentation, Simulation};
 use crate::random::{Distribution, Grid, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, Words, vectorized};
 
 /// A chunk of about this size stays in the level-1 cache, with its clean copy and a small net's weights.
 const CHUNK_BYTES: usize = 18 << 10;
 /// The fewest trials that repay loading and storing the generators.
-const LEAST_CHUNK: usize = 4;
+const LEAST_CHUNK: usize = 16;
 /// A sequential epoch up to this size is laid out in lanes once, and replayed.
 const REPLAY_BYTES: usize = 256 << 10;
 
@@ -30,6 +30,7 @@ pub(super) fn memory(row_bytes: usize, trials: usize, lanes: usize) -> f64 {
     (3 * chunk_trials(row_bytes) + 4) as f64 * row_bytes as f64
         + REPLAY_BYTES as f64
         + 4.0 * trials as f64 * (2 * lanes + 1) as f64
+        + trials as f64 * (row_bytes / 32 + 4 * lanes) as f64
 }
 
 /// Consecutive trials of one epoch: an even number, unless they end it.
@@ -82,7 +83,7 @@ pub(super) struct Feed<S: Simd, T: Real> {
     round: usize,
     capacity: usize,
     order: LaneOrder<S>,
-    pairs: Pairs<T>,
+    pairs: Pairs<S, T>,
     /// `[trial]` of the round.
     slots: Vec<Words<S>>,
     /// `[trial][unit]`: of the round if it is replayed, and otherwise of the chunk.
@@ -105,13 +106,13 @@ impl<S: Simd, T: Real> Feed<S, T> {
     /// A feed for runs of `epochs` epochs. `listed` is the pair of each trial in a sequential one.
     pub fn new(
         simd: S,
-        network: Network,
+        simulation: &Simulation,
         how: Presentation,
         order: Order,
         listed: Vec<u32>,
         epochs: u64,
-        batch: &Batch<T>,
     ) -> Self {
+        let network = simulation.network;
         let (width, epoch) = (network.fan_in() + network.outputs, listed.len());
         let row_bytes = width * size_of::<Lanes<S, T>>();
         // Rounds divide the run evenly, so that little is prepared beyond its end.
@@ -122,7 +123,13 @@ impl<S: Simd, T: Real> Feed<S, T> {
         let buffer = |wanted: bool, size: usize| vec![Lanes::of(simd, 1.0); if wanted { size } else { 0 }];
         Self {
             order: LaneOrder::new(simd, order, epoch),
-            pairs: Pairs::new(&batch.sets[how.set], listed, order == Order::Sequential),
+            pairs: Pairs::new(
+                simulation.set(&how),
+                network.fan_in(),
+                listed,
+                order == Order::Sequential,
+                replayed || epochs <= 1,
+            ),
             slots: vec![Words::<S>::splat(simd, 0); LaneOrder::<S>::room(round)],
             clean: buffer(true, if replayed { round } else { capacity } * width + MAX_LANES),
             replaying: None,
@@ -153,7 +160,7 @@ impl<S: Simd, T: Real> Feed<S, T> {
     #[inline(always)]
     pub fn restart(&mut self, place: impl Fn() -> Key, batch: &Batch<T>) {
         (self.chunk, self.used) = (0..0, 0);
-        if self.replaying != Some(batch.first) || self.has_draws() {
+        if self.replaying != Some(batch.serial) || self.has_draws() {
             self.reseed(place(), batch);
         }
     }
@@ -163,6 +170,7 @@ impl<S: Simd, T: Real> Feed<S, T> {
         let Self { simd, how, network, .. } = *self;
         vectorized!(simd, {
             self.order.restart(simd, place, &batch.keys);
+            self.pairs.renew(simd, &batch.sets[how.set]);
             for (streams, purpose, wanted, units) in [
                 (&mut self.input_noise, Purpose::InputNoise, how.noise.input > 0.0, network.inputs),
                 (&mut self.target_noise, Purpose::TargetNoise, how.noise.target > 0.0, network.outputs),
@@ -183,7 +191,7 @@ impl<S: Simd, T: Real> Feed<S, T> {
             }
         });
         if self.replayed {
-            let (set, before) = (&batch.sets[how.set], self.replaying.replace(batch.first));
+            let (set, before) = (&batch.sets[how.set], self.replaying.replace(batch.serial));
             if before.is_none() || (set.replica_stride > 0 && before != self.replaying) {
                 self.order_round();
                 self.pairs.fetch(simd, set, &self.slots[..self.round], &mut self.clean);

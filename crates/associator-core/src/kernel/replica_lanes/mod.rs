@@ -50,20 +50,20 @@ pub(super) struct ReplicaLanes<'a, S: Simd, T: Real> {
 }
 
 impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
-    pub fn new(simd: S, simulation: &'a Simulation, layout: &'a Layout, batch: &Batch<T>) -> Self {
+    pub fn new(simd: S, simulation: &'a Simulation, layout: &'a Layout) -> Self {
         let phases = simulation.phases.iter().map(|phase| {
             let pairs = simulation.set(&phase.presentation).trial_pairs().collect();
-            Stage::new(simd, simulation, &phase.presentation, phase.order, pairs, phase.epochs, batch)
+            Stage::new(simd, simulation, &phase.presentation, phase.order, pairs, phase.epochs)
         });
         let tests = simulation.tests.iter().map(|test| {
             let pairs = (0..simulation.set(&test.presentation).count() as u32).collect();
-            Stage::new(simd, simulation, &test.presentation, Order::Sequential, pairs, 1, batch)
+            Stage::new(simd, simulation, &test.presentation, Order::Sequential, pairs, 1)
         });
         Self {
             simd,
             simulation,
             layout,
-            weights: Weights::new(simd, &simulation.network),
+            weights: Weights::new(simd, simulation),
             unit: simulation.weight_unit,
             damaged: None,
             phases: phases.collect(),
@@ -83,7 +83,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     fn start(&mut self, batch: &Batch<T>) {
         vectorized!(self.simd, self.weights.reset(self.simulation.starting_draw(), &batch.keys));
         if let Some(wiring) = &self.simulation.wiring {
-            self.weights.wire(wiring, batch.first);
+            self.weights.wire(wiring, &batch.replicas);
         }
     }
 
@@ -102,12 +102,13 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         let Self { simd, layout, ref mut weights, ref mut recorder, ref tests, .. } = *self;
         let (phase, Stage { feed, scoring }) =
             (&self.simulation.phases[self.phase], &mut self.phases[self.phase]);
-        let (lanes, measured) = (Lanes::<S, T>::LEN, !rows.is_empty());
+        let measured = !rows.is_empty();
         let needs = if measured { recorder.needs } else { Needs::default() };
         let response = (measured || phase.needs_outputs()).then_some(scoring.response);
         let always_finite = if phase.rule == Rule::Hebb { LaneSet::MAX } else { 0 };
 
         vectorized!(simd, {
+            let lanes = Lanes::<S, T>::LEN;
             let lrate =
                 Lanes::of(simd, phase.lrate / self.unit).in_lanes(stopping.learning, Lanes::zero(simd));
             let (end, mut done) = (stopping.epoch() + epochs, 0);
@@ -201,7 +202,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         self.restart_test(test, epoch, batch);
         let (settings, mut weights) = (&self.simulation.tests[test], &mut self.weights);
         if settings.damage.is_any() {
-            let copy = self.damaged.get_or_insert_with(|| Weights::new(self.simd, &self.simulation.network));
+            let copy = self.damaged.get_or_insert_with(|| Weights::new(self.simd, self.simulation));
             copy.copy_with_damage(weights, settings, self.simulation.network.inputs, self.unit, &batch.keys);
             weights = copy;
         }
@@ -231,8 +232,8 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     fn read_weights(&mut self, which: Which, (weights, biases): (&mut [T], &mut [T])) {
         let damaged = which == Which::Damaged;
         let source = self.damaged.as_mut().filter(|_| damaged).unwrap_or(&mut self.weights);
-        let (lanes, inputs) = (Lanes::<S, T>::LEN, self.simulation.network.inputs);
         vectorized!(self.simd, {
+            let (lanes, inputs) = (Lanes::<S, T>::LEN, self.simulation.network.inputs);
             source.for_each(
                 #[inline(always)]
                 |output, input, weight| {

@@ -2,7 +2,6 @@
 
 use super::feed::{Feed, Trials};
 use super::weights::{Answer, Stretch};
-use crate::kernel::Batch;
 use crate::kernel::tally::{self, Counts, Products, Scoring, Totals};
 use crate::measure::{Measure, Needs};
 use crate::model::{Order, Presentation, Simulation};
@@ -23,10 +22,9 @@ impl<S: Simd, T: Real> Stage<S, T> {
         order: Order,
         pairs: Vec<u32>,
         epochs: u64,
-        batch: &Batch<T>,
     ) -> Self {
         let scoring = Scoring::new(simulation, how, pairs.len());
-        Self { feed: Feed::new(simd, simulation.network, *how, order, pairs, epochs, batch), scoring }
+        Self { feed: Feed::new(simd, simulation, *how, order, pairs, epochs), scoring }
     }
 }
 

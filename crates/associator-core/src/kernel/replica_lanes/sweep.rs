@@ -7,6 +7,7 @@
 //!   adds to it, `step * (x1 . x2)`, which makes this the online rule exactly.
 //!
 //! Trials are paired from the start of each epoch, so tests and recording cannot change the rounding.
+//! Under a mask, what one trial adds to the next differs from unit to unit, so trials come singly.
 
 use super::weights::Stretch;
 use crate::kernel::units;
@@ -21,6 +22,8 @@ pub(super) struct Tiles<'a, S: Simd, T: Real, const WIDTH: usize> {
     pub first_target: usize,
     /// `[tile][input]`
     pub columns: &'a mut [Tile<S, T, WIDTH>],
+    /// `[tile][input]`: 1 where a connection learns, and otherwise 0. It is read only if `MASKED`.
+    pub learns: &'a [[T; WIDTH]],
     /// How many trials' changes, `steps * input'`, are still to be made.
     pub pending: usize,
     pub pending_inputs: [&'a [Lanes<S, T>]; 2],
@@ -35,7 +38,11 @@ pub(super) struct Tiles<'a, S: Simd, T: Real, const WIDTH: usize> {
 impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
     /// Takes `TRIALS` trials, whose rows begin at `start`. Returns their squared error.
     #[inline(always)]
-    pub fn visit<const TRIALS: usize>(&mut self, stretch: &Stretch<'a, S, T>, start: usize) -> Lanes<S, T> {
+    pub fn visit<const TRIALS: usize, const MASKED: bool>(
+        &mut self,
+        stretch: &Stretch<'a, S, T>,
+        start: usize,
+    ) -> Lanes<S, T> {
         let (Stretch { trials, response, rule, keep_outputs }, tiles, lrate) =
             (stretch, self.steps.len(), self.lrate);
         let units = trials.width - self.fan_in;
@@ -52,9 +59,13 @@ impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
                 &mut self.steps[tile],
                 columns.split_off_mut(..self.fan_in).expect("each tile has its columns"),
             );
-            let sweep = Sweep { pending: self.pending, earlier: self.pending_inputs, inputs };
+            let learns = MASKED.then(
+                #[inline(always)]
+                || &self.learns[tile * self.fan_in..][..self.fan_in],
+            );
+            let sweep = Sweep { pending: self.pending, earlier: self.pending_inputs, inputs, learns };
             let Some(response) = response else {
-                sweep.over::<WIDTH, false>(weights, steps);
+                sweep.over::<false>(weights, steps);
                 for trial in 0..TRIALS {
                     units::hebbian_steps(
                         lrate.repeated(),
@@ -64,7 +75,7 @@ impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
                 }
                 continue;
             };
-            let (nets, overlap) = sweep.over::<WIDTH, true>(weights, steps);
+            let (nets, overlap) = sweep.over::<true>(weights, steps);
             // A macro, since a loop this long would not be unrolled. Its value is the steps, if any.
             macro_rules! answer {
                 ($trial:expr, $nets:expr) => {{
@@ -107,52 +118,72 @@ impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
 }
 
 /// The inputs of the trials whose changes are pending, and of those that are to be answered.
-struct Sweep<'a, S: Simd, T: Real, const TRIALS: usize> {
+struct Sweep<'a, S: Simd, T: Real, const WIDTH: usize, const TRIALS: usize> {
+    learns: Option<&'a [[T; WIDTH]]>,
     pending: usize,
     earlier: [&'a [Lanes<S, T>]; 2],
     inputs: [&'a [Lanes<S, T>]; TRIALS],
 }
 
-impl<S: Simd, T: Real, const TRIALS: usize> Sweep<'_, S, T, TRIALS> {
+impl<S: Simd, T: Real, const WIDTH: usize, const TRIALS: usize> Sweep<'_, S, T, WIDTH, TRIALS> {
+    const IS_SPLIT: bool = WIDTH * T::PARTS == 1;
+
     /// Makes the pending changes to a tile. If `SUM`, returns each trial's net inputs, and `x1 . x2`.
     #[inline(always)]
-    fn over<const WIDTH: usize, const SUM: bool>(
+    fn over<const SUM: bool>(
         &self,
         tile: &mut [Tile<S, T, WIDTH>],
         steps: &[Tile<S, T, WIDTH>; 2],
     ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>) {
         match self.pending {
-            2 => self.with_pending::<WIDTH, SUM, 2>(tile, steps),
-            1 => self.with_pending::<WIDTH, SUM, 1>(tile, steps),
-            _ => self.with_pending::<WIDTH, SUM, 0>(tile, steps),
+            2 if self.learns.is_none() => self.with_pending::<SUM, 2>(tile, steps),
+            1 => self.with_pending::<SUM, 1>(tile, steps),
+            _ => self.with_pending::<SUM, 0>(tile, steps),
         }
     }
 
     #[inline(always)]
-    fn with_pending<const WIDTH: usize, const SUM: bool, const PENDING: usize>(
+    fn with_pending<const SUM: bool, const PENDING: usize>(
         &self,
         tile: &mut [Tile<S, T, WIDTH>],
         steps: &[Tile<S, T, WIDTH>; 2],
     ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>) {
         let steps = [Lanes::<S, T, WIDTH>::bundle(&steps[0]), Lanes::bundle(&steps[1])];
         let (mut nets, mut overlap) = ([Lanes::zero(steps[0].simd()); TRIALS], Lanes::zero(steps[0].simd()));
+        // Few units make few sums, each waiting on its last term. Odd and even inputs then have their own.
+        let mut others = (nets, overlap);
         let earlier = self.earlier[0].iter().zip(self.earlier[1]);
         let now = self.inputs[0].iter().zip(self.inputs[TRIALS - 1]);
-        for (column, (earlier, now)) in tile.iter_mut().zip(earlier.zip(now)) {
+        for (input, (column, (earlier, now))) in tile.iter_mut().zip(earlier.zip(now)).enumerate() {
             let (earlier, now, mut weights) =
                 (<[_; 2]>::from(earlier), <[_; 2]>::from(now), Lanes::bundle(column));
             for trial in 0..PENDING {
-                weights = steps[trial].mul_add(earlier[trial].repeated(), weights);
+                let mut steps = steps[trial];
+                if let Some(learns) = self.learns {
+                    for unit in 0..WIDTH {
+                        steps.set(unit, steps.get(unit) * Lanes::splat(steps.simd(), learns[input][unit]));
+                    }
+                }
+                weights = steps.mul_add(earlier[trial].repeated(), weights);
             }
             if SUM {
                 for trial in 0..TRIALS {
                     nets[trial] = weights.mul_add(now[trial].repeated(), nets[trial]);
                 }
                 overlap = now[0].mul_add(*now[1], overlap);
+                if Self::IS_SPLIT {
+                    ((nets, overlap), others) = (others, (nets, overlap));
+                }
             }
             if PENDING > 0 {
                 weights.unbundle(column);
             }
+        }
+        if Self::IS_SPLIT {
+            for trial in 0..TRIALS {
+                nets[trial] += others.0[trial];
+            }
+            overlap += others.1;
         }
         (nets, overlap)
     }

@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::feed::Trials;
 use super::sweep::Tiles;
 use crate::kernel::units::Response;
-use crate::model::{Network, NoiseKind, Rule, Test};
+use crate::model::{NoiseKind, Rule, Simulation, Test};
 use crate::random::{ChangedGrid, Distribution, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
-use crate::wiring::Wiring;
+use crate::wiring::{Link, Wiring};
 
 /// Some trials of an epoch or a test, and what to do with them.
 #[derive(Clone, Copy)]
@@ -55,6 +55,9 @@ pub(super) struct Weights<S: Simd, T: Real> {
     units: usize,
     /// `[tile][input][output in tile]`: column-major within each tile.
     values: Vec<Lanes<S, T>>,
+    /// In the same order: each connection's kind, and 1 or 0 for whether it learns. Both are empty if all learn.
+    links: Vec<Link>,
+    learns: Vec<T>,
     /// How many trials' changes, `steps * input'`, are still to be made.
     pending: usize,
     /// `[trial][input]`
@@ -70,13 +73,26 @@ impl<S: Simd, T: Real> Weights<S, T> {
     /// The output units in a full tile. Each holds two steps and two net inputs in registers.
     const TILE: usize = Lanes::<S, T>::REGISTERS / 8;
 
-    pub fn new(simd: S, network: &Network) -> Self {
+    pub fn new(simd: S, simulation: &Simulation) -> Self {
+        let network = &simulation.network;
         let (fan_in, units, zeros) =
             (network.fan_in(), network.outputs, |count| vec![Lanes::zero(simd); count]);
+        let mut links = Vec::new();
+        if let Some(wiring) = simulation.mask() {
+            for first in (0..units).step_by(Self::TILE) {
+                for input in 0..fan_in {
+                    links.extend(
+                        (first..units.min(first + Self::TILE)).map(|output| wiring.link(output, input)),
+                    );
+                }
+            }
+        }
         Self {
             simd,
             fan_in,
             units,
+            learns: links.iter().map(|&link| T::of(f64::from(link == Link::Learns))).collect(),
+            links,
             values: zeros(network.size()),
             pending: 0,
             pending_inputs: zeros(2 * fan_in),
@@ -97,8 +113,8 @@ impl<S: Simd, T: Real> Weights<S, T> {
         }
     }
 
-    /// Turns the draws into the starting weights of the replicas from `first` on.
-    pub fn wire(&mut self, wiring: &Wiring, first: u64) {
+    /// Turns the draws into the starting weights of `replicas`.
+    pub fn wire(&mut self, wiring: &Wiring, replicas: &[u64; MAX_LANES]) {
         let (simd, is_alike) = (self.simd, wiring.is_shared() && !wiring.is_random());
         vectorized!(simd, {
             for (tile, values) in self.values.chunks_mut(Self::TILE * self.fan_in).enumerate() {
@@ -108,13 +124,9 @@ impl<S: Simd, T: Real> Weights<S, T> {
                             *weight = Lanes::of(simd, wiring.start(0, output, input, 0.0));
                             continue;
                         }
-                        for lane in 0..Lanes::<S, T>::LEN {
-                            *weight.lane_mut(lane) = T::of(wiring.start(
-                                first + lane as u64,
-                                output,
-                                input,
-                                weight.lane(lane).wide(),
-                            ));
+                        for (lane, &replica) in replicas[..Lanes::<S, T>::LEN].iter().enumerate() {
+                            *weight.lane_mut(lane) =
+                                T::of(wiring.start(replica, output, input, weight.lane(lane).wide()));
                         }
                     }
                 }
@@ -137,6 +149,11 @@ impl<S: Simd, T: Real> Weights<S, T> {
             self.values.copy_from_slice(&source.values);
             for (purpose, distribution) in damage.draws(unit) {
                 self.draw_into(key.to(purpose), replicas, distribution, inputs);
+            }
+            for (weight, _) in
+                self.values.iter_mut().zip(&self.links).filter(|(_, link)| **link == Link::Absent)
+            {
+                *weight = Lanes::zero(simd);
             }
             if damage.lesion_inputs > 0.0 {
                 let stream = LaneStreams::across_replicas(simd, key.to(Purpose::InputLesions), replicas, 0);
@@ -200,8 +217,12 @@ impl<S: Simd, T: Real> Weights<S, T> {
             let width = steps.len() / 2;
             for (input, column) in values.chunks_exact_mut(width).enumerate() {
                 for (unit, weight) in column.iter_mut().enumerate() {
+                    let learns = self
+                        .learns
+                        .get(tile * Self::TILE * self.fan_in + input * width + unit)
+                        .map_or(T::one(), |&learns| learns);
                     for trial in 0..self.pending {
-                        *weight = steps[trial * width + unit]
+                        *weight = (steps[trial * width + unit] * Lanes::splat(self.simd, learns))
                             .mul_add(self.pending_inputs[trial * self.fan_in + input], *weight);
                     }
                     visit(tile * Self::TILE + unit, input, *weight);
@@ -226,21 +247,31 @@ impl<S: Simd, T: Real> Weights<S, T> {
             self.outputs.resize(self.outputs.len().max(repeats * kept * self.units), Lanes::zero(self.simd));
         }
 
-        let full = self.units - self.units % Self::TILE;
+        let (full, is_masked) = (self.units - self.units % Self::TILE, !self.learns.is_empty());
+        macro_rules! run_tiles {
+            ($width:literal, $units:expr) => {
+                if is_masked {
+                    self.run_tiles::<$width, true>($units, stretches, repeats, lrate)
+                } else {
+                    self.run_tiles::<$width, false>($units, stretches, repeats, lrate)
+                }
+            };
+        }
         macro_rules! by_width {
             ($($width:literal)*) => {$(
                 if const { $width == Self::TILE } && full > 0 {
-                    self.run_tiles::<$width>(0..full, stretches, repeats, lrate);
+                    run_tiles!($width, 0..full);
                 }
                 if const { $width < Self::TILE } && self.units - full == $width {
-                    self.run_tiles::<$width>(full..self.units, stretches, repeats, lrate);
+                    run_tiles!($width, full..self.units);
                 }
             )*};
         }
         by_width!(4 3 2 1);
 
         let last = &stretches[stretches.len() - 1];
-        self.pending = if last.rule.is_some() { 2 - last.trials.count % 2 } else { 0 };
+        let is_pair = !is_masked && last.trials.count.is_multiple_of(2);
+        self.pending = if last.rule.is_some() { 1 + usize::from(is_pair) } else { 0 };
         // The feed will overwrite its rows. Adding zero keeps this a loop: a call to copy so little costs more.
         for trial in 0..self.pending {
             let Trials { count, width, inputs, .. } = last.trials.repeat(repeats - 1);
@@ -253,7 +284,7 @@ impl<S: Simd, T: Real> Weights<S, T> {
     }
 
     #[inline(never)]
-    fn run_tiles<const WIDTH: usize>(
+    fn run_tiles<const WIDTH: usize, const MASKED: bool>(
         &mut self,
         units: Range<usize>,
         stretches: &[Stretch<S, T>],
@@ -264,6 +295,7 @@ impl<S: Simd, T: Real> Weights<S, T> {
         vectorized!(simd, {
             let mut tiles = Tiles::<S, T, WIDTH> {
                 columns: self.values[units.start * fan_in..].as_chunks_mut().0,
+                learns: if MASKED { self.learns[units.start * fan_in..].as_chunks().0 } else { &[] },
                 pending_inputs: [&self.pending_inputs[..fan_in], &self.pending_inputs[fan_in..][..fan_in]],
                 steps: self.pending_steps[2 * units.start..2 * units.end].as_chunks_mut().0.as_chunks_mut().0,
                 outputs: &mut self.outputs,
@@ -280,11 +312,18 @@ impl<S: Simd, T: Real> Weights<S, T> {
                     if units.start == 0 {
                         *tss = Lanes::zero(simd);
                     }
+                    if MASKED {
+                        for trial in 0..count {
+                            *tss += tiles.visit::<1, true>(stretch, repeat * stride + trial * width).wide();
+                        }
+                        continue;
+                    }
                     for pair in 0..count / 2 {
-                        *tss += tiles.visit::<2>(stretch, repeat * stride + 2 * pair * width).wide();
+                        *tss += tiles.visit::<2, false>(stretch, repeat * stride + 2 * pair * width).wide();
                     }
                     if count % 2 == 1 {
-                        *tss += tiles.visit::<1>(stretch, repeat * stride + (count - 1) * width).wide();
+                        *tss +=
+                            tiles.visit::<1, false>(stretch, repeat * stride + (count - 1) * width).wide();
                     }
                 }
             }

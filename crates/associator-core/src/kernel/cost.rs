@@ -1,0 +1,146 @@
+//! The rough nanoseconds of one core that each kernel takes.
+//!
+//! The terms follow the kernels' loops. Their factors are a least-squares fit, in relative error, to timings of
+//! forced kernels on random nets with AVX-512.
+
+use super::{KernelKind, choice};
+use crate::model::{Activation, Phase, Presentation, Simulation};
+
+/// What the cost of a trial depends on.
+struct Trial {
+    inputs: f64,
+    outputs: f64,
+    /// Of 16 outputs each.
+    vectors: f64,
+    pairs: f64,
+    /// In an epoch.
+    trials: f64,
+    /// The registers that one vector takes: 1 in f32, and 2 in f64.
+    parts: f64,
+    /// 1 if the inputs are noisy, if the activation takes an exponential or a draw, and if each replica has its own pairs.
+    noisy: f64,
+    curved: f64,
+    own: f64,
+}
+
+impl Trial {
+    fn of(simulation: &Simulation, how: &Presentation) -> Self {
+        let (set, outputs) = (simulation.set(how), simulation.network.outputs as f64);
+        let is_plain =
+            matches!(how.activation, Activation::Linear | Activation::Threshold | Activation::Sign);
+        Self {
+            inputs: simulation.network.fan_in() as f64,
+            outputs,
+            vectors: (outputs / 16.0).ceil(),
+            pairs: set.count() as f64,
+            trials: set.trials() as f64,
+            parts: simulation.precision.bytes() as f64 / 4.0,
+            noisy: f64::from(how.noise.input > 0.0),
+            curved: f64::from(!is_plain),
+            own: f64::from(!set.is_shared()),
+        }
+    }
+
+    /// In f64, a tile holds half as many units, so their weights cost more than double.
+    fn weights(&self) -> f64 {
+        self.inputs * self.outputs * if self.parts > 1.0 { 3.1 } else { 1.0 }
+    }
+
+    fn in_replica_lanes(&self, is_masked: bool) -> f64 {
+        let Self { inputs, outputs, parts, noisy, curved, .. } = *self;
+        // Sixteen replicas' weights outgrow the level-2 cache, and then the next. Their rows outgrow the first.
+        let (size, units) = (parts * inputs * outputs, inputs + outputs);
+        let per_weight =
+            [(8e3, 0.019), (14e3, 0.0215), (1e5, 0.028)].into_iter().find(|&(most, _)| size <= most);
+        let per_weight = per_weight.map_or(0.1, |(_, cost)| cost) * if is_masked { 2.0 } else { 1.0 };
+        let per_unit = parts * if parts * units > 400.0 { 0.082 } else { 0.054 } + 0.08 * noisy;
+        0.36 + per_weight * self.weights() + per_unit * units + 0.22 * curved * parts * outputs
+    }
+
+    /// With output units in lanes, and sums of this many terms.
+    fn by_output(&self, terms: f64) -> f64 {
+        12.0 + 60.0 / self.trials + self.parts * self.vectors * (2.7 + 4.7 * self.curved + 0.123 * terms)
+    }
+
+    fn wide(&self) -> f64 {
+        self.by_output(2.0 * self.inputs)
+            + self.inputs * (0.095 + 0.116 * self.parts)
+            + self.noisy * (0.036 * self.inputs + 1.6 * self.vectors)
+    }
+
+    fn narrow(&self) -> f64 {
+        12.7 + 60.0 / self.trials
+            + 0.018 * self.weights()
+            + self.parts * (0.8 * self.outputs + 0.062 * self.inputs + 13.0 * self.curved)
+            + 0.037 * self.noisy * self.inputs
+    }
+
+    /// A perceptron pays for its errors, which dwindle sooner the further it is below capacity.
+    fn as_perceptrons(&self, epochs: f64) -> f64 {
+        let load = self.pairs / self.inputs;
+        let erring = if load > 1.7 { 1.0 } else { ((0.5 + 3.0 * load).powi(2) / epochs).min(1.0) };
+        45.0 / self.trials + 0.06 * self.outputs + erring * (7.0 + self.outputs * (1.8 + self.pairs / 150.0))
+    }
+}
+
+/// Whether the blocked kernel trains faster with inputs in lanes than with outputs.
+pub(super) fn favours_narrow(simulation: &Simulation) -> bool {
+    let trial = Trial::of(simulation, &simulation.phases[0].presentation);
+    let turning_weights = 0.4 * trial.inputs * trial.outputs / simulation.training_trials().max(1.0);
+    trial.narrow() + turning_weights < trial.wide()
+}
+
+impl KernelKind {
+    /// One replica's training, setting up included.
+    pub fn training_work(self, simulation: &Simulation) -> f64 {
+        let training = simulation.phases.iter().map(|phase| self.phase_work(simulation, phase)).sum::<f64>();
+        let Trial { inputs, outputs, vectors, pairs, parts, own, .. } =
+            Trial::of(simulation, &simulation.phases[0].presentation);
+        let overlap =
+            if choice::gram_coding(simulation).is_some() { 0.1 + inputs / 4e3 } else { 0.3 + inputs / 100.0 };
+        training
+            + match self {
+                Self::ReplicaLanes => {
+                    0.03 * parts * inputs * outputs + 0.2 * own * pairs * (inputs + outputs)
+                }
+                Self::PatternSpace if choice::is_perceptron(simulation) => {
+                    730.0 + 25.0 * outputs + own * pairs * (0.2 * inputs + pairs * overlap)
+                }
+                Self::PatternSpace => 290.0 + own * pairs * (0.1 * inputs + pairs * overlap),
+                Self::Reference | Self::Blocked | Self::Sparse => 260.0 + 1.9 * parts * inputs * vectors,
+            }
+    }
+
+    fn phase_work(self, simulation: &Simulation, phase: &Phase) -> f64 {
+        // Lanes idle until their slowest has stopped or is deferred.
+        let idling = if self == Self::ReplicaLanes && phase.ecrit > 0.0 { 1.6 } else { 1.0 };
+        let trials = phase.epochs as f64 * simulation.set(&phase.presentation).trials() as f64;
+        idling * trials * self.trial_work(simulation, &phase.presentation)
+    }
+
+    /// One trial that is learned.
+    pub fn trial_work(self, simulation: &Simulation, how: &Presentation) -> f64 {
+        let trial @ Trial { inputs, outputs, vectors, pairs, parts, .. } = Trial::of(simulation, how);
+        match self {
+            Self::Reference => 60.0 + 2.0 * inputs * outputs + 5.0 * (inputs + outputs),
+            Self::ReplicaLanes => trial.in_replica_lanes(simulation.mask().is_some()),
+            Self::Sparse => {
+                let cues = simulation
+                    .set(how)
+                    .events()
+                    .map_or(inputs, |events| events.cues.entries() as f64 / pairs);
+                10.0 + vectors * (2.0 + 0.4 * cues)
+            }
+            Self::Blocked if simulation.mask().is_some() => 60.0 + parts * inputs * vectors,
+            Self::Blocked if choice::is_narrow(simulation) => trial.narrow(),
+            Self::Blocked => trial.wide(),
+            Self::PatternSpace if choice::is_perceptron(simulation) => {
+                // With a criterion, the epochs without errors are never run.
+                let epochs =
+                    |phase: &Phase| if phase.ecrit > 0.0 { phase.epochs.min(20) } else { phase.epochs };
+                trial.as_perceptrons(simulation.phases.iter().map(|phase| epochs(phase) as f64).sum())
+            }
+            Self::PatternSpace => trial.by_output(pairs) + 0.05 * parts * pairs,
+        }
+    }
+}
