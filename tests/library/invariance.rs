@@ -2,6 +2,7 @@
 
 use associator::{KernelKind, Options};
 use proptest::prelude::*;
+use proptest::sample::select;
 
 use crate::kernels::{differences, experiment, seeded};
 use crate::large_nets::in_pattern_space;
@@ -35,6 +36,14 @@ proptest! {
     fn the_number_of_replicas_changes_no_bit((text, kernel) in on_any_kernel()) {
         let run = |text: &str, changes: &[&str]| run_with(text, changes, on(kernel));
         assert_contained(&run(&text, &[]), &run(&text, &["replicas=41"]), |_| true);
+    }
+
+    #[test]
+    fn a_lone_replica_has_the_bits_that_it_has_in_a_batch(text in experiment(), precision in select(&["precision=f32", "precision=f64"][..])) {
+        for options in everywhere(KernelKind::ReplicaLanes) {
+            let run = |replicas| run_with(&text, &[replicas, precision], options);
+            assert_contained(&run("replicas=1"), &run("replicas=4"), |_| true);
+        }
     }
 
     #[test]

@@ -14,6 +14,9 @@ const MOST_GRAM_BYTES: f64 = 2.2e9;
 /// The most values in a replica's own training set that are held for every lane unasked.
 const MOST_OWN_VALUES: f64 = 2e6;
 
+/// Replica lanes must win clearly, since a few replicas leave some of them empty.
+const LANES_HANDICAP: f64 = 1.08;
+
 fn own_values(simulation: &Simulation) -> f64 {
     let own = simulation
         .phases
@@ -32,7 +35,10 @@ impl KernelKind {
         let costs = usable
             .filter(|&kernel| kernel != Self::PatternSpace || suits_pattern_space(simulation))
             .filter(|&kernel| kernel != Self::ReplicaLanes || own_values(simulation) <= MOST_OWN_VALUES)
-            .map(|kernel| (kernel.training_work(simulation), kernel));
+            .map(|kernel| {
+                let handicap = if kernel == Self::ReplicaLanes { LANES_HANDICAP } else { 1.0 };
+                (handicap * kernel.training_work(simulation), kernel)
+            });
         costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(Self::Blocked, |(_, kernel)| kernel)
     }
 

@@ -54,7 +54,11 @@ impl Trial {
             [(8e3, 0.019), (14e3, 0.0215), (1e5, 0.028)].into_iter().find(|&(most, _)| size <= most);
         let per_weight = per_weight.map_or(0.1, |(_, cost)| cost) * if is_masked { 2.0 } else { 1.0 };
         let per_unit = parts * if parts * units > 400.0 { 0.082 } else { 0.054 } + 0.08 * noisy;
-        0.36 + per_weight * self.weights() + per_unit * units + 0.22 * curved * parts * outputs
+        0.36 + per_weight * self.weights() + per_unit * units + 0.4 * curved * parts * outputs
+    }
+
+    fn alone(&self) -> f64 {
+        16.0 + self.parts * (0.7 * self.inputs + 0.35 * self.outputs + 0.3 * self.inputs * self.vectors)
     }
 
     /// With output units in lanes, and sums of this many terms.
@@ -109,6 +113,16 @@ impl KernelKind {
                 Self::PatternSpace => 290.0 + own * pairs * (0.1 * inputs + pairs * overlap),
                 Self::Reference | Self::Blocked | Self::Sparse => 260.0 + 1.9 * parts * inputs * vectors,
             }
+    }
+
+    /// The work of a replica that is alone in its batch, as a multiple of its work in a full one.
+    pub fn lone_work(self, simulation: &Simulation) -> f64 {
+        let trial = Trial::of(simulation, &simulation.phases[0].presentation);
+        match self {
+            Self::ReplicaLanes if simulation.mask().is_some() => f64::INFINITY,
+            Self::ReplicaLanes => trial.alone() / trial.in_replica_lanes(false),
+            _ => 1.0,
+        }
     }
 
     fn phase_work(self, simulation: &Simulation, phase: &Phase) -> f64 {

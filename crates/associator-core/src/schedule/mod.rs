@@ -58,12 +58,6 @@ impl<'a, T: Real> Schedule<'a, T> {
     ) -> Self {
         let row = vec![T::zero(); layout.section(Group::Train).width * lanes];
         let rows = vec![0; layout.sections().len()];
-        let rides = |&test: &usize| {
-            layout.shape().tests[test].cadence == Cadence::Every(1)
-                && !layout.shape().weight_distance
-                && kernel.can_ride(test)
-        };
-        let riders = (0..simulation.tests.len()).filter(rides).take(MOST_RIDERS).collect();
         Self {
             simulation,
             layout,
@@ -73,7 +67,7 @@ impl<'a, T: Real> Schedule<'a, T> {
             rows,
             latest: row.clone(),
             held: row,
-            riders,
+            riders: Vec::new(),
             riding: false,
             watching_weights: false,
             final_weights: false,
@@ -100,6 +94,14 @@ impl<'a, T: Real> Schedule<'a, T> {
             self.rows[sections.len() - 1] = sections[sections.len() - 1].epochs.len();
         }
         self.kernel.start(batch);
+        let shape = self.layout.shape();
+        let rides = |&test: &usize| {
+            shape.tests[test].cadence == Cadence::Every(1)
+                && !shape.weight_distance
+                && self.kernel.can_ride(test)
+        };
+        self.riders.clear();
+        self.riders.extend((0..shape.tests.len()).filter(rides).take(MOST_RIDERS));
         self.take_snapshots(batch, records, pulse)?;
 
         for (index, phase) in phases.iter().enumerate() {

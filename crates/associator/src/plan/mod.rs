@@ -192,14 +192,8 @@ impl Plan {
             let replica_trials = tasks::trials(&simulation, &layouts[layout]) + 1.0;
             let replica_work =
                 kernel.training_work(&simulation) + tasks::other_work(&simulation, &layouts[layout], kernel);
-            let unit_replicas = tasks::unit_replicas(
-                replicas,
-                kernel.lanes(cpu),
-                kernel.has_stragglers(&simulation),
-                replica_work,
-                kept,
-                replica_bytes,
-            );
+            let unit_replicas =
+                tasks::unit_replicas(replicas, (kernel, &simulation, cpu), replica_work, kept, replica_bytes);
             Condition { simulation, layout, kernel, replica_trials, replica_work, unit_replicas }
         };
         let conditions: Vec<Condition> = simulations.into_iter().zip(layout_of).map(condition).collect();

@@ -10,6 +10,7 @@ use associator_core::kernel::KernelKind;
 use associator_core::model::Simulation;
 use associator_core::patterns::PatternSet;
 use associator_core::records::{Group, Layout};
+use associator_core::simd::Cpu;
 
 use super::Plan;
 
@@ -70,28 +71,33 @@ fn task_work(total: f64) -> f64 {
     (total / TASKS).clamp(TASK_WORK.start, TASK_WORK.end)
 }
 
-/// The replicas in a unit: a power of two, and at least one batch. `kept` of them store `replica_bytes` each.
+/// The replicas in a unit: a power of two, and as a rule at least one batch. `kept` of them store `replica_bytes` each.
 pub(super) fn unit_replicas(
     replicas: u64,
-    lanes: usize,
-    has_stragglers: bool,
+    (kernel, simulation, cpu): (KernelKind, &Simulation, Cpu),
     replica_work: f64,
     kept: u64,
     replica_bytes: f64,
 ) -> u64 {
+    // A few long replicas run apart, on as many threads, if together they take little more than one batch.
+    if replica_work > TASK_WORK.start
+        && replicas as f64 * kernel.lone_work(simulation) < 1.5 * kernel.lanes(cpu) as f64
+    {
+        return 1;
+    }
     let mut most = task_work(replicas as f64 * replica_work) / replica_work;
     let filled_tasks = kept as f64 * replica_bytes / TASK_BYTES;
     if filled_tasks > TASKS / 8.0 {
         // Long writes are the cheapest.
         most = TASK_WORK.end / replica_work;
     }
-    if has_stragglers {
+    if kernel.has_stragglers(simulation) {
         most = most.max(STRAGGLING_REPLICAS.min(replicas as f64 / (TASKS / 4.0)));
     }
     if filled_tasks > 1.0 {
         most = most.min(TASK_BYTES / replica_bytes);
     }
-    (1 << (most as u64).max(1).ilog2()).max(lanes as u64)
+    (1 << (most as u64).max(1).ilog2()).max(kernel.lanes(cpu) as u64)
 }
 
 impl Plan {
@@ -123,12 +129,14 @@ impl Plan {
         })
     }
 
-    /// A unit's share of [`Plan::work`]. A part-filled batch costs as much as a full one.
+    /// A unit's share of [`Plan::work`]. A batch of several replicas costs as much as a full one.
     pub(crate) fn unit_work(&self, unit: &Unit) -> f64 {
         let condition = &self.conditions[unit.condition];
-        (unit.replicas.end - unit.replicas.start).next_multiple_of(condition.kernel.lanes(self.cpu) as u64)
-            as f64
-            * condition.replica_work
+        let batches = (unit.replicas.end - unit.replicas.start)
+            .next_multiple_of(condition.kernel.lanes(self.cpu) as u64) as f64;
+        let is_alone = unit.replicas.end == unit.replicas.start + 1;
+        condition.replica_work
+            * if is_alone { condition.kernel.lone_work(&condition.simulation).min(batches) } else { batches }
     }
 
     pub(crate) fn kept_in(&self, unit: &Unit) -> u64 {

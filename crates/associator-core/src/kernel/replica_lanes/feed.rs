@@ -21,7 +21,7 @@ const LEAST_CHUNK: usize = 16;
 const REPLAY_BYTES: usize = 256 << 10;
 
 /// The most trials in a chunk, given the bytes of one. It is even.
-fn chunk_trials(row_bytes: usize) -> usize {
+pub(super) fn chunk_trials(row_bytes: usize) -> usize {
     (CHUNK_BYTES / row_bytes).max(LEAST_CHUNK) & !1
 }
 

@@ -2,21 +2,24 @@
 //!
 //! [`feed`] prepares trials a chunk at a time, [`weights`] answers and learns them, and [`stage`] totals
 //! their measures. An epoch of a small net lasts about 100 ns, so each of them takes several at a call.
+//! A batch of one replica is run by [`lone`].
 
 mod feed;
+mod lone;
 mod order;
 mod pairs;
 mod stage;
 mod sweep;
 mod weights;
 
-use stage::{Recorder, Stage};
+use lone::{Lone, Progress, Request};
+use stage::{Recorder, Stage, keeps_outputs};
 use weights::{Stretch, Weights};
 
 use super::tally::Totals;
 use super::{Batch, Kernel, MOST_RIDERS, Training, Which};
 use crate::measure::Needs;
-use crate::model::{Order, Rule, Simulation};
+use crate::model::{Order, Phase, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Group, Layout, TestRow};
 use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
@@ -29,7 +32,8 @@ pub(super) fn buffer_bytes(simulation: &Simulation, lanes: usize) -> f64 {
         .iter()
         .map(|phase| &phase.presentation)
         .chain(simulation.tests.iter().map(|test| &test.presentation));
-    presentations.map(|how| feed::memory(row_bytes, simulation.set(how).trials(), lanes)).sum::<f64>()
+    let lone = 5.0 * feed::chunk_trials(row_bytes) as f64 * row_bytes as f64;
+    lone + presentations.map(|how| feed::memory(row_bytes, simulation.set(how).trials(), lanes)).sum::<f64>()
 }
 
 pub(super) struct ReplicaLanes<'a, S: Simd, T: Real> {
@@ -41,6 +45,10 @@ pub(super) struct ReplicaLanes<'a, S: Simd, T: Real> {
     unit: f64,
     /// The copy that tests with damage use.
     damaged: Option<Weights<S, T>>,
+    /// Made for the first batch of one replica. While this batch is such a one, it has the true weights.
+    lone: Option<Lone<S, T>>,
+    is_alone: bool,
+    lone_phase: Option<Progress<'a, S>>,
     phases: Vec<Stage<S, T>>,
     tests: Vec<Stage<S, T>>,
     phase: usize,
@@ -63,7 +71,10 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
             simd,
             simulation,
             layout,
-            weights: Weights::new(simd, simulation),
+            weights: Weights::new(simd, &simulation.network, simulation.network.outputs, simulation.mask()),
+            lone: None,
+            is_alone: false,
+            lone_phase: None,
             unit: simulation.weight_unit,
             damaged: None,
             phases: phases.collect(),
@@ -71,6 +82,13 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
             phase: 0,
             recorder: Recorder::new(simd, &layout.shape().measures, simulation.network.outputs),
             unfinished: Totals::zero(simd),
+        }
+    }
+
+    /// Brings [`Self::weights`] up to date.
+    fn need_weights(&mut self) {
+        if let Some(lone) = self.lone.as_mut().filter(|_| self.is_alone) {
+            lone.give_weights(&mut self.weights);
         }
     }
 
@@ -85,15 +103,32 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         if let Some(wiring) = &self.simulation.wiring {
             self.weights.wire(wiring, &batch.replicas);
         }
+        self.is_alone = batch.live == 1 && self.simulation.mask().is_none();
+        if self.is_alone {
+            self.lone
+                .get_or_insert_with(|| Lone::new(self.simd, self.simulation.network))
+                .take_weights(&mut self.weights);
+        }
     }
 
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
         self.phase = phase;
-        self.phases[phase].feed.restart(|| self.simulation.phases[phase].key, batch);
+        let Phase { key, presentation, order, .. } = &self.simulation.phases[phase];
+        if self.is_alone {
+            self.lone_phase = Some(Progress::new(
+                self.simd,
+                self.simulation,
+                presentation,
+                Some(*order),
+                (*key, batch.keys[0]),
+            ));
+        } else {
+            self.phases[phase].feed.restart(|| *key, batch);
+        }
     }
 
     fn can_ride(&self, test: usize) -> bool {
-        self.tests[test].feed.is_fixed() && !self.simulation.tests[test].damage.is_any()
+        !self.is_alone && self.tests[test].feed.is_fixed() && !self.simulation.tests[test].damage.is_any()
     }
 
     fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
@@ -102,6 +137,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         let Self { simd, layout, ref mut weights, ref mut recorder, ref tests, .. } = *self;
         let (phase, Stage { feed, scoring }) =
             (&self.simulation.phases[self.phase], &mut self.phases[self.phase]);
+        let mut lone = self.lone.as_mut().zip(self.lone_phase.as_mut()).filter(|_| self.is_alone);
         let measured = !rows.is_empty();
         let needs = if measured { recorder.needs } else { Needs::default() };
         let response = (measured || phase.needs_outputs()).then_some(scoring.response);
@@ -113,14 +149,27 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
                 Lanes::of(simd, phase.lrate / self.unit).in_lanes(stopping.learning, Lanes::zero(simd));
             let (end, mut done) = (stopping.epoch() + epochs, 0);
             while stopping.epoch() < end {
-                let (trials, repeats) =
-                    feed.next(if phase.ecrit > 0.0 { 1 } else { end - stopping.epoch() }, batch);
+                let (most, keep_outputs) =
+                    (if phase.ecrit > 0.0 { 1 } else { end - stopping.epoch() }, needs.outputs());
+                let (trials, repeats, lone_answers) = if let Some((lone, progress)) = &mut lone {
+                    let request = Request {
+                        response,
+                        rule: Some(phase.rule),
+                        lrate: lrate.lane(0),
+                        keep_outputs,
+                        epochs: most,
+                    };
+                    let (trials, repeats, answers) = lone.run(progress, request, batch);
+                    (trials, repeats, Some(answers))
+                } else {
+                    let (trials, repeats) = feed.next(most, batch);
+                    (trials, repeats, None)
+                };
                 let continued = done > 0;
                 done = (done + trials.count) % scoring.trials;
                 let riders = if done == 0 { riders } else { &[] };
                 let mut stretches =
-                    [Stretch { trials, response, rule: Some(phase.rule), keep_outputs: needs.outputs() };
-                        1 + MOST_RIDERS];
+                    [Stretch { trials, response, rule: Some(phase.rule), keep_outputs }; 1 + MOST_RIDERS];
                 for (stretch, &test) in stretches[1..].iter_mut().zip(riders) {
                     *stretch = tests[test].scoring.test(
                         tests[test].feed.fixed_trials(),
@@ -129,7 +178,10 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
                         test,
                     );
                 }
-                let mut answers = weights.run(&stretches[..1 + riders.len()], repeats, lrate);
+                let mut answers = match lone_answers {
+                    Some(answers) => answers,
+                    None => weights.run(&stretches[..1 + riders.len()], repeats, lrate),
+                };
                 pulse.beat(
                     repeats
                         * stretches[..1 + riders.len()]
@@ -199,10 +251,22 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         batch: &Batch<T>,
         pulse: &mut Pulse,
     ) -> Result<(), Cancelled> {
-        self.restart_test(test, epoch, batch);
-        let (settings, mut weights) = (&self.simulation.tests[test], &mut self.weights);
+        let (settings, mut progress) = (&self.simulation.tests[test], None);
+        if self.is_alone && !settings.damage.is_any() {
+            progress = Some(Progress::new(
+                self.simd,
+                self.simulation,
+                &settings.presentation,
+                None,
+                (settings.key.and(epoch), batch.keys[0]),
+            ));
+        } else {
+            self.need_weights();
+            self.restart_test(test, epoch, batch);
+        }
+        let (mut lone, mut weights) = (self.lone.as_mut().zip(progress), &mut self.weights);
         if settings.damage.is_any() {
-            let copy = self.damaged.get_or_insert_with(|| Weights::new(self.simd, self.simulation));
+            let copy = self.damaged.get_or_insert_with(|| weights.clone());
             copy.copy_with_damage(weights, settings, self.simulation.network.inputs, self.unit, &batch.keys);
             weights = copy;
         }
@@ -211,8 +275,16 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         vectorized!(simd, {
             let (mut totals, mut done, needs) = (Totals::zero(simd), 0, recorder.needs);
             while done < scoring.trials {
-                let stretch = scoring.test(feed.next(1, batch).0, needs, self.layout, test);
-                let mut answers = weights.run(&[stretch], 1, Lanes::zero(simd));
+                let (stretch, mut answers) = if let Some((lone, progress)) = &mut lone {
+                    let (response, keep_outputs) =
+                        (Some(scoring.response), keeps_outputs(needs, self.layout, test));
+                    let request = Request { response, rule: None, lrate: T::zero(), keep_outputs, epochs: 1 };
+                    let (trials, _, answers) = lone.run(progress, request, batch);
+                    (scoring.test(trials, needs, self.layout, test), answers)
+                } else {
+                    let stretch = scoring.test(feed.next(1, batch).0, needs, self.layout, test);
+                    (stretch, weights.run(&[stretch], 1, Lanes::zero(simd)))
+                };
                 recorder.add(
                     &mut totals,
                     needs,
@@ -231,6 +303,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
 
     fn read_weights(&mut self, which: Which, (weights, biases): (&mut [T], &mut [T])) {
         let damaged = which == Which::Damaged;
+        self.need_weights();
         let source = self.damaged.as_mut().filter(|_| damaged).unwrap_or(&mut self.weights);
         vectorized!(self.simd, {
             let (lanes, inputs) = (Lanes::<S, T>::LEN, self.simulation.network.inputs);
@@ -254,6 +327,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         _: &Batch<T>,
         _: &mut Pulse,
     ) -> Result<LaneSet, Cancelled> {
+        self.need_weights();
         let (simd, mut lanes) = (self.simd, LaneSet::MAX);
         vectorized!(simd, {
             self.weights.for_each(

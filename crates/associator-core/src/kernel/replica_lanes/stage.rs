@@ -38,9 +38,18 @@ impl<T: Real> Scoring<T> {
         layout: &Layout,
         test: usize,
     ) -> Stretch<'a, S, T> {
-        let keep_outputs = needs.outputs() || layout.shape().tests[test].detail > Detail::Set;
-        Stretch { trials, response: Some(self.response), rule: None, keep_outputs }
+        Stretch {
+            trials,
+            response: Some(self.response),
+            rule: None,
+            keep_outputs: keeps_outputs(needs, layout, test),
+        }
     }
+}
+
+#[inline(always)]
+pub(super) fn keeps_outputs(needs: Needs, layout: &Layout, test: usize) -> bool {
+    needs.outputs() || layout.shape().tests[test].detail > Detail::Set
 }
 
 pub(super) struct Recorder<'a, S: Simd, T: Real> {

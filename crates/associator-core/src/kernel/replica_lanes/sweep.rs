@@ -13,6 +13,12 @@ use super::weights::Stretch;
 use crate::kernel::units;
 use crate::simd::{Lanes, Real, Simd};
 
+/// The styles of sweep.
+pub(super) const PLAIN: u8 = 0;
+pub(super) const MASKED: u8 = 1;
+/// A lone output makes few sums, each waiting on its last term. So odd and even inputs have their own.
+pub(super) const SPLIT: u8 = 2;
+
 type Tile<S, T, const WIDTH: usize> = [Lanes<S, T>; WIDTH];
 
 /// Neighbouring tiles of `WIDTH` output units each.
@@ -22,7 +28,7 @@ pub(super) struct Tiles<'a, S: Simd, T: Real, const WIDTH: usize> {
     pub first_target: usize,
     /// `[tile][input]`
     pub columns: &'a mut [Tile<S, T, WIDTH>],
-    /// `[tile][input]`: 1 where a connection learns, and otherwise 0. It is read only if `MASKED`.
+    /// `[tile][input]`: 1 where a connection learns, and otherwise 0. It is read only in the [`MASKED`] style.
     pub learns: &'a [[T; WIDTH]],
     /// How many trials' changes, `steps * input'`, are still to be made.
     pub pending: usize,
@@ -38,7 +44,7 @@ pub(super) struct Tiles<'a, S: Simd, T: Real, const WIDTH: usize> {
 impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
     /// Takes `TRIALS` trials, whose rows begin at `start`. Returns their squared error.
     #[inline(always)]
-    pub fn visit<const TRIALS: usize, const MASKED: bool>(
+    pub fn visit<const TRIALS: usize, const STYLE: u8>(
         &mut self,
         stretch: &Stretch<'a, S, T>,
         start: usize,
@@ -59,11 +65,17 @@ impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
                 &mut self.steps[tile],
                 columns.split_off_mut(..self.fan_in).expect("each tile has its columns"),
             );
-            let learns = MASKED.then(
+            let learns = (STYLE == MASKED).then(
                 #[inline(always)]
                 || &self.learns[tile * self.fan_in..][..self.fan_in],
             );
-            let sweep = Sweep { pending: self.pending, earlier: self.pending_inputs, inputs, learns };
+            let sweep = Sweep {
+                pending: self.pending,
+                earlier: self.pending_inputs,
+                inputs,
+                learns,
+                is_split: STYLE == SPLIT,
+            };
             let Some(response) = response else {
                 sweep.over::<false>(weights, steps);
                 for trial in 0..TRIALS {
@@ -120,14 +132,13 @@ impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
 /// The inputs of the trials whose changes are pending, and of those that are to be answered.
 struct Sweep<'a, S: Simd, T: Real, const WIDTH: usize, const TRIALS: usize> {
     learns: Option<&'a [[T; WIDTH]]>,
+    is_split: bool,
     pending: usize,
     earlier: [&'a [Lanes<S, T>]; 2],
     inputs: [&'a [Lanes<S, T>]; TRIALS],
 }
 
 impl<S: Simd, T: Real, const WIDTH: usize, const TRIALS: usize> Sweep<'_, S, T, WIDTH, TRIALS> {
-    const IS_SPLIT: bool = WIDTH * T::PARTS == 1;
-
     /// Makes the pending changes to a tile. If `SUM`, returns each trial's net inputs, and `x1 . x2`.
     #[inline(always)]
     fn over<const SUM: bool>(
@@ -150,7 +161,6 @@ impl<S: Simd, T: Real, const WIDTH: usize, const TRIALS: usize> Sweep<'_, S, T, 
     ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>) {
         let steps = [Lanes::<S, T, WIDTH>::bundle(&steps[0]), Lanes::bundle(&steps[1])];
         let (mut nets, mut overlap) = ([Lanes::zero(steps[0].simd()); TRIALS], Lanes::zero(steps[0].simd()));
-        // Few units make few sums, each waiting on its last term. Odd and even inputs then have their own.
         let mut others = (nets, overlap);
         let earlier = self.earlier[0].iter().zip(self.earlier[1]);
         let now = self.inputs[0].iter().zip(self.inputs[TRIALS - 1]);
@@ -171,7 +181,7 @@ impl<S: Simd, T: Real, const WIDTH: usize, const TRIALS: usize> Sweep<'_, S, T, 
                     nets[trial] = weights.mul_add(now[trial].repeated(), nets[trial]);
                 }
                 overlap = now[0].mul_add(*now[1], overlap);
-                if Self::IS_SPLIT {
+                if self.is_split {
                     ((nets, overlap), others) = (others, (nets, overlap));
                 }
             }
@@ -179,7 +189,7 @@ impl<S: Simd, T: Real, const WIDTH: usize, const TRIALS: usize> Sweep<'_, S, T, 
                 weights.unbundle(column);
             }
         }
-        if Self::IS_SPLIT {
+        if self.is_split {
             for trial in 0..TRIALS {
                 nets[trial] += others.0[trial];
             }

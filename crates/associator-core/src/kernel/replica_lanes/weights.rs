@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::feed::Trials;
-use super::sweep::Tiles;
+use super::sweep::{MASKED, PLAIN, SPLIT, Tiles};
 use crate::kernel::units::Response;
-use crate::model::{NoiseKind, Rule, Simulation, Test};
+use crate::model::{Network, NoiseKind, Rule, Test};
 use crate::random::{ChangedGrid, Distribution, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
 use crate::wiring::{Link, Wiring};
@@ -30,9 +30,9 @@ pub(super) struct Answer<'a, S: Simd, T: Real> {
 
 /// The answers of a run, in its order.
 pub(super) struct Answers<'a, S: Simd, T: Real> {
-    tss: &'a [Lanes<S, f64>],
-    outputs: &'a [Lanes<S, T>],
-    units: usize,
+    pub tss: &'a [Lanes<S, f64>],
+    pub outputs: &'a [Lanes<S, T>],
+    pub units: usize,
 }
 
 impl<'a, S: Simd, T: Real> Answers<'a, S, T> {
@@ -49,10 +49,13 @@ impl<'a, S: Simd, T: Real> Answers<'a, S, T> {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Weights<S: Simd, T: Real> {
     simd: S,
     fan_in: usize,
     units: usize,
+    /// Whether sums are [split](SPLIT).
+    is_split: bool,
     /// `[tile][input][output in tile]`: column-major within each tile.
     values: Vec<Lanes<S, T>>,
     /// In the same order: each connection's kind, and 1 or 0 for whether it learns. Both are empty if all learn.
@@ -71,14 +74,13 @@ pub(super) struct Weights<S: Simd, T: Real> {
 
 impl<S: Simd, T: Real> Weights<S, T> {
     /// The output units in a full tile. Each holds two steps and two net inputs in registers.
-    const TILE: usize = Lanes::<S, T>::REGISTERS / 8;
+    pub const TILE: usize = Lanes::<S, T>::REGISTERS / 8;
 
-    pub fn new(simd: S, simulation: &Simulation) -> Self {
-        let network = &simulation.network;
-        let (fan_in, units, zeros) =
-            (network.fan_in(), network.outputs, |count| vec![Lanes::zero(simd); count]);
+    /// Each lane has this many `units` of `network`'s outputs.
+    pub fn new(simd: S, network: &Network, units: usize, mask: Option<&Wiring>) -> Self {
+        let (fan_in, zeros) = (network.fan_in(), |count| vec![Lanes::zero(simd); count]);
         let mut links = Vec::new();
-        if let Some(wiring) = simulation.mask() {
+        if let Some(wiring) = mask {
             for first in (0..units).step_by(Self::TILE) {
                 for input in 0..fan_in {
                     links.extend(
@@ -93,7 +95,8 @@ impl<S: Simd, T: Real> Weights<S, T> {
             units,
             learns: links.iter().map(|&link| T::of(f64::from(link == Link::Learns))).collect(),
             links,
-            values: zeros(network.size()),
+            is_split: network.outputs == 1,
+            values: zeros(fan_in * units),
             pending: 0,
             pending_inputs: zeros(2 * fan_in),
             pending_steps: zeros(2 * units),
@@ -102,11 +105,23 @@ impl<S: Simd, T: Real> Weights<S, T> {
         }
     }
 
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.pending = 0;
+        self.values.fill(Lanes::zero(self.simd));
+    }
+
+    /// One weight, without any pending change.
+    #[inline(always)]
+    pub fn get_mut(&mut self, output: usize, input: usize) -> &mut Lanes<S, T> {
+        let first = output - output % Self::TILE;
+        &mut self.values[first * self.fan_in + input * Self::TILE.min(self.units - first) + output - first]
+    }
+
     /// Draws every weight uniformly from `[-size, size]`.
     #[inline(always)]
     pub fn reset(&mut self, size: f64, replicas: &[Key; MAX_LANES]) {
-        self.pending = 0;
-        self.values.fill(Lanes::zero(self.simd));
+        self.clear();
         if size > 0.0 {
             let noise = Distribution::Noise(NoiseKind::Uniform, size);
             self.draw_into(Key::NETWORK.to(Purpose::StartingWeights), replicas, noise, self.fan_in);
@@ -147,6 +162,7 @@ impl<S: Simd, T: Real> Weights<S, T> {
         vectorized!(simd, {
             source.for_each(|_, _, _| {});
             self.values.copy_from_slice(&source.values);
+            self.pending = 0;
             for (purpose, distribution) in damage.draws(unit) {
                 self.draw_into(key.to(purpose), replicas, distribution, inputs);
             }
@@ -251,9 +267,11 @@ impl<S: Simd, T: Real> Weights<S, T> {
         macro_rules! run_tiles {
             ($width:literal, $units:expr) => {
                 if is_masked {
-                    self.run_tiles::<$width, true>($units, stretches, repeats, lrate)
+                    self.run_tiles::<$width, MASKED>($units, stretches, repeats, lrate)
+                } else if $width == 1 && self.is_split {
+                    self.run_tiles::<1, SPLIT>($units, stretches, repeats, lrate)
                 } else {
-                    self.run_tiles::<$width, false>($units, stretches, repeats, lrate)
+                    self.run_tiles::<$width, PLAIN>($units, stretches, repeats, lrate)
                 }
             };
         }
@@ -284,7 +302,7 @@ impl<S: Simd, T: Real> Weights<S, T> {
     }
 
     #[inline(never)]
-    fn run_tiles<const WIDTH: usize, const MASKED: bool>(
+    fn run_tiles<const WIDTH: usize, const STYLE: u8>(
         &mut self,
         units: Range<usize>,
         stretches: &[Stretch<S, T>],
@@ -295,7 +313,7 @@ impl<S: Simd, T: Real> Weights<S, T> {
         vectorized!(simd, {
             let mut tiles = Tiles::<S, T, WIDTH> {
                 columns: self.values[units.start * fan_in..].as_chunks_mut().0,
-                learns: if MASKED { self.learns[units.start * fan_in..].as_chunks().0 } else { &[] },
+                learns: if STYLE == MASKED { self.learns[units.start * fan_in..].as_chunks().0 } else { &[] },
                 pending_inputs: [&self.pending_inputs[..fan_in], &self.pending_inputs[fan_in..][..fan_in]],
                 steps: self.pending_steps[2 * units.start..2 * units.end].as_chunks_mut().0.as_chunks_mut().0,
                 outputs: &mut self.outputs,
@@ -312,18 +330,18 @@ impl<S: Simd, T: Real> Weights<S, T> {
                     if units.start == 0 {
                         *tss = Lanes::zero(simd);
                     }
-                    if MASKED {
+                    if STYLE == MASKED {
                         for trial in 0..count {
-                            *tss += tiles.visit::<1, true>(stretch, repeat * stride + trial * width).wide();
+                            *tss += tiles.visit::<1, STYLE>(stretch, repeat * stride + trial * width).wide();
                         }
                         continue;
                     }
                     for pair in 0..count / 2 {
-                        *tss += tiles.visit::<2, false>(stretch, repeat * stride + 2 * pair * width).wide();
+                        *tss += tiles.visit::<2, STYLE>(stretch, repeat * stride + 2 * pair * width).wide();
                     }
                     if count % 2 == 1 {
                         *tss +=
-                            tiles.visit::<1, false>(stretch, repeat * stride + (count - 1) * width).wide();
+                            tiles.visit::<1, STYLE>(stretch, repeat * stride + (count - 1) * width).wide();
                     }
                 }
             }

@@ -1,0 +1,322 @@
+//! A batch of one replica, turned on its side so that the lanes hold its output units.
+//!
+//! Output units never interact, so the same [`Weights`] and the same sweep serve: each lane is a net with the
+//! replica's inputs and a few of its outputs. Every sum keeps the order that it has in a full batch, so the bits
+//! are the same.
+
+use super::feed::{Trials, chunk_trials};
+use super::weights::{Answers, Stretch, Weights};
+use crate::kernel::Batch;
+use crate::kernel::units::Response;
+use crate::model::{Activation, Network, Order, Presentation, Rule, Simulation};
+use crate::patterns::PatternSet;
+use crate::random::{ChangedGrid, Distribution, Key, LaneGrid, LaneStreams, Purpose, Stream, draw_rows};
+use crate::simd::{Lanes, Real, Simd, vectorized};
+
+/// Where a phase or a test has got to.
+pub(super) struct Progress<'a, S: Simd> {
+    how: &'a Presentation,
+    set: &'a PatternSet,
+    /// A test has none, and shows each pair once.
+    order: Option<(Order, Stream)>,
+    /// The pair of each trial of this epoch, and how many have been taken.
+    pairs: Vec<u32>,
+    used: usize,
+    input_noise: Vec<LaneStreams<S>>,
+    target_noise: Vec<LaneStreams<S>>,
+    firing: Vec<LaneStreams<S>>,
+}
+
+impl<'a, S: Simd> Progress<'a, S> {
+    pub fn new(
+        simd: S,
+        simulation: &'a Simulation,
+        how: &'a Presentation,
+        order: Option<Order>,
+        (place, replica): (Key, Key),
+    ) -> Self {
+        let (Network { inputs, outputs, .. }, set) = (simulation.network, simulation.set(how));
+        let streams = |wanted: bool, purpose, units| {
+            if wanted {
+                LaneStreams::for_units(simd, place.to(purpose), replica, 0..units)
+            } else {
+                Vec::new()
+            }
+        };
+        let pairs: Vec<u32> =
+            if order.is_some() { set.trial_pairs().collect() } else { (0..set.count() as u32).collect() };
+        Self {
+            order: order.map(|order| (order, Stream::new(place.to(Purpose::Order), replica, 0))),
+            input_noise: streams(how.noise.input > 0.0, Purpose::InputNoise, inputs),
+            target_noise: streams(how.noise.target > 0.0, Purpose::TargetNoise, outputs),
+            firing: streams(how.activation == Activation::Stochastic, Purpose::Firing, outputs),
+            used: pairs.len(),
+            pairs,
+            how,
+            set,
+        }
+    }
+
+    /// The pairs of the next `count` trials, which lie in one epoch.
+    #[inline(always)]
+    fn take(&mut self, count: usize) -> &[u32] {
+        if self.used == self.pairs.len() {
+            self.used = 0;
+            if let Some((order @ (Order::Permuted | Order::Sampled), stream)) = &mut self.order {
+                stream.arrange(*order, self.set, &mut self.pairs);
+            }
+        }
+        self.used += count;
+        &self.pairs[self.used - count..self.used]
+    }
+}
+
+/// What to do with some trials. See [`Stretch`].
+#[derive(Clone, Copy)]
+pub(super) struct Request<T> {
+    pub response: Option<Response<T>>,
+    pub rule: Option<Rule>,
+    pub lrate: T,
+    pub keep_outputs: bool,
+    /// The most epochs to take.
+    pub epochs: u64,
+}
+
+pub(super) struct Lone<S: Simd, T: Real> {
+    simd: S,
+    network: Network,
+    weights: Weights<S, T>,
+    /// The trials in a chunk. They are those of a full batch, whose totals are summed chunk by chunk.
+    capacity: usize,
+    /// `[trial]`: where its pair starts in the set.
+    starts: Vec<usize>,
+    /// `[trial][vector]`, with units in lanes.
+    inputs: Vec<Lanes<S, T>>,
+    clean_targets: Vec<Lanes<S, T>>,
+    /// `[trial][unit]`, in whole vectors.
+    errors: Vec<T>,
+    /// `[trial][input, then vector]`: each input in every lane, and then the targets or their thresholds.
+    rows: Vec<Lanes<S, T>>,
+    thresholds: Vec<Lanes<S, T>>,
+    /// What a full batch would give: `[epoch]`, and the targets, clean targets and outputs as `[trial][unit]`.
+    tss: Vec<Lanes<S, f64>>,
+    upright: [Vec<Lanes<S, T>>; 3],
+}
+
+impl<S: Simd, T: Real> Lone<S, T> {
+    const LANES: usize = Lanes::<S, T>::LEN;
+
+    pub fn new(simd: S, network: Network) -> Self {
+        let (fan_in, vectors) = (network.fan_in(), network.outputs.div_ceil(Self::LANES));
+        let capacity = chunk_trials((fan_in + network.outputs) * size_of::<Lanes<S, T>>());
+        // A bias unit keeps this value.
+        let buffer = |width: usize| vec![Lanes::of(simd, 1.0); capacity * width];
+        Self {
+            weights: Weights::new(simd, &network, vectors, None),
+            inputs: buffer(network.inputs.div_ceil(Self::LANES)),
+            clean_targets: buffer(vectors),
+            errors: vec![T::zero(); (capacity * vectors + 1) * Self::LANES],
+            rows: buffer(fan_in + vectors),
+            thresholds: buffer(fan_in + vectors),
+            starts: Vec::new(),
+            tss: Vec::new(),
+            upright: Default::default(),
+            simd,
+            network,
+            capacity,
+        }
+    }
+
+    /// Takes the weights in lane 0 of `batch`.
+    pub fn take_weights(&mut self, batch: &mut Weights<S, T>) {
+        vectorized!(self.simd, {
+            self.weights.clear();
+            batch.for_each(
+                #[inline(always)]
+                |output, input, weight| {
+                    *self.weights.get_mut(output / Self::LANES, input).lane_mut(output % Self::LANES) =
+                        weight.lane(0);
+                },
+            );
+        });
+    }
+
+    /// Puts its own weights in every lane of `batch`.
+    pub fn give_weights(&mut self, batch: &mut Weights<S, T>) {
+        let Self { simd, network, .. } = *self;
+        vectorized!(simd, {
+            self.weights.for_each(
+                #[inline(always)]
+                |vector, input, weights| {
+                    for (lane, output) in
+                        (vector * Self::LANES..network.outputs).take(Self::LANES).enumerate()
+                    {
+                        *batch.get_mut(output, input) = Lanes::splat(simd, weights.lane(lane));
+                    }
+                },
+            );
+        });
+    }
+
+    /// Runs the next chunk. Returns its trials, how many epochs of them there are, and the answers.
+    #[inline(never)]
+    pub fn run(
+        &mut self,
+        progress: &mut Progress<S>,
+        request: Request<T>,
+        batch: &Batch<T>,
+    ) -> (Trials<'_, S, T>, usize, Answers<'_, S, T>) {
+        let Self { simd, network, capacity, .. } = *self;
+        let (epoch, units) = (progress.pairs.len(), network.outputs);
+        let count = capacity.min(epoch - progress.used % epoch);
+        let repeats = if count == epoch { (capacity / epoch).min(request.epochs as usize) } else { 1 };
+        vectorized!(simd, {
+            self.prepare(progress, count, repeats, batch);
+            let (vectors, fan_in) = (units.div_ceil(Self::LANES), network.fan_in());
+            let (rows, width) = (&self.rows[..], fan_in + vectors);
+            let trials = Trials {
+                count,
+                width,
+                stride: count * width,
+                inputs: rows,
+                targets: rows,
+                clean_targets: rows,
+                thresholds: &self.thresholds,
+            };
+            let Request { response, rule, lrate, .. } = request;
+            let stretch = Stretch { trials, response, rule, keep_outputs: response.is_some() };
+            let outputs = self.weights.run(&[stretch], repeats, Lanes::splat(simd, lrate)).outputs;
+
+            self.tss.clear();
+            self.tss.resize(repeats, Lanes::zero(simd));
+            let answered = if response.is_some() { repeats * count } else { 0 };
+            for vector in 0..vectors {
+                let present = (1 << Self::LANES.min(units - vector * Self::LANES)) - 1;
+                for trial in 0..answered {
+                    let errors = rows[trial * width + fan_in + vector] - outputs[trial * vectors + vector];
+                    errors
+                        .in_lanes(present, Lanes::zero(simd))
+                        .store(&mut self.errors[(trial * vectors + vector) * Self::LANES..]);
+                }
+            }
+            square_tiles(simd, &mut self.errors, answered * vectors);
+            for repeat in 0..if answered > 0 { repeats } else { 0 } {
+                let stride = vectors * Self::LANES;
+                let squares = &self.errors[repeat * count * stride..][..count * stride];
+                self.tss[repeat] =
+                    Lanes::splat(simd, sum_tiles(squares, stride, units, Weights::<S, T>::TILE));
+            }
+            if request.keep_outputs {
+                let sources =
+                    [(&rows[fan_in..], width), (&self.clean_targets[..], vectors), (outputs, vectors)];
+                for (upright, from) in self.upright.iter_mut().zip(sources) {
+                    upright.resize(capacity * units, Lanes::zero(simd));
+                    spread(from, (upright, units), answered, units);
+                }
+            }
+        });
+        let [targets, clean_targets, outputs] = &self.upright;
+        let trials = Trials {
+            count,
+            width: units,
+            stride: count * units,
+            inputs: &[],
+            targets,
+            clean_targets,
+            thresholds: &[],
+        };
+        (trials, repeats, Answers { tss: &self.tss, outputs, units })
+    }
+
+    #[inline(always)]
+    fn prepare(&mut self, progress: &mut Progress<S>, count: usize, repeats: usize, batch: &Batch<T>) {
+        let (simd, network, how, trials) = (self.simd, self.network, progress.how, repeats * count);
+        let (fan_in, set) = (network.fan_in(), &batch.sets[how.set]);
+        let (input_vectors, vectors) =
+            (network.inputs.div_ceil(Self::LANES), network.outputs.div_ceil(Self::LANES));
+        let width = fan_in + vectors;
+        self.starts.clear();
+        for _ in 0..repeats {
+            self.starts.extend(progress.take(count).iter().map(|&pair| pair as usize * set.width));
+        }
+        let (starts, values) = (&self.starts[..], &set.values[..]);
+        let (inputs, rows, clean) = (&mut self.inputs[..], &mut self.rows[..], &mut self.clean_targets[..]);
+        for vector in 0..input_vectors {
+            for (trial, start) in starts.iter().enumerate() {
+                inputs[trial * input_vectors + vector] =
+                    Lanes::load(simd, &values[start + vector * Self::LANES..]);
+            }
+        }
+        for vector in 0..vectors {
+            for (trial, start) in starts.iter().enumerate() {
+                let targets = Lanes::load(simd, &values[start + fan_in + vector * Self::LANES..]);
+                (rows[trial * width + fan_in + vector], clean[trial * vectors + vector]) = (targets, targets);
+            }
+        }
+        for (streams, size, values, stride) in [
+            (&mut progress.input_noise, how.noise.input, &mut self.inputs[..], input_vectors),
+            (&mut progress.target_noise, how.noise.target, &mut self.rows[fan_in..], width),
+        ] {
+            let noise = Distribution::Noise(how.noise.kind, size);
+            draw_rows(simd, streams, noise, trials, ChangedGrid::new(values, stride, noise));
+        }
+        let grid = LaneGrid { values: &mut self.thresholds[fan_in..], stride: width };
+        draw_rows(simd, &mut progress.firing, Distribution::Logistic(how.temp), trials, grid);
+        spread((&self.inputs, input_vectors), (&mut self.rows, width), trials, network.inputs);
+    }
+}
+
+/// In each of `trials` rows, gives this many `units` a whole vector in place of a lane. Each side has its stride.
+#[inline(always)]
+fn spread<S: Simd, T: Real>(
+    (from, from_stride): (&[Lanes<S, T>], usize),
+    (to, to_stride): (&mut [Lanes<S, T>], usize),
+    trials: usize,
+    units: usize,
+) {
+    let lanes = Lanes::<S, T>::LEN;
+    // Fours, and then ones, keep the inner loops long.
+    macro_rules! in_groups {
+        ($size:literal, $firsts:expr) => {
+            for first in $firsts {
+                for trial in 0..trials {
+                    let vector = &from[trial * from_stride + first / lanes];
+                    for (unit, place) in to[trial * to_stride + first..][..$size].iter_mut().enumerate() {
+                        *place = Lanes::splat(vector.simd(), vector.lane((first + unit) % lanes));
+                    }
+                }
+            }
+        };
+    }
+    in_groups!(4, (0..units / 4).map(|group| 4 * group));
+    in_groups!(1, units - units % 4..units);
+}
+
+/// Puts each tile's squared error in the place of its first unit's error, in this many `vectors`.
+#[inline(always)]
+fn square_tiles<S: Simd, T: Real>(simd: S, errors: &mut [T], vectors: usize) {
+    for vector in 0..vectors {
+        let (errors, mut squares) = (&mut errors[vector * Lanes::<S, T>::LEN..], Lanes::<S, T>::zero(simd));
+        for unit in 0..Weights::<S, T>::TILE {
+            let error = Lanes::load(simd, &errors[unit..]);
+            squares = error.mul_add(error, squares);
+        }
+        squares.store(errors);
+    }
+}
+
+/// Adds those up as a full batch's sweeps do: the full tiles and then the last one, two trials at a time.
+#[inline(always)]
+fn sum_tiles<T: Real>(squares: &[T], stride: usize, units: usize, tile: usize) -> f64 {
+    let mut tss = 0.0;
+    for tiles in [0..units / tile, units / tile..units.div_ceil(tile)] {
+        for pair in squares.chunks(2 * stride) {
+            let ((first, second), mut pss) = (pair.split_at(stride), T::zero());
+            for unit in tiles.clone().map(|index| index * tile) {
+                pss = pss + first[unit] + second.get(unit).copied().unwrap_or_else(T::zero);
+            }
+            tss += pss.wide();
+        }
+    }
+    tss
+}
