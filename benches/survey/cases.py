@@ -74,8 +74,8 @@ def cases() -> Iterator[Case]:
     for shape in [(22, 18, 5), (150, 170, 40), (1100, 900, 300), (300, 200, 1500)]:
         yield Case("hebbian recall", *shape, RECALL)
 
-    for replicas in [1, 17]:
-        for shape in [(7, 9, 50), (75, 52, 400), (700, 650, 300)]:
+    for replicas in [1, 3, 17]:
+        for shape in [(7, 9, 50), (27, 30, 20), (70, 7, 100), (75, 52, 400), (700, 650, 300)]:
             yield Case(f"{replicas} replica{'s' * (replicas > 1)}, noisy", *shape, NOISY, replicas=replicas)
     yield Case("100000 replicas, noisy", 7, 9, 8, NOISY, replicas=100_000)
 

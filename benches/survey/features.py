@@ -33,7 +33,7 @@ def studies(bench: Bench) -> Iterator[Row]:
         'sweep."train.lrate".to': 2e-3,
         'sweep."train.lrate".steps': 250,
     }
-    for n, m, count, replicas in [(11, 10, 7, 400_000), (140, 120, 60, 1000)]:
+    for n, m, count, replicas in [(11, 10, 7, 1_000_000), (140, 120, 60, 2000)]:
         rows = "\n".join("".join(".a"[(row + column) % 3 > 0] for column in range(n)) for row in range(m))
         wiring = (
             f"definitions: nunits {n + m} ninputs {n} noutputs {m} end network: % {n} {m} 0 {n}\n{rows}\nend"

@@ -41,11 +41,6 @@ impl Trial {
         }
     }
 
-    /// In f64, a tile holds half as many units, so their weights cost more than double.
-    fn weights(&self) -> f64 {
-        self.inputs * self.outputs * if self.parts > 1.0 { 3.1 } else { 1.0 }
-    }
-
     fn in_replica_lanes(&self, is_masked: bool) -> f64 {
         let Self { inputs, outputs, parts, noisy, curved, .. } = *self;
         // Sixteen replicas' weights outgrow the level-2 cache, and then the next. Their rows outgrow the first.
@@ -54,7 +49,10 @@ impl Trial {
             [(8e3, 0.019), (14e3, 0.0215), (1e5, 0.028)].into_iter().find(|&(most, _)| size <= most);
         let per_weight = per_weight.map_or(0.1, |(_, cost)| cost) * if is_masked { 2.0 } else { 1.0 };
         let per_unit = parts * if parts * units > 400.0 { 0.082 } else { 0.054 } + 0.08 * noisy;
-        0.36 + per_weight * self.weights() + per_unit * units + 0.4 * curved * parts * outputs
+        // In f64 a tile holds half as many units, so their weights cost more than double.
+        0.36 + per_weight * parts.powf(1.6) * inputs * outputs
+            + per_unit * units
+            + 0.4 * curved * parts * outputs
     }
 
     fn alone(&self) -> f64 {
@@ -74,7 +72,7 @@ impl Trial {
 
     fn narrow(&self) -> f64 {
         12.7 + 60.0 / self.trials
-            + 0.018 * self.weights()
+            + 0.018 * self.parts.powf(1.2) * self.inputs * self.outputs
             + self.parts * (0.8 * self.outputs + 0.062 * self.inputs + 13.0 * self.curved)
             + 0.037 * self.noisy * self.inputs
     }

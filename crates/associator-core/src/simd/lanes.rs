@@ -291,24 +291,32 @@ impl<S: Simd, T: Real> Lanes<S, T> {
     /// Stores the sum of each vector's lanes, in a third of the steps that one at a time would take.
     #[inline(always)]
     pub fn store_sums(vectors: [Self; MAX_LANES], sums: &mut [T; MAX_LANES]) {
-        let vectors = Self::folded::<4>(Self::folded::<8>(vectors));
-        let vectors = if Self::LEN >= 8 { Self::folded::<2>(vectors) } else { vectors };
-        let vectors = if Self::LEN >= 16 { Self::folded::<1>(vectors) } else { vectors };
-        for index in 0..MAX_LANES / Self::LEN {
-            vectors[index].store(&mut sums[index * Self::LEN..]);
+        let mut registers = [vectors[0].part(0); MAX_LANES];
+        for (register, vector) in registers.iter_mut().zip(vectors) {
+            *register = if T::PARTS == 1 { vector.part(0) } else { vector.part(0) + vector.part(1) };
+        }
+        Self::store_register_sums(registers, sums);
+    }
+
+    /// The same for single registers.
+    #[inline(always)]
+    pub fn store_register_sums(registers: [T::Native<S>; MAX_LANES], sums: &mut [T; MAX_LANES]) {
+        let registers = Self::folded::<8>(registers);
+        let registers = if Self::PART_LEN >= 4 { Self::folded::<4>(registers) } else { registers };
+        let registers = if Self::PART_LEN >= 8 { Self::folded::<2>(registers) } else { registers };
+        let registers = if Self::PART_LEN >= 16 { Self::folded::<1>(registers) } else { registers };
+        for index in 0..MAX_LANES / Self::PART_LEN {
+            registers[index].store_slice(&mut sums[index * Self::PART_LEN..][..Self::PART_LEN]);
         }
     }
 
-    /// Adds neighbouring lanes throughout `2 * COUNT` vectors, which leaves `COUNT`.
+    /// Adds neighbouring lanes throughout `2 * COUNT` registers, which leaves `COUNT`.
     #[inline(always)]
-    fn folded<const COUNT: usize>(vectors: [Self; MAX_LANES]) -> [Self; MAX_LANES] {
-        let mut result = vectors;
-        for part in 0..COUNT * T::PARTS {
-            let (first, second) = (2 * part, 2 * part + 1);
-            let (even, odd) = vectors[first / T::PARTS]
-                .part(first % T::PARTS)
-                .deinterleave(vectors[second / T::PARTS].part(second % T::PARTS));
-            result[part / T::PARTS].set_part(part % T::PARTS, even + odd);
+    fn folded<const COUNT: usize>(registers: [T::Native<S>; MAX_LANES]) -> [T::Native<S>; MAX_LANES] {
+        let mut result = registers;
+        for index in 0..COUNT {
+            let (even, odd) = registers[2 * index].deinterleave(registers[2 * index + 1]);
+            result[index] = even + odd;
         }
         result
     }

@@ -2,6 +2,10 @@
 //!
 //! One sweep of the weights makes the changes of the last four trials, and sums the next four's net inputs.
 
+use std::ops::Range;
+
+use fearless_simd::{SimdFloatElement, prelude::*};
+
 use super::MOST_NARROW_OUTPUTS;
 use super::job::Job;
 use super::products::Rows;
@@ -10,6 +14,14 @@ use crate::simd::{Aligned, Lanes, MAX_LANES, Real, Simd, vectorized};
 
 /// The trials in a sweep.
 pub(super) const TRIALS: usize = 4;
+
+/// Sums over inputs need not match the lanes of the draws, so they take one register even in f64.
+type Register<S, T> = <T as SimdFloatElement>::Native<S>;
+
+/// As many units are swept at once as there are registers for their sums.
+const fn group_size<S: Simd>() -> usize {
+    Lanes::<S, f32>::REGISTERS / 8
+}
 
 impl<S: Simd, T: Real> Tile<S, T> {
     /// Copies the weights into rows of `stride`, or back from them.
@@ -73,20 +85,19 @@ impl<S: Simd, T: Real> Tile<S, T> {
         let (simd, lanes) = (self.simd, Lanes::<S, T>::LEN);
         let steps = &desk.steps.as_chunks::<WIDTH>().0[changed..][..TRIALS];
         let nets = &mut desk.outputs.as_chunks_mut::<WIDTH>().0[summed..][..TRIALS];
-        // As many units at once as there are registers for their sums.
-        for first in (0..self.units).step_by(Self::WIDEST) {
+        for first in (0..self.units).step_by(group_size::<S>()) {
             let (vector, lane, weights) =
                 (first / lanes, first % lanes, &mut self.narrow[first * sweep.stride..]);
             macro_rules! by_size {
                 ($($size:literal)*) => {$(
-                    if const { $size <= Self::WIDEST } && (self.units - first).min(Self::WIDEST) == $size {
-                        let mut own = [Lanes::<S, T, TRIALS>::zero(simd); $size];
+                    if const { $size <= group_size::<S>() } && (self.units - first).min(group_size::<S>()) == $size {
+                        let mut own = [[Register::<S, T>::splat(simd, T::zero()); TRIALS]; $size];
                         for unit in 0..$size {
                             for trial in 0..TRIALS {
-                                own[unit].set(trial, Lanes::splat(simd, steps[trial][vector].lane(lane + unit)));
+                                own[unit][trial] = Register::<S, T>::splat(simd, steps[trial][vector].lane(lane + unit));
                             }
                         }
-                        let sums = sweep.over::<S, $size, CHANGE, SUM>(weights, own);
+                        let sums = sweep.over::<S, $size, CHANGE, SUM>(simd, weights, own);
                         for trial in 0..if SUM { TRIALS } else { 0 } {
                             for unit in 0..$size {
                                 *nets[trial][vector].lane_mut(lane + unit) = sums[$size * trial + unit];
@@ -115,28 +126,35 @@ impl<'a, T: Real> Inputs<'a, T> {
     }
 
     #[inline(always)]
-    fn load<S: Simd>(self, simd: S, first: usize) -> Lanes<S, T, TRIALS> {
-        let mut inputs = Lanes::zero(simd);
-        for trial in 0..TRIALS {
-            inputs.set(trial, Lanes::load(simd, &self.0[trial][first..]));
+    fn load<S: Simd>(self, simd: S, place: Range<usize>) -> [Register<S, T>; TRIALS] {
+        let mut inputs = [Register::<S, T>::splat(simd, T::zero()); TRIALS];
+        for (input, row) in inputs.iter_mut().zip(self.0) {
+            *input = Register::<S, T>::from_slice(simd, &row[place.clone()]);
         }
         inputs
+    }
+
+    /// The places of the registers in a row.
+    #[inline(always)]
+    fn places<S: Simd>(self) -> impl Iterator<Item = Range<usize>> {
+        (0..self.0[0].len() / Register::<S, T>::LEN)
+            .map(|index| index * Register::<S, T>::LEN..(index + 1) * Register::<S, T>::LEN)
     }
 
     /// `overlaps` is `[trial][earlier trial]`.
     #[inline(always)]
     fn find_overlaps<S: Simd>(self, simd: S, overlaps: &mut [T; MAX_LANES]) {
-        let (lanes, mut sums) = (Lanes::<S, T>::LEN, [Lanes::zero(simd); MAX_LANES]);
-        for vector in 0..self.0[0].len() / lanes {
-            let inputs = self.load(simd, vector * lanes);
+        let mut sums = [Register::<S, T>::splat(simd, T::zero()); MAX_LANES];
+        for place in self.places::<S>() {
+            let inputs = self.load(simd, place);
             for trial in 1..TRIALS {
                 for earlier in 0..trial {
                     let sum = &mut sums[TRIALS * trial + earlier];
-                    *sum = inputs.get(trial).mul_add(inputs.get(earlier), *sum);
+                    *sum = inputs[trial].mul_add(inputs[earlier], *sum);
                 }
             }
         }
-        Lanes::store_sums(sums, overlaps);
+        Lanes::<S, T>::store_register_sums(sums, overlaps);
     }
 }
 
@@ -154,35 +172,37 @@ impl<T: Real> Sweep<'_, T> {
     #[inline(always)]
     fn over<S: Simd, const UNITS: usize, const CHANGE: bool, const SUM: bool>(
         self,
+        simd: S,
         mut weights: &mut [T],
-        steps: [Lanes<S, T, TRIALS>; UNITS],
+        steps: [[Register<S, T>; TRIALS]; UNITS],
     ) -> [T; MAX_LANES] {
-        let (simd, lanes, length) = (steps[0].simd(), Lanes::<S, T>::LEN, self.now.0[0].len());
-        let (mut rows, mut sums) =
-            ([(); UNITS].map(|()| <&mut [T]>::default()), [Lanes::zero(simd); MAX_LANES]);
+        let (mut rows, mut sums) = (
+            [(); UNITS].map(|()| <&mut [T]>::default()),
+            [Register::<S, T>::splat(simd, T::zero()); MAX_LANES],
+        );
         for row in &mut rows {
-            *row = &mut weights.split_off_mut(..self.stride).expect("each unit has a row")[..length];
+            *row = &mut weights.split_off_mut(..self.stride).expect("each unit has a row")
+                [..self.now.0[0].len()];
         }
-        for vector in 0..length / lanes {
-            let (earlier, now) =
-                (self.earlier.load(simd, vector * lanes), self.now.load(simd, vector * lanes));
+        for place in self.now.places::<S>() {
+            let (earlier, now) = (self.earlier.load(simd, place.clone()), self.now.load(simd, place.clone()));
             for unit in 0..UNITS {
-                let place = &mut rows[unit][vector * lanes..];
-                let mut weights = Lanes::load(simd, place);
+                let stored = &mut rows[unit][place.clone()];
+                let mut weights = Register::<S, T>::from_slice(simd, stored);
                 if CHANGE {
-                    for trial in 0..TRIALS {
-                        weights = steps[unit].get(trial).mul_add(earlier.get(trial), weights);
+                    for (step, input) in steps[unit].into_iter().zip(earlier) {
+                        weights = step.mul_add(input, weights);
                     }
-                    weights.store(place);
+                    weights.store_slice(stored);
                 }
                 for trial in 0..if SUM { TRIALS } else { 0 } {
-                    sums[UNITS * trial + unit] = weights.mul_add(now.get(trial), sums[UNITS * trial + unit]);
+                    sums[UNITS * trial + unit] = weights.mul_add(now[trial], sums[UNITS * trial + unit]);
                 }
             }
         }
         let mut nets = [T::zero(); MAX_LANES];
         if SUM {
-            Lanes::store_sums(sums, &mut nets);
+            Lanes::<S, T>::store_register_sums(sums, &mut nets);
         }
         nets
     }
