@@ -100,7 +100,12 @@ def peer_seconds(
 def check_agreement(
     bench: Bench, case: Case, work: workload.Workload, curve: np.ndarray, replicas: int
 ) -> None:
-    with h5py.File(bench.folder / "out.h5") as file:
+    result, ours = "out.h5", work.replicas
+    if case.replicas and ours < 32:
+        # So few replicas say too little of their spread.
+        result, ours, short = "more.h5", 32, f"--set=train.epochs={min(len(curve), 20)}"
+        bench.command("run", "case.toml", f"--replicas={ours}", short, "--force", "-o", result)
+    with h5py.File(bench.folder / result) as file:
         path = "test/recall/bit_error" if work.recall else "train/tss"
         mean, sd = file[f"{path}_mean"][:], file[f"{path}_sd"][:]
         epochs = np.ones(1, int) if work.recall else file["train/epoch"][:]
@@ -111,7 +116,7 @@ def check_agreement(
         sd[epochs <= len(curve)],
         curve[epochs[epochs <= len(curve)] - 1],
     )
-    slack = 6 * sd * np.sqrt(1 / work.replicas + 1 / replicas) + (0.02 if work.replicas > 8 else 0.4) * mean
+    slack = 6 * sd * np.sqrt(1 / ours + 1 / replicas) + 0.02 * mean
     if not np.all(np.abs(mean - curve) <= slack + 1e-4 * mean.max()):
         raise SystemExit(f"{case.name}: our curve disagrees with the peer's")
 
