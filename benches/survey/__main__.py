@@ -18,7 +18,7 @@ sys.path += [str(Path(__file__).resolve().parents[1] / folder) for folder in [""
 def main() -> None:
     import report
     from bench import Bench
-    from cases import cases
+    from cases import chosen_cases, drawn_cases
     from features import GROUPS
     from training import time_case
 
@@ -30,13 +30,15 @@ def main() -> None:
     parser.add_argument(
         "--peers", type=Path, help="while tuning: keep the peers' times in this file, and reuse them"
     )
+    parser.add_argument("--seed", type=int, default=0, help="for the cases that are drawn at random")
     arguments = parser.parse_args()
     known = json.loads(arguments.peers.read_text()) if arguments.peers and arguments.peers.exists() else {}
     warnings.simplefilter("ignore")
     rows = []
     with tempfile.TemporaryDirectory(dir=arguments.release) as folder:
         bench = Bench(arguments.release.resolve(), Path(folder).resolve())
-        training = (time_case(bench, case, known) for case in cases() if re.search(arguments.only, case.name))
+        cases = [*chosen_cases(), *drawn_cases(arguments.seed)]
+        training = (time_case(bench, case, known) for case in cases if re.search(arguments.only, case.name))
         for source in [
             training,
             *(group(bench) for group in GROUPS if re.search(arguments.only, group.__name__)),

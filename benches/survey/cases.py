@@ -1,10 +1,13 @@
-"""The training cases. None has the sizes of a race or of a kernel's tile."""
+"""The training cases: chosen ones, none with the sizes of a race, and some drawn at random."""
 
+import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 NOISY = {"train.noise": 0.2, "train.order": "permuted"}
+# The range of inputs, outputs and pairs.
+DRAWN_SIZES = [(3, 1200), (1, 500), (3, 600)]
 RECALL = {"train.rule": "hebb", "train.epochs": 1, "test.recall.patterns": "set", "record.train": False}
 
 
@@ -27,7 +30,25 @@ class Case:
         return f"{self.title}, {self.inputs} x {self.outputs}, {self.count} {whose} pairs"
 
 
-def cases() -> Iterator[Case]:
+def drawn_cases(seed: int, count: int = 24) -> Iterator[Case]:
+    """A new seed gives cases that nothing can have been tuned to."""
+    rng = random.Random(seed)
+    choices: dict[str, list[Any]] = {
+        "network.activation": ["linear", "linear", "threshold", "sign", "sigmoid", "stochastic", "tanh"],
+        "train.rule": ["delta", "delta", "delta", "hebb"],
+        "train.order": ["sequential", "permuted", "permuted", "sampled"],
+        "precision": ["f32", "f32", "f32", "f64"],
+        "train.noise_kind": ["uniform", "uniform", "gaussian", None, None],
+    }
+    for _ in range(count):
+        inputs, outputs, pairs = (round(low * (high / low) ** rng.random()) for low, high in DRAWN_SIZES)
+        settings = {key: value for key, values in choices.items() if (value := rng.choice(values))}
+        noise = {"train.noise": 0.2} if "train.noise_kind" in settings else {}
+        title = f"drawn: {' '.join(settings.values())}"
+        yield Case(title, inputs, outputs, pairs, settings | noise, shared=rng.random() < 0.5)
+
+
+def chosen_cases() -> Iterator[Case]:
     square = [
         (3, 2, 4),
         (12, 12, 9),
