@@ -58,6 +58,8 @@ def test_a_sheet_as_people_save_it_reads_as_the_clean_one(associator, text):
         ("a;b;|;c\n1.250;0;;1\n", ["line 2, column 1", "thousands"]),
         ('a,b,|,c\n"1,250",0.5,,1\n', ["line 2, column 1", "thousands"]),
         ("a,|,c,frequency\n1,,1,0.5\n", ["line 2, column 4", "whole number"]),
+        ("a;|;c;frequency\n1;;1;2.000\n", ["line 2, column 4", "plain digits"]),
+        ("a;|;c;frequency\n1;;1;1,000\n", ["line 2, column 4", "plain digits"]),
         ("n,b,|,c\n1,0,,1\n2,0,,1\n3,1,,1\n", ["line 1, column 1", "number the pairs"]),
         (CLEAN + "Total,1,-1.75,,0\n", ["sum of the others"]),
         ("a,b,|,c\n", ["at least one pair"]),

@@ -92,6 +92,35 @@ fn replicas_that_stop_far_apart_are_as_if_each_ran_alone() {
 }
 
 #[test]
+fn replicas_that_are_slow_in_one_phase_after_another_all_finish() {
+    let set = "{ kind = 'random', inputs = 8, outputs = 1, count = 8 }";
+    let phase = |name, epochs| format!("{{ patterns = '{name}', epochs = {epochs}, ecrit = 0.01 }}");
+    let text = format!(
+        "replicas = 2050\nrecord.every = 'log'\npatterns = {{ a = {set}, b = {set}, c = {set} }}\ntrain = [{}, {}, {}]",
+        phase("a", 1000),
+        phase("b", 300),
+        phase("c", 100)
+    );
+    let run = |changes: &[&str]| run_with(&text, changes, on(KernelKind::ReplicaLanes));
+    assert_contained(&run(&["replicas=40"]), &run(&[]), |_| true);
+    assert_contained(&run(&["replicas=40", "train.3.noise=0.5"]), &run(&["train.3.noise=0.5"]), |_| true);
+}
+
+#[test]
+fn a_replica_that_diverges_leaves_the_next_unharmed() {
+    for (inputs, outputs) in [(1000, 8), (37, 3), (70, 70)] {
+        let text = format!(
+            "replicas = 17\npatterns.set = {{ kind = 'random', inputs = {inputs}, outputs = {outputs}, count = 40 }}
+             train = [{{ lrate = '0.1/n', epochs = 2 }}, {{ lrate = 1e20 }}]"
+        );
+        for options in all_engines() {
+            let result = run_with(&text, &[], Options { threads: 1.try_into().ok(), ..options });
+            assert_eq!(result.get("outcome/diverged_mean"), [0.0, 1.0], "{inputs} x {outputs}, {options:?}");
+        }
+    }
+}
+
+#[test]
 fn the_thread_count_changes_no_bit_not_even_of_a_summary() {
     let on = |threads: usize| {
         run_with(

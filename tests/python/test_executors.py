@@ -99,7 +99,8 @@ class Counting(ThreadPoolExecutor):
 
 
 def test_a_failed_run_resumes_with_only_the_missing_replicas(command):
-    options = {"set": SWEEP, "replicas": 64, "output": "out.h5"}
+    equal_halves = SWEEP | {"sweep.train.noise": [0.25, 0.5]}
+    options = {"set": equal_halves, "replicas": 64, "output": "out.h5"}
     with pytest.raises(ZeroDivisionError):
         associator.run("central-tendency", executor=Counting(3), shards=8, **options)
     with pytest.raises(associator.InputError, match="resume=True"):
@@ -109,5 +110,5 @@ def test_a_failed_run_resumes_with_only_the_missing_replicas(command):
     with pytest.warns(associator.ExperimentWarning, match="computed again"):
         tree = associator.run("central-tendency", executor=executor, shards=2, resume=True, **options)
     assert executor.shards == [(0, 16), (48, 64), (64, 128)]
-    assert_same(tree, associator.run("central-tendency", set=SWEEP, replicas=64), summaries=1e-9)
+    assert_same(tree, associator.run("central-tendency", set=equal_halves, replicas=64), summaries=1e-9)
     assert os.listdir() == ["out.h5"]

@@ -114,7 +114,7 @@ impl Report<'_> {
             ),
         ];
         let verdicts = [
-            ("Hebb rule", self.hebb()),
+            ("Hebb rule", self.hebb(overlaps)),
             ("Delta rule, linear units", self.linear(fit.tss(), biased_fit.tss())),
             ("Delta rule, threshold units", self.threshold()),
         ];
@@ -123,17 +123,14 @@ impl Report<'_> {
         table(&facts.map(|(name, value)| vec![name.into(), value]), 2) + &verdicts
     }
 
-    fn hebb(&self) -> Vec<String> {
+    fn hebb(&self, overlaps: u64) -> Vec<String> {
         let recall = self.plain.hebbian_recall(self.set.cut);
         let lrate = significant(recall.lrate, 6);
         if recall.tss == 0.0 {
             return vec![format!("learns the set exactly, in one epoch at lrate = {lrate}.")];
         }
-        let cause = if self.plain.overlaps(0).0 > 0 {
-            "overlapping inputs cause cross-talk"
-        } else {
-            "the inputs differ in length"
-        };
+        let cause =
+            if overlaps > 0 { "overlapping inputs cause cross-talk" } else { "the inputs differ in length" };
         let signs = match &recall.wrong_signs[..] {
             [] => "Threshold units on the same weights would still get every pair right.".into(),
             wrong => {

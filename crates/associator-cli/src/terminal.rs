@@ -29,7 +29,7 @@ pub fn warn(warnings: &[String]) {
 /// Lines up rows of cells. The first `left` columns are flush left, and the rest flush right.
 pub fn table(rows: &[Vec<String>], left: usize) -> String {
     let rows: Vec<Vec<String>> =
-        rows.iter().map(|row| row.iter().map(|cell| printable(cell).replace('\n', " ")).collect()).collect();
+        rows.iter().map(|row| row.iter().map(|cell| plain(cell)).collect()).collect();
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let widths: Vec<usize> = (0..columns)
         .map(|column| rows.iter().filter_map(|row| Some(row.get(column)?.width())).max().unwrap_or(0))
@@ -42,4 +42,9 @@ pub fn table(rows: &[Vec<String>], left: usize) -> String {
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
+}
+
+/// Users' text, fit for one line of a terminal.
+pub fn plain(text: &str) -> String {
+    printable(text).replace('\n', " ")
 }

@@ -17,5 +17,6 @@ pub mod random;
 pub mod records;
 mod schedule;
 pub mod simd;
+mod stopping;
 pub mod theory;
 pub mod wiring;

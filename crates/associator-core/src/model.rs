@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::analysis::Analysis;
 use crate::patterns::PatternSet;
+pub use crate::random::NoiseKind;
 use crate::random::{Distribution, GAUSSIAN_BOUND, Key, Purpose};
 use crate::wiring::Wiring;
 
@@ -82,26 +83,6 @@ pub enum Order {
     Permuted,
     /// Drawn with replacement.
     Sampled,
-}
-
-/// The distribution of noise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
-#[strum(serialize_all = "lowercase")]
-pub enum NoiseKind {
-    /// Uniform on `[-size, size]`.
-    Uniform,
-    /// Gaussian with standard deviation `size`.
-    Gaussian,
-}
-
-impl NoiseKind {
-    /// The variance of noise of this size.
-    pub fn variance(self, size: f64) -> f64 {
-        match self {
-            Self::Uniform => size * size / 3.0,
-            Self::Gaussian => size * size,
-        }
-    }
 }
 
 /// Noise added afresh to every unit on every trial.

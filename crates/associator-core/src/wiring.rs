@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::model::Network;
-
 /// What a connection can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
@@ -56,16 +54,16 @@ impl Wiring {
         }
     }
 
-    /// `starts` is for the first `given` outputs and inputs of `network`, and each of its rows ends in a bias.
+    /// `starts` is for the first `given` outputs and inputs of a net with these `inputs`, and each of its rows ends in a bias.
     /// Other weights start at 0.
-    pub fn partial(network: &Network, starts: Arc<Vec<f64>>, given: [usize; 2]) -> Self {
+    pub fn partial((inputs, bias): (usize, bool), starts: Arc<Vec<f64>>, given: [usize; 2]) -> Self {
         let (spreads, links) = Default::default();
         Self {
-            fan_in: network.fan_in(),
+            fan_in: inputs + usize::from(bias),
             starts,
             given,
             stride: given[1] + 1,
-            inputs: network.inputs,
+            inputs,
             spreads,
             links,
         }

@@ -60,19 +60,13 @@ impl Variable {
 
 impl<'a> Contents<'a> {
     pub fn of(result: &'a ResultFile) -> Result<Self> {
-        let divergence = result.variable("outcome/diverged_mean")?;
-        let (phases, sweep) =
-            divergence.axes.split_last().ok_or_else(|| Error::Input("the result has no phases".into()))?;
+        let (sweep, diverged) = result.conditions()?;
         let paths = result.paths()?;
         let has = |path: &str| paths.iter().any(|known| known == path);
         let mut variables: Vec<Variable> = Vec::new();
-        for stored in paths.iter().filter(|path| path.contains('/') && !path.starts_with("patterns/")) {
-            let is_weights = matches!(stored.as_str(), "network/weights" | "network/bias");
-            let Some(path) = stored.strip_suffix("_mean").or(is_weights.then_some(stored)) else { continue };
-            if variables.last().is_some_and(|last| last.path == path) {
-                continue;
-            }
-            let mut inner = result.dimensions(if has(path) { path } else { stored })?.split_off(sweep.len());
+        for path in &result.recorded()? {
+            let stored = if has(path) { path } else { &format!("{path}_mean") };
+            let mut inner = result.dimensions(stored)?.split_off(sweep.len());
             let kept = if has(path) { inner.remove(0).1 } else { 0 };
             let [has_mean, has_theory] = ["mean", "theory"].map(|suffix| has(&format!("{path}_{suffix}")));
             variables.push(Variable { path: path.into(), inner, has_mean, has_theory, kept });
@@ -86,22 +80,23 @@ impl<'a> Contents<'a> {
             .get("train")
             .and_then(|phases| phases.as_array())
             .filter(|_| !sweeps_epochs && time == "epoch");
-        let ends = training.into_iter().flatten().scan(0.0, |end, phase| {
-            *end += phase.get("epochs")?.as_integer()? as f64;
-            Some(*end)
-        });
+        let mut phase_ends: Vec<f64> = training
+            .into_iter()
+            .flatten()
+            .scan(0.0, |end, phase| {
+                *end += phase.get("epochs")?.as_integer()? as f64;
+                Some(*end)
+            })
+            .collect();
+        phase_ends.pop();
         Ok(Self {
             result,
             time,
             name: result.path().file_stem().unwrap_or_default().to_string_lossy().into(),
             replicas: result.replicas()?,
-            diverged: divergence
-                .read()?
-                .chunks(phases.length() as usize)
-                .map(|shares| shares.iter().any(|&share| share > 0.0))
-                .collect(),
-            phase_ends: ends.take(phases.length() as usize - 1).collect(),
-            sweep: sweep.into(),
+            diverged,
+            phase_ends,
+            sweep,
             variables,
             sweeps_epochs,
         })

@@ -10,7 +10,8 @@ use associator_core::simd::Cpu;
 
 use crate::error::refuse;
 use crate::formats::{Files, has_extension};
-use crate::plan::{check_memory, sets_of};
+use crate::machine::check_memory;
+use crate::plan::sets_of;
 use crate::{Experiment, Result, ResultFile, examples};
 
 /// One pattern set, as replica 0 of its experiment has it.

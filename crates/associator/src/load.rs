@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::error::refuse;
-use crate::experiment::limits::EXPERIMENT_FILE_BYTES;
 use crate::formats::{Files, read_text};
+use crate::limits::EXPERIMENT_FILE_BYTES;
 use crate::wording::suggestion;
 use crate::{Experiment, Result, ResultFile, examples};
 

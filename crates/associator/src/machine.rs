@@ -4,6 +4,10 @@ use std::sync::LazyLock;
 
 use sysinfo::System;
 
+use crate::error::refuse;
+use crate::wording::bytes;
+use crate::{Result, limits};
+
 /// The bytes of memory that a run may use: the machine's, or its container's if that is less.
 pub(crate) fn memory() -> u64 {
     static MEMORY: LazyLock<u64> = LazyLock::new(|| {
@@ -16,4 +20,20 @@ pub(crate) fn memory() -> u64 {
 
 pub(crate) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// The threads to simulate on, given any number that was asked for.
+pub(crate) fn threads(wanted: Option<usize>) -> usize {
+    wanted.unwrap_or_else(cores).min(limits::THREADS)
+}
+
+pub(crate) fn check_memory(needed: f64, fix: &str) -> Result<()> {
+    if needed > memory() as f64 {
+        refuse!(
+            "the run needs {} of memory, and this machine has {}; {fix}",
+            bytes(needed),
+            bytes(memory() as f64)
+        );
+    }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::refuse;
-use crate::store::{Kept, Part, ResultWriter};
+use crate::output::{Kept, Part, ResultWriter};
 use crate::{Destination, Error, Options, Plan, Report, Result};
 
 /// Joins every shard of one run, given in any order, into the result that the whole run would have written.
@@ -50,8 +50,7 @@ pub fn merge(
                 other => other,
             })?;
     }
-    let (outcomes, _) = writer.finish()?;
-    Ok(Report { warnings: plan.outcome_warnings(&outcomes), outcomes, resumed: 0.0 })
+    Ok(writer.finish()?.0)
 }
 
 /// Refuses unless `parts`, which are in order, hold each replica once.

@@ -16,14 +16,14 @@ use strum::VariantArray;
 use toml::Value;
 
 use crate::error::refuse;
-use crate::experiment::{
-    NetworkSettings, PhaseSettings, SingleNetSettings, TestSettings, limits, section_of,
-};
+use crate::experiment::{NetworkSettings, PhaseSettings, SingleNetSettings, TestSettings, section_of};
 use crate::formats::{SavedWeights, array};
-use crate::plan::warnings::{divergence_fix, unreachable_targets};
-use crate::plan::{check_memory, check_precision, moved_label, resolve};
+use crate::limits;
+use crate::machine::check_memory;
+use crate::plan::warnings::{divergence_fix, unmet_criterion, unreachable_targets};
+use crate::plan::{check_precision, moved_label, resolve};
 use crate::wording::{count, excerpt, grouped, significant};
-use crate::{Array, Error, Result, ensemble, machine};
+use crate::{Array, Error, Result, machine, threads};
 
 /// Less work than this, in rough nanoseconds, does not repay starting threads.
 const LEAST_SHARED_WORK: f64 = 2e6;
@@ -133,11 +133,7 @@ impl Network {
         } else {
             tss.truncate(outcome.epochs_run as usize);
             if phase.ecrit > 0.0 && !outcome.reached_ecrit {
-                warnings.push(format!(
-                    "the net used up {} without meeting ecrit = {}",
-                    count(phase.epochs, "epoch"),
-                    phase.ecrit
-                ));
+                warnings.push(unmet_criterion("the net", phase.epochs, phase.ecrit));
             }
         }
         Ok(Training { tss, warnings })
@@ -370,9 +366,8 @@ impl Network {
         let is_shared = KernelKind::Blocked.can_share(simulation)
             && trials * KernelKind::Blocked.trial_work(simulation, &simulation.phases[0].presentation)
                 > LEAST_SHARED_WORK;
-        let outcome = match is_shared.then(|| self.settings.threads.unwrap_or_else(machine::cores).min(1024))
-        {
-            Some(threads @ 2..) => ensemble::with_helpers(threads, go_on, work)?,
+        let outcome = match is_shared.then(|| machine::threads(self.settings.threads)) {
+            Some(threads @ 2..) => threads::with_helpers(threads, go_on, work)?,
             _ => work(&Alone, go_on),
         };
         outcome.map_err(|Cancelled| Error::Interrupted)

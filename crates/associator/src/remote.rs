@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use crate::error::refuse;
-use crate::store::{Journal, Kept, Part, PartWriter, Provenance};
+use crate::output::{Journal, Kept, Part, PartWriter, Provenance};
 use crate::{Destination, Error, Options, Plan, Report, Result, Shard};
 
 /// Shards for each worker, so that one slow or lost shard holds up little.
@@ -53,7 +53,8 @@ impl Plan {
             // A damaged part is sent out again, since this machine may be too small for it.
             kept.retain(|part| Part::open(&part.path).and_then(|part| part.replay(&mut |_| Ok(()))).is_ok());
             let missing = self.missing(shards, kept)?;
-            cluster.start(in_a_file(|path| self.write_part(path, 0..0, true, &mut |_| true))?, &missing)?;
+            cluster
+                .start(in_a_file(|path| self.write_part(path, own, 0..0, true, &mut |_| true))?, &missing)?;
             let mut left: f64 = missing.iter().map(|span| self.span_work(span.clone())).sum();
             for _ in &missing {
                 let (index, answer) = loop {
@@ -102,12 +103,13 @@ impl Plan {
     fn write_part(
         &self,
         path: &Path,
+        provenance: &Provenance,
         span: Range<u64>,
         stands_alone: bool,
         observe: &mut dyn FnMut(f64) -> bool,
     ) -> Result<()> {
         let draft = Destination::new(path).open(&[])?;
-        let mut writer = PartWriter::create(self, &Provenance::of(self), draft, stands_alone)?;
+        let mut writer = PartWriter::create(self, provenance, draft, stands_alone)?;
         if !span.is_empty() {
             self.stream(span.clone(), observe, &mut |entry| writer.take(&entry))?;
         }
@@ -133,12 +135,8 @@ pub fn answer_parcel(
                 parcel.provenance.stamp.version
             );
         }
-        Plan::new(parcel.experiment("on a worker".into())?, options)?.write_part(
-            path,
-            shard,
-            false,
-            &mut |_| go_on(),
-        )
+        let plan = Plan::new(parcel.experiment("on a worker".into())?, options)?;
+        plan.write_part(path, &Provenance::of(&plan), shard, false, &mut |_| go_on())
     })
 }
 

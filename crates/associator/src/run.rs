@@ -3,23 +3,10 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use associator_core::records::OutcomeCounts;
-
 use crate::error::refuse;
-use crate::store::{Entry, Journal, Kept, Part, PartWriter, Provenance, ResultWriter, with_entries};
+use crate::output::{Entry, Journal, Kept, Part, PartWriter, Provenance, ResultWriter, with_entries};
 use crate::wording::bytes;
-use crate::{Destination, Error, Node, Plan, Result, ResultFile, Shard, ensemble};
-
-/// How a finished run went. Its numbers are in the result file.
-#[derive(Clone, Debug, Default)]
-pub struct Report {
-    /// `[condition][phase]`. Empty for a shard, and if the result was already complete.
-    pub outcomes: Vec<Vec<OutcomeCounts>>,
-    /// Replicas that diverged or used up their epochs, and damaged parts that were computed again.
-    pub warnings: Vec<String>,
-    /// The share of the work that an earlier run had done.
-    pub resumed: f64,
-}
+use crate::{Destination, Error, Node, Plan, Report, Result, ResultFile, Shard, ensemble};
 
 impl Plan {
     /// Simulates every replica and throws the results away. This times a run without its file.
@@ -41,8 +28,7 @@ impl Plan {
         self.check_fits_in_memory()?;
         let mut writer = ResultWriter::in_memory(self)?;
         self.stream(self.span(None), &mut observe, &mut |entry| writer.take(entry))?;
-        let (outcomes, tree) = writer.finish()?;
-        Ok((tree, Report { warnings: self.outcome_warnings(&outcomes), outcomes, resumed: 0.0 }))
+        writer.finish().map(|(report, tree)| (tree, report))
     }
 
     /// Gives `take` every entry of `span`, and keeps nothing for a later run.
@@ -134,8 +120,9 @@ impl Plan {
         } else {
             let mut writer = ResultWriter::create(self, &provenance, draft)?;
             run.fill(span, &kept, &mut |entry| writer.take(entry))?;
-            (run.report.outcomes, _) = writer.finish()?;
-            run.report.warnings.extend(self.outcome_warnings(&run.report.outcomes));
+            let (Report { outcomes, warnings, .. }, _) = writer.finish()?;
+            run.report.outcomes = outcomes;
+            run.report.warnings.extend(warnings);
         }
         run.journal.into_inner().discard();
         Ok(run.report)

@@ -43,7 +43,7 @@ impl Corner {
             )
         };
         let recorded =
-            selection.recorded_rows(condition, &slice(0, epochs.len() as u64, &vec![1; axes.len()])?)?;
+            selection.recorded_rows(condition, &slice(0, epochs.len() as u64, &vec![1; axes.len()])?);
         let Some(row) = selection.one_row(&recorded, epochs) else { return Ok(None) };
         let extent: Vec<u64> = axes
             .iter()

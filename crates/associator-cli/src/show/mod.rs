@@ -18,17 +18,6 @@ use crate::terminal::{print, table};
 const SPELLED_OUT: usize = 4;
 const ROWS: usize = 50;
 
-/// The paths of a result's variables, without `_mean`, `_sd` and `_theory`, group by group.
-fn variables(result: &ResultFile) -> Result<Vec<String>> {
-    let is_weights = |path: &str| matches!(path, "network/weights" | "network/bias");
-    let named =
-        |path: &String| path.strip_suffix("_mean").or(is_weights(path).then_some(path)).map(String::from);
-    let mut paths: Vec<String> =
-        result.paths()?.iter().filter(|path| path.contains('/')).filter_map(named).collect();
-    paths.dedup();
-    Ok(paths)
-}
-
 fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
@@ -41,7 +30,7 @@ fn is_per_pattern(path: &str) -> bool {
 pub fn show(arguments: &ShowArguments) -> Result<()> {
     let result = ResultFile::open(&arguments.result)?;
     let selection = Selection::new(&result, &arguments.at, arguments.all)?;
-    let everything = variables(&result)?;
+    let everything = result.recorded()?;
     let paths = chosen(&selection, &everything, arguments.path.as_deref())?;
 
     let mut text = String::new();
@@ -161,7 +150,7 @@ fn steps(
     };
     let mut rows: Vec<usize> = (0..statistics.steps().len()).collect();
     if axis.name == selection.time {
-        let recorded = selection.recorded_rows(condition, &statistics.values(condition)?)?;
+        let recorded = selection.recorded_rows(condition, &statistics.values(condition)?);
         rows = if only_one {
             selection.one_row(&recorded, statistics.steps()).into_iter().collect()
         } else {

@@ -9,6 +9,8 @@ const LANDMARKS: usize = 7;
 pub struct Selection<'a> {
     pub result: &'a ResultFile,
     pub sweep: Vec<Axis>,
+    /// For each condition of the whole sweep.
+    diverged: Vec<bool>,
     /// Each chosen condition's index along every sweep axis.
     pub conditions: Vec<Vec<u64>>,
     /// `epoch` or `event`, and the one chosen.
@@ -22,8 +24,7 @@ pub struct Selection<'a> {
 impl<'a> Selection<'a> {
     /// Each of `choices` is `DIMENSION=VALUE`.
     pub fn new(result: &'a ResultFile, choices: &[String], all: bool) -> Result<Self> {
-        let mut sweep = result.variable("outcome/diverged_mean")?.axes;
-        sweep.pop();
+        let (sweep, diverged) = result.conditions()?;
         let time = result.time_axis()?;
         let (mut epoch, mut replica, mut fixed) = (None, None, vec![None; sweep.len()]);
         for choice in choices {
@@ -62,7 +63,7 @@ impl<'a> Selection<'a> {
                 place.iter().zip(&fixed).all(|(&index, fixed)| fixed.is_none_or(|fixed| fixed == index))
             })
             .collect();
-        Ok(Self { result, sweep, conditions, time, epoch, replica, all })
+        Ok(Self { result, sweep, diverged, conditions, time, epoch, replica, all })
     }
 
     pub fn labels(&self, condition: &[u64]) -> Vec<String> {
@@ -81,17 +82,14 @@ impl<'a> Selection<'a> {
     }
 
     /// The rows of `epochs` at which a condition has values. A sweep pads the others with NaN.
-    pub fn recorded_rows(&self, condition: &[u64], means: &[f64]) -> Result<Vec<usize>> {
-        let diverged = self
-            .result
-            .variable("outcome/diverged_mean")?
-            .read_at(condition)?
-            .iter()
-            .any(|&share| share > 0.0);
+    pub fn recorded_rows(&self, condition: &[u64], means: &[f64]) -> Vec<usize> {
+        let place =
+            self.sweep.iter().zip(condition).fold(0, |place, (axis, index)| place * axis.length() + index);
+        let diverged = self.diverged[place as usize];
         let end = means.iter().rposition(|mean| !mean.is_nan()).map_or(0, |last| last + 1);
         let is_recorded =
             |&row: &usize| !means[row].is_nan() || (row >= end && (diverged || self.sweep.is_empty()));
-        Ok((0..means.len()).filter(is_recorded).collect())
+        (0..means.len()).filter(is_recorded).collect()
     }
 
     /// Of `rows`, the one at the chosen epoch, or else the last.

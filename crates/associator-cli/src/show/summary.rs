@@ -4,8 +4,8 @@ use associator::wording::{count, grouped};
 use associator::{Outcome, Plan, Report, Result, ResultFile};
 
 use super::selection::Selection;
+use super::split;
 use super::statistics::{Statistics, number};
-use super::{split, variables};
 use crate::terminal::table;
 
 /// The most conditions and curves shown.
@@ -14,7 +14,7 @@ const CURVES: usize = 4;
 
 /// The first measure of training and of each test: against epochs, or at the end of each condition.
 pub fn curves(result: &ResultFile) -> Result<String> {
-    let (selection, mut paths) = (Selection::new(result, &[], false)?, variables(result)?);
+    let (selection, mut paths) = (Selection::new(result, &[], false)?, result.recorded()?);
     paths.retain(|path| {
         path.starts_with("train/") || path.starts_with("test/") || path.starts_with("analysis/")
     });
@@ -80,7 +80,7 @@ pub fn curves(result: &ResultFile) -> Result<String> {
     for condition in &shown {
         let mut line = selection.labels(condition);
         for columns in columns(condition)? {
-            line.extend(cells(&columns, selection.recorded_rows(condition, &columns[0])?.pop()));
+            line.extend(cells(&columns, selection.recorded_rows(condition, &columns[0]).pop()));
         }
         lines.push(line);
     }

@@ -9,7 +9,8 @@ use ratatui::widgets::Paragraph;
 use unicode_width::UnicodeWidthStr;
 
 use super::app::App;
-use super::screen::{on_show, plain};
+use super::screen::on_show;
+use crate::terminal::plain;
 
 /// The width of a value, with the blank before it.
 const CELL: usize = 6;

@@ -11,7 +11,7 @@ use ratatui::widgets::{Axis, Block, Borders, Chart, Dataset, GraphType, Paragrap
 use super::app::{App, spelled};
 use super::controls::SETTINGS;
 use super::network::{fitted, number};
-use super::screen::plain;
+use crate::terminal::plain;
 
 const SETTINGS_WIDTH: u16 = 25;
 /// A pair of more units than this is listed by its name alone.

@@ -1,6 +1,6 @@
 //! Divides the terminal, and draws the lines at its top and bottom.
 
-use associator::wording::{printable, significant};
+use associator::wording::significant;
 use associator::{Shown, Stride};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -12,16 +12,12 @@ use unicode_width::UnicodeWidthStr;
 use super::app::App;
 use super::controls::{KEYS, SETTINGS};
 use super::{network, panels};
+use crate::terminal::plain;
 
 const SMALLEST: (u16, u16) = (30, 8);
 const HINT: &str = "c cycle  p pattern  e epoch  space run  t test  a all  r reset  ? keys  q quit";
 /// The settings, learning, and a heading.
 const PANELS_HEIGHT: u16 = SETTINGS.len() as u16 + 2;
-
-/// Users' text, fit for one line of a terminal.
-pub fn plain(text: &str) -> String {
-    printable(text).replace('\n', " ")
-}
 
 /// The trial on show: a test, or else the last of training.
 pub fn on_show(app: &App) -> Option<(usize, &Shown)> {

@@ -50,7 +50,7 @@ impl Trial {
         let per_weight = per_weight.map_or(0.1, |(_, cost)| cost) * if is_masked { 2.0 } else { 1.0 };
         let per_unit = parts * if parts * units > 400.0 { 0.082 } else { 0.054 } + 0.08 * noisy;
         // In f64 a tile holds half as many units, so their weights cost more than double.
-        0.36 + per_weight * parts.powf(1.6) * inputs * outputs
+        0.36 + per_weight * (2.0 * parts - 1.0) * inputs * outputs
             + per_unit * units
             + 0.4 * curved * parts * outputs
     }
@@ -72,7 +72,7 @@ impl Trial {
 
     fn narrow(&self) -> f64 {
         12.7 + 60.0 / self.trials
-            + 0.018 * self.parts.powf(1.2) * self.inputs * self.outputs
+            + 0.018 * (1.3 * self.parts - 0.3) * self.inputs * self.outputs
             + self.parts * (0.8 * self.outputs + 0.062 * self.inputs + 13.0 * self.curved)
             + 0.037 * self.noisy * self.inputs
     }

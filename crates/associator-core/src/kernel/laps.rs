@@ -1,6 +1,7 @@
 //! One replica's order of trials, handed out a lap at a time. Unless events are recorded within epochs, a lap is an epoch.
 
-use crate::model::{Phase, Simulation};
+use crate::model::{Order, Phase, Simulation};
+use crate::patterns::PatternSet;
 use crate::random::{Key, Purpose, Stream};
 
 pub(super) struct Laps {
@@ -17,11 +18,25 @@ impl Laps {
 
     pub fn next(&mut self, simulation: &Simulation, phase: &Phase) -> &[u32] {
         if self.used == self.pairs.len() {
-            self.stream.arrange(phase.order, simulation.set(&phase.presentation), &mut self.pairs);
+            arrange(&mut self.stream, phase.order, simulation.set(&phase.presentation), &mut self.pairs);
             self.used = 0;
         }
         let first = self.used;
         self.used = simulation.lap.map_or(self.pairs.len(), |lap| self.pairs.len().min(first + lap));
         &self.pairs[first..self.used]
+    }
+}
+
+/// Fills `pairs` with the pair of each trial of an epoch.
+pub(super) fn arrange(stream: &mut Stream, order: Order, set: &PatternSet, pairs: &mut Vec<u32>) {
+    let trials = set.trials();
+    pairs.clear();
+    pairs.extend(set.trial_pairs());
+    match order {
+        Order::Sequential => {}
+        Order::Permuted => {
+            (0..trials).for_each(|trial| pairs.swap(trial, trial + stream.below(trials - trial)))
+        }
+        Order::Sampled => *pairs = (0..trials).map(|_| pairs[stream.below(trials)]).collect(),
     }
 }

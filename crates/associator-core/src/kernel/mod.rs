@@ -22,8 +22,8 @@ use crate::patterns::Drawn;
 use crate::pulse::{Cancelled, Pulse};
 use crate::random::Key;
 use crate::records::{Layout, TestRow};
-use crate::schedule::Stopping;
 use crate::simd::{Cpu, LaneSet, MAX_LANES, Real, dispatch};
+use crate::stopping::Stopping;
 
 /// A way of computing the model. All take the same draws and agree to rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use super::{Code, Coding, PatternSet, Source};
 use crate::crew::{Crew, share};
-use crate::model::NoiseKind;
-use crate::random::{Distribution, Key, Purpose, Stream, fill_units};
+use crate::random::{Distribution, Key, NoiseKind, Purpose, Stream, fill_units};
 use crate::simd::{Aligned, Cpu, Lanes, MAX_LANES, Real, Simd, dispatch};
 
 /// The pairs of one set, as rows of inputs, a constant 1 if the net has biases, and targets.

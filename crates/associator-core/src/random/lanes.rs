@@ -4,8 +4,7 @@ use std::f64::consts::SQRT_2;
 
 use fearless_simd::prelude::*;
 
-use super::{ERFINV_CENTRE, ERFINV_TAIL, Key};
-use crate::model::NoiseKind;
+use super::{ERFINV_CENTRE, ERFINV_TAIL, Key, NoiseKind};
 use crate::simd::{Cpu, Lanes, MAX_LANES, Real, Simd, Words, dispatch, vectorized};
 
 /// One xoshiro128+ generator in each lane.

@@ -38,3 +38,23 @@ const ERFINV_TAIL: [f64; 9] = [
     0.000100950558,
     -0.000200214257,
 ];
+
+/// The distribution of noise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum NoiseKind {
+    /// Uniform on `[-size, size]`.
+    Uniform,
+    /// Gaussian with standard deviation `size`.
+    Gaussian,
+}
+
+impl NoiseKind {
+    /// The variance of noise of this size.
+    pub fn variance(self, size: f64) -> f64 {
+        match self {
+            Self::Uniform => size * size / 3.0,
+            Self::Gaussian => size * size,
+        }
+    }
+}

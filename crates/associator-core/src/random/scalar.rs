@@ -5,9 +5,7 @@ use std::f64::consts::SQRT_2;
 use rand_xoshiro::Xoshiro128Plus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
-use super::{ERFINV_CENTRE, ERFINV_TAIL, Key};
-use crate::model::{NoiseKind, Order};
-use crate::patterns::PatternSet;
+use super::{ERFINV_CENTRE, ERFINV_TAIL, Key, NoiseKind};
 
 /// One random stream. Each value takes exactly one draw.
 #[derive(Clone, Debug)]
@@ -23,20 +21,6 @@ impl Stream {
     /// Uniform on `0..bound`, from the high bits. The bias is below `bound / 2^32`.
     pub fn below(&mut self, bound: usize) -> usize {
         ((u64::from(self.0.next_u32()) * bound as u64) >> 32) as usize
-    }
-
-    /// Fills `pairs` with the pair of each trial of an epoch.
-    pub(crate) fn arrange(&mut self, order: Order, set: &PatternSet, pairs: &mut Vec<u32>) {
-        let trials = set.trials();
-        pairs.clear();
-        pairs.extend(set.trial_pairs());
-        match order {
-            Order::Sequential => {}
-            Order::Permuted => {
-                (0..trials).for_each(|trial| pairs.swap(trial, trial + self.below(trials - trial)))
-            }
-            Order::Sampled => *pairs = (0..trials).map(|_| pairs[self.below(trials)]).collect(),
-        }
     }
 
     /// Uniform strictly between 0 and 1, in 2^23 steps.

@@ -1,7 +1,7 @@
 //! Numbers every value that one replica records.
 //!
-//! A *point* is one such value. Points fall into sections (training, each test, the analysis, the network), and a
-//! section has one row for each recorded epoch. A batch of replicas records `[point][lane]`.
+//! A *point* is one such value. Points fall into sections (training, each test, traces, the analysis, the
+//! network), and a section has one row for each recorded epoch. A batch of replicas records `[point][lane]`.
 
 use std::ops::Range;
 
@@ -283,13 +283,19 @@ impl Layout {
 
     #[inline]
     pub(crate) fn section(&self, group: Group) -> &Section {
-        &self.sections[match group {
+        &self.sections[self.place(group)]
+    }
+
+    /// A section's place among [`Self::sections`].
+    #[inline]
+    pub(crate) fn place(&self, group: Group) -> usize {
+        match group {
             Group::Train => 0,
             Group::Test(index) => 1 + index,
             Group::Traces => self.sections.len() - 3,
             Group::Analysis => self.sections.len() - 2,
             Group::Network => self.sections.len() - 1,
-        }]
+        }
     }
 
     #[inline]

@@ -1,16 +1,15 @@
 //! Takes one batch of replicas through its phases, tests and recording, on any kernel.
 
 mod distance;
-mod stopping;
 
 use distance::Distances;
-pub(crate) use stopping::Stopping;
 
 use crate::kernel::{Batch, Kernel, MOST_RIDERS, Training, Which};
 use crate::model::{Phase, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Cadence, Group, Layout, Outcome, Section};
 use crate::simd::{Cpu, LaneSet, Real, set_bits};
+use crate::stopping::Stopping;
 
 /// The epochs between looks at whether slow replicas should be deferred.
 const PATIENCE: u64 = 8;
@@ -85,13 +84,13 @@ impl<'a, T: Real> Schedule<'a, T> {
         outcomes: &mut [Outcome],
         pulse: &mut Pulse,
     ) -> Result<LaneSet, Cancelled> {
-        let (phases, sections) = (&self.simulation.phases, self.layout.sections());
+        let phases = &self.simulation.phases;
         self.stopping = Stopping::new(batch.live);
         self.rows.fill(0);
         // The analysis is not the schedule's to fill.
-        self.rows[sections.len() - 2] = 1;
+        self.rows[self.layout.place(Group::Analysis)] = 1;
         if !wishes.weights {
-            self.rows[sections.len() - 1] = sections[sections.len() - 1].epochs.len();
+            self.rows[self.layout.place(Group::Network)] = self.layout.section(Group::Network).epochs.len();
         }
         self.kernel.start(batch);
         let shape = self.layout.shape();
@@ -116,7 +115,7 @@ impl<'a, T: Real> Schedule<'a, T> {
                 let stop = if defers { end.min(self.stopping.epoch + PATIENCE) } else { end };
                 self.train_until(self.next_snapshot().min(stop), batch, records, pulse)?;
                 if defers {
-                    self.stopping.defer_stragglers(self.lanes, start..end);
+                    self.stopping.defer_stragglers(end, shape.phase_ends[phases.len() - 1]);
                 }
                 self.take_snapshots(batch, records, pulse)?;
             }
@@ -177,7 +176,7 @@ impl<'a, T: Real> Schedule<'a, T> {
         let (section, lanes) = (self.layout.section(Group::Train), self.lanes);
         let (records, test_records) = records.split_at_mut(section.span(0..section.epochs.len(), lanes).end);
         let riders = if self.riding { &self.riders[..] } else { &[] };
-        riders.iter().for_each(|&test| self.rows[1 + test] = stop as usize + 1);
+        riders.iter().for_each(|&test| self.rows[self.layout.place(Group::Test(test))] = stop as usize + 1);
         let keeps_all = section.epochs.last() == Some(&(section.epochs.len() as u64));
         while self.stopping.epoch < stop {
             let (epoch, row, resting) = (self.stopping.epoch, self.rows[0], self.stopping.resting);
@@ -266,7 +265,7 @@ impl<'a, T: Real> Schedule<'a, T> {
                             );
                         }
                     }
-                    None if index + 1 < sections.len() => {
+                    None if index == self.layout.place(Group::Traces) => {
                         for (value, &(output, input)) in values.iter_mut().zip(&self.simulation.traces) {
                             *value = (self.kernel.weight(output, input) * T::of(self.simulation.weight_unit))
                                 .recordable();

@@ -7,7 +7,7 @@ use fearless_simd::{ExtractToken, Select, Simd, prelude::*};
 use super::Real;
 
 /// The widest lane count of any instruction set.
-pub(crate) const MAX_LANES: usize = 16;
+pub const MAX_LANES: usize = 16;
 
 /// One bit for each lane, lane 0 lowest.
 pub(crate) type LaneSet = u32;

@@ -10,5 +10,6 @@ pub(crate) use aligned::Aligned;
 pub use cpu::{Cpu, Isa};
 pub(crate) use cpu::{Token, dispatch, prefetch, prefetch_item, vectorized};
 pub(crate) use fearless_simd::Simd;
-pub(crate) use lanes::{LaneSet, Lanes, MAX_LANES, Words, lanes_of, set_bits};
+pub use lanes::MAX_LANES;
+pub(crate) use lanes::{LaneSet, Lanes, Words, lanes_of, set_bits};
 pub(crate) use real::Real;

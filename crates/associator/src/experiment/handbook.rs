@@ -1,7 +1,12 @@
 //! The handbook's names for our settings, so that messages can translate them.
 
+/// What to suggest for an unknown key: ours for one of the handbook's, or else `otherwise`.
+pub(super) fn hint(key: &str, otherwise: impl FnOnce() -> String) -> String {
+    our_key(key).map_or_else(otherwise, |ours| format!("did you mean {ours}?"))
+}
+
 /// What to write in place of one of the handbook's parameters or commands.
-pub(super) fn our_key(key: &str) -> Option<&'static str> {
+fn our_key(key: &str) -> Option<&'static str> {
     Some(match key.to_lowercase().as_str() {
         "nepochs" => "`epochs` under [[train]]",
         "lrule" => "`rule` under [[train]]",

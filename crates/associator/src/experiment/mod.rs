@@ -1,7 +1,6 @@
 //! The experiment file: reading it, changing it, and writing it back.
 
 mod handbook;
-pub(crate) mod limits;
 mod path;
 mod settings;
 mod sweep;
@@ -11,12 +10,12 @@ use std::hash::{BuildHasher, RandomState};
 
 use toml::{Table, Value};
 
-pub(crate) use path::position;
 use path::{SettingPath, assign};
+pub(crate) use path::{named_set, position};
 use settings::Section;
 pub(crate) use settings::{
-    AnalysisSettings, Duplicates, ModelSettings, NetworkSettings, PhaseSettings, RecordSettings, RunSettings,
-    SetKind, SetSettings, SingleNetSettings, TestSettings,
+    AnalysisSettings, ModelSettings, NetworkSettings, PhaseSettings, RecordSettings, RunSettings, SetKind,
+    SetSettings, SingleNetSettings, TestSettings,
 };
 pub(crate) use sweep::Sweep;
 pub(crate) use value::{Kept, Rate, Snapshots, word};
@@ -24,6 +23,7 @@ pub(crate) use value::{Kept, Rate, Snapshots, word};
 use crate::Result;
 use crate::error::{bad_input, refuse};
 use crate::formats::{Array, Files};
+use crate::limits;
 use crate::wording::{excerpt, grouped, suggestion};
 
 /// The settings of a run, each within its range. A [`Plan`](crate::Plan) checks that they fit together.
@@ -268,8 +268,7 @@ pub(crate) fn section_of<T: Section + Default>(settings: &[(&str, Value)], witho
             Some(result) => result.map_err(|error| error.at(key))?,
             None => {
                 let keys = section.keys().iter().copied().filter(|key| !without.contains(key));
-                let hint = handbook::our_key(key)
-                    .map_or_else(|| suggestion(key, keys), |ours| format!("did you mean {ours}?"));
+                let hint = handbook::hint(key, || suggestion(key, keys));
                 refuse!("unknown setting `{}`; {hint}", excerpt(key));
             }
         }

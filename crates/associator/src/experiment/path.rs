@@ -37,11 +37,10 @@ fn unknown_key(path: &str, key: &str, keys: &[&str]) -> Error {
     ];
     let homes: Vec<&str> =
         homes.into_iter().filter(|(_, keys)| keys.contains(&key)).map(|(home, _)| home).collect();
-    let hint = match handbook::our_key(key) {
-        Some(ours) => format!("did you mean {ours}?"),
-        None if !homes.is_empty() => format!("`{key}` belongs {}", homes.join(" or ")),
-        None => suggestion(key, keys.iter().copied()),
-    };
+    let hint = handbook::hint(key, || match homes[..] {
+        [] => suggestion(key, keys.iter().copied()),
+        _ => format!("`{key}` belongs {}", homes.join(" or ")),
+    });
     bad_input!("unknown key `{path}`; {hint}")
 }
 
@@ -121,11 +120,10 @@ impl SettingPath {
         let paths: Vec<String> = paths.chain(RunSettings::KEYS.iter().map(|&key| key.into())).collect();
         let last = dotted.rsplit('.').next().unwrap_or(dotted);
         let alike: Vec<&String> = paths.iter().filter(|path| path.rsplit('.').next() == Some(last)).collect();
-        let hint = match (handbook::our_key(last), &alike[..]) {
-            (Some(ours), _) => format!("did you mean {ours}?"),
-            (_, []) => suggestion(dotted, paths.iter().map(String::as_str)),
+        let hint = handbook::hint(last, || match alike[..] {
+            [] => suggestion(dotted, paths.iter().map(String::as_str)),
             _ => format!("did you mean {}?", list(alike.iter().map(|path| format!("`{path}`")))),
-        };
+        });
         bad_input!("`{}` is not a setting; {hint}", excerpt(dotted))
     }
 
@@ -185,5 +183,14 @@ impl SettingPath {
 impl std::fmt::Display for SettingPath {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(formatter, "{}.{}", self.prefix, self.key)
+    }
+}
+
+/// The place of the set that a `patterns` key names. With one set it may name none.
+pub(crate) fn named_set(model: &ModelSettings, name: Option<&str>) -> Result<usize> {
+    match name {
+        Some(name) => position(&model.sets, "pattern set", name),
+        None if model.sets.len() == 1 => Ok(0),
+        None => refuse!("say which set to use: {}", list(model.sets.iter().map(|(name, _)| name))),
     }
 }

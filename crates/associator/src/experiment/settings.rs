@@ -7,11 +7,12 @@ use associator_core::patterns::{Center, Coding};
 use associator_core::records::{Cadence, Detail};
 use toml::Value;
 
-use super::limits::{EPOCHS, EVENTS, REPLICAS};
 use super::value::{
     self, Kept, Rate, Seed, Snapshots, Written, chance, names, positive, size, switch, whole, word, words,
 };
 use crate::Result;
+use crate::formats::events::Duplicates;
+use crate::limits::{EPOCHS, EVENTS, REPLICAS};
 
 /// One table of the file.
 pub(crate) trait Section {
@@ -97,14 +98,6 @@ pub(crate) enum SetKind {
     Random,
     Orthogonal,
     Distortions,
-}
-
-/// What a cue counts for, if an event lists it more than once.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
-#[strum(serialize_all = "lowercase")]
-pub(crate) enum Duplicates {
-    Once,
-    Count,
 }
 
 section!(SetSettings {

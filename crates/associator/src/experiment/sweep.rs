@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use toml::{Table, Value};
 
-use super::limits;
 use super::path::SettingPath;
 use super::settings::{ModelSettings, RunSettings};
 use super::value::{finite, quoted, switch, whole};
 use crate::Result;
 use crate::error::{bad_input, refuse};
+use crate::limits;
 use crate::wording::{grouped, round_to_digits, significant, suggestion};
 
 const RANGE_KEYS: [&str; 4] = ["from", "to", "steps", "log"];

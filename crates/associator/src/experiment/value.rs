@@ -10,8 +10,9 @@ use associator_core::records::{Cadence, Detail};
 use strum::VariantArray;
 use toml::Value;
 
-use super::{handbook, limits};
+use super::handbook;
 use crate::error::{bad_input, refuse};
+use crate::limits;
 use crate::wording::{excerpt, grouped, list, suggestion};
 use crate::{Error, Result};
 
@@ -229,7 +230,7 @@ macro_rules! written {
 written! {
     f64, bool, String => |value| value.to_owned();
     u64, usize => |number| *number as i64;
-    Activation, Center, Coding, Detail, Measure, NoiseKind, Order, Precision, Property, Rule, super::Duplicates, super::SetKind => |word| word.to_string();
+    Activation, Center, Coding, Detail, Measure, NoiseKind, Order, Precision, Property, Rule, crate::formats::events::Duplicates, super::SetKind => |word| word.to_string();
     [String; 2] => |labels| labels.to_vec();
     Seed => |seed| i64::try_from(seed.0).map_or_else(|_| Value::from(seed.0.to_string()), Value::from);
     Rate => |rate| match *rate {

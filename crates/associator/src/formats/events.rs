@@ -9,7 +9,7 @@ use memchr::{memchr_iter, memchr2_iter};
 use twox_hash::XxHash3_64;
 
 use crate::error::{bad_input, refuse};
-use crate::experiment::{Duplicates, limits};
+use crate::limits;
 use crate::wording::{bytes, excerpt, grouped};
 use crate::{Result, machine};
 
@@ -17,6 +17,14 @@ const PIECE_BYTES: u64 = 1 << 18;
 const LONGEST_LINE: usize = 16 << 20;
 /// Text longer than this may be at most so many times its gzipped size. Corpora pack to about a fifth.
 const BOMB: (u64, u64) = (64 << 20, 200);
+
+/// What a cue counts for, if an event lists it more than once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Duplicates {
+    Once,
+    Count,
+}
 
 /// The labels of one layer, numbered in order of first appearance.
 #[derive(Clone, Default)]
@@ -283,16 +291,5 @@ fn unquoted(field: &[u8]) -> &[u8] {
 }
 
 fn repeats(field: &[u8]) -> Result<u32> {
-    let number = fast_float2::parse::<f64, _>(field)
-        .ok()
-        .filter(|number| number.fract() == 0.0 && (0.0..=limits::EVENTS as f64).contains(number));
-    // `2.000` could as well be two thousand.
-    let is_grouped = field.len() >= 5 && field[field.len() - 4..] == *b".000";
-    number.filter(|_| !is_grouped).map(|number| number as u32).ok_or_else(|| {
-        let shown = excerpt(&String::from_utf8_lossy(field));
-        bad_input!(
-            "a frequency is a whole number from 0 to {}, in plain digits, not `{shown}`",
-            grouped(limits::EVENTS)
-        )
-    })
+    super::rows::frequency(field, fast_float2::parse(field).ok(), limits::EVENTS).map_err(crate::Error::Input)
 }

@@ -8,10 +8,9 @@ use std::sync::Arc;
 
 use associator_core::patterns::Table;
 
-use super::events::{self, Reading, Vocabulary};
+use super::events::{self, Duplicates, Reading, Vocabulary};
 use super::{Array, SavedWeights, Sizes, array, file_size, has_extension, pat, read_text, rows, sheet};
 use crate::error::{bad_input, refuse};
-use crate::experiment::Duplicates;
 use crate::{Result, examples, machine};
 
 /// Where a set's pairs are, as the experiment gives it.

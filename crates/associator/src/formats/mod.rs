@@ -3,18 +3,17 @@
 pub(crate) mod array;
 mod cells;
 pub(crate) mod events;
-mod export;
 mod files;
 mod npy;
-mod pa;
+pub(crate) mod pa;
 pub(crate) mod pat;
 mod rows;
 mod sheet;
 mod weights;
 
 pub use array::Array;
+pub(crate) use cells::as_text;
 pub(crate) use files::{EventFile, Files, Given, PatternFile, Sources};
-pub use pa::Import;
 pub(crate) use pa::Net;
 pub(crate) use rows::Sizes;
 pub(crate) use weights::SavedWeights;
@@ -52,7 +51,7 @@ pub(crate) fn read_text<T>(path: &Path, limit: u64, parse: impl FnOnce(&str) -> 
     let contents = std::fs::read(path).map_err(|error| bad_input!("cannot be read: {error}"))?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&contents);
     if malformed {
-        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
+        let line = line_ends(&text[..text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0)]) + 1;
         refuse!("line {line} is not UTF-8 text; save the file as UTF-8");
     }
     // DOS ends a text file with Ctrl-Z.

@@ -37,7 +37,7 @@ impl Array {
                 count(bytes, "byte")
             );
         }
-        crate::plan::check_memory(20.0 * size as f64, "use a smaller array")?;
+        crate::machine::check_memory(20.0 * size as f64, "use a smaller array")?;
         let (order, dtype) = (reader.order(), reader.dtype());
         let kind =
             if let DType::Plain(kind) = &dtype { Some((kind.type_char(), kind.size_field())) } else { None };

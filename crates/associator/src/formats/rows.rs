@@ -2,6 +2,7 @@
 
 use associator_core::patterns::Table;
 
+use crate::wording::{excerpt, grouped};
 use crate::{Result, machine};
 
 /// Less text than this is not worth a thread.
@@ -77,4 +78,16 @@ pub(super) fn numbered(mut table: Table) -> Table {
         table.names = (0..table.pairs().count()).map(|pair| pair.to_string()).collect();
     }
     table
+}
+
+/// The frequency that `text` spells, which was read as `number`.
+pub(super) fn frequency(text: &[u8], number: Option<f64>, limit: u64) -> Result<u32, String> {
+    // `2.000` could as well be two thousand.
+    let is_grouped = text.ends_with(b".000") || text.ends_with(b",000");
+    let is_count =
+        |number: &f64| !is_grouped && number.fract() == 0.0 && (0.0..=limit as f64).contains(number);
+    number.filter(is_count).map(|number| number as u32).ok_or_else(|| {
+        let shown = excerpt(&String::from_utf8_lossy(text));
+        format!("a frequency is a whole number from 0 to {}, in plain digits, not `{shown}`", grouped(limit))
+    })
 }

@@ -7,8 +7,8 @@ use super::cells::{Cells, counts_up};
 use super::rows::{self, Sizes};
 use crate::Result;
 use crate::error::refuse;
-use crate::experiment::limits::TRIALS_IN_EPOCH;
-use crate::wording::{count, excerpt, grouped};
+use crate::limits::TRIALS_IN_EPOCH;
+use crate::wording::{count, excerpt};
 
 /// A first column with one of these headers holds names, even if they are numbers.
 const INDEX_HEADERS: [&str; 6] = ["#", "id", "index", "item", "pattern", "trial"];
@@ -183,16 +183,9 @@ fn take_other(column: Column, cell: &str, cells: Cells, table: &mut Table) -> Re
         Column::Name if cell.contains('\0') => return Err(format!("a pair cannot be called `{}`", shown())),
         Column::Name => table.names.push(cell.into()),
         Column::Frequency => {
-            let is_count =
-                |trials: &f64| trials.fract() == 0.0 && (0.0..=TRIALS_IN_EPOCH as f64).contains(trials);
-            let trials = cells.value(cell).filter(is_count).ok_or_else(|| {
-                format!(
-                    "a frequency is a whole number from 0 to {}, not `{}`",
-                    grouped(TRIALS_IN_EPOCH),
-                    shown()
-                )
-            })?;
-            table.frequencies.push(trials as u32);
+            // Where commas separate, no point sets off thousands.
+            let spelled = if cells.separator == b',' { cell.trim_end_matches(".000") } else { cell };
+            table.frequencies.push(rows::frequency(spelled.as_bytes(), cells.value(cell), TRIALS_IN_EPOCH)?);
         }
         Column::Unit => {
             return Err(format!(

@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::cells::{Cells, counts_up};
-use super::export::as_text;
+use super::cells::{Cells, as_text, counts_up};
 use super::{Array, Net, has_extension, pa, read_text};
 use crate::error::{bad_input, refuse};
 use crate::wording::{count, excerpt, grouped};

@@ -8,14 +8,13 @@ use std::sync::Arc;
 
 use associator_core::patterns::{Center, PatternSet, Source};
 
-use super::check_memory;
-use super::resolve::named_set;
 use super::wiring::Wirings;
 use crate::Result;
 use crate::error::refuse;
-use crate::experiment::{Duplicates, ModelSettings};
-use crate::formats::events::Vocabulary;
+use crate::experiment::{ModelSettings, named_set};
+use crate::formats::events::{Duplicates, Vocabulary};
 use crate::formats::{EventFile, Files};
+use crate::machine::check_memory;
 use crate::wording::{count, excerpt, list};
 
 /// How one set is read.

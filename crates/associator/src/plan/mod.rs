@@ -1,6 +1,7 @@
-//! Checks a whole experiment, and works out how to run it. Nothing is trained or written here.
+//! Checks a whole experiment, and works out how to run it. Nothing is written here.
 
 mod corpus;
+mod estimate;
 pub(crate) mod resolve;
 mod resources;
 mod schema;
@@ -10,6 +11,7 @@ mod sparse;
 mod stamp;
 mod tasks;
 mod theories;
+mod values;
 pub(crate) mod warnings;
 mod wiring;
 
@@ -23,17 +25,19 @@ use associator_core::model::Simulation;
 use associator_core::records::{Cadence, Layout, Placement, Shape};
 use associator_core::simd::{Cpu, Isa};
 
-pub(crate) use resources::check_memory;
+pub(crate) use resolve::{sets_of, simulation_of};
 use resources::{Budget, SHRINK_RECORDS};
 pub(crate) use schema::Schema;
-pub(crate) use sets::{check_precision, moved_label, sets_of, simulation_of};
 pub use shard::Shard;
 pub(crate) use stamp::Stamp;
 pub(crate) use tasks::Unit;
+pub(crate) use values::{check_precision, moved_label};
 
 use crate::error::{bad_input, refuse};
-use crate::experiment::{Kept, Snapshots, limits, word};
+use crate::experiment::{Kept, Snapshots, word};
 use crate::formats::Sources;
+use crate::limits;
+use crate::machine::check_memory;
 use crate::wording::{bytes, list, significant};
 use crate::{Experiment, Result, machine};
 
@@ -137,7 +141,7 @@ impl Plan {
         })?;
         let label = experiment.label.clone();
         let budgeted = |mut plan: Self| {
-            plan.budget = plan.budget(options.threads.map_or_else(machine::cores, usize::from).min(1024))?;
+            plan.budget = plan.budget(machine::threads(options.threads.map(usize::from)))?;
             Ok(plan)
         };
         Self::build(experiment, options, cpu).and_then(budgeted).map_err(|error| error.at(label))

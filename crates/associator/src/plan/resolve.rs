@@ -4,32 +4,26 @@ use std::sync::Arc;
 
 use associator_core::analysis::{Analysis, Property};
 use associator_core::measure::Measure;
-use associator_core::model::{Damage, Noise, Phase, Presentation, Simulation, Test};
+use associator_core::model::{Activation, Damage, Noise, Phase, Presentation, Simulation, Test};
 use associator_core::patterns::PatternSet;
 use associator_core::random::Key;
 use associator_core::records::{Cadence, Shape, TestShape};
 
-use super::sets::{Library, moved_label};
+use super::sets::Library;
+use super::values::moved_label;
 use crate::Result;
 use crate::error::refuse;
-use crate::experiment::{
-    Experiment, ModelSettings, NetworkSettings, PhaseSettings, Rate, TestSettings, position,
-};
-use crate::wording::{excerpt, list};
+use crate::experiment::named_set;
+use crate::experiment::{Experiment, ModelSettings, NetworkSettings, PhaseSettings, Rate, TestSettings};
+use crate::formats::Sources;
+use crate::machine::check_memory;
+use crate::wording::excerpt;
 
 /// The sets that a condition uses, in order of first use.
 struct UsedSets<'a> {
     model: &'a ModelSettings,
     all: Vec<Arc<PatternSet>>,
     used: Vec<usize>,
-}
-
-pub(super) fn named_set(model: &ModelSettings, name: Option<&str>) -> Result<usize> {
-    match name {
-        Some(name) => position(&model.sets, "pattern set", name),
-        None if model.sets.len() == 1 => Ok(0),
-        None => refuse!("say which set to use: {}", list(model.sets.iter().map(|(name, _)| name))),
-    }
 }
 
 impl UsedSets<'_> {
@@ -230,4 +224,26 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
         weights: None,
         summarise_weights: false,
     }
+}
+
+/// An experiment without a sweep, with no thought of what a run would record. Also gives the files that it read.
+pub(crate) fn simulation_of(experiment: &Experiment) -> Result<(Simulation, Sources)> {
+    let mut library = Library::new(experiment);
+    let simulation = simulation(experiment, &experiment.model, &mut library)?;
+    let values = |set: &Arc<PatternSet>| set.count() as f64 * (set.inputs() + set.outputs()) as f64;
+    check_memory(
+        16.0 * (simulation.network.size() as f64 + simulation.sets.iter().map(values).sum::<f64>()),
+        "use fewer `inputs`, `outputs` or patterns",
+    )?;
+    Ok((simulation, library.finish().sources))
+}
+
+/// The network's activation and every set, in the first condition.
+pub(crate) fn sets_of(experiment: &Experiment) -> Result<(Activation, Vec<Arc<PatternSet>>)> {
+    let (mut library, mut model) = (Library::new(experiment), experiment.model.clone());
+    experiment.sweep.apply(0, &mut model)?;
+    Ok((
+        model.network.activation,
+        (0..model.sets.len()).map(|index| library.set(&model, index)).collect::<Result<_>>()?,
+    ))
 }

@@ -15,7 +15,7 @@ pub(crate) struct GroupSchema {
     pub group: Group,
     pub path: String,
     epochs: Vec<u64>,
-    /// Whichever of `epoch`, `pattern`, `output` and `input` its arrays use.
+    /// The axes that its arrays use, such as `epoch` and `pattern`.
     pub axes: Vec<Axis>,
 }
 

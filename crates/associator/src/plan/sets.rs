@@ -4,15 +4,17 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use associator_core::model::{Activation, Precision, Simulation};
+use associator_core::model::Precision;
 use associator_core::patterns::{Code, Coding, PatternSet, Source, Table};
 
-use super::check_memory;
 use super::corpus::Corpora;
+use super::values::check_precision;
 use super::wiring::Wirings;
 use crate::error::{bad_input, refuse};
-use crate::experiment::{ModelSettings, SetKind, SetSettings, limits, position};
+use crate::experiment::{ModelSettings, SetKind, SetSettings, position};
 use crate::formats::{Files, Given, PatternFile, Sizes, Sources};
+use crate::limits;
+use crate::machine::check_memory;
 use crate::wording::{bytes, excerpt, grouped, suggestion};
 use crate::{Experiment, Result, machine};
 
@@ -117,10 +119,7 @@ impl<'a> Library<'a> {
             }
             _ => None,
         };
-        let binary_targets = matches!(
-            model.network.activation,
-            Activation::Threshold | Activation::Sigmoid | Activation::Stochastic
-        );
+        let binary_targets = model.network.activation.range().0 == 0.0;
         if self.spelled.get(&index).is_none_or(|(latest, _)| latest != settings) {
             self.spelled.insert(index, (settings.clone(), format!("{settings:?}")));
         }
@@ -190,46 +189,6 @@ impl<'a> Library<'a> {
         self.tables.insert(key, table.clone());
         Ok(table)
     }
-}
-
-/// An experiment without a sweep, with no thought of what a run would record. Also gives the files that it read.
-pub(crate) fn simulation_of(experiment: &Experiment) -> Result<(Simulation, Sources)> {
-    let mut library = Library::new(experiment);
-    let simulation = super::resolve::simulation(experiment, &experiment.model, &mut library)?;
-    let values = |set: &Arc<PatternSet>| set.count() as f64 * (set.inputs() + set.outputs()) as f64;
-    check_memory(
-        16.0 * (simulation.network.size() as f64 + simulation.sets.iter().map(values).sum::<f64>()),
-        "use fewer `inputs`, `outputs` or patterns",
-    )?;
-    Ok((simulation, library.finish().sources))
-}
-
-/// The network's activation and every set, in the first condition.
-pub(crate) fn sets_of(experiment: &Experiment) -> Result<(Activation, Vec<Arc<PatternSet>>)> {
-    let (mut library, mut model) = (Library::new(experiment), experiment.model.clone());
-    experiment.sweep.apply(0, &mut model)?;
-    Ok((
-        model.network.activation,
-        (0..model.sets.len()).map(|index| library.set(&model, index)).collect::<Result<_>>()?,
-    ))
-}
-
-/// A label that both sides have, but on different units. Each has the inputs' labels and the outputs'.
-pub(crate) fn moved_label<'a>(own: [&'a [String]; 2], others: [&[String]; 2]) -> Option<&'a String> {
-    own.into_iter().zip(others).filter(|(own, others)| own != others).find_map(|(own, others)| {
-        let known: HashSet<&String> = others.iter().collect();
-        own.iter()
-            .zip(others)
-            .find(|(label, other)| label != other && known.contains(label))
-            .map(|(label, _)| label)
-    })
-}
-
-pub(crate) fn check_precision(value: f64, precision: Precision) -> Result<()> {
-    if precision == Precision::F32 && value.abs() > f32::MAX.into() {
-        refuse!("the value {value:e} is too large for f32; set `precision = \"f64\"`");
-    }
-    Ok(())
 }
 
 fn at_most_trials(trials: f64, shrink: &str) -> Result<usize> {

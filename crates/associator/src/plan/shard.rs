@@ -13,7 +13,7 @@ use crate::wording::{excerpt, grouped};
 use crate::{Error, Result};
 
 /// The most lanes of any CPU, so that shards divide alike everywhere and split no batch.
-const BATCH: u64 = 16;
+const BATCH: u64 = associator_core::simd::MAX_LANES as u64;
 
 /// One of several shares of a run, each about the same work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

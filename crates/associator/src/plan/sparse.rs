@@ -5,7 +5,8 @@ use associator_core::records::{Layout, Quantity, Variable};
 
 use super::schema::unit_labels;
 use crate::error::{bad_input, refuse};
-use crate::experiment::{ModelSettings, Rate, limits};
+use crate::experiment::{ModelSettings, Rate};
+use crate::limits;
 use crate::wording::{excerpt, suggestion};
 use crate::{Experiment, Result};
 

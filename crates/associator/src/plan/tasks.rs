@@ -1,7 +1,7 @@
 //! Divides the replicas of every condition into tasks of about equal work.
 //!
-//! Work is counted in rough nanoseconds of one core. The division depends on the experiment alone, so
-//! the thread count cannot change even a summary's last bit.
+//! Work is counted in rough nanoseconds of one core. The division does not depend on the thread count,
+//! so that cannot change even a summary's last bit.
 
 use std::ops::Range;
 

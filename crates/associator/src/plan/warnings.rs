@@ -78,13 +78,7 @@ impl Plan {
             let Phase { ecrit, epochs, .. } = simulation.phases[index];
             let capped =
                 outcomes[condition][index].count(|outcome| !outcome.reached_ecrit && !outcome.diverged);
-            (ecrit > 0.0 && capped > 0).then(|| {
-                format!(
-                    "{} used up {} without meeting ecrit = {ecrit}",
-                    of_all(capped),
-                    count(epochs, "epoch")
-                )
-            })
+            (ecrit > 0.0 && capped > 0).then(|| unmet_criterion(&of_all(capped), epochs, ecrit))
         }));
         warnings
     }
@@ -162,4 +156,8 @@ pub(crate) fn unstable_rate(simulation: &Simulation, phase: &Phase, cpu: Cpu) ->
             safe_rate(simulation, phase)
         )
     })
+}
+
+pub(crate) fn unmet_criterion(who: &str, epochs: u64, ecrit: f64) -> String {
+    format!("{who} used up {} without meeting ecrit = {ecrit}", count(epochs, "epoch"))
 }

@@ -8,11 +8,11 @@ use associator_core::model::{Network, Precision};
 use associator_core::patterns::PatternSet;
 use associator_core::wiring::{Link, Wiring};
 
-use super::check_memory;
-use super::sets::{check_precision, moved_label};
+use super::values::{check_precision, moved_label};
 use crate::error::refuse;
 use crate::experiment::NetworkSettings;
 use crate::formats::{Net, SavedWeights, Sources, read_text};
+use crate::machine::check_memory;
 use crate::wording::excerpt;
 use crate::{Experiment, Result, ResultFile, machine, store};
 
@@ -204,7 +204,11 @@ fn starting_from(
         );
     }
     if links.is_empty() {
-        return Ok(Wiring::partial(network, saved.values.clone(), [saved.outputs, saved.inputs]));
+        return Ok(Wiring::partial(
+            (network.inputs, network.bias),
+            saved.values.clone(),
+            [saved.outputs, saved.inputs],
+        ));
     }
     let starts: Vec<f64> = rows().flat_map(|row| &row[..network.fan_in()]).copied().collect();
     if let Some(place) = starts

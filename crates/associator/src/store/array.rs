@@ -19,7 +19,7 @@ thread_local! {
 }
 
 /// Chunks span the last axes whole and a part of one axis, so each is a stretch of the row-major order.
-pub(super) struct ArrayWriter {
+pub(crate) struct ArrayWriter {
     pub dataset: Rc<H5Dataset>,
     compressor: Option<Rc<Compressor>>,
     /// A single value has no axes, and so no chunks.

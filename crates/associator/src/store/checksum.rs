@@ -38,7 +38,7 @@ fn fletcher32(bytes: &[u8]) -> [u8; 4] {
 }
 
 /// Makes `buffer` the chunk as the Fletcher-32 filter stores it.
-pub(super) fn with_checksum(chunk: &[u8], buffer: &mut Vec<u8>) {
+pub(crate) fn with_checksum(chunk: &[u8], buffer: &mut Vec<u8>) {
     buffer.clear();
     buffer.extend(chunk);
     buffer.extend(fletcher32(chunk));

@@ -9,12 +9,12 @@ use rust_hdf5::format::FormatResult;
 use rust_hdf5::format::messages::filter::{FILTER_FLETCHER32, Filter, FilterPipeline, apply_filters};
 use rust_hdf5::{H5Dataset, Hdf5Error, Result};
 
-use crate::ensemble::Pool;
+use crate::threads::Pool;
 
 const DEFLATE_LEVEL: u32 = 2;
 
 /// A checksum, after a byte shuffle and deflate if it `compresses`: filters that every HDF5 reader has.
-pub(super) fn filters(compresses: bool, value_bytes: usize) -> FilterPipeline {
+pub(crate) fn filters(compresses: bool, value_bytes: usize) -> FilterPipeline {
     let mut pipeline = FilterPipeline::none();
     if compresses {
         pipeline = FilterPipeline::shuffle_deflate(DEFLATE_LEVEL);
@@ -30,7 +30,7 @@ struct Pending {
     compressed: Receiver<FormatResult<Vec<u8>>>,
 }
 
-pub(super) struct Compressor {
+pub(crate) struct Compressor {
     pool: Pool,
     most_pending: usize,
     pending: RefCell<VecDeque<Pending>>,

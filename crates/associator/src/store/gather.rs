@@ -6,7 +6,7 @@ use rust_hdf5::{H5Dataset, H5Type, Result};
 const LARGEST_BOX: f64 = (1 << 20) as f64;
 
 /// The values at every combination of the `chosen` indices, in row-major order.
-pub(super) fn gather<T: H5Type + Copy>(dataset: &H5Dataset, chosen: &[&[u64]]) -> Result<Vec<T>> {
+pub(crate) fn gather<T: H5Type + Copy>(dataset: &H5Dataset, chosen: &[&[u64]]) -> Result<Vec<T>> {
     if chosen.is_empty() {
         return dataset.read_raw();
     }

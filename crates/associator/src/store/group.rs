@@ -12,23 +12,23 @@ use super::compress::Compressor;
 use super::tree::{Attribute, Element, Node, Variable};
 use crate::{Axis, Labels};
 
-pub(super) type SharedTree = Rc<RefCell<Vec<Node>>>;
+pub(crate) type SharedTree = Rc<RefCell<Vec<Node>>>;
 
-pub(super) enum Group {
+pub(crate) enum Group {
     File(H5Group),
     /// The tree, and this group's place in it.
     Memory(SharedTree, usize),
 }
 
 /// An axis of a group.
-pub(super) struct Scale {
+pub(crate) struct Scale {
     pub name: String,
     pub length: u64,
     dataset: Option<H5Dataset>,
 }
 
 /// An array that takes its values in row-major order.
-pub(super) enum Sink {
+pub(crate) enum Sink {
     File(ArrayWriter),
     /// The tree, the group's place in it, and the variable's in the group.
     Memory(SharedTree, usize, usize),

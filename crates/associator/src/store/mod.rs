@@ -1,34 +1,40 @@
-//! Result files: the one module that knows HDF5. `docs/results.md` describes the format.
+//! HDF5 files: reading results, and the groups and arrays that `output` writes. `docs/results.md` has the format.
 
 mod array;
 mod checksum;
-mod compress;
-mod destination;
+pub(crate) mod compress;
 mod file;
 mod gather;
-mod group;
-mod journal;
+pub(crate) mod group;
 mod outline;
-mod part;
+mod pyndl;
 mod reader;
-mod sources;
-mod tree;
+pub(crate) mod sources;
+pub(crate) mod tree;
 mod weights;
-mod writer;
 
-pub use destination::Destination;
-pub(crate) use destination::folder_of;
-pub(crate) use file::Provenance;
-pub(crate) use journal::{Journal, Kept};
-pub(crate) use part::{Entry, Part, PartWriter};
+use std::path::Path;
+
+pub(crate) use file::{OpenFile, text_checksum};
+pub(crate) use group::Group;
 pub use reader::{ResultFile, StoredVariable};
 pub use tree::{Attribute, Node, Values, Variable};
-pub(crate) use weights::starting_weights;
-pub(crate) use writer::{ResultWriter, with_entries};
+
+use crate::Result;
+use crate::formats::SavedWeights;
 
 /// Raised when a result changes in a way that older readers would misread.
-const FORMAT_VERSION: u64 = 1;
+pub(crate) const FORMAT_VERSION: u64 = 1;
+
+/// The dataset that marks a file as a part.
+pub(crate) const PART_STREAM: &str = "part";
 
 /// The attribute that names a variable's axes, with `/` between them. It serves readers that cannot
 /// follow dimension scales, as `rust-hdf5` cannot.
 const AXES: &str = "axes";
+
+/// The weights that a run of `replicas` starts from. Messages leave the path to the caller.
+pub(crate) fn starting_weights(path: &Path, replicas: u64) -> Result<SavedWeights> {
+    pyndl::open(path)
+        .map_or_else(|| ResultFile::open(path)?.final_weights(replicas), |file| pyndl::read(&file))
+}

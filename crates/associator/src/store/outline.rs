@@ -5,7 +5,7 @@ use rust_hdf5::format::messages::datatype::DatatypeMessage;
 
 use super::tree::{Attribute, Node, Values, Variable};
 use super::{AXES, ResultFile};
-use crate::Result;
+use crate::{Axis, Result};
 
 impl ResultFile {
     /// Every group. The variables' values are empty, and show only their type.
@@ -64,7 +64,31 @@ impl ResultFile {
     pub fn gather(&self, path: &str, chosen: &[Vec<u64>]) -> Result<Values> {
         let (kind, dataset) = (self.kind(path)?, self.checked(self.file.dataset(path))?);
         let values: f64 = chosen.iter().map(|indices| indices.len() as f64).product();
-        self.fits_in_memory(values * dataset.element_size() as f64 / 16.0)?;
+        self.fits_in_memory(values * dataset.element_size() as f64)?;
         self.checked(kind.gather_like(&dataset, &chosen.iter().map(Vec::as_slice).collect::<Vec<_>>()))
+    }
+}
+
+impl ResultFile {
+    /// The paths of what was recorded for each replica, without `_mean`, `_sd` and `_theory`, group by group.
+    pub fn recorded(&self) -> Result<Vec<String>> {
+        let is_weights = |path: &str| matches!(path, "network/weights" | "network/bias");
+        let named =
+            |path: &String| path.strip_suffix("_mean").or(is_weights(path).then_some(path)).map(String::from);
+        let is_result = |path: &&String| path.contains('/') && !path.starts_with("patterns/");
+        let mut paths: Vec<String> = self.paths()?.iter().filter(is_result).filter_map(named).collect();
+        paths.dedup();
+        Ok(paths)
+    }
+
+    /// The sweep's axes, and for each of its conditions whether any replica diverged.
+    pub fn conditions(&self) -> Result<(Vec<Axis>, Vec<bool>)> {
+        let divergence = self.variable("outcome/diverged_mean")?;
+        let (phases, sweep) = divergence.axes.split_last().ok_or_else(|| self.damaged("it has no phases"))?;
+        let has_diverged = |shares: &[f64]| shares.iter().any(|&share| share > 0.0);
+        Ok((
+            sweep.into(),
+            divergence.read()?.chunks(phases.length().max(1) as usize).map(has_diverged).collect(),
+        ))
     }
 }

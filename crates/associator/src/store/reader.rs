@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use rust_hdf5::format::messages::datatype::DatatypeMessage;
 use rust_hdf5::{H5Dataset, H5File};
 
-use super::file::checksum;
+use super::file::text_checksum;
 use super::gather::gather;
-use super::{AXES, FORMAT_VERSION, part};
+use super::{AXES, FORMAT_VERSION, PART_STREAM};
 use crate::error::{bad_input, refuse};
 use crate::formats::has_extension;
 use crate::wording::{bytes, suggestion};
@@ -17,7 +17,7 @@ use crate::{Error, Result, machine};
 
 /// An open result file.
 pub struct ResultFile {
-    pub(super) file: H5File,
+    pub(crate) file: H5File,
     path: PathBuf,
 }
 
@@ -52,12 +52,12 @@ impl ResultFile {
         Ok(result)
     }
 
-    pub(super) fn is_part(&self) -> bool {
-        self.file.dataset(part::STREAM).is_ok() && self.file.attr("end").is_ok()
+    pub(crate) fn is_part(&self) -> bool {
+        self.file.dataset(PART_STREAM).is_ok() && self.file.attr("end").is_ok()
     }
 
     /// Opens a result or a part.
-    pub(super) fn open_any(path: &Path) -> Result<Self> {
+    pub(crate) fn open_any(path: &Path) -> Result<Self> {
         let shown = path.display();
         if !has_signature(path).map_err(|error| bad_input!("{shown}: cannot be read: {error}"))? {
             refuse!("{shown} is not an HDF5 file, so not an associator result");
@@ -73,7 +73,7 @@ impl ResultFile {
                 )
             }
             Ok([1]) if result.file.attr("experiment").is_ok() => {
-                if checksum(&result.attribute("experiment")?) != result.number("experiment_checksum")? {
+                if text_checksum(&result.attribute("experiment")?) != result.number("experiment_checksum")? {
                     return Err(result.damaged("its experiment does not match its checksum"));
                 }
                 Ok(result)
@@ -94,16 +94,16 @@ impl ResultFile {
         self.number("replicas")
     }
 
-    pub(super) fn number(&self, name: &str) -> Result<u64> {
+    pub(crate) fn number(&self, name: &str) -> Result<u64> {
         self.checked(self.file.attr(name).and_then(|number| number.read_numeric::<i64>()))
             .map(|number| number as u64)
     }
 
-    pub(super) fn damaged(&self, cause: impl std::fmt::Display) -> Error {
+    pub(crate) fn damaged(&self, cause: impl std::fmt::Display) -> Error {
         damaged(&self.path, cause)
     }
 
-    pub(super) fn checked<T>(&self, result: rust_hdf5::Result<T>) -> Result<T> {
+    pub(crate) fn checked<T>(&self, result: rust_hdf5::Result<T>) -> Result<T> {
         result.map_err(|error| damaged(&self.path, error))
     }
 
@@ -178,7 +178,7 @@ impl ResultFile {
         if name == "replica" && indices.is_none() {
             return Ok(Axis::numbered(name, 0, length));
         }
-        self.fits_in_memory(indices.map_or(length as f64, |indices| indices.len() as f64))?;
+        self.fits_in_memory(16.0 * indices.map_or(length as f64, |indices| indices.len() as f64))?;
         let labels = match (self.checked(dataset.datatype())?, indices) {
             (DatatypeMessage::FixedPoint { .. }, None) => dataset.read_raw().map(Labels::Integers),
             (DatatypeMessage::FixedPoint { .. }, Some(indices)) => {
@@ -199,13 +199,9 @@ impl ResultFile {
         Ok(Axis { name: name.into(), labels: self.checked(labels)? })
     }
 
-    pub(super) fn fits_in_memory(&self, values: f64) -> Result<()> {
-        if 16.0 * values > machine::memory() as f64 {
-            refuse!(
-                "{}: reading this much at once needs {} of memory",
-                self.path.display(),
-                bytes(16.0 * values)
-            );
+    pub(crate) fn fits_in_memory(&self, needed: f64) -> Result<()> {
+        if needed > machine::memory() as f64 {
+            refuse!("{}: reading this much at once needs {} of memory", self.path.display(), bytes(needed));
         }
         Ok(())
     }
@@ -227,7 +223,7 @@ impl StoredVariable<'_> {
     }
 
     /// The starts and counts of boxes of at most `most` values that cover it, in row-major order.
-    pub fn blocks(&self, most: u64) -> impl Iterator<Item = (Vec<u64>, Vec<u64>)> {
+    pub(crate) fn blocks(&self, most: u64) -> impl Iterator<Item = (Vec<u64>, Vec<u64>)> {
         let (shape, mut counts, mut room) = (self.shape(), self.shape(), most);
         for count in counts.iter_mut().rev() {
             (*count, room) = (room.clamp(1, (*count).max(1)), room / (*count).max(1));
@@ -251,7 +247,7 @@ impl StoredVariable<'_> {
     }
 
     /// Whether its values are stored in single precision.
-    pub fn is_single_precision(&self) -> bool {
+    pub(crate) fn is_single_precision(&self) -> bool {
         self.dataset.element_size() == 4
     }
 
@@ -267,7 +263,7 @@ impl StoredVariable<'_> {
 
     /// The values of a box, in row-major order.
     pub fn read_slice(&self, starts: &[u64], counts: &[u64]) -> Result<Vec<f64>> {
-        self.result.fits_in_memory(counts.iter().map(|&count| count as f64).product())?;
+        self.result.fits_in_memory(16.0 * counts.iter().map(|&count| count as f64).product::<f64>())?;
         if self.axes.is_empty() {
             return self.result.checked(self.dataset.read_numeric_as());
         }

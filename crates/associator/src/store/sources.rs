@@ -15,7 +15,7 @@ use crate::{Axis, Labels};
 const ROW_BYTES: usize = 4096;
 
 /// Event files on disk are copied only if it `stands_alone`. Otherwise it has their paths and checksums.
-pub(super) fn write(
+pub(crate) fn write(
     root: &Group,
     Sources { patterns, events, nets, weights }: &Sources,
     stands_alone: bool,
@@ -103,7 +103,7 @@ fn write_patterns(group: &Group, PatternFile { name, table }: &PatternFile) -> H
     Ok(())
 }
 
-pub(super) fn text_labels(axis: &Axis) -> Vec<String> {
+pub(crate) fn text_labels(axis: &Axis) -> Vec<String> {
     if let Labels::Text(labels) = &axis.labels { labels.clone() } else { Vec::new() }
 }
 

@@ -39,7 +39,7 @@ pub struct Variable {
 }
 
 /// A type of number that results hold.
-pub(super) trait Element: rust_hdf5::H5Type + bytemuck::Pod {
+pub(crate) trait Element: rust_hdf5::H5Type + bytemuck::Pod {
     fn with_room(values: usize) -> Values;
 }
 
@@ -52,7 +52,7 @@ macro_rules! values {
         }
 
         impl Values {
-            pub(super) fn append(&mut self, bytes: &[u8]) {
+            pub(crate) fn append(&mut self, bytes: &[u8]) {
                 match self {
                     $(Self::$variant(values) => {
                         values.extend(bytes.as_chunks().0.iter().map(|&value| <$kind>::from_ne_bytes(value)))
@@ -61,7 +61,7 @@ macro_rules! values {
             }
 
                         /// The values of `dataset`, which are of this type, at every combination of the `chosen` indices.
-            pub(super) fn gather_like(&self, dataset: &H5Dataset, chosen: &[&[u64]]) -> rust_hdf5::Result<Self> {
+            pub(crate) fn gather_like(&self, dataset: &H5Dataset, chosen: &[&[u64]]) -> rust_hdf5::Result<Self> {
                 match self {
                     $(Self::$variant(_) => gather(dataset, chosen).map(Self::$variant),)*
                 }

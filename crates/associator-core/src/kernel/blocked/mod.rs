@@ -16,6 +16,7 @@ mod measures;
 mod narrow;
 mod perceptron;
 mod products;
+mod sizes;
 pub(super) mod sparse;
 mod storage;
 mod tile;
@@ -24,8 +25,11 @@ use gram::Gram;
 use inputs::Inputs;
 use job::{Job, Source};
 use measures::Measures;
+use sizes::{LONG_BLOCK, block_trials, longest_pass};
+pub(super) use sizes::{MOST_NARROW_OUTPUTS, buffer_bytes, can_share};
 use tile::{Desk, Tile, at_width};
 
+use super::laps::arrange;
 use super::tally::Scoring;
 use super::{Batch, HeldWeights, Kernel, Training, Which, choice};
 use crate::crew::{Crew, share};
@@ -36,66 +40,6 @@ use crate::random::{Key, LaneStreams, Purpose, Stream};
 use crate::records::TestRow;
 use crate::simd::{LaneSet, Lanes, Real, Simd};
 use crate::wiring::Link;
-
-/// The trials in a block that needs no overlaps: of a test, or of the perceptrons.
-const LONG_BLOCK: usize = 384;
-/// No wider net has its inputs in lanes.
-pub(super) const MOST_NARROW_OUTPUTS: usize = 32;
-/// Below this many weights, a block is over before another thread could join in.
-const LEAST_SHARED: usize = 1 << 17;
-
-/// The most trials learned as one block.
-///
-/// Longer blocks move the weights less often, but the work within a block grows with its square.
-fn block_trials(simulation: &Simulation, pattern_space: bool) -> usize {
-    let (inputs, outputs) = (simulation.network.fan_in() as f64, simulation.network.outputs as f64);
-    match pattern_space {
-        true if choice::is_perceptron(simulation) => 2 * LONG_BLOCK,
-        true => {
-            if choice::training_set(simulation).count() < 512 {
-                12
-            } else {
-                48
-            }
-        }
-        // Under a mask, what one trial adds to the next one's net input differs from unit to unit.
-        false if simulation.mask().is_some() => 1,
-        false if choice::is_narrow(simulation) => {
-            ((4096.0 / inputs) as usize).clamp(16, 64).next_multiple_of(narrow::TRIALS)
-        }
-        false => ((1.5 * inputs.sqrt()).min(outputs / 6.0) as usize / 4 * 4).clamp(8, 72),
-    }
-}
-
-/// Whether one replica is large enough to spread over threads.
-pub(super) fn can_share(simulation: &Simulation) -> bool {
-    let least = if simulation.mask().is_some() { 16 * LEAST_SHARED } else { LEAST_SHARED };
-    simulation.network.size() >= least && simulation.network.outputs > 64
-}
-
-/// The most trials in an epoch or a test.
-fn longest_pass(simulation: &Simulation) -> usize {
-    simulation.sets.iter().map(|set| set.trials().max(set.count())).max().unwrap_or(1)
-}
-
-/// About the bytes of all but the weights.
-pub(super) fn buffer_bytes(simulation: &Simulation, pattern_space: bool) -> f64 {
-    let (network, bytes) = (&simulation.network, simulation.precision.bytes() as f64);
-    let (inputs, outputs) = (network.fan_in() as f64, network.outputs as f64);
-    let block = LONG_BLOCK.min(longest_pass(simulation)).next_multiple_of(4) as f64
-        * (inputs + 2.0 * outputs)
-        * bytes
-        + 32.0 * (inputs + 2.0 * outputs)
-        + 1e6;
-    if !pattern_space {
-        return block;
-    }
-    let pairs = choice::training_set(simulation).count() as f64;
-    let copied_inputs = if choice::gram_coding(simulation).is_some() { inputs / 8.0 } else { inputs * bytes };
-    block
-        + choice::gram_bytes(simulation)
-        + pairs * ((outputs + 16.0) * (bytes + 4.0) + copied_inputs + 2.0 * LONG_BLOCK as f64 * bytes)
-}
 
 struct PatternSpace<T> {
     gram: Gram<T>,
@@ -397,7 +341,7 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         self.is_fresh = false;
         self.has_weights = false;
         for _ in 0..training.epochs {
-            self.order.arrange(phase.order, set, &mut self.pairs);
+            arrange(&mut self.order, phase.order, set, &mut self.pairs);
             self.train_epoch(&scoring, measured, training.stopping.learning != 0, batch, pulse)?;
             let tss = self.measures.finish(&scoring.counts, &mut self.tiles, rows.next().unwrap_or_default());
             if training.stopping.end_epoch(

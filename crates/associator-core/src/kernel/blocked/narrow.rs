@@ -31,6 +31,8 @@ impl<S: Simd, T: Real> Tile<S, T> {
         }
         let lanes = Lanes::<S, T>::LEN;
         for (unit, row) in self.narrow.chunks_exact_mut(stride).enumerate() {
+            // A replica that diverged leaves NaN in the padding too.
+            row[self.weights.len() / self.width..].fill(T::zero());
             for (value, column) in row.iter_mut().zip(self.weights.chunks_exact_mut(self.width)) {
                 let weight = column[unit / lanes].lane_mut(unit % lanes);
                 if back { *weight = *value } else { *value = *weight }

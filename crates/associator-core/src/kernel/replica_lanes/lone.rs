@@ -7,6 +7,7 @@
 use super::feed::{Trials, chunk_trials};
 use super::weights::{Answers, Stretch, Weights};
 use crate::kernel::Batch;
+use crate::kernel::laps::arrange;
 use crate::kernel::units::Response;
 use crate::model::{Activation, Network, Order, Presentation, Rule, Simulation};
 use crate::patterns::PatternSet;
@@ -63,7 +64,7 @@ impl<'a, S: Simd> Progress<'a, S> {
         if self.used == self.pairs.len() {
             self.used = 0;
             if let Some((order @ (Order::Permuted | Order::Sampled), stream)) = &mut self.order {
-                stream.arrange(*order, self.set, &mut self.pairs);
+                arrange(stream, *order, self.set, &mut self.pairs);
             }
         }
         self.used += count;

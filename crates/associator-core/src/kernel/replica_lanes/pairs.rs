@@ -83,7 +83,7 @@ impl<S: Simd, T: Real> Pairs<S, T> {
                     let mut bits = self.word(set, Words::<S>::splat(simd, slot), word);
                     for unit in self.by_unit[32 * word..].iter_mut().take(32) {
                         *unit |= (bits & 1) << slot;
-                        bits = bits >> 1;
+                        bits >>= 1;
                     }
                 }
             }

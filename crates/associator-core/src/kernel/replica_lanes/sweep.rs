@@ -170,8 +170,8 @@ impl<S: Simd, T: Real, const WIDTH: usize, const TRIALS: usize> Sweep<'_, S, T, 
             for trial in 0..PENDING {
                 let mut steps = steps[trial];
                 if let Some(learns) = self.learns {
-                    for unit in 0..WIDTH {
-                        steps.set(unit, steps.get(unit) * Lanes::splat(steps.simd(), learns[input][unit]));
+                    for (unit, &learns) in learns[input].iter().enumerate() {
+                        steps.set(unit, steps.get(unit) * Lanes::splat(steps.simd(), learns));
                     }
                 }
                 weights = steps.mul_add(earlier[trial].repeated(), weights);
@@ -190,8 +190,8 @@ impl<S: Simd, T: Real, const WIDTH: usize, const TRIALS: usize> Sweep<'_, S, T, 
             }
         }
         if self.is_split {
-            for trial in 0..TRIALS {
-                nets[trial] += others.0[trial];
+            for (nets, others) in nets.iter_mut().zip(others.0) {
+                *nets += others;
             }
             overlap += others.1;
         }

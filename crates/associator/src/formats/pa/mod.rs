@@ -1,32 +1,30 @@
 //! The files of the 1987 `pa` program. Its pattern files are read by `pat`.
 
 mod net;
-mod script;
 pub(super) mod weights;
 
 pub(crate) use net::Net;
-pub use script::Import;
 
 use crate::error::bad_input;
 use crate::{Error, Result};
 
 /// A blank-separated word, and its line.
 #[derive(Clone, Copy)]
-struct Word<'a> {
-    text: &'a str,
-    line: usize,
+pub(crate) struct Word<'a> {
+    pub text: &'a str,
+    pub line: usize,
 }
 
 impl Word<'_> {
-    fn fault(self, message: impl std::fmt::Display) -> Error {
+    pub fn fault(self, message: impl std::fmt::Display) -> Error {
         bad_input!("line {}: {message}", self.line)
     }
 
-    fn shown(self) -> String {
+    pub fn shown(self) -> String {
         crate::wording::excerpt(self.text)
     }
 
-    fn number(self) -> Result<f64> {
+    pub fn number(self) -> Result<f64> {
         let number = super::rows::value(self.text)
             .filter(|_| self.text.contains(|digit: char| digit.is_ascii_digit()));
         number.ok_or_else(|| self.fault(format_args!("`{}` is not a finite number", self.shown())))
@@ -34,22 +32,22 @@ impl Word<'_> {
 }
 
 /// All of these files are streams of words.
-struct Words<'a> {
+pub(crate) struct Words<'a> {
     rest: &'a str,
     line: usize,
 }
 
 impl<'a> Words<'a> {
-    fn new(text: &'a str) -> Self {
+    pub fn new(text: &'a str) -> Self {
         Self { rest: text, line: 1 }
     }
 
-    fn peek(&self) -> Option<Word<'a>> {
+    pub fn peek(&self) -> Option<Word<'a>> {
         Self { ..*self }.next()
     }
 
     /// The next word, which must be there.
-    fn wanted(&mut self, what: &str) -> Result<Word<'a>> {
+    pub fn wanted(&mut self, what: &str) -> Result<Word<'a>> {
         self.next().ok_or_else(|| bad_input!("line {}: the file ends where {what} should be", self.line))
     }
 }

@@ -8,8 +8,8 @@ use associator_core::wiring::Link;
 use super::{Word, Words};
 use crate::Result;
 use crate::error::refuse;
-use crate::experiment::limits::UNITS;
-use crate::plan::check_memory;
+use crate::limits::UNITS;
+use crate::machine::check_memory;
 use crate::wording::{count, grouped};
 
 /// A network file. Units are numbered from 0, the inputs first.

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use super::{Word, Words};
+use crate::destination::folder_of;
 use crate::error::{bad_input, refuse};
-use crate::experiment::limits::EXPERIMENT_FILE_BYTES;
+use crate::formats::pa::{Word, Words};
 use crate::formats::{Files, read_text};
-use crate::store::folder_of;
+use crate::limits::EXPERIMENT_FILE_BYTES;
 use crate::wording::list;
 use crate::{Destination, Experiment, Options, Plan, Result};
 

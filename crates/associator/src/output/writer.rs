@@ -8,14 +8,15 @@ use associator_core::records::{Outcome, OutcomeCounts};
 use bytemuck::cast_slice;
 use rust_hdf5::Result as H5Result;
 
-use super::compress::Compressor;
-use super::destination::Draft;
-use super::file::{OpenFile, Provenance};
-use super::group::{Group, Scale, SharedTree, Sink};
 use super::part::Entry;
-use super::sources;
-use super::tree::{Element, Node};
+use super::provenance::Provenance;
+use crate::destination::Draft;
 use crate::ensemble::Piece;
+use crate::store::OpenFile;
+use crate::store::compress::Compressor;
+use crate::store::group::{Group, Scale, SharedTree, Sink};
+use crate::store::sources;
+use crate::store::tree::{Element, Node};
 use crate::{Axis, Plan};
 use crate::{Error, Result};
 
@@ -96,6 +97,17 @@ pub(crate) fn with_entries(piece: &mut Piece, take: impl FnOnce(Vec<Entry>) -> R
     take(entries)
 }
 
+/// How a finished run went. Its numbers are in the result file.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// `[condition][phase]`. Empty for a shard, and if the result was already complete.
+    pub outcomes: Vec<Vec<OutcomeCounts>>,
+    /// Replicas that diverged or used up their epochs, and damaged parts that were computed again.
+    pub warnings: Vec<String>,
+    /// The share of the work that an earlier run had done.
+    pub resumed: f64,
+}
+
 /// A result being written. Conditions and replicas must come in order.
 pub(crate) struct ResultWriter<'a> {
     plan: &'a Plan,
@@ -127,7 +139,7 @@ impl Home {
 
 impl<'a> ResultWriter<'a> {
     pub fn create(plan: &'a Plan, provenance: &Provenance, draft: Draft) -> Result<Self> {
-        let (file, root) = OpenFile::create(plan, provenance, &draft)?;
+        let (file, root) = provenance.create_file(plan, &draft)?;
         let compressor = plan
             .experiment
             .record
@@ -218,8 +230,8 @@ impl<'a> ResultWriter<'a> {
         Ok(())
     }
 
-    /// Closes a file and gives it its name. Returns the outcomes, `[condition][phase]`, and a result in memory.
-    pub fn finish(self) -> Result<(Vec<Vec<OutcomeCounts>>, Vec<Node>)> {
+    /// Closes a file and gives it its name. Returns how the run went, and a result in memory.
+    pub fn finish(self) -> Result<(Report, Vec<Node>)> {
         let mut writers = self.variables.iter().flat_map(|variable| {
             variable.singles.iter().chain(&variable.theory).chain(variable.summaries.iter().flatten())
         });
@@ -227,7 +239,12 @@ impl<'a> ResultWriter<'a> {
         self.compressor
             .map_or(Ok(()), |compressor| compressor.finish())
             .map_err(|error| self.home.failure(error))?;
-        let warnings = [self.plan.doubts(), &self.plan.outcome_warnings(&self.outcomes)].concat();
+        let report = Report {
+            warnings: self.plan.outcome_warnings(&self.outcomes),
+            outcomes: self.outcomes,
+            resumed: 0.0,
+        };
+        let warnings = [self.plan.doubts(), &report.warnings].concat();
         if !warnings.is_empty() {
             self.root.set_text("warnings", &warnings.join("\n")).map_err(|error| self.home.failure(error))?;
         }
@@ -235,9 +252,9 @@ impl<'a> ResultWriter<'a> {
         match self.home {
             Home::File(mut file, draft) => {
                 file.close().map_err(|error| draft.failure(error))?;
-                draft.publish().map(|()| (self.outcomes, Vec::new()))
+                draft.publish().map(|()| (report, Vec::new()))
             }
-            Home::Memory(tree) => Ok((self.outcomes, tree.take())),
+            Home::Memory(tree) => Ok((report, tree.take())),
         }
     }
 }

@@ -1,25 +1,25 @@
-//! Simulates a range of replicas, batch by batch, and gathers their records.
+//! Simulates a range of replicas, and gathers their records.
+
+mod batches;
 
 use std::ops::Range;
 
+use batches::Engine;
+
 use crate::analysis::Pairs;
-use crate::crew::{Alone, Crew};
-use crate::kernel::{Batch, KernelKind};
+use crate::crew::Crew;
+use crate::kernel::KernelKind;
 use crate::model::{Precision, Simulation};
 use crate::patterns::PatternSet;
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Group, Layout, Moments, Outcome, OutcomeCounts, Placement, Values};
-use crate::schedule::{Schedule, Wishes};
-use crate::simd::{Cpu, LaneSet, Real, set_bits};
+use crate::simd::{Cpu, Real};
 
 /// Records are summarised in slabs of about this size, while they are still in the level-2 cache.
 const SLAB_BYTES: usize = 256 << 10;
 
 /// Where replicas stop apart, a slab holds more, so that its slow ones fill batches of their own.
 const STRAGGLING_SLAB_BYTES: usize = 8 << 20;
-
-/// While records this large are copied, the net and its patterns are given up to make room.
-const HUGE_RECORD_BYTES: usize = 64 << 20;
 
 const LEAST_HANDED_BYTES: usize = 8 << 20;
 
@@ -69,13 +69,6 @@ pub struct Workspace<'a> {
     slab: Values,
     single: Option<Engine<'a, f32>>,
     double: Option<Engine<'a, f64>>,
-}
-
-/// A kernel with its schedule and patterns.
-struct Engine<'a, T> {
-    simulation: &'a Simulation,
-    batch: Batch<T>,
-    schedule: Schedule<'a, T>,
 }
 
 /// A summary of some replicas.
@@ -148,20 +141,6 @@ impl<'a> Block<'a> {
 
     fn slab_bytes(&self) -> usize {
         if self.kernel.has_stragglers(self.simulation) { STRAGGLING_SLAB_BYTES } else { SLAB_BYTES }
-    }
-
-    fn engine<T: Real>(&self) -> Engine<'a, T> {
-        let Self { simulation, layout, cpu, kernel, crew, .. } = *self;
-        let crew = if kernel.can_share(simulation) { crew } else { &Alone };
-        let batch = Batch::new(simulation, cpu, kernel, crew);
-        let schedule = Schedule::new(
-            simulation,
-            layout,
-            kernel.build(simulation, layout, cpu, crew),
-            cpu,
-            kernel.lanes(cpu),
-        );
-        Engine { simulation, batch, schedule }
     }
 
     fn analyse<T: Real>(
@@ -242,78 +221,6 @@ impl<'a> Block<'a> {
             singles.arrays[index].adopt(scratch, bytes);
         }
         Ok(summary)
-    }
-
-    /// Simulates this many `replicas` from `first` on, into `[batch][point][lane]` and `[replica][phase]`.
-    ///
-    /// A replica's results do not depend on its company. So the few that keep a batch waiting can be dropped
-    /// from it, and started again with their like.
-    fn fill_slab<T: Real>(
-        &self,
-        first: u64,
-        replicas: usize,
-        (slab, outcomes): (&mut [T], &mut [Outcome]),
-        idle: &mut Option<Engine<'a, T>>,
-        pulse: &mut Pulse,
-    ) -> Result<(), Cancelled> {
-        let (lanes, phases) = (self.kernel.lanes(self.cpu), self.simulation.phases.len());
-        let (batch_size, mut waiting) = (self.layout.points() * lanes, Vec::new());
-        let may_defer = self.kernel.has_stragglers(self.simulation) && replicas > lanes;
-        for place in (0..replicas).step_by(lanes) {
-            let places = place..replicas.min(place + lanes);
-            let into = (
-                &mut slab[place / lanes * batch_size..][..batch_size],
-                &mut outcomes[place * phases..places.end * phases],
-            );
-            let deferred =
-                self.run_batch(places.map(|place| first + place as u64), may_defer, into, idle, pulse)?;
-            waiting.extend(set_bits(deferred).map(|lane| place + lane));
-        }
-        while !waiting.is_empty() {
-            let (mut records, mut ends) =
-                (vec![T::zero(); batch_size], vec![Outcome::default(); lanes * phases]);
-            let stragglers = std::mem::take(&mut waiting);
-            for places in stragglers.chunks(lanes) {
-                let (numbers, into) = (
-                    places.iter().map(|&place| first + place as u64),
-                    (&mut records[..], &mut ends[..places.len() * phases]),
-                );
-                let deferred = self.run_batch(numbers, stragglers.len() > lanes, into, idle, pulse)?;
-                for (lane, &place) in places.iter().enumerate() {
-                    if deferred >> lane & 1 == 1 {
-                        waiting.push(place);
-                        continue;
-                    }
-                    let home = slab[place / lanes * batch_size..][..batch_size].chunks_exact_mut(lanes);
-                    home.zip(records.chunks_exact(lanes))
-                        .for_each(|(to, from)| to[place % lanes] = from[lane]);
-                    outcomes[place * phases..][..phases].copy_from_slice(&ends[lane * phases..][..phases]);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns the lanes that were deferred. `replicas` rise.
-    fn run_batch<T: Real>(
-        &self,
-        replicas: impl ExactSizeIterator<Item = u64>,
-        may_defer: bool,
-        (records, outcomes): (&mut [T], &mut [Outcome]),
-        idle: &mut Option<Engine<'a, T>>,
-        pulse: &mut Pulse,
-    ) -> Result<LaneSet, Cancelled> {
-        let Engine { simulation, mut batch, mut schedule } = idle.take().unwrap_or_else(|| self.engine());
-        batch.advance(simulation, replicas);
-        pulse.replicas = batch.live as u64;
-        let weights = batch.replicas[0] < self.kept || self.layout.shape().summarise_weights;
-        let deferred = schedule.run(&batch, Wishes { weights, may_defer }, records, outcomes, pulse)?;
-        let batch = Some(batch).filter(|_| size_of_val(records) < HUGE_RECORD_BYTES);
-        schedule.finish(records);
-        *idle = batch.map(|batch| Engine { simulation, batch, schedule });
-        // Starting a batch counts as a trial, so that runs without training can be cancelled too.
-        pulse.beat(1)?;
-        Ok(deferred)
     }
 
     /// A large array of a lone replica, and its bytes in the records. It takes their memory in place of a copy.

@@ -15,7 +15,7 @@ fn draft_prefix(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().chars().take(40).chain(['.']).collect()
 }
 
-pub(super) fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub(crate) fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
@@ -75,7 +75,7 @@ impl<'a> Destination<'a> {
         folder_of(self.path)
     }
 
-    pub(super) fn parts_folder(self) -> PathBuf {
+    pub(crate) fn parts_folder(self) -> PathBuf {
         self.path.with_added_extension("parts")
     }
 
@@ -161,7 +161,7 @@ impl Draft {
         self.file.as_file()
     }
 
-    pub(super) fn temporary_path(&self) -> &Path {
+    pub(crate) fn temporary_path(&self) -> &Path {
         self.file.path()
     }
 
@@ -176,7 +176,7 @@ impl Draft {
     }
 
     /// Claims disk space that the file is sure to fill, which makes the writes cheaper. It is only a hint.
-    pub(super) fn reserve(&self, bytes: u64) {
+    pub(crate) fn reserve(&self, bytes: u64) {
         #[cfg(target_os = "linux")]
         let _ = rustix::fs::fallocate(self.file.as_file(), rustix::fs::FallocateFlags::KEEP_SIZE, 0, bytes);
         #[cfg(not(target_os = "linux"))]
@@ -184,7 +184,7 @@ impl Draft {
     }
 
     /// Keeps the disk busy while the simulation runs, so that little is left to wait for at the end.
-    pub(super) fn note_written(&mut self, bytes: usize) {
+    pub(crate) fn note_written(&mut self, bytes: usize) {
         self.unflushed += bytes;
         if self.unflushed >= FLUSH_BYTES {
             self.unflushed = 0;

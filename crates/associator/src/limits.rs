@@ -19,3 +19,4 @@ pub const TRIALS: f64 = 1e18;
 pub const EXPERIMENT_FILE_BYTES: u64 = 64_000_000;
 /// Final weights beyond this are stored only when asked for.
 pub const DEFAULT_WEIGHT_BYTES: f64 = 1e9;
+pub const THREADS: usize = 1024;

@@ -3,18 +3,11 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use crate::wording::printable;
+use crate::formats::as_text;
 use crate::{Axis, Destination, Error, Labels, Result, StoredVariable};
 
 /// Values read at once.
 const BLOCK: u64 = 1 << 20;
-
-/// A name that a spreadsheet would run as a formula gets an apostrophe before it.
-pub(super) fn as_text(name: &str) -> String {
-    let name = printable(name);
-    let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']) && name.parse::<f64>().is_err();
-    if is_formula { format!("'{name}") } else { name }
-}
 
 impl StoredVariable<'_> {
     /// Writes the variable as CSV. A reader that has left, as `head` does, is no error.

@@ -13,18 +13,17 @@ use bytemuck::{cast_slice, pod_collect_to_vec};
 use rust_hdf5::{H5Dataset, Result as H5Result};
 use twox_hash::XxHash3_64;
 
-use super::destination::Draft;
-use super::file::{OpenFile, Provenance};
-use super::group::Group;
-use super::{ResultFile, sources};
+use super::provenance::Provenance;
+use crate::destination::Draft;
 use crate::error::refuse;
 use crate::formats::Files;
 use crate::plan::{Plan, Unit};
+use crate::store::OpenFile;
+use crate::store::group::Group;
+use crate::store::{PART_STREAM, ResultFile, sources};
 use crate::{Experiment, Result};
 
 const CHUNK_BYTES: usize = 64 << 10;
-/// The dataset that marks a file as a part.
-pub(super) const STREAM: &str = "part";
 
 /// What a run produces, in the order of the result file.
 pub(crate) enum Entry<'a> {
@@ -54,14 +53,14 @@ pub(crate) struct PartWriter {
 impl PartWriter {
     /// A part that `stands_alone` also holds the files that the run read.
     pub fn create(plan: &Plan, provenance: &Provenance, draft: Draft, stands_alone: bool) -> Result<Self> {
-        let (file, root) = OpenFile::create(plan, provenance, &draft)?;
+        let (file, root) = provenance.create_file(plan, &draft)?;
         let stream = file
             .root()
             .new_dataset::<u8>()
             .shape([0])
             .chunk(&[CHUNK_BYTES as u64])
             .resizable()
-            .create(STREAM);
+            .create(PART_STREAM);
         let stream = stream.map_err(|error| draft.failure(error))?;
         if stands_alone {
             sources::write(&root, &plan.sources, true).map_err(|error| draft.failure(error))?;
@@ -184,7 +183,7 @@ impl Part {
 
     /// Gives each entry to `take`, once its checksum has been checked.
     pub fn replay(&self, take: &mut dyn FnMut(Entry) -> Result<()>) -> Result<()> {
-        let dataset = self.file.checked(self.file.file.dataset(STREAM))?;
+        let dataset = self.file.checked(self.file.file.dataset(PART_STREAM))?;
         let unread = self.file.checked(dataset.total_elements())?;
         let mut stream = Stream {
             file: &self.file,
@@ -256,7 +255,7 @@ impl Stream<'_> {
 
     fn read(&mut self, length: u64, into: &mut Vec<u8>) -> Result<()> {
         self.unread = self.unread.checked_sub(length).ok_or_else(|| self.damaged())?;
-        self.file.fits_in_memory(length as f64 / 8.0)?;
+        self.file.fits_in_memory(2.0 * length as f64)?;
         into.clear();
         while into.len() < length as usize {
             if self.used == self.chunk.len() {

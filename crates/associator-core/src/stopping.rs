@@ -1,32 +1,30 @@
 //! Tracks which replicas of a batch are learning, have met the criterion, or have diverged.
 
-use std::ops::Range;
-
 use crate::records::Outcome;
 use crate::simd::{LaneSet, MAX_LANES, set_bits};
 
 /// The state of every lane. Epochs are counted across phases.
 pub(crate) struct Stopping {
     /// Epochs finished.
-    pub(super) epoch: u64,
+    pub epoch: u64,
     /// Holds a replica that has not diverged.
-    pub(super) alive: LaneSet,
+    pub alive: LaneSet,
     /// Alive, and has not met this phase's criterion.
     pub learning: LaneSet,
     /// Met the criterion in the last epoch, and owes one pass without learning.
-    pub(super) resting: LaneSet,
+    pub resting: LaneSet,
     /// Has met this phase's criterion.
-    pub(super) met: LaneSet,
-    pub(super) diverged: LaneSet,
+    pub met: LaneSet,
+    pub diverged: LaneSet,
     /// Given up, to be run again among other slow replicas. Its records mean nothing.
-    pub(super) deferred: LaneSet,
+    pub deferred: LaneSet,
     /// The last epoch in which a lane learned, for those that no longer do.
-    pub(super) stopped_at: [u64; MAX_LANES],
-    pub(super) diverged_at: [u64; MAX_LANES],
+    pub stopped_at: [u64; MAX_LANES],
+    pub diverged_at: [u64; MAX_LANES],
 }
 
 impl Stopping {
-    pub(super) fn new(replicas: usize) -> Self {
+    pub fn new(replicas: usize) -> Self {
         let (alive, never) = ((1 << replicas) - 1, [0; MAX_LANES]);
         Self {
             epoch: 0,
@@ -46,7 +44,7 @@ impl Stopping {
         self.epoch
     }
 
-    pub(super) fn begin_phase(&mut self) {
+    pub fn begin_phase(&mut self) {
         (self.learning, self.resting, self.met) = (self.alive, 0, 0);
     }
 
@@ -69,7 +67,7 @@ impl Stopping {
     }
 
     /// Marks `lanes` as having diverged in the epoch just finished.
-    pub(super) fn diverge(&mut self, lanes: LaneSet) {
+    pub fn diverge(&mut self, lanes: LaneSet) {
         let lanes = lanes & self.alive;
         set_bits(lanes).for_each(|lane| self.diverged_at[lane] = self.epoch);
         set_bits(lanes & self.learning).for_each(|lane| self.stopped_at[lane] = self.epoch);
@@ -79,13 +77,14 @@ impl Stopping {
         self.resting &= !lanes;
     }
 
-    /// Defers the replicas that are still learning, once starting them again would cost less than the other
-    /// `lanes` have idled since the phase's `start`, and less than they might idle before its `end`.
-    pub(super) fn defer_stragglers(&mut self, lanes: usize, Range { start, end }: Range<u64>) {
-        let slow = u64::from(self.learning.count_ones());
-        let idle = |lane: usize| self.epoch - self.stopped_at[lane].max(start);
-        let idled: u64 = set_bits(!self.learning & ((1 << lanes) - 1)).map(idle).sum();
-        if slow * self.epoch < idled.min((lanes as u64 - slow) * (end - self.epoch)) {
+    /// Defers the replicas that are still learning, once that would waste less than the others have idled, and less
+    /// than they might idle before the phase's `end`. It wastes their epochs so far, and their lanes until the `last`.
+    ///
+    /// Some replica has met the criterion whenever others are deferred, so every batch finishes at least one.
+    pub fn defer_stragglers(&mut self, end: u64, last: u64) {
+        let wasted = u64::from(self.learning.count_ones()) * (self.epoch + last - end);
+        let idled: u64 = set_bits(self.met).map(|lane| self.epoch - self.stopped_at[lane]).sum();
+        if wasted < idled.min(u64::from(self.met.count_ones()) * (end - self.epoch)) {
             set_bits(self.learning).for_each(|lane| self.stopped_at[lane] = self.epoch);
             self.deferred |= self.learning;
             self.alive &= !self.learning;
@@ -94,7 +93,7 @@ impl Stopping {
     }
 
     /// How `lane` ended the phase that began after epoch `start`.
-    pub(super) fn outcome(&self, lane: usize, start: u64) -> Outcome {
+    pub fn outcome(&self, lane: usize, start: u64) -> Outcome {
         let has = |lanes: LaneSet| lanes >> lane & 1 == 1;
         let last = if has(self.learning) { self.epoch } else { self.stopped_at[lane] };
         Outcome {

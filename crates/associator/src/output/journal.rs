@@ -6,10 +6,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::Destination;
-use super::destination::{Draft, files_in};
-use super::file::Provenance;
 use super::part::{Entry, Part, PartWriter};
+use super::provenance::Provenance;
+use crate::Destination;
+use crate::destination::{Draft, files_in};
 use crate::error::refuse;
 use crate::{Error, Plan, Result};
 

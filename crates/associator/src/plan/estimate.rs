@@ -1,0 +1,57 @@
+//! How long a run will take, from timing a little of it.
+
+use std::time::{Duration, Instant};
+
+use associator_core::block::{Singles, Workspace};
+use associator_core::pulse::{Cancelled, Pulse};
+
+use super::{Plan, Unit};
+use crate::machine;
+
+impl Plan {
+    /// Times a small sample of the work, and scales it to the whole run. Writing is not counted.
+    pub fn estimate_seconds(&self) -> f64 {
+        const SAMPLES: usize = 5;
+        let count = self.conditions.len();
+        let mut conditions: Vec<usize> =
+            (0..SAMPLES).map(|sample| (2 * sample + 1) * count / (2 * SAMPLES)).collect();
+        conditions.dedup();
+        let (seconds, work) = conditions.into_iter().fold((0.0, 0.0), |(seconds, work), condition| {
+            let replica_work = self.conditions[condition].replica_work;
+            (seconds + self.seconds_per_work(condition) * replica_work, work + replica_work)
+        });
+        self.work * seconds / work / self.budget.threads.min(machine::cores()) as f64 + self.theory_seconds()
+    }
+
+    fn seconds_per_work(&self, condition: usize) -> f64 {
+        let (unit, settings) = (self.first_unit(condition), &self.conditions[condition]);
+        let block = associator_core::block::Block { kept: 0, ..self.block(&unit) };
+        // A long unit is timed from its first report, which leaves out its setting up.
+        let (start, mut first_report, mut trials) = (Instant::now(), None, 0);
+        let mut report = |done| {
+            trials += if first_report.is_some() { done } else { 0 };
+            if first_report.get_or_insert_with(Instant::now).elapsed() > Duration::from_millis(40) {
+                Err(Cancelled)
+            } else {
+                Ok(())
+            }
+        };
+        let mut pulse = Pulse::new(settings.simulation.network.size(), &mut report);
+        let finished = block.run(&mut Singles::default(), &mut Workspace::default(), &mut pulse).is_ok();
+        match first_report {
+            // An analysis has no trials to count, so its work is taken at its rough worth.
+            _ if !finished && (trials == 0 || settings.simulation.analysis.is_some()) => 1e-9,
+            Some(first) if !finished => {
+                first.elapsed().as_secs_f64() / (trials as f64 * self.work_per_trial(&unit))
+            }
+            _ => start.elapsed().as_secs_f64() / self.unit_work(&unit),
+        }
+    }
+
+    /// The part of [`Plan::unit_work`] that one replica's trial stands for.
+    pub(crate) fn work_per_trial(&self, unit: &Unit) -> f64 {
+        self.unit_work(unit)
+            / ((unit.replicas.end - unit.replicas.start) as f64
+                * self.conditions[unit.condition].replica_trials)
+    }
+}

@@ -1,0 +1,148 @@
+//! Reads and writes weights as pyndl keeps them, in netCDF.
+
+use std::path::Path;
+
+use bytemuck::cast_slice;
+use rust_hdf5::{H5Dataset, H5File, Result as H5Result};
+
+use super::weights::with_biases;
+use super::{OpenFile, StoredVariable};
+use crate::error::{bad_input, refuse};
+use crate::formats::SavedWeights;
+use crate::wording::list;
+use crate::{Axis, Destination, Labels, Result};
+
+/// pyndl's dimensions, the rows' first.
+const PYNDL: [&str; 2] = ["outcomes", "cues"];
+
+/// The file, if it is pyndl's.
+pub(super) fn open(path: &Path) -> Option<H5File> {
+    let file = H5File::options().no_locking().open(path).ok()?;
+    (PYNDL.iter().all(|name| file.dataset(name).is_ok()) && file.attr("format_version").is_err())
+        .then_some(file)
+}
+
+pub(super) fn read(file: &H5File) -> Result<SavedWeights> {
+    let failed = |error| bad_input!("cannot be read as pyndl's weights: {error}");
+    let [outcomes, cues] =
+        PYNDL.map(|name| file.dataset(name).and_then(|labels| labels.read_strings()).map_err(failed));
+    let (outcomes, cues) = (outcomes?, cues?);
+    let names = file.dataset_names().map_err(failed)?;
+    let matrices: Vec<H5Dataset> = names
+        .iter()
+        .filter_map(|name| file.dataset(name).ok())
+        .filter(|dataset| dataset.shape().is_ok_and(|shape| shape.len() == 2))
+        .collect();
+    let [matrix] = &matrices[..] else {
+        refuse!("holds {} matrices, and pyndl's weights are one", matrices.len())
+    };
+    let [rows, columns] = [outcomes.len() as u64, cues.len() as u64];
+    // netCDF numbers its dimensions, which tells the sides of a square apart.
+    let numbers = |dataset: &H5Dataset, name| {
+        dataset.attr(name).and_then(|numbers| numbers.read_numeric_as::<i64>()).ok()?.first().copied()
+    };
+    let first = numbers(matrix, "_Netcdf4Coordinates");
+    let is_transposed =
+        first.is_some() && first == numbers(&file.dataset(PYNDL[1]).map_err(failed)?, "_Netcdf4Dimid");
+    if is_transposed || matrix.shape().map_err(failed)? != [rows, columns] || rows * columns == 0 {
+        refuse!("the weights must have the dimensions (outcomes, cues), in that order; transpose them");
+    }
+    let values = with_biases(rows, columns, &[], |row, count| {
+        matrix.read_numeric_slice_as(&[row, 0], &[count, columns]).map_err(failed)
+    })?;
+    if values.iter().any(|value| !value.is_finite()) {
+        refuse!("some weights are not finite");
+    }
+    Ok(SavedWeights {
+        inputs: cues.len(),
+        outputs: outcomes.len(),
+        values: values.into(),
+        labels: [cues, outcomes],
+    })
+}
+
+impl StoredVariable<'_> {
+    /// Writes one matrix of these weights as pyndl keeps its own. `at` gives a value for each dimension before
+    /// `output` that has several, except that the last epoch is the default.
+    pub fn export_for_pyndl(
+        &self,
+        at: &[(&str, &str)],
+        destination: Destination,
+        go_on: impl Fn() -> bool,
+    ) -> Result<()> {
+        let Some((leading, [output, input])) = self
+            .axes
+            .split_last_chunk()
+            .filter(|(_, [_, input])| input.name == "input" && self.name().starts_with("weights"))
+        else {
+            refuse!(
+                "only `network/weights` and `network/weights_mean` are written for pyndl; end the name in .csv"
+            );
+        };
+        if self.file().paths()?.iter().any(|path| path.starts_with("network/bias")) {
+            refuse!(
+                "the net has biases, which pyndl's weights cannot hold; give every event a cue of its own in their place"
+            );
+        }
+        if let Some((name, _)) = at.iter().find(|(name, _)| leading.iter().all(|axis| axis.name != *name)) {
+            refuse!(
+                "--at {name}: the dimensions to choose from are {}",
+                list(leading.iter().map(|axis| &axis.name))
+            );
+        }
+        let place = |(index, axis): (usize, &Axis)| match at.iter().rfind(|(name, _)| *name == axis.name) {
+            Some((name, value)) => {
+                axis.find(value).map_err(|error| error.at(format_args!("--at {name}={value}")))
+            }
+            None if axis.length() == 1 || index + 1 == leading.len() => Ok(axis.length() - 1),
+            None => refuse!("pyndl takes one matrix; choose one with --at {}={}", axis.name, axis.label(0)),
+        };
+        let mut places = leading.iter().enumerate().map(place).collect::<Result<Vec<_>>>()?;
+        let (last, diverged) = (places.len() - 1, self.file().variable("outcome/diverged_mean")?);
+        let is_padding = |places: &[u64]| {
+            Ok::<_, crate::Error>(
+                self.read_slice(&[places, &[0, 0]].concat(), &vec![1; self.axes.len()])?[0].is_nan(),
+            )
+        };
+        // A sweep may end its conditions at different epochs.
+        let goes_back = at.iter().all(|(name, _)| *name != leading[last].name)
+            && diverged.read_at(&places[..diverged.axes.len() - 1])?.iter().all(|&share| share == 0.0);
+        while goes_back && places[last] > 0 && is_padding(&places)? {
+            places[last] -= 1;
+        }
+        if is_padding(&places)? {
+            refuse!(
+                "there are no weights there: the net diverged, or the condition ended at another {}",
+                leading[last].name
+            );
+        }
+
+        let draft = destination.open(&[self.file().path().into()])?;
+        let written = |result: H5Result<()>| result.map_err(|error| draft.failure(error));
+        let (mut file, root) = OpenFile::create(&draft)?;
+        let scale = |name, axis: &Axis| {
+            root.scale(&Axis::new(
+                name,
+                Labels::Text((0..axis.length()).map(|unit| axis.label(unit)).collect()),
+            ))
+        };
+        let matrix = scale(PYNDL[0], output).and_then(|rows| {
+            root.array::<f64>("weights", &[&rows, &scale(PYNDL[1], input)?], None, u64::MAX, None)
+        });
+        let (mut matrix, rows) =
+            (matrix.map_err(|error| draft.failure(error))?, ((1 << 20) / input.length()).max(1));
+        for row in (0..output.length()).step_by(rows as usize) {
+            if !go_on() {
+                return Err(crate::Error::Interrupted);
+            }
+            let counts =
+                [vec![1; places.len()], vec![rows.min(output.length() - row), input.length()]].concat();
+            written(
+                matrix.append(cast_slice(&self.read_slice(&[&places[..], &[row, 0]].concat(), &counts)?)),
+            )?;
+        }
+        drop((matrix, root));
+        written(file.close())?;
+        draft.publish()
+    }
+}
