@@ -71,14 +71,12 @@ struct State {
 }
 
 /// What to do with some trials.
-pub(super) struct Run<'a, F> {
+pub(super) struct Run<'a> {
     pub pairs: &'a [u32],
     pub gram: Rows<'a, i16>,
     pub learn: bool,
     /// `[trial]`: gets the units that were wrong.
     pub wrong: &'a mut [Units],
-    /// Hears of each change: its pair, its unit, and whether it is upward.
-    pub changed: F,
 }
 
 impl Perceptrons {
@@ -116,7 +114,7 @@ impl Perceptrons {
         self.state.erred = 0;
     }
 
-    pub fn run<S: Simd>(&mut self, simd: S, mut run: Run<impl FnMut(usize, usize, bool)>) {
+    pub fn run<S: Simd>(&mut self, simd: S, mut run: Run) {
         run.wrong.fill(0);
         let mut waiting = self.state.unsettled;
         while waiting != 0 {
@@ -152,7 +150,7 @@ impl State {
         nets: &mut [I],
         group: Units,
         first: usize,
-        run: &mut Run<impl FnMut(usize, usize, bool)>,
+        run: &mut Run,
     ) -> Option<usize> {
         let (stride, lines) = (self.stride, self.targets.len().div_ceil(LINE));
         let mut members = [(0, 0); GROUP];
@@ -191,7 +189,6 @@ impl State {
                             nets[place] += I::from((row[place] ^ flip).wrapping_sub(flip));
                         }
                     }
-                    (run.changed)(pair, unit, upward);
                     self.headroom[unit] -= 1;
                     self.tight |= Units::from(self.headroom[unit] == 0) << unit;
                 }

@@ -328,12 +328,19 @@ impl<S: Simd, T: Real> Tile<S, T> {
             self.perceptrons.as_mut().expect("the tile has perceptrons"),
             &mut desk.wrong[..job.pairs.len()],
         );
-        let (coefficients, steps) = (&mut self.coefficients[..], [T::of(off - 1.0), T::of(1.0 - off)]);
-        let changed = |pair: usize, unit: usize, upward: bool| {
-            *coefficients[pair * WIDTH + unit / Self::LANES].lane_mut(unit % Self::LANES) +=
-                steps[usize::from(upward)];
-        };
-        perceptrons.run(simd, Run { pairs: job.pairs, gram, learn: job.learning.is_some(), wrong, changed });
+        perceptrons.run(simd, Run { pairs: job.pairs, gram, learn: job.learning.is_some(), wrong });
+        let (up, down, zero) = (Lanes::of(simd, 1.0 - off), Lanes::of(simd, off - 1.0), Lanes::zero(simd));
+        let changes =
+            job.pairs.iter().zip(&*wrong).filter(|&(_, &wrong)| wrong != 0 && job.learning.is_some());
+        for (&pair, &wrong) in changes {
+            let targets = perceptrons.targets(pair as usize);
+            for (vector, coefficients) in
+                self.coefficients[pair as usize * WIDTH..][..WIDTH].iter_mut().enumerate()
+            {
+                let lanes = |units: Units| (units >> (vector * Self::LANES)) as LaneSet;
+                *coefficients += up.in_lanes(lanes(targets), down).in_lanes(lanes(wrong), zero);
+            }
+        }
 
         let errors: u32 = wrong.iter().map(|units| units.count_ones()).sum();
         self.tss = Lanes::of(simd, f64::from(errors) * (1.0 - off).powi(2)).in_lanes(1, Lanes::zero(simd));
