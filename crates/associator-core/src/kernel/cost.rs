@@ -1,6 +1,6 @@
 //! The rough nanoseconds of one core that each kernel takes.
 //!
-//! The terms follow the kernels' loops. Their factors are a least-squares fit, in relative error, to timings of
+//! The terms follow the kernels' loops. Their factors are fitted, in relative error, to timings of
 //! forced kernels on random nets with AVX-512.
 
 use super::{KernelKind, choice};
@@ -52,11 +52,11 @@ impl Trial {
         // In f64 a tile holds half as many units, so their weights cost more than double.
         0.36 + per_weight * (2.0 * parts - 1.0) * inputs * outputs
             + per_unit * units
-            + 0.4 * curved * parts * outputs
+            + 0.3 * curved * parts * outputs
     }
 
     fn alone(&self) -> f64 {
-        16.0 + self.parts * (0.7 * self.inputs + 0.35 * self.outputs + 0.3 * self.inputs * self.vectors)
+        13.0 + self.parts * (0.25 * (self.inputs + self.outputs) + 0.3 * self.inputs * self.vectors)
     }
 
     /// With output units in lanes, and sums of this many terms.
@@ -65,7 +65,7 @@ impl Trial {
     }
 
     fn wide(&self) -> f64 {
-        self.by_output(2.0 * self.inputs)
+        self.by_output(1.8 * self.inputs)
             + self.inputs * (0.095 + 0.116 * self.parts)
             + self.noisy * (0.036 * self.inputs + 1.6 * self.vectors)
     }

@@ -111,13 +111,14 @@ fn signed<S: Simd>(_: S, words: Words<S>) -> S::f32s {
 fn erfinv<S: Simd, T: Real, const N: usize>(u: Lanes<S, T, N>) -> Lanes<S, T, N> {
     let simd = u.simd();
     let rest = Lanes::of(simd, 1.0) - u;
-    let w = Lanes::of(simd, 0.25).ln_ratio(u * rest);
-    let centre = (w - Lanes::of(simd, 2.5)).polynomial(&ERFINV_CENTRE);
+    let product = u * rest;
+    // One draw in 300 is in a tail, where `w >= 5`. Asking before the logarithm makes a wrong guess cheap.
     let mut far = 0;
     for index in 0..N {
-        far |= Lanes::of(simd, 4.99).lanes_below(w.get(index));
+        far |= product.get(index).lanes_below(Lanes::of(simd, 0.0017));
     }
-    // Only one draw in 300 is in a tail.
+    let w = Lanes::of(simd, 0.25).ln_ratio(product);
+    let centre = (w - Lanes::of(simd, 2.5)).polynomial(&ERFINV_CENTRE);
     if far == 0 {
         return (u - rest) * centre;
     }

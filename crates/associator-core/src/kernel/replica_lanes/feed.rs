@@ -2,7 +2,7 @@
 //!
 //! None of this depends on the weights, so it runs in tight loops of its own, ahead of the learning.
 
-use std::ops::Range;
+use std::ops::{Add, Range};
 
 use fearless_simd::prelude::*;
 
@@ -33,16 +33,52 @@ pub(super) fn memory(row_bytes: usize, trials: usize, lanes: usize) -> f64 {
         + trials as f64 * (row_bytes / 32 + 4 * lanes) as f64
 }
 
+/// The value of an input unit: one for each lane, or one for all.
+pub(super) trait Input<S: Simd, T: Real>: Copy + Add<Output = Self> {
+    /// How many take the room of a vector.
+    const PER_VECTOR: usize;
+    fn blank(simd: S) -> Self;
+    fn spread(self, simd: S) -> Lanes<S, T>;
+}
+
+impl<S: Simd, T: Real> Input<S, T> for Lanes<S, T> {
+    const PER_VECTOR: usize = 1;
+
+    #[inline(always)]
+    fn blank(simd: S) -> Self {
+        Self::zero(simd)
+    }
+
+    #[inline(always)]
+    fn spread(self, _: S) -> Self {
+        self
+    }
+}
+
+impl<S: Simd, T: Real> Input<S, T> for T {
+    const PER_VECTOR: usize = Lanes::<S, T>::LEN;
+
+    #[inline(always)]
+    fn blank(_: S) -> Self {
+        T::zero()
+    }
+
+    #[inline(always)]
+    fn spread(self, simd: S) -> Lanes<S, T> {
+        Lanes::splat(simd, self)
+    }
+}
+
 /// Consecutive trials of one epoch: an even number, unless they end it.
-/// Each slice has one row of `width` for each trial, of which only the named part counts.
+/// Each slice has one row of `width` vectors for each trial, of which only the named part counts.
 #[derive(Clone, Copy)]
-pub(super) struct Trials<'a, S: Simd, T: Real> {
+pub(super) struct Trials<'a, S: Simd, T: Real, I = Lanes<S, T>> {
     pub count: usize,
     pub width: usize,
     /// How far on the same trials of the next epoch are; 0 if they are the same rows.
     pub stride: usize,
     /// At the start of the rows, with the bias unit.
-    pub inputs: &'a [Lanes<S, T>],
+    pub inputs: &'a [I],
     /// At the end of the rows.
     pub targets: &'a [Lanes<S, T>],
     pub clean_targets: &'a [Lanes<S, T>],
@@ -50,13 +86,13 @@ pub(super) struct Trials<'a, S: Simd, T: Real> {
     pub thresholds: &'a [Lanes<S, T>],
 }
 
-impl<'a, S: Simd, T: Real> Trials<'a, S, T> {
+impl<'a, S: Simd, T: Real, I: Input<S, T>> Trials<'a, S, T, I> {
     /// The trials that come `epochs` epochs later.
     #[inline(always)]
     pub fn repeat(&self, epochs: usize) -> Self {
         let later = |rows: &'a [Lanes<S, T>]| rows.get(epochs * self.stride..).unwrap_or_default();
         Self {
-            inputs: later(self.inputs),
+            inputs: self.inputs.get(epochs * self.stride * I::PER_VECTOR..).unwrap_or_default(),
             targets: later(self.targets),
             clean_targets: later(self.clean_targets),
             thresholds: later(self.thresholds),

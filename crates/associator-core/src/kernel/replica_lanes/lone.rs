@@ -86,19 +86,20 @@ pub(super) struct Request<T> {
 pub(super) struct Lone<S: Simd, T: Real> {
     simd: S,
     network: Network,
-    weights: Weights<S, T>,
+    weights: Weights<S, T, T>,
     /// The trials in a chunk. They are those of a full batch, whose totals are summed chunk by chunk.
     capacity: usize,
     /// `[trial]`: where its pair starts in the set.
     starts: Vec<usize>,
     /// `[trial][vector]`, with units in lanes.
-    inputs: Vec<Lanes<S, T>>,
     clean_targets: Vec<Lanes<S, T>>,
     /// `[trial][unit]`, in whole vectors.
     errors: Vec<T>,
-    /// `[trial][input, then vector]`: each input in every lane, and then the targets or their thresholds.
+    /// `[trial][vector]`: the inputs, and then the targets or their thresholds.
     rows: Vec<Lanes<S, T>>,
     thresholds: Vec<Lanes<S, T>>,
+    /// The inputs of `rows` again, for the sweep to load singly.
+    inputs: Vec<T>,
     /// What a full batch would give: `[epoch]`, and the targets, clean targets and outputs as `[trial][unit]`.
     tss: Vec<Lanes<S, f64>>,
     upright: [Vec<Lanes<S, T>>; 3],
@@ -110,15 +111,15 @@ impl<S: Simd, T: Real> Lone<S, T> {
     pub fn new(simd: S, network: Network) -> Self {
         let (fan_in, vectors) = (network.fan_in(), network.outputs.div_ceil(Self::LANES));
         let capacity = chunk_trials((fan_in + network.outputs) * size_of::<Lanes<S, T>>());
-        // A bias unit keeps this value.
-        let buffer = |width: usize| vec![Lanes::of(simd, 1.0); capacity * width];
+        let width = fan_in.div_ceil(Self::LANES) + vectors;
+        let buffer = |width: usize| vec![Lanes::zero(simd); capacity * width];
         Self {
             weights: Weights::new(simd, &network, vectors, None),
-            inputs: buffer(network.inputs.div_ceil(Self::LANES)),
+            inputs: vec![T::zero(); capacity * width * Self::LANES],
             clean_targets: buffer(vectors),
             errors: vec![T::zero(); (capacity * vectors + 1) * Self::LANES],
-            rows: buffer(fan_in + vectors),
-            thresholds: buffer(fan_in + vectors),
+            rows: buffer(width),
+            thresholds: buffer(width),
             starts: Vec::new(),
             tss: Vec::new(),
             upright: Default::default(),
@@ -173,13 +174,14 @@ impl<S: Simd, T: Real> Lone<S, T> {
         let repeats = if count == epoch { (capacity / epoch).min(request.epochs as usize) } else { 1 };
         vectorized!(simd, {
             self.prepare(progress, count, repeats, batch);
-            let (vectors, fan_in) = (units.div_ceil(Self::LANES), network.fan_in());
-            let (rows, width) = (&self.rows[..], fan_in + vectors);
+            let (vectors, first_target) =
+                (units.div_ceil(Self::LANES), network.fan_in().div_ceil(Self::LANES));
+            let (rows, width) = (&self.rows[..], first_target + vectors);
             let trials = Trials {
                 count,
                 width,
                 stride: count * width,
-                inputs: rows,
+                inputs: &self.inputs[..],
                 targets: rows,
                 clean_targets: rows,
                 thresholds: &self.thresholds,
@@ -191,13 +193,15 @@ impl<S: Simd, T: Real> Lone<S, T> {
             self.tss.clear();
             self.tss.resize(repeats, Lanes::zero(simd));
             let answered = if response.is_some() { repeats * count } else { 0 };
+            let places = &mut self.errors[..];
             for vector in 0..vectors {
                 let present = (1 << Self::LANES.min(units - vector * Self::LANES)) - 1;
                 for trial in 0..answered {
-                    let errors = rows[trial * width + fan_in + vector] - outputs[trial * vectors + vector];
+                    let errors =
+                        rows[trial * width + first_target + vector] - outputs[trial * vectors + vector];
                     errors
                         .in_lanes(present, Lanes::zero(simd))
-                        .store(&mut self.errors[(trial * vectors + vector) * Self::LANES..]);
+                        .store(&mut places[(trial * vectors + vector) * Self::LANES..][..Self::LANES]);
                 }
             }
             square_tiles(simd, &mut self.errors, answered * vectors);
@@ -209,7 +213,7 @@ impl<S: Simd, T: Real> Lone<S, T> {
             }
             if request.keep_outputs {
                 let sources =
-                    [(&rows[fan_in..], width), (&self.clean_targets[..], vectors), (outputs, vectors)];
+                    [(&rows[first_target..], width), (&self.clean_targets[..], vectors), (outputs, vectors)];
                 for (upright, from) in self.upright.iter_mut().zip(sources) {
                     upright.resize(capacity * units, Lanes::zero(simd));
                     spread(from, (upright, units), answered, units);
@@ -233,37 +237,42 @@ impl<S: Simd, T: Real> Lone<S, T> {
     fn prepare(&mut self, progress: &mut Progress<S>, count: usize, repeats: usize, batch: &Batch<T>) {
         let (simd, network, how, trials) = (self.simd, self.network, progress.how, repeats * count);
         let (fan_in, set) = (network.fan_in(), &batch.sets[how.set]);
-        let (input_vectors, vectors) =
-            (network.inputs.div_ceil(Self::LANES), network.outputs.div_ceil(Self::LANES));
-        let width = fan_in + vectors;
+        let (input_vectors, vectors) = (fan_in.div_ceil(Self::LANES), network.outputs.div_ceil(Self::LANES));
+        let width = input_vectors + vectors;
         self.starts.clear();
         for _ in 0..repeats {
             self.starts.extend(progress.take(count).iter().map(|&pair| pair as usize * set.width));
         }
         let (starts, values) = (&self.starts[..], &set.values[..]);
-        let (inputs, rows, clean) = (&mut self.inputs[..], &mut self.rows[..], &mut self.clean_targets[..]);
+        let (rows, clean) = (&mut self.rows[..], &mut self.clean_targets[..]);
         for vector in 0..input_vectors {
             for (trial, start) in starts.iter().enumerate() {
-                inputs[trial * input_vectors + vector] =
-                    Lanes::load(simd, &values[start + vector * Self::LANES..]);
+                rows[trial * width + vector] = Lanes::load(simd, &values[start + vector * Self::LANES..]);
             }
         }
         for vector in 0..vectors {
             for (trial, start) in starts.iter().enumerate() {
                 let targets = Lanes::load(simd, &values[start + fan_in + vector * Self::LANES..]);
-                (rows[trial * width + fan_in + vector], clean[trial * vectors + vector]) = (targets, targets);
+                (rows[trial * width + input_vectors + vector], clean[trial * vectors + vector]) =
+                    (targets, targets);
             }
         }
-        for (streams, size, values, stride) in [
-            (&mut progress.input_noise, how.noise.input, &mut self.inputs[..], input_vectors),
-            (&mut progress.target_noise, how.noise.target, &mut self.rows[fan_in..], width),
+        for (streams, size, first) in [
+            (&mut progress.input_noise, how.noise.input, 0),
+            (&mut progress.target_noise, how.noise.target, input_vectors),
         ] {
             let noise = Distribution::Noise(how.noise.kind, size);
-            draw_rows(simd, streams, noise, trials, ChangedGrid::new(values, stride, noise));
+            draw_rows(simd, streams, noise, trials, ChangedGrid::new(&mut rows[first..], width, noise));
         }
-        let grid = LaneGrid { values: &mut self.thresholds[fan_in..], stride: width };
+        let grid = LaneGrid { values: &mut self.thresholds[input_vectors..], stride: width };
         draw_rows(simd, &mut progress.firing, Distribution::Logistic(how.temp), trials, grid);
-        spread((&self.inputs, input_vectors), (&mut self.rows, width), trials, network.inputs);
+        for (vector, inputs) in rows[..trials * width].iter().zip(self.inputs.chunks_exact_mut(Self::LANES)) {
+            vector.store(inputs);
+        }
+        // A bias unit takes no noise.
+        for trial in 0..if network.bias { trials } else { 0 } {
+            self.inputs[trial * width * Self::LANES + network.inputs] = T::one();
+        }
     }
 }
 
@@ -296,8 +305,9 @@ fn spread<S: Simd, T: Real>(
 /// Puts each tile's squared error in the place of its first unit's error, in this many `vectors`.
 #[inline(always)]
 fn square_tiles<S: Simd, T: Real>(simd: S, errors: &mut [T], vectors: usize) {
+    let lanes = Lanes::<S, T>::LEN;
     for vector in 0..vectors {
-        let (errors, mut squares) = (&mut errors[vector * Lanes::<S, T>::LEN..], Lanes::<S, T>::zero(simd));
+        let (errors, mut squares) = (&mut errors[vector * lanes..][..2 * lanes], Lanes::<S, T>::zero(simd));
         for unit in 0..Weights::<S, T>::TILE {
             let error = Lanes::load(simd, &errors[unit..]);
             squares = error.mul_add(error, squares);

@@ -9,6 +9,7 @@
 //! Trials are paired from the start of each epoch, so tests and recording cannot change the rounding.
 //! Under a mask, what one trial adds to the next differs from unit to unit, so trials come singly.
 
+use super::feed::Input;
 use super::weights::Stretch;
 use crate::kernel::units;
 use crate::simd::{Lanes, Real, Simd};
@@ -22,8 +23,10 @@ pub(super) const SPLIT: u8 = 2;
 type Tile<S, T, const WIDTH: usize> = [Lanes<S, T>; WIDTH];
 
 /// Neighbouring tiles of `WIDTH` output units each.
-pub(super) struct Tiles<'a, S: Simd, T: Real, const WIDTH: usize> {
+pub(super) struct Tiles<'a, S: Simd, T: Real, I, const WIDTH: usize> {
     pub fan_in: usize,
+    /// In all the tiles of the net.
+    pub units: usize,
     /// The place of the first unit's target in a row of the feed.
     pub first_target: usize,
     /// `[tile][input]`
@@ -32,7 +35,7 @@ pub(super) struct Tiles<'a, S: Simd, T: Real, const WIDTH: usize> {
     pub learns: &'a [[T; WIDTH]],
     /// How many trials' changes, `steps * input'`, are still to be made.
     pub pending: usize,
-    pub pending_inputs: [&'a [Lanes<S, T>]; 2],
+    pub pending_inputs: [&'a [I]; 2],
     /// `[tile][trial]`
     pub steps: &'a mut [[Tile<S, T, WIDTH>; 2]],
     /// `[trial][output]`, from the first of these units in the next trial whose outputs are kept.
@@ -41,21 +44,21 @@ pub(super) struct Tiles<'a, S: Simd, T: Real, const WIDTH: usize> {
     pub lrate: Lanes<S, T>,
 }
 
-impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
+impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I, WIDTH> {
     /// Takes `TRIALS` trials, whose rows begin at `start`. Returns their squared error.
     #[inline(always)]
     pub fn visit<const TRIALS: usize, const STYLE: u8>(
         &mut self,
-        stretch: &Stretch<'a, S, T>,
+        stretch: &Stretch<'a, S, T, I>,
         start: usize,
     ) -> Lanes<S, T> {
         let (Stretch { trials, response, rule, keep_outputs }, tiles, lrate) =
             (stretch, self.steps.len(), self.lrate);
-        let units = trials.width - self.fan_in;
+        let units = self.units;
         let (mut inputs, mut targets) = ([&[][..]; TRIALS], [&[][..]; TRIALS]);
         for trial in 0..TRIALS {
             let row = start + trial * trials.width;
-            inputs[trial] = &trials.inputs[row..][..self.fan_in];
+            inputs[trial] = &trials.inputs[row * I::PER_VECTOR..][..self.fan_in];
             targets[trial] = &trials.targets[row + self.first_target..].as_chunks::<WIDTH>().0[..tiles];
         }
 
@@ -77,7 +80,7 @@ impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
                 is_split: STYLE == SPLIT,
             };
             let Some(response) = response else {
-                sweep.over::<false>(weights, steps);
+                sweep.over::<S, false>(weights, steps);
                 for trial in 0..TRIALS {
                     units::hebbian_steps(
                         lrate.repeated(),
@@ -87,7 +90,7 @@ impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
                 }
                 continue;
             };
-            let (nets, overlap) = sweep.over::<true>(weights, steps);
+            let (nets, overlap) = sweep.over::<S, true>(weights, steps);
             // A macro, since a loop this long would not be unrolled. Its value is the steps, if any.
             macro_rules! answer {
                 ($trial:expr, $nets:expr) => {{
@@ -130,48 +133,55 @@ impl<'a, S: Simd, T: Real, const WIDTH: usize> Tiles<'a, S, T, WIDTH> {
 }
 
 /// The inputs of the trials whose changes are pending, and of those that are to be answered.
-struct Sweep<'a, S: Simd, T: Real, const WIDTH: usize, const TRIALS: usize> {
+struct Sweep<'a, T, I, const WIDTH: usize, const TRIALS: usize> {
     learns: Option<&'a [[T; WIDTH]]>,
     is_split: bool,
     pending: usize,
-    earlier: [&'a [Lanes<S, T>]; 2],
-    inputs: [&'a [Lanes<S, T>]; TRIALS],
+    earlier: [&'a [I]; 2],
+    inputs: [&'a [I]; TRIALS],
 }
 
-impl<S: Simd, T: Real, const WIDTH: usize, const TRIALS: usize> Sweep<'_, S, T, WIDTH, TRIALS> {
+impl<T: Real, I, const WIDTH: usize, const TRIALS: usize> Sweep<'_, T, I, WIDTH, TRIALS> {
     /// Makes the pending changes to a tile. If `SUM`, returns each trial's net inputs, and `x1 . x2`.
     #[inline(always)]
-    fn over<const SUM: bool>(
+    fn over<S: Simd, const SUM: bool>(
         &self,
         tile: &mut [Tile<S, T, WIDTH>],
         steps: &[Tile<S, T, WIDTH>; 2],
-    ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>) {
+    ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>)
+    where
+        I: Input<S, T>,
+    {
         match self.pending {
-            2 if self.learns.is_none() => self.with_pending::<SUM, 2>(tile, steps),
-            1 => self.with_pending::<SUM, 1>(tile, steps),
-            _ => self.with_pending::<SUM, 0>(tile, steps),
+            2 if self.learns.is_none() => self.with_pending::<S, SUM, 2>(tile, steps),
+            1 => self.with_pending::<S, SUM, 1>(tile, steps),
+            _ => self.with_pending::<S, SUM, 0>(tile, steps),
         }
     }
 
     #[inline(always)]
-    fn with_pending<const SUM: bool, const PENDING: usize>(
+    fn with_pending<S: Simd, const SUM: bool, const PENDING: usize>(
         &self,
         tile: &mut [Tile<S, T, WIDTH>],
         steps: &[Tile<S, T, WIDTH>; 2],
-    ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>) {
+    ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>)
+    where
+        I: Input<S, T>,
+    {
         let steps = [Lanes::<S, T, WIDTH>::bundle(&steps[0]), Lanes::bundle(&steps[1])];
-        let (mut nets, mut overlap) = ([Lanes::zero(steps[0].simd()); TRIALS], Lanes::zero(steps[0].simd()));
+        let simd = steps[0].simd();
+        let (mut nets, mut overlap) = ([Lanes::zero(simd); TRIALS], Lanes::zero(simd));
         let mut others = (nets, overlap);
         let earlier = self.earlier[0].iter().zip(self.earlier[1]);
         let now = self.inputs[0].iter().zip(self.inputs[TRIALS - 1]);
         for (input, (column, (earlier, now))) in tile.iter_mut().zip(earlier.zip(now)).enumerate() {
-            let (earlier, now, mut weights) =
-                (<[_; 2]>::from(earlier), <[_; 2]>::from(now), Lanes::bundle(column));
+            let earlier = [earlier.0.spread(simd), earlier.1.spread(simd)];
+            let (now, mut weights) = ([now.0.spread(simd), now.1.spread(simd)], Lanes::bundle(column));
             for trial in 0..PENDING {
                 let mut steps = steps[trial];
                 if let Some(learns) = self.learns {
                     for (unit, &learns) in learns[input].iter().enumerate() {
-                        steps.set(unit, steps.get(unit) * Lanes::splat(steps.simd(), learns));
+                        steps.set(unit, steps.get(unit) * Lanes::splat(simd, learns));
                     }
                 }
                 weights = steps.mul_add(earlier[trial].repeated(), weights);
@@ -180,7 +190,7 @@ impl<S: Simd, T: Real, const WIDTH: usize, const TRIALS: usize> Sweep<'_, S, T, 
                 for trial in 0..TRIALS {
                     nets[trial] = weights.mul_add(now[trial].repeated(), nets[trial]);
                 }
-                overlap = now[0].mul_add(*now[1], overlap);
+                overlap = now[0].mul_add(now[1], overlap);
                 if self.is_split {
                     ((nets, overlap), others) = (others, (nets, overlap));
                 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::feed::Trials;
+use super::feed::{Input, Trials};
 use super::sweep::{MASKED, PLAIN, SPLIT, Tiles};
 use crate::kernel::units::Response;
 use crate::model::{Network, NoiseKind, Rule, Test};
@@ -12,8 +12,8 @@ use crate::wiring::{Link, Wiring};
 
 /// Some trials of an epoch or a test, and what to do with them.
 #[derive(Clone, Copy)]
-pub(super) struct Stretch<'a, S: Simd, T: Real> {
-    pub trials: Trials<'a, S, T>,
+pub(super) struct Stretch<'a, S: Simd, T: Real, I = Lanes<S, T>> {
+    pub trials: Trials<'a, S, T, I>,
     /// `None` to learn by the Hebb rule without computing outputs.
     pub response: Option<Response<T>>,
     /// `None` to answer without learning.
@@ -50,7 +50,7 @@ impl<'a, S: Simd, T: Real> Answers<'a, S, T> {
 }
 
 #[derive(Clone)]
-pub(super) struct Weights<S: Simd, T: Real> {
+pub(super) struct Weights<S: Simd, T: Real, I = Lanes<S, T>> {
     simd: S,
     fan_in: usize,
     units: usize,
@@ -64,7 +64,7 @@ pub(super) struct Weights<S: Simd, T: Real> {
     /// How many trials' changes, `steps * input'`, are still to be made.
     pending: usize,
     /// `[trial][input]`
-    pending_inputs: Vec<Lanes<S, T>>,
+    pending_inputs: Vec<I>,
     /// `[tile][trial][output in tile]`
     pending_steps: Vec<Lanes<S, T>>,
     /// What [`Answers`] lends out.
@@ -72,7 +72,7 @@ pub(super) struct Weights<S: Simd, T: Real> {
     outputs: Vec<Lanes<S, T>>,
 }
 
-impl<S: Simd, T: Real> Weights<S, T> {
+impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
     /// The output units in a full tile. Each holds two steps and two net inputs in registers.
     pub const TILE: usize = Lanes::<S, T>::REGISTERS / 8;
 
@@ -98,7 +98,7 @@ impl<S: Simd, T: Real> Weights<S, T> {
             is_split: network.outputs == 1,
             values: zeros(fan_in * units),
             pending: 0,
-            pending_inputs: zeros(2 * fan_in),
+            pending_inputs: vec![I::blank(simd); 2 * fan_in],
             pending_steps: zeros(2 * units),
             tss: Vec::new(),
             outputs: Vec::new(),
@@ -118,6 +118,139 @@ impl<S: Simd, T: Real> Weights<S, T> {
         &mut self.values[first * self.fan_in + input * Self::TILE.min(self.units - first) + output - first]
     }
 
+    /// Calls `visit(output, input, weight)` on every weight, with the pending changes made.
+    #[inline(always)]
+    pub fn for_each(&mut self, mut visit: impl FnMut(usize, usize, Lanes<S, T>)) {
+        let tiles =
+            self.values.chunks_mut(Self::TILE * self.fan_in).zip(self.pending_steps.chunks(2 * Self::TILE));
+        for (tile, (values, steps)) in tiles.enumerate() {
+            let width = steps.len() / 2;
+            for (input, column) in values.chunks_exact_mut(width).enumerate() {
+                for (unit, weight) in column.iter_mut().enumerate() {
+                    let learns = self
+                        .learns
+                        .get(tile * Self::TILE * self.fan_in + input * width + unit)
+                        .map_or(T::one(), |&learns| learns);
+                    for trial in 0..self.pending {
+                        *weight = (steps[trial * width + unit] * Lanes::splat(self.simd, learns)).mul_add(
+                            self.pending_inputs[trial * self.fan_in + input].spread(self.simd),
+                            *weight,
+                        );
+                    }
+                    visit(tile * Self::TILE + unit, input, *weight);
+                }
+            }
+        }
+        self.pending = 0;
+    }
+
+    /// Runs `stretches` through the net in turn, `repeats` times over.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        stretches: &[Stretch<S, T, I>],
+        repeats: usize,
+        lrate: Lanes<S, T>,
+    ) -> Answers<'_, S, T> {
+        let kept: usize =
+            stretches.iter().filter(|stretch| stretch.keep_outputs).map(|stretch| stretch.trials.count).sum();
+        if self.tss.len() < repeats * stretches.len() || self.outputs.len() < repeats * kept * self.units {
+            self.tss.resize(self.tss.len().max(repeats * stretches.len()), Lanes::zero(self.simd));
+            self.outputs.resize(self.outputs.len().max(repeats * kept * self.units), Lanes::zero(self.simd));
+        }
+
+        let (full, is_masked) = (self.units - self.units % Self::TILE, !self.learns.is_empty());
+        macro_rules! run_tiles {
+            ($width:literal, $units:expr) => {
+                if const { I::PER_VECTOR == 1 } && is_masked {
+                    self.run_tiles::<$width, MASKED>($units, stretches, repeats, lrate)
+                } else if $width == 1 && self.is_split {
+                    self.run_tiles::<1, SPLIT>($units, stretches, repeats, lrate)
+                } else {
+                    self.run_tiles::<$width, PLAIN>($units, stretches, repeats, lrate)
+                }
+            };
+        }
+        macro_rules! by_width {
+            ($($width:literal)*) => {$(
+                if const { $width == Self::TILE } && full > 0 {
+                    run_tiles!($width, 0..full);
+                }
+                if const { $width < Self::TILE } && self.units - full == $width {
+                    run_tiles!($width, full..self.units);
+                }
+            )*};
+        }
+        by_width!(4 3 2 1);
+
+        let last = &stretches[stretches.len() - 1];
+        let is_pair = !is_masked && last.trials.count.is_multiple_of(2);
+        self.pending = if last.rule.is_some() { 1 + usize::from(is_pair) } else { 0 };
+        // The feed will overwrite its rows. Adding zero keeps this a loop: a call to copy so little costs more.
+        for trial in 0..self.pending {
+            let Trials { count, width, inputs, .. } = last.trials.repeat(repeats - 1);
+            let input = &inputs[(count - self.pending + trial) * width * I::PER_VECTOR..][..self.fan_in];
+            for (saved, &value) in self.pending_inputs[trial * self.fan_in..].iter_mut().zip(input) {
+                *saved = value + I::blank(self.simd);
+            }
+        }
+        Answers { tss: &self.tss, outputs: &self.outputs, units: self.units }
+    }
+
+    #[inline(never)]
+    fn run_tiles<const WIDTH: usize, const STYLE: u8>(
+        &mut self,
+        units: Range<usize>,
+        stretches: &[Stretch<S, T, I>],
+        repeats: usize,
+        lrate: Lanes<S, T>,
+    ) {
+        let Self { simd, fan_in, pending, .. } = *self;
+        vectorized!(simd, {
+            let mut tiles = Tiles::<S, T, I, WIDTH> {
+                columns: self.values[units.start * fan_in..].as_chunks_mut().0,
+                learns: if STYLE == MASKED { self.learns[units.start * fan_in..].as_chunks().0 } else { &[] },
+                pending_inputs: [&self.pending_inputs[..fan_in], &self.pending_inputs[fan_in..][..fan_in]],
+                steps: self.pending_steps[2 * units.start..2 * units.end].as_chunks_mut().0.as_chunks_mut().0,
+                outputs: &mut self.outputs,
+                next_output: units.start,
+                first_target: fan_in.div_ceil(I::PER_VECTOR) + units.start,
+                units: self.units,
+                fan_in,
+                pending,
+                lrate,
+            };
+            let mut sums = self.tss.iter_mut();
+            for repeat in 0..repeats {
+                for (stretch, tss) in stretches.iter().zip(&mut sums) {
+                    let Trials { count, width, stride, .. } = stretch.trials;
+                    if units.start == 0 {
+                        *tss = Lanes::zero(simd);
+                    }
+                    macro_rules! visit {
+                        ($trials:literal, $first:expr) => {
+                            let pss =
+                                tiles.visit::<$trials, STYLE>(stretch, repeat * stride + $first * width);
+                            // A lone replica's errors lie across the lanes, and it sums them itself.
+                            if const { I::PER_VECTOR == 1 } {
+                                *tss += pss.wide();
+                            }
+                        };
+                    }
+                    let pairs = if STYLE == MASKED { 0 } else { count / 2 };
+                    for pair in 0..pairs {
+                        visit!(2, 2 * pair);
+                    }
+                    for trial in 2 * pairs..count {
+                        visit!(1, trial);
+                    }
+                }
+            }
+        });
+    }
+}
+
+impl<S: Simd, T: Real> Weights<S, T> {
     /// Draws every weight uniformly from `[-size, size]`.
     #[inline(always)]
     pub fn reset(&mut self, size: f64, replicas: &[Key; MAX_LANES]) {
@@ -220,130 +353,6 @@ impl<S: Simd, T: Real> Weights<S, T> {
                     columns,
                     ChangedGrid::new(values, stride, distribution),
                 );
-            }
-        });
-    }
-
-    /// Calls `visit(output, input, weight)` on every weight, with the pending changes made.
-    #[inline(always)]
-    pub fn for_each(&mut self, mut visit: impl FnMut(usize, usize, Lanes<S, T>)) {
-        let tiles =
-            self.values.chunks_mut(Self::TILE * self.fan_in).zip(self.pending_steps.chunks(2 * Self::TILE));
-        for (tile, (values, steps)) in tiles.enumerate() {
-            let width = steps.len() / 2;
-            for (input, column) in values.chunks_exact_mut(width).enumerate() {
-                for (unit, weight) in column.iter_mut().enumerate() {
-                    let learns = self
-                        .learns
-                        .get(tile * Self::TILE * self.fan_in + input * width + unit)
-                        .map_or(T::one(), |&learns| learns);
-                    for trial in 0..self.pending {
-                        *weight = (steps[trial * width + unit] * Lanes::splat(self.simd, learns))
-                            .mul_add(self.pending_inputs[trial * self.fan_in + input], *weight);
-                    }
-                    visit(tile * Self::TILE + unit, input, *weight);
-                }
-            }
-        }
-        self.pending = 0;
-    }
-
-    /// Runs `stretches` through the net in turn, `repeats` times over.
-    #[inline(always)]
-    pub fn run(
-        &mut self,
-        stretches: &[Stretch<S, T>],
-        repeats: usize,
-        lrate: Lanes<S, T>,
-    ) -> Answers<'_, S, T> {
-        let kept: usize =
-            stretches.iter().filter(|stretch| stretch.keep_outputs).map(|stretch| stretch.trials.count).sum();
-        if self.tss.len() < repeats * stretches.len() || self.outputs.len() < repeats * kept * self.units {
-            self.tss.resize(self.tss.len().max(repeats * stretches.len()), Lanes::zero(self.simd));
-            self.outputs.resize(self.outputs.len().max(repeats * kept * self.units), Lanes::zero(self.simd));
-        }
-
-        let (full, is_masked) = (self.units - self.units % Self::TILE, !self.learns.is_empty());
-        macro_rules! run_tiles {
-            ($width:literal, $units:expr) => {
-                if is_masked {
-                    self.run_tiles::<$width, MASKED>($units, stretches, repeats, lrate)
-                } else if $width == 1 && self.is_split {
-                    self.run_tiles::<1, SPLIT>($units, stretches, repeats, lrate)
-                } else {
-                    self.run_tiles::<$width, PLAIN>($units, stretches, repeats, lrate)
-                }
-            };
-        }
-        macro_rules! by_width {
-            ($($width:literal)*) => {$(
-                if const { $width == Self::TILE } && full > 0 {
-                    run_tiles!($width, 0..full);
-                }
-                if const { $width < Self::TILE } && self.units - full == $width {
-                    run_tiles!($width, full..self.units);
-                }
-            )*};
-        }
-        by_width!(4 3 2 1);
-
-        let last = &stretches[stretches.len() - 1];
-        let is_pair = !is_masked && last.trials.count.is_multiple_of(2);
-        self.pending = if last.rule.is_some() { 1 + usize::from(is_pair) } else { 0 };
-        // The feed will overwrite its rows. Adding zero keeps this a loop: a call to copy so little costs more.
-        for trial in 0..self.pending {
-            let Trials { count, width, inputs, .. } = last.trials.repeat(repeats - 1);
-            let input = &inputs[(count - self.pending + trial) * width..][..self.fan_in];
-            for (saved, &value) in self.pending_inputs[trial * self.fan_in..].iter_mut().zip(input) {
-                *saved = value + Lanes::zero(self.simd);
-            }
-        }
-        Answers { tss: &self.tss, outputs: &self.outputs, units: self.units }
-    }
-
-    #[inline(never)]
-    fn run_tiles<const WIDTH: usize, const STYLE: u8>(
-        &mut self,
-        units: Range<usize>,
-        stretches: &[Stretch<S, T>],
-        repeats: usize,
-        lrate: Lanes<S, T>,
-    ) {
-        let Self { simd, fan_in, pending, .. } = *self;
-        vectorized!(simd, {
-            let mut tiles = Tiles::<S, T, WIDTH> {
-                columns: self.values[units.start * fan_in..].as_chunks_mut().0,
-                learns: if STYLE == MASKED { self.learns[units.start * fan_in..].as_chunks().0 } else { &[] },
-                pending_inputs: [&self.pending_inputs[..fan_in], &self.pending_inputs[fan_in..][..fan_in]],
-                steps: self.pending_steps[2 * units.start..2 * units.end].as_chunks_mut().0.as_chunks_mut().0,
-                outputs: &mut self.outputs,
-                next_output: units.start,
-                first_target: fan_in + units.start,
-                fan_in,
-                pending,
-                lrate,
-            };
-            let mut sums = self.tss.iter_mut();
-            for repeat in 0..repeats {
-                for (stretch, tss) in stretches.iter().zip(&mut sums) {
-                    let Trials { count, width, stride, .. } = stretch.trials;
-                    if units.start == 0 {
-                        *tss = Lanes::zero(simd);
-                    }
-                    if STYLE == MASKED {
-                        for trial in 0..count {
-                            *tss += tiles.visit::<1, STYLE>(stretch, repeat * stride + trial * width).wide();
-                        }
-                        continue;
-                    }
-                    for pair in 0..count / 2 {
-                        *tss += tiles.visit::<2, STYLE>(stretch, repeat * stride + 2 * pair * width).wide();
-                    }
-                    if count % 2 == 1 {
-                        *tss +=
-                            tiles.visit::<1, STYLE>(stretch, repeat * stride + (count - 1) * width).wide();
-                    }
-                }
             }
         });
     }
