@@ -54,9 +54,7 @@ impl Array {
             if !labels.is_empty() && labels.len() != length {
                 refuse!("has {} labels for an axis of {length}", labels.len());
             }
-            if let Some(label) = labels.iter().find(|label| label.contains('\0')) {
-                refuse!("`{}` cannot be a label", excerpt(label));
-            }
+            labels.iter().try_for_each(|label| super::check_label(label))?;
         }
         Ok(Self { labels: [rows, columns], ..self })
     }

@@ -41,9 +41,7 @@ impl Vocabulary {
         let Ok(text) = str::from_utf8(label) else {
             refuse!("this is not UTF-8 text; save the file as UTF-8")
         };
-        if text.contains('\0') {
-            refuse!("`{}` cannot be a label", excerpt(text));
-        }
+        super::check_label(text)?;
         if self.labels.len() as u64 == limits::UNITS {
             refuse!(
                 "a layer has at most {} units, and there are more labels; filter the rare ones out",

@@ -22,7 +22,7 @@ use std::path::Path;
 
 use crate::Result;
 use crate::error::{bad_input, refuse};
-use crate::wording::bytes;
+use crate::wording::{bytes, excerpt};
 
 /// Line ends of any system.
 fn line_ends(text: &str) -> usize {
@@ -31,6 +31,14 @@ fn line_ends(text: &str) -> usize {
 
 pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+/// Refuses a label that a result file cannot hold.
+fn check_label(label: &str) -> Result<()> {
+    if label.contains('\0') {
+        refuse!("`{}` cannot be a label", excerpt(label));
+    }
+    Ok(())
 }
 
 /// The size of a regular file of at most `limit` bytes. Messages leave the path to the caller.

@@ -30,8 +30,8 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
     let is_unit = |&(&column, _): &(&Column, &str)| column == Column::Unit;
     let labels: Vec<String> =
         columns.iter().zip(&header).filter(is_unit).map(|(_, label)| label.trim().into()).collect();
-    if let Some(label) = labels.iter().find(|label| label.contains('\0')) {
-        refuse!("line {}: `{}` cannot be a label", cells.header_line, excerpt(label));
+    for label in &labels {
+        super::check_label(label).map_err(|error| error.at(format_args!("line {}", cells.header_line)))?;
     }
     let barred = columns.iter().position(|&column| column == Column::Bar);
     let barred = barred.map(|bar| columns[..bar].iter().filter(|&&column| column == Column::Unit).count());
