@@ -93,7 +93,8 @@ def peer_seconds(
         timed()
     while (first := timed())[0] < 0.08 and replicas < work.replicas:
         replicas = min(work.replicas, max(128, 4 * replicas) if first[0] < 0.002 else 4 * replicas)
-    seconds = min([first[0]] + [timed()[0] for _ in range(2 if first[0] < 0.4 else 0)])
+    # The first run at a new size can take five times as long, in page faults.
+    seconds = min([first[0]] + [timed()[0] for _ in range(2 if first[0] < 1 else 1)])
     return seconds * work.replicas / replicas / share, first[1], replicas
 
 
