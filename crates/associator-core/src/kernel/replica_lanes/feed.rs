@@ -19,6 +19,9 @@ const CHUNK_BYTES: usize = 18 << 10;
 const LEAST_CHUNK: usize = 16;
 /// A sequential epoch up to this size is laid out in lanes once, and replayed.
 const REPLAY_BYTES: usize = 256 << 10;
+/// Room for this many rows is left untouched after each buffer. Draws go down the columns, so the CPU prefetches
+/// past the end, where it could take cache lines from another thread and halve the speed of both.
+const GUARD_ROWS: usize = 64;
 
 /// The most trials in a chunk, given the bytes of one. It is even.
 pub(super) fn chunk_trials(row_bytes: usize) -> usize {
@@ -156,7 +159,14 @@ impl<S: Simd, T: Real> Feed<S, T> {
         let round = epochs.max(1).div_ceil(rounds) as usize * epoch;
         let capacity = chunk_trials(row_bytes).min(round);
         let replayed = order == Order::Sequential && epoch * row_bytes <= REPLAY_BYTES;
-        let buffer = |wanted: bool, size: usize| vec![Lanes::of(simd, 1.0); if wanted { size } else { 0 }];
+        let buffer = |wanted: bool, size: usize| {
+            let mut values = Vec::new();
+            if wanted {
+                values.reserve_exact(size + GUARD_ROWS * width);
+                values.resize(size, Lanes::of(simd, 1.0));
+            }
+            values
+        };
         Self {
             order: LaneOrder::new(simd, order, epoch),
             pairs: Pairs::new(
