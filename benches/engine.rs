@@ -1,6 +1,6 @@
 //! Criterion benchmarks of the kernels, the generator, the ensemble and the writer.
 //!
-//! Each name says what its "elements" are. `docs/performance.md` says how to run and compare them.
+//! Each name says what its "elements" are. `docs/kernels.md` says how to run and compare them.
 
 use std::hint::black_box;
 use std::num::NonZeroUsize;
