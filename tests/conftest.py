@@ -1,5 +1,6 @@
 """Runs the release build of the command in a fresh folder."""
 
+import signal
 import subprocess
 from pathlib import Path
 
@@ -7,6 +8,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 BINARY = ROOT / "target/release/associator"
+
+# A shell's background jobs ignore Ctrl-C, and their children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Command:
