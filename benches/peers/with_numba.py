@@ -1,5 +1,6 @@
 """Numba: compiled loops on every core, specialised to the workload, with an inlined generator."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -40,16 +41,40 @@ def _gaussian(u: Any) -> Any:
     return f32(1.4142135) * x * (centre if v < f32(5) else tail)
 
 
+def _logistic(real: Any) -> Any:
+    """1 / (1 + exp(z)) to the precision of `real`. Numba's own `exp` keeps a loop from vectorising."""
+    if real is f32:
+        whole, mantissa_bits, exponent_bias = np.int32, 23, 127
+        powers = [1, 0.69314697, 0.24022242, 0.05550733, 0.00967151, 0.00132647]
+    else:
+        whole, mantissa_bits, exponent_bias = np.int64, 52, 1023
+        powers = [math.log(2) ** k / math.factorial(k) for k in range(13)]
+    coefficients = tuple(real(c) for c in reversed(powers))
+
+    @numba.njit(inline="always")
+    def logistic(z: Any) -> Any:
+        y = min(max(z * real(1.4426950408889634), real(-100)), real(100))
+        k = np.floor(y + real(0.5))
+        power = real(0)
+        for c in coefficients:
+            power = power * (y - k) + c
+        scale = whole(whole(whole(k) + whole(exponent_bias)) << whole(mantissa_bits)).view(real)
+        return real(1) / (real(1) + power * scale)
+
+    return logistic
+
+
 def _units(w: Workload) -> tuple[Any, Any]:
     """A unit's output for a net input and a uniform draw, and noise of size 1 for such a draw."""
     real, gain = w.real, w.real(-1 / w.temp)
+    logistic = _logistic(real)
     activate = {
         "linear": lambda net, u: net,
         "threshold": lambda net, u: real(net > 0),
         "sign": lambda net, u: real(1) if net > 0 else real(-1),
-        "sigmoid": lambda net, u: real(1) / (real(1) + np.exp(net * gain)),
-        "stochastic": lambda net, u: real(u < real(1) / (real(1) + np.exp(net * gain))),
-        "tanh": lambda net, u: real(2) / (real(1) + np.exp(real(2) * net * gain)) - real(1),
+        "sigmoid": lambda net, u: logistic(net * gain),
+        "stochastic": lambda net, u: real(u < logistic(net * gain)),
+        "tanh": lambda net, u: real(2) * logistic(real(2) * net * gain) - real(1),
     }[w.activation]
     inline = numba.njit(inline="always")
     return inline(activate), _gaussian if w.gaussian else inline(lambda u: f32(2) * u - f32(1))

@@ -47,7 +47,7 @@ fn degenerate_sets_are_analysed() {
 
 #[test]
 fn an_analysis_is_of_each_replicas_own_set_and_outlives_divergence() {
-    let text = "replicas = 2000\npatterns.set = { kind = 'random', inputs = 2, outputs = 3, count = 2 }\ntrain = { lrate = 50, epochs = 50 }\nanalysis = {}";
+    let text = "precision = 'f32'\nreplicas = 2000\npatterns.set = { kind = 'random', inputs = 2, outputs = 3, count = 2 }\ntrain = { lrate = 50, epochs = 50 }\nanalysis = {}";
     let result = run(text, &[]);
     assert_eq!(result.last("outcome/diverged_mean"), 1.0);
     result.assert_means("analysis/rank", &[(0, 1.5)], 0.0);
@@ -86,4 +86,18 @@ fn weight_distance_falls_to_zero_from_the_size_of_the_solution() {
             );
         }
     }
+}
+
+/// More inputs and pairs than one panel of the factorisation holds, with and without dependent ones.
+#[test]
+fn large_sets_have_their_rank_and_their_shortest_solution() {
+    let text = "precision = 'f64'\npatterns.p = { kind = 'random', inputs = 300, outputs = 3, count = 90, input_coding = 'gaussian' }
+        patterns.copies = { kind = 'distortions', of = 'p', copies = 5, flip = 0 }
+        train = { patterns = 'p', lrate = '0.7/n', epochs = 300 }\nanalysis.patterns = 'copies'
+        test = { own.patterns = 'p', copies.patterns = 'copies' }\nrecord.measures = 'weight_distance'";
+    let result = run(text, &[]);
+    assert_eq!([result.last("analysis/rank"), result.last("analysis/least_squares_tss")], [90.0, 0.0]);
+    assert!(
+        result.last("test/own/weight_distance") < 1e-12 && result.last("test/copies/weight_distance") < 1e-12
+    );
 }

@@ -204,7 +204,7 @@ fn labels_never_trained_add_nothing_and_are_counted() {
     assert_eq!(run.get("test/held/activation"), [0.4375, 0.0, 0.0, 0.0, 0.0, 0.4375, 0.0, 0.4375]);
     assert_eq!(
         (run.get("test/held/pattern_accuracy"), run.last("test/held/accuracy")),
-        (vec![1.0, 0.0, 0.0, 1.0], 0.5)
+        (vec![1.0, 0.0, 0.0, 0.0], 0.25)
     );
     assert_mentions(
         &run.warnings.join("\n"),

@@ -116,7 +116,7 @@ fn settings_that_do_not_fit_together_are_refused() {
         ("patterns.a.file = 'absent.pat'\ntrain = {}", &["absent.pat", "cannot be read"]),
         ("patterns.a = { pairs = 'x 1 | 1', count = 2 }\ntrain = {}", &["`count`"]),
         ("patterns.a = { kind = 'random', inputs = 2 }\ntrain = {}", &["`count` or `load`"]),
-        ("patterns.a.pairs = 'x 1e60 | 1'\ntrain = {}", &["f64"]),
+        ("precision = 'f32'\npatterns.a.pairs = 'x 1e60 | 1'\ntrain = {}", &["f64"]),
         ("patterns.'a/b'.pairs = 'x 1 | 1'\ntrain = {}", &["cannot be a name"]),
         ("patterns = { a.pairs = 'x 1 | 1', b.pairs = 'x 1 | 1' }\ntrain = {}", &["which set", "a, b"]),
         (

@@ -129,7 +129,7 @@ proptest! {
         let is_smooth = |path: &str| !["bit_error", "correct", "vcor", "accuracy"].iter().any(|ending| path.ends_with(ending));
         let has_threshold = ["threshold", "sign", "stochastic"].iter().any(|word| text.contains(word));
         for options in [fast_engines(), vec![REFERENCE]].concat() {
-            let found = differences(&run_with(&text, &[], options), &expected, 1e-3, is_smooth);
+            let found = differences(&run_with(&text, &["precision=f32"], options), &expected, 1e-3, is_smooth);
             prop_assert!(found.len() <= usize::from(has_threshold), "{options:?}: {found:?}");
         }
     }

@@ -2,15 +2,18 @@
 
 mod analysis;
 mod capacity;
+mod cuts;
 mod events;
 mod experiments;
 mod handbook;
 mod invariance;
 mod kernels;
 mod large_nets;
+mod masked_analysis;
 mod model;
 mod parsers;
 mod patterns;
+mod precision;
 mod program_1987;
 mod session;
 mod stopping;

@@ -36,16 +36,17 @@ fn measures_follow_their_definitions() {
         ("ndp", [1.25 / 3.0, 0.0]),
         ("nvl", [(square / 3.0).sqrt(), 0.0]),
         ("vcor", [1.25 / (3.0 * square).sqrt(), 0.0]),
-        ("bit_error", [2.0 / 3.0, 0.0]),
+        ("bit_error", [1.0 / 3.0, 0.0]),
         ("patterns_correct", [0.0, 1.0]),
     ];
     for options in all_engines() {
-        let result = run_with(RECALL, &[&format!("record.measures={ALL_MEASURES}")], options);
+        let result =
+            run_with(RECALL, &[&format!("record.measures={ALL_MEASURES}"), "record.train=false"], options);
         assert_eq!(
             (result.get("test/it/pattern_pss"), result.get("test/it/tss")),
             (vec![13.5625, 0.0], vec![13.5625])
         );
-        assert_close(&result.get("test/it/units_correct"), &[1.0 / 3.0], 1e-6, "units_correct");
+        assert_close(&result.get("test/it/units_correct"), &[2.0 / 3.0], 1e-6, "units_correct");
         for (name, values) in per_pattern {
             assert_close(&result.get(&format!("test/it/pattern_{name}")), &values, 1e-6, name);
             assert_close(
@@ -59,13 +60,14 @@ fn measures_follow_their_definitions() {
 }
 
 #[test]
-fn a_negative_target_anywhere_in_the_file_moves_the_linear_cut_to_zero() {
+fn pairs_that_are_left_out_settle_the_cut_if_the_chosen_have_one_level() {
     let changes = [
         "record.measures=bit_error",
-        "patterns.asked.pairs=a 1 | 1 1 1\nb 1 | 1 1 -1",
-        "patterns.asked.only=a",
+        "patterns.taught.pairs=a 1 | 1 1 1\nb 1 | 1 1 -1",
+        "patterns.taught.only=a",
+        "train.lrate=0.25",
     ];
-    assert_close(&run(RECALL, &changes).get("test/it/bit_error"), &[1.0 / 3.0], 1e-6, "bit_error");
+    assert_eq!(run(RECALL, &changes).get("test/it/bit_error"), [0.0]);
 }
 
 #[test]

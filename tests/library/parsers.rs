@@ -125,7 +125,7 @@ proptest! {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("pairs.csv");
         std::fs::write(&path, &text).unwrap();
-        let pairs = InspectedSet::load(&path, [Some(2), None]).unwrap()[0].pairs(false);
+        let pairs = InspectedSet::load(&path, [Some(2), None]).unwrap()[0].problem(false).pairs;
         let read: Vec<Vec<f64>> = (0..pairs.count()).map(|pair| <[&[f64]; 2]>::from(pairs.pair(pair)).concat()).collect();
         let expected: Vec<Vec<f64>> = rows.iter().map(|row| row.iter().map(|&quarters| f64::from(quarters) / 4.0).collect()).collect();
         prop_assert_eq!(read, expected, "{:?}", text);

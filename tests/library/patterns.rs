@@ -118,12 +118,14 @@ proptest! {
     }
 }
 
-/// Shows the inputs of the set `seen`: the net is first taught to copy its input.
+/// Shows the inputs of the set `seen`: the net is first taught to copy its input. An empty phase on `seen` lets it
+/// keep its own centring.
 pub fn mirror(inputs: usize, sets: &str, changes: &[&str]) -> Run {
     let unit = |on: usize| (0..inputs).map(|index| if index == on { "1 " } else { "0 " }).collect::<String>();
     let copying: String = (0..inputs).map(|on| format!("u{on} {0}| {0}\n", unit(on))).collect();
     let text = format!(
-        "{sets}\npatterns.copying.pairs = '''{copying}'''\ntrain = {{ patterns = 'copying', rule = 'hebb', lrate = 1 }}
+        "{sets}\npatterns.copying.pairs = '''{copying}'''
+         train = [{{ patterns = 'copying', rule = 'hebb', lrate = 1 }}, {{ patterns = 'seen', epochs = 0 }}]
          test.seen = {{ patterns = 'seen', detail = 'unit' }}"
     );
     run(&text, changes)

@@ -83,3 +83,36 @@ fn saved_weights_start_a_run() {
         );
     }
 }
+
+#[test]
+fn changing_the_pairs_in_mid_epoch_begins_a_new_one() {
+    let mut session = Session::new(
+        experiment("patterns.p.file = 'rule78.pat'\npatterns.p.inputs = 8\ntrain = {}", &[]).unwrap(),
+    )
+    .unwrap();
+    (0..9).for_each(|_| _ = session.cycle());
+    session.change(&["patterns.p.only"], "p147").unwrap();
+    assert_eq!([session.cycle(), session.cycle()], [Stride::Cycle, Stride::Phase]);
+    assert_eq!(session.trial().unwrap().0, 0);
+}
+
+#[test]
+fn a_hebbian_net_diverges_only_when_a_run_would() {
+    let changes = ["train.lrate=1e20", "precision=f32"];
+    let mut session = Session::new(experiment("hebb-correlation", &changes).unwrap()).unwrap();
+    run_phase(&mut session);
+    assert_eq!(
+        (session.has_diverged(), run("hebb-correlation", &changes).last("outcome/diverged")),
+        (false, 0.0)
+    );
+}
+
+#[test]
+fn a_change_that_needs_double_precision_gets_it() {
+    let mut session =
+        Session::new(experiment("patterns.p.pairs = 'a 1 | 1'\ntrain.lrate = 0.5", &[]).unwrap()).unwrap();
+    run_phase(&mut session);
+    session.change(&["train.lrate"], "1e-12").unwrap();
+    run_phase(&mut session);
+    assert_close(&weights(&session), &[0.5 + 0.5e-12], 1e-15, "weights");
+}

@@ -74,8 +74,10 @@ const SOME_DIVERGE: &str = "
 #[test]
 fn a_diverged_replica_is_nan_from_that_epoch_on_and_harms_no_other() {
     for options in all_engines() {
-        let (result, exact) =
-            (run_with(SOME_DIVERGE, &[], options), run_with(SOME_DIVERGE, &["precision=f64"], options));
+        let (result, exact) = (
+            run_with(SOME_DIVERGE, &["precision=f32"], options),
+            run_with(SOME_DIVERGE, &["precision=f64"], options),
+        );
         let mut first = usize::MAX;
         for replica in 0..50 {
             let overflow = exact.at("train/tss", &[replica]).iter().position(|&tss| tss > f32::MAX.into());
@@ -113,7 +115,7 @@ fn a_diverged_replica_is_nan_from_that_epoch_on_and_harms_no_other() {
 
         let unrecorded = run_with(
             SOME_DIVERGE,
-            &["record.train=false", "record.weights=none", "test.it.every=log"],
+            &["precision=f32", "record.train=false", "record.weights=none", "test.it.every=log"],
             options,
         );
         assert_same_bits(
@@ -126,7 +128,7 @@ fn a_diverged_replica_is_nan_from_that_epoch_on_and_harms_no_other() {
 
 #[test]
 fn hebbian_learning_diverges_by_its_weights_not_its_error() {
-    let text = "patterns.set.pairs = 'a 1e4 | 1e4'\ntrain = { rule = 'hebb', lrate = 1e30, epochs = 6 }\nrecord.weights = 1";
+    let text = "precision = 'f32'\npatterns.set.pairs = 'a 1e4 | 1e4'\ntrain = { rule = 'hebb', lrate = 1e30, epochs = 6 }\nrecord.weights = 1";
     for options in all_engines() {
         for train in ["record.train=true", "record.train=false"] {
             let result = run_with(text, &[train], options);
@@ -139,7 +141,7 @@ fn hebbian_learning_diverges_by_its_weights_not_its_error() {
 
 #[test]
 fn an_overflowing_test_does_not_mark_a_replica() {
-    let result = run("central-tendency", &["replicas=3", "test.clean.noise=1e30"]);
+    let result = run("central-tendency", &["replicas=3", "test.clean.noise=1e30", "precision=f32"]);
     assert_eq!(result.get("outcome/diverged"), [0.0; 3]);
     assert!(result.last("test/clean/tss").is_nan() && result.last("train/tss").is_finite());
 }

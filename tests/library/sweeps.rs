@@ -64,7 +64,7 @@ fn conditions_share_their_draws() {
 
 #[test]
 fn a_corner_that_diverges_is_named_and_spoils_nothing_else() {
-    let common = ["replicas=50", "record.theory=false"];
+    let common = ["replicas=50", "record.theory=false", "precision=f32"];
     let swept = run(
         "central-tendency",
         &[&common[..], &["sweep.train.lrate=[2, 0.1]", "sweep.train.noise=[0, 0.5]"]].concat(),

@@ -104,3 +104,16 @@ fn a_slow_theory_is_announced() {
         associator::Plan::new(crate::support::experiment(text, &[]).unwrap(), Default::default()).unwrap();
     assert_mentions(&plan.warnings().join("\n"), &["the theory will take about"]);
 }
+
+#[test]
+fn the_stable_rate_allows_for_the_spread_of_the_inputs_lengths() {
+    let text = "replicas = 100\npatterns.p = { kind = 'random', inputs = 16, count = 200, input_coding = 'gaussian' }\ntrain.epochs = 2";
+    let warnings = |changes: &[&str]| run(text, changes).warnings.concat();
+    assert!(warnings(&["train.lrate=1.95/n"]).contains("stable bound of 0.1111"));
+    assert_eq!(warnings(&["train.lrate=1.7/n"]), "");
+    // Sparse binary inputs: x . x has the mean 1.6 and the variance 1.44.
+    let sparse = ["patterns.p.input_coding=binary", "patterns.p.input_density=0.1", "train.lrate=1"];
+    assert!(warnings(&sparse).contains("stable bound of 0.8"));
+    // A replica with a few pairs diverges if any one of them is too long.
+    assert!(warnings(&["train.lrate=1.5/n", "patterns.p.count=4"]).contains("stable bound"));
+}

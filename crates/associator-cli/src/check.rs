@@ -30,6 +30,7 @@ pub fn check(arguments: &PlanArguments) -> Result<()> {
             "kernel",
             format!("{} on {}, {}", list(&sizes.kernels), sizes.isa, count(sizes.threads as u64, "thread")),
         ),
+        ("precision", sizes.describe_precision()),
         ("memory", bytes(sizes.memory)),
         ("disk", bytes(sizes.disk)),
         (

@@ -16,7 +16,7 @@ pub fn inspect(arguments: &InspectArguments) -> Result<()> {
     for (index, set) in
         InspectedSet::load(&arguments.patterns, [arguments.inputs, arguments.outputs])?.iter().enumerate()
     {
-        let (plain, biased) = (set.pairs(false), set.pairs(true));
+        let (plain, biased) = (set.problem(false), set.problem(true));
         let report = Report { set, plain: Inspection(&plain), biased: Inspection(&biased) };
         print(&format!(
             "{}{}{}{}",
@@ -51,8 +51,10 @@ impl Report<'_> {
     fn heading(&self) -> String {
         let InspectedSet { name, set, .. } = self.set;
         let whose = if set.is_shared() { "" } else { ", as replica 0 draws them" };
+        let wired = "\nSome connections are absent or fixed, so each unit's rank and verdict rest on the inputs that it learns from.";
+        let wired = if self.set.mask.is_some() { wired } else { "" };
         format!(
-            "{name}: {} of {} and {}{whose}\n\n",
+            "{name}: {} of {} and {}{whose}{wired}\n\n",
             count(set.count() as u64, "pair"),
             count(set.inputs() as u64, "input"),
             count(set.outputs() as u64, "output")
@@ -103,11 +105,11 @@ impl Report<'_> {
                 "rank",
                 format!(
                     "{} of {pairs}: the inputs are linearly {}dependent",
-                    fit.rank(),
-                    if fit.rank() == pairs { "in" } else { "" }
+                    significant(fit.rank, 9),
+                    if fit.rank == pairs as f64 { "in" } else { "" }
                 ),
             ),
-            ("least-squares tss", with_bias(fit.tss(), biased_fit.tss())),
+            ("least-squares tss", with_bias(fit.tss, biased_fit.tss)),
             (
                 "stable lrate",
                 format!("below {}", with_bias(self.plain.0.stable_lrate(), self.biased.0.stable_lrate())),
@@ -115,7 +117,7 @@ impl Report<'_> {
         ];
         let verdicts = [
             ("Hebb rule", self.hebb(overlaps)),
-            ("Delta rule, linear units", self.linear(fit.tss(), biased_fit.tss())),
+            ("Delta rule, linear units", self.linear(fit.tss, biased_fit.tss)),
             ("Delta rule, threshold units", self.threshold()),
         ];
         let verdicts: String =
@@ -168,7 +170,7 @@ impl Report<'_> {
     }
 
     fn are_twins(&self, pairs: &[usize]) -> bool {
-        matches!(pairs, &[first, second] if self.plain.0.pair(first).0 == self.plain.0.pair(second).0)
+        matches!(pairs, &[first, second] if self.plain.0.pairs.pair(first).0 == self.plain.0.pairs.pair(second).0)
     }
 
     fn threshold(&self) -> Vec<String> {

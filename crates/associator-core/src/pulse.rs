@@ -20,6 +20,11 @@ impl<'a> Pulse<'a> {
         Self { report, interval: (1 << 25) / (weights as u64 + 64), pending: 0, replicas: 1 }
     }
 
+    /// Does `work` that nobody watches or cancels.
+    pub(crate) fn unheard<R>(work: impl FnOnce(&mut Pulse) -> Result<R, Cancelled>) -> R {
+        work(&mut Pulse::new(0, &mut |_| Ok(()))).expect("nothing cancels it")
+    }
+
     /// For work that is not trials: only asks whether to go on.
     pub(crate) fn check(&mut self) -> Result<(), Cancelled> {
         (self.report)(std::mem::take(&mut self.pending))

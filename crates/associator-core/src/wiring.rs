@@ -1,9 +1,12 @@
 //! Weights that are given: where each starts, and whether it learns.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use crate::random::{Key, NoiseKind, Purpose, Stream};
+
 /// What a connection can do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Link {
     /// It follows the learning rule.
     Learns,
@@ -25,6 +28,7 @@ pub struct Wiring {
     inputs: usize,
     spreads: Vec<f64>,
     links: Vec<Link>,
+    largest_start: f64,
 }
 
 impl Wiring {
@@ -44,6 +48,7 @@ impl Wiring {
             links = Vec::new();
         }
         Self {
+            largest_start: largest(&starts[..outputs * fan_in]) + largest(&spreads),
             fan_in,
             starts: starts.into(),
             given: [outputs, fan_in],
@@ -59,6 +64,7 @@ impl Wiring {
     pub fn partial((inputs, bias): (usize, bool), starts: Arc<Vec<f64>>, given: [usize; 2]) -> Self {
         let (spreads, links) = Default::default();
         Self {
+            largest_start: largest(&starts[..given[0] * (given[1] + 1)]),
             fan_in: inputs + usize::from(bias),
             starts,
             given,
@@ -71,7 +77,18 @@ impl Wiring {
 
     /// Whether it says no more than that every weight starts at 0 and learns.
     pub fn is_plain(&self) -> bool {
-        !self.is_masked() && !self.is_random() && self.starts.iter().all(|&start| start == 0.0)
+        !self.is_masked() && self.starts_at_zero()
+    }
+
+    /// Whether every weight of every replica starts at 0.
+    pub fn starts_at_zero(&self) -> bool {
+        !self.is_random() && self.starts.iter().all(|&start| start == 0.0)
+    }
+
+    /// No starting weight of the first replica is larger in size. The others do not count, since how many of them
+    /// there are must not change a replica's results.
+    pub fn largest_start(&self) -> f64 {
+        self.largest_start
     }
 
     /// Whether some connection does not learn.
@@ -79,7 +96,8 @@ impl Wiring {
         !self.links.is_empty()
     }
 
-    pub(crate) fn is_random(&self) -> bool {
+    /// Whether some weight starts from a random draw.
+    pub fn is_random(&self) -> bool {
         !self.spreads.is_empty()
     }
 
@@ -90,6 +108,20 @@ impl Wiring {
 
     pub(crate) fn link(&self, output: usize, input: usize) -> Link {
         self.links.get(output * self.fan_in + input).copied().unwrap_or(Link::Learns)
+    }
+
+    /// The output units in groups that have the same connections, each with its links. It must be masked.
+    pub(crate) fn unit_groups(&self) -> Vec<(&[Link], Vec<usize>)> {
+        let mut places = HashMap::new();
+        let mut groups: Vec<(&[Link], Vec<usize>)> = Vec::new();
+        for (output, links) in self.links.chunks_exact(self.fan_in).enumerate() {
+            let place = *places.entry(links).or_insert(groups.len());
+            if place == groups.len() {
+                groups.push((links, Vec::new()));
+            }
+            groups[place].1.push(output);
+        }
+        groups
     }
 
     pub(crate) fn spread(&self, output: usize, input: usize) -> f64 {
@@ -107,8 +139,25 @@ impl Wiring {
             + self.spread(output, input) * draw
     }
 
+    /// One output unit's starting weights in `replica`, with its draws taken.
+    pub(crate) fn starting_weights(
+        &self,
+        seed: u64,
+        replica: u64,
+        output: usize,
+    ) -> impl Iterator<Item = f64> {
+        let mut stream =
+            Stream::new(Key::NETWORK.to(Purpose::StartingWeights), Key::replica(seed, replica), output);
+        (0..self.fan_in)
+            .map(move |input| self.start(replica, output, input, stream.noise(NoiseKind::Uniform)))
+    }
+
     /// The bytes that it holds.
     pub fn memory(&self) -> usize {
         8 * (self.starts.len() + self.spreads.len()) + self.links.len()
     }
+}
+
+fn largest(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |largest, value| value.abs().max(largest))
 }

@@ -1,7 +1,7 @@
 //! One net, a call at a time.
 
 use associator::toml::Value;
-use associator::{History, Settings};
+use associator::{History, Levels, Rounding, Settings};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -13,6 +13,8 @@ use crate::inward::{Converter, array};
 type Numbers<'py> = Bound<'py, PyArray1<f64>>;
 /// The fields of a [`History`].
 type Remembered = (usize, u64, Option<f64>, [Vec<String>; 2]);
+/// Those of its [`Levels`] and its [`Rounding`].
+type Judging = ((f64, f64, bool), (f64, f64, f64, bool));
 
 /// Calls `work` with the keyword arguments that are not `None`.
 fn with_settings<T>(given: &Bound<PyDict>, work: impl FnOnce(Settings) -> PyResult<T>) -> PyResult<T> {
@@ -87,15 +89,30 @@ impl Network {
         self.0.set_weights(None, Some(array("bias", biases)?)).map_err(exception)
     }
 
-    fn state<'py>(&mut self, py: Python<'py>) -> PyResult<(Remembered, Numbers<'py>)> {
-        let (History { phases, tests, weight_unit, labels }, weights) = self.0.state().map_err(exception)?;
-        Ok(((phases, tests, weight_unit, labels), weights.into_pyarray(py)))
+    fn state<'py>(&mut self, py: Python<'py>) -> PyResult<(Remembered, Numbers<'py>, Judging)> {
+        let (history, weights) = self.0.state().map_err(exception)?;
+        let History { phases, tests, weight_unit, labels, levels, rounding } = history;
+        let judging = (
+            (levels.low, levels.high, levels.graded),
+            (rounding.size, rounding.error, rounding.step, rounding.is_random),
+        );
+        Ok(((phases, tests, weight_unit, labels), weights.into_pyarray(py), judging))
     }
 
-    fn restore(&mut self, remembered: Remembered, weights: PyReadonlyArray1<f64>) -> PyResult<()> {
+    /// A net that version 0.2.0 pickled has no `judging`.
+    #[pyo3(signature = (remembered, weights, judging = None))]
+    fn restore(
+        &mut self,
+        remembered: Remembered,
+        weights: PyReadonlyArray1<f64>,
+        judging: Option<Judging>,
+    ) -> PyResult<()> {
         let (phases, tests, weight_unit, labels) = remembered;
-        self.0
-            .restore(History { phases, tests, weight_unit, labels }, weights.as_array().to_vec())
-            .map_err(exception)
+        let mut history = History { phases, tests, weight_unit, labels, ..History::default() };
+        if let Some(((low, high, graded), (size, error, step, is_random))) = judging {
+            history.levels = Levels { low, high, graded };
+            history.rounding = Rounding { size, error, step, is_random };
+        }
+        self.0.restore(history, weights.as_array().to_vec()).map_err(exception)
     }
 }

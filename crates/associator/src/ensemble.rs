@@ -115,7 +115,7 @@ impl Shared<'_> {
             place.map(|place| idle.swap_remove(place).1).unwrap_or_default()
         };
         let kept: u64 = units.iter().map(|unit| plan.kept_in(unit)).sum();
-        let value_bytes = plan.experiment.run.precision.bytes();
+        let value_bytes = plan.precision.bytes();
         piece.summaries.clear();
         piece.theories.clear();
         piece

@@ -3,15 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use associator_core::analysis::Pairs;
-use associator_core::model::Activation;
+use associator_core::analysis::{Analysis, Problem};
 use associator_core::patterns::PatternSet;
 use associator_core::simd::Cpu;
+use associator_core::wiring::Wiring;
 
 use crate::error::refuse;
 use crate::formats::{Files, has_extension};
 use crate::machine::check_memory;
-use crate::plan::sets_of;
+use crate::plan::analyses_of;
 use crate::{Experiment, Result, ResultFile, examples};
 
 /// One pattern set, as replica 0 of its experiment has it.
@@ -23,6 +23,8 @@ pub struct InspectedSet {
     pub set: Arc<PatternSet>,
     /// Targets above this are on.
     pub cut: f64,
+    /// The net's connections, if some of them do not learn.
+    pub mask: Option<Arc<Wiring>>,
     seed: u64,
 }
 
@@ -58,26 +60,30 @@ impl InspectedSet {
                 size.map_or(Ok(()), |size| experiment.set(key, &size.to_string()))?;
             }
         }
-        let (activation, sets) = sets_of(&experiment)
+        let (simulation, analyses) = analyses_of(&experiment)
             .map_err(|error| if is_experiment { error.at(&name) } else { error.without("patterns.set: ") })?;
-        let inspected = |((own_name, _), set): (&(String, _), Arc<PatternSet>)| {
+        let inspected = |((own_name, _), analysis): (&(String, _), Analysis)| {
+            let set = analysis.set().clone();
             check_memory(
                 64.0 * set.count() as f64 * (set.inputs() + set.outputs()) as f64,
                 "inspect a smaller set",
             )?;
-            let (name, activation) =
-                if is_experiment { (own_name, activation) } else { (&name, Activation::Linear) };
+            let name = if is_experiment { own_name } else { &name };
             let name = match experiment.sweep.describe(0) {
                 condition if condition.is_empty() => name.clone(),
                 condition => format!("{name} (with {condition})"),
             };
-            Ok(Self { name, cut: activation.cut(&set), set, seed: experiment.run.seed.0 })
+            let mask = simulation
+                .wiring
+                .clone()
+                .filter(|_| simulation.mask().is_some() && simulation.network.fits(&set));
+            Ok(Self { name, cut: analysis.cut(), set: set.into(), mask, seed: experiment.run.seed.0 })
         };
-        experiment.model.sets.iter().zip(sets).map(inspected).collect()
+        experiment.model.sets.iter().zip(analyses).map(inspected).collect()
     }
 
-    /// Its values, with or without a bias unit.
-    pub fn pairs(&self, bias: bool) -> Pairs {
-        Pairs::draw(Cpu::best(), &self.set, self.seed, 0, bias)
+    /// Its values and the net's connections, with or without a bias unit.
+    pub fn problem(&self, bias: bool) -> Problem {
+        Problem::new(Cpu::best(), &self.set, (self.seed, 0), bias, self.mask.as_deref())
     }
 }

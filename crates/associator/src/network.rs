@@ -6,11 +6,12 @@ use associator_core::crew::{Alone, Crew};
 use associator_core::kernel::KernelKind;
 use associator_core::learner::Learner;
 use associator_core::measure::Measure;
-use associator_core::model::{self, Simulation};
-use associator_core::patterns::{Center, PatternSet, Source, Table};
+use associator_core::model::{self, Precision, Rounding, Simulation};
+use associator_core::patterns::{Center, Levels, PatternSet, Source, Table};
 use associator_core::pulse::{Cancelled, Pulse};
 use associator_core::random::Key;
 use associator_core::records::{Cadence, Detail, Layout, Outcome, Shape, TestShape};
+use associator_core::simd::Cpu;
 use associator_core::wiring::Wiring;
 use strum::VariantArray;
 use toml::Value;
@@ -20,7 +21,7 @@ use crate::experiment::{NetworkSettings, PhaseSettings, SingleNetSettings, TestS
 use crate::formats::{SavedWeights, array};
 use crate::limits;
 use crate::machine::check_memory;
-use crate::plan::warnings::{divergence_fix, unmet_criterion, unreachable_targets};
+use crate::plan::warnings::{divergence_fix, unmet_criterion, unreachable_targets, unstable_rate};
 use crate::plan::{check_precision, moved_label, resolve};
 use crate::wording::{count, excerpt, grouped, significant};
 use crate::{Array, Error, Result, machine, threads};
@@ -65,6 +66,10 @@ pub struct History {
     pub weight_unit: Option<f64>,
     /// Of the inputs and of the outputs, from the first array that had any.
     pub labels: [Vec<String>; 2],
+    /// Those of the training targets, which settle what counts as on and off.
+    pub levels: Levels,
+    /// How far rounding can have moved the weights.
+    pub rounding: Rounding,
 }
 
 /// How a call to [`Network::train`] went.
@@ -72,7 +77,7 @@ pub struct History {
 pub struct Training {
     /// Of each epoch, up to the one that met `ecrit`. It is NaN from a divergence on.
     pub tss: Vec<f64>,
-    /// A divergence, a criterion not met, or targets out of the units' reach.
+    /// A divergence, an unstable rate, a criterion not met, or targets out of the units' reach.
     pub warnings: Vec<String>,
 }
 
@@ -87,7 +92,8 @@ impl Network {
         };
         let shape = model::Network { inputs, outputs, bias, init };
         check_memory(24.0 * shape.fan_in() as f64 * outputs.max(16) as f64, "lower `inputs` or `outputs`")?;
-        let history = History { weight_unit: (init > 0.0).then_some(1.0), ..History::default() };
+        let rounding = Rounding::of_weights(init, init > 0.0);
+        let history = History { weight_unit: (init > 0.0).then_some(1.0), rounding, ..History::default() };
         Ok(Self { settings, shape, learner: Learner::default(), history })
     }
 
@@ -108,15 +114,11 @@ impl Network {
         check_memory(40.0 * settings.epochs as f64, "lower `epochs`")?;
         let set = self.set(inputs, Some(targets))?;
         let mut simulation = self.simulation(set, &settings);
-        let unit = simulation
-            .counting_rate()
-            .filter(|&rate| self.history.weight_unit.is_none_or(|unit| unit == rate));
-        if unit.is_none() && simulation.weight_unit != 1.0 {
-            let weights = self.rows(simulation.weight_unit)?;
-            self.hold(weights)?;
-        }
-        simulation.weight_unit = unit.unwrap_or(1.0);
-        self.history.weight_unit = Some(simulation.weight_unit);
+        self.history.weight_unit = self.history.weight_unit.or_else(|| simulation.counting_unit());
+        simulation.weight_unit = self.history.weight_unit.unwrap_or(1.0);
+        self.history.levels = simulation.levels;
+        self.history.rounding =
+            self.history.rounding.after(&simulation, &simulation.phases[0], settings.epochs);
         self.history.phases += 1;
 
         let shape = Shape {
@@ -131,6 +133,7 @@ impl Network {
             let (lrate, fix) = (significant(phase.lrate, 6), divergence_fix(&simulation, phase));
             warnings.push(format!("the net diverged at lrate = {lrate}; {fix}"));
         } else {
+            warnings.extend(unstable_rate(&simulation, phase, 1, Cpu::best()));
             tss.truncate(outcome.epochs_run as usize);
             if phase.ecrit > 0.0 && !outcome.reached_ecrit {
                 warnings.push(unmet_criterion("the net", phase.epochs, phase.ecrit));
@@ -146,10 +149,13 @@ impl Network {
         settings: Settings,
         go_on: impl FnMut() -> bool,
     ) -> Result<Vec<f64>> {
-        self.answer(inputs, None, settings, &[], go_on)
+        let settings = test_settings(settings)?;
+        let set = self.set(inputs, None)?;
+        self.answer(set, &settings, &[], go_on)
     }
 
-    /// Every measure of the outputs, without learning. It takes the settings of a test.
+    /// Every measure of the outputs, without learning. It takes the settings of a test. `accuracy` is left out
+    /// if the targets take more than two values.
     pub fn test(
         &mut self,
         inputs: Array,
@@ -157,10 +163,13 @@ impl Network {
         settings: Settings,
         go_on: impl FnMut() -> bool,
     ) -> Result<Vec<(Measure, f64)>> {
-        let measures =
-            Measure::VARIANTS.iter().copied().filter(|&measure| measure != Measure::WeightDistance);
-        let values =
-            self.answer(inputs, Some(targets), settings, &Vec::from_iter(measures.clone()), go_on)?;
+        let settings = test_settings(settings)?;
+        let set = self.set(inputs, Some(targets))?;
+        let is_graded = set.target_levels().graded;
+        let measures = Measure::VARIANTS.iter().copied().filter(|&measure| {
+            measure != Measure::WeightDistance && !(is_graded && measure == Measure::Accuracy)
+        });
+        let values = self.answer(set, &settings, &Vec::from_iter(measures.clone()), go_on)?;
         Ok(measures.zip(values).collect())
     }
 
@@ -195,17 +204,15 @@ impl Network {
             learn_labels(&mut history.labels, [&[], &biases.labels[0]])?;
             parts.1 = biases.values;
         }
-        parts
-            .0
-            .iter()
-            .chain(&parts.1)
-            .try_for_each(|&weight| check_precision(weight, self.settings.precision))?;
+        parts.0.iter().chain(&parts.1).try_for_each(|&weight| check_precision(weight, self.precision()))?;
+        let largest = parts.0.iter().chain(&parts.1).fold(0.0, |largest, weight| weight.abs().max(largest));
+        history.rounding = Rounding::of_weights(largest, false);
         self.restore(history, self.joined(parts))
     }
 
     /// All that [`Self::restore`] needs to make a net of the same settings into this one.
     pub fn state(&mut self) -> Result<(History, Vec<f64>)> {
-        Ok((self.history.clone(), self.rows(1.0)?))
+        Ok((self.history.clone(), self.rows()?))
     }
 
     /// Takes up a [`Self::state`].
@@ -217,21 +224,23 @@ impl Network {
         self.hold(weights)
     }
 
+    fn precision(&self) -> Precision {
+        self.settings.precision.0.unwrap_or(Precision::F64)
+    }
+
+    /// The `measures`, or with none the outputs.
     fn answer(
         &mut self,
-        inputs: Array,
-        targets: Option<Array>,
-        settings: Settings,
+        set: PatternSet,
+        settings: &TestSettings,
         measures: &[Measure],
         mut go_on: impl FnMut() -> bool,
     ) -> Result<Vec<f64>> {
-        let settings: TestSettings = section_of(settings, &["patterns", "every", "detail"])?;
-        let detail = if targets.is_some() { Detail::Set } else { Detail::Unit };
-        let set = self.set(inputs, targets)?;
+        let detail = if measures.is_empty() { Detail::Unit } else { Detail::Set };
         let test = TestShape { cadence: Cadence::Last, detail, patterns: set.count() };
         let mut simulation = self.resting(set);
         simulation.tests.push(resolve::test(
-            &settings,
+            settings,
             Key::test("").and(self.history.tests),
             &self.units_settings(),
             0,
@@ -251,9 +260,9 @@ impl Network {
         Ok((weights, biases))
     }
 
-    /// The same as rows that end in any bias.
-    fn rows(&mut self, unit: f64) -> Result<Vec<f64>> {
-        self.read(unit).map(|parts| self.joined(parts))
+    /// The stored values, as rows that end in any bias.
+    fn rows(&mut self) -> Result<Vec<f64>> {
+        self.read(1.0).map(|parts| self.joined(parts))
     }
 
     fn joined(&self, (weights, biases): (Vec<f64>, Vec<f64>)) -> Vec<f64> {
@@ -300,7 +309,7 @@ impl Network {
             );
         }
         let set = whole(array::pairs((&inputs, "the input"), (&targets, "the target"))?);
-        check_precision(set.largest_value(), self.settings.precision)?;
+        check_precision(set.largest_value(), self.precision())?;
         learn_labels(&mut self.history.labels, [&inputs.labels[1], &targets.labels[1]])?;
         Ok(set)
     }
@@ -321,9 +330,11 @@ impl Network {
     fn simulation(&self, set: PatternSet, phase: &PhaseSettings) -> Simulation {
         Simulation {
             seed: self.settings.seed.0,
-            precision: self.settings.precision,
+            precision: self.precision(),
             network: self.shape,
             wiring: None,
+            levels: self.history.levels.then(set.target_levels()),
+            starting_rounding: self.history.rounding,
             sets: vec![Arc::new(set)],
             phases: vec![resolve::phase(
                 phase,
@@ -372,6 +383,10 @@ impl Network {
         };
         outcome.map_err(|Cancelled| Error::Interrupted)
     }
+}
+
+fn test_settings(settings: Settings) -> Result<TestSettings> {
+    section_of(settings, &["patterns", "every", "detail"])
 }
 
 fn whole(table: Table) -> PatternSet {

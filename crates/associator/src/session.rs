@@ -162,13 +162,16 @@ impl Session {
             self.has_diverged().then(|| format!("the net diverged; {}", divergence_fix(simulation, phase)));
         diverged
             .or_else(|| unreachable_targets(simulation, phase))
-            .or_else(|| unstable_rate(simulation, phase, Cpu::best()))
+            .or_else(|| unstable_rate(simulation, phase, 1, Cpu::best()))
     }
 
-    /// Whether the epoch's tss is beyond the precision's range.
+    /// Whether the epoch's tss (delta rule) or a weight (Hebb rule) is beyond the precision's range.
     pub fn has_diverged(&self) -> bool {
-        let (tss, is_single) = (self.progress.tss, self.experiment.run.precision == Precision::F32);
-        !tss.is_finite() || (is_single && self.phase().rule == Rule::Delta && tss > f32::MAX.into())
+        if self.phase().rule == Rule::Hebb {
+            return !self.stepper.has_finite_weights();
+        }
+        let is_single = self.stepper.simulation().precision == Precision::F32;
+        !self.progress.tss.is_finite() || (is_single && self.progress.tss > f32::MAX.into())
     }
 
     /// Answers the next trial, or makes the weight change that the last one calls for.
@@ -206,11 +209,11 @@ impl Session {
         if self.learns {
             self.stepper.learn();
         }
-        let (Phase { epochs, ecrit, .. }, has_diverged, progress) =
-            (*self.phase(), self.has_diverged(), &mut self.progress);
-        if progress.shown < progress.order.len() {
+        if self.progress.shown < self.progress.order.len() {
             return Stride::Pattern;
         }
+        let Phase { epochs, ecrit, .. } = *self.phase();
+        let (has_diverged, progress) = (self.has_diverged(), &mut self.progress);
         progress.sparseness += u32::from(progress.curve.len() >= CURVE_POINTS);
         let is_kept = |&(epoch, _): &(f64, f64)| (epoch as u64).trailing_zeros() >= progress.sparseness;
         if progress.curve.len() >= CURVE_POINTS {
@@ -283,20 +286,24 @@ impl Session {
         }
         changed.model.phases.iter_mut().for_each(|phase| phase.patterns = Some(set.clone()));
         self.adopt(changed).map_err(|error| error.without(&format!("patterns.{set}: ")))?;
-        // A trial and an epoch that were under way are over.
+        self.end_epoch();
+        Ok(())
+    }
+
+    /// Ends the trial and the epoch that are under way.
+    fn end_epoch(&mut self) {
         if self.learns && self.progress.last == Some(Stride::Cycle) {
             self.stepper.learn();
         }
         let progress = &mut self.progress;
         (progress.order, progress.shown, progress.trial) = (Vec::new(), 0, None);
         progress.last = progress.last.map(|last| last.max(Stride::Epoch));
-        Ok(())
     }
 
     fn adopt(&mut self, mut changed: Experiment) -> Result<()> {
-        let (simulation, own) = (resolve(&mut changed)?, self.network());
+        let (mut simulation, own) = (resolve(&mut changed)?, self.network());
         let Network { inputs, outputs, .. } = simulation.network;
-        if simulation.network != own || simulation.precision != self.experiment.run.precision {
+        if simulation.network != own {
             refuse!(
                 "that needs a net of {inputs} inputs and {outputs} outputs, and this one has {} and {}",
                 own.inputs,
@@ -311,8 +318,22 @@ impl Session {
                 excerpt(label)
             );
         }
+        let precision = self.stepper.simulation().precision;
+        if changed.run.precision.0.is_some_and(|asked| asked < precision) {
+            refuse!("this net is in {precision}, and would lose digits; start again with that `precision`");
+        }
+        if simulation.precision > precision {
+            self.stepper = self.stepper.widened();
+        }
+        simulation.precision = simulation.precision.max(precision);
+        let names =
+            |set: &PatternSet| Vec::from_iter(set.trial_pairs().map(|pair| (pair, set.name(pair as usize))));
+        let trials = names(self.set());
         self.experiment = changed;
         self.stepper.change(simulation);
+        if names(self.set()) != trials {
+            self.end_epoch();
+        }
         Ok(())
     }
 

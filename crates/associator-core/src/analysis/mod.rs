@@ -1,24 +1,25 @@
 //! Exact properties of a pattern set, in f64, whatever any training makes of it.
 
+mod factors;
 mod least_squares;
+mod problem;
 mod separable;
 mod verdict;
 
 use std::sync::{Arc, OnceLock};
 
-use faer::{Mat, MatRef};
-
 pub use least_squares::LeastSquares;
+pub use problem::{Pairs, Problem};
 pub use separable::Separability;
 pub use verdict::{HebbianRecall, Inspection};
 
-use crate::crew::Alone;
-use crate::patterns::{Drawn, PatternSet};
+use crate::patterns::PatternSet;
 use crate::pulse::{Cancelled, Pulse};
-use crate::random::Key;
 use crate::simd::Cpu;
+use crate::wiring::Wiring;
 
-/// A property of a set. Each counts the bias as one more input, if the net has biases.
+/// A property of a set. Each counts the bias as one more input, if the net has biases, and allows for
+/// connections that are absent or fixed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Property {
@@ -34,55 +35,11 @@ pub enum Property {
     Undecided,
 }
 
-/// One replica's copy of a set.
-#[derive(Clone, Debug)]
-pub struct Pairs {
-    /// `[input][pair]`, with a last input of 1 if the net has biases.
-    inputs: Mat<f64>,
-    /// `[output][pair]`
-    targets: Mat<f64>,
-}
-
-impl Pairs {
-    /// The pairs that `replica` is shown.
-    pub fn draw(cpu: Cpu, set: &PatternSet, seed: u64, replica: u64, bias: bool) -> Self {
-        let mut drawn = Drawn::<f64>::new(cpu, set, seed, bias, 1, &Alone);
-        drawn.redraw(set, &[Key::replica(seed, replica)]);
-        let columns = MatRef::from_column_major_slice(
-            &drawn.values[..drawn.width * set.count()],
-            drawn.width,
-            set.count(),
-        );
-        let (inputs, targets) = columns.split_at_row(drawn.width - set.outputs());
-        Self { inputs: inputs.to_owned(), targets: targets.to_owned() }
-    }
-
-    /// The number of pairs.
-    pub fn count(&self) -> usize {
-        self.inputs.ncols()
-    }
-
-    /// A pair's input and target.
-    pub fn pair(&self, pair: usize) -> (&[f64], &[f64]) {
-        (self.inputs.col_as_slice(pair), self.targets.col_as_slice(pair))
-    }
-
-    /// The same inputs, each with one target of 0.
-    pub(crate) fn without_targets(&self) -> Self {
-        Self { inputs: self.inputs.clone(), targets: Mat::zeros(1, self.count()) }
-    }
-
-    /// `2 / max(x . x)`
-    pub fn stable_lrate(&self) -> f64 {
-        2.0 / self.inputs.col_iter().map(|input| input.squared_norm_l2()).fold(0.0, f64::max)
-    }
-}
-
 /// The properties wanted of one set.
 #[derive(Clone, Debug)]
 pub struct Analysis {
     set: Arc<PatternSet>,
-    /// Targets above this are on.
+    /// Targets that were above this before centring are on.
     cut: f64,
     /// A shared set is analysed once.
     shared: OnceLock<Vec<f64>>,
@@ -99,7 +56,8 @@ impl Analysis {
         &self.set
     }
 
-    pub(crate) fn cut(&self) -> f64 {
+    /// Targets that were above this before centring are on.
+    pub fn cut(&self) -> f64 {
         self.cut
     }
 
@@ -107,30 +65,34 @@ impl Analysis {
     pub(crate) fn values(
         &self,
         properties: &[Property],
-        pairs: impl FnOnce() -> Pairs,
+        cpu: Cpu,
+        (seed, replica): (u64, u64),
+        (bias, mask): (bool, Option<&Wiring>),
         pulse: &mut Pulse,
     ) -> Result<Vec<f64>, Cancelled> {
         if let Some(values) = self.shared.get() {
             return Ok(values.clone());
         }
-        let (pairs, mut fit, mut units) = (pairs(), None, Vec::new());
-        if properties.contains(&Property::Separable) {
-            units = (0..self.set.outputs())
-                .map(|unit| Separability::decide(&pairs, unit, self.cut, pulse))
-                .collect::<Result<_, _>>()?;
-        }
-        let share = |test: fn(&Separability) -> bool| {
-            units.iter().filter(|unit| test(unit)).count() as f64 / units.len() as f64
-        };
+        let problem = Problem::new(cpu, &self.set, (seed, replica), bias, mask);
+        let wants = |property| properties.contains(&property);
+        let wants_fit = wants(Property::Rank) || wants(Property::LeastSquaresTss);
+        let fit = if wants_fit { problem.least_squares(pulse)? } else { LeastSquares::default() };
+        let units =
+            if wants(Property::Separable) { problem.separability(cpu, self.cut, pulse)? } else { Vec::new() };
+        let share = |answer| units.iter().filter(|&unit| *unit == answer).count() as f64 / units.len() as f64;
         let value = |property: &Property| match property {
-            Property::Rank => fit.get_or_insert_with(|| LeastSquares::new(&pairs)).rank() as f64,
-            Property::LeastSquaresTss => fit.get_or_insert_with(|| LeastSquares::new(&pairs)).tss(),
-            Property::StableLrate => pairs.stable_lrate(),
-            Property::Separable => share(|unit| *unit == Separability::Separable),
-            Property::Undecided => share(|unit| *unit == Separability::Undecided),
+            Property::Rank => fit.rank,
+            Property::LeastSquaresTss => fit.tss,
+            Property::StableLrate => problem.stable_lrate(),
+            Property::Separable => share(Separability::Separable),
+            Property::Undecided => share(Separability::Undecided),
         };
         let values: Vec<f64> = properties.iter().map(value).collect();
         pulse.check()?;
-        Ok(if self.set.is_shared() { self.shared.get_or_init(|| values).clone() } else { values })
+        Ok(if Problem::is_shared(&self.set, mask) {
+            self.shared.get_or_init(|| values).clone()
+        } else {
+            values
+        })
     }
 }

@@ -7,7 +7,7 @@
 
 use faer::{Col, ColRef, Mat, MatRef};
 
-use super::Pairs;
+use super::{Pairs, Problem};
 use crate::pulse::{Cancelled, Pulse};
 use crate::simd::{Cpu, Lanes, Simd, dispatch};
 
@@ -30,34 +30,61 @@ const ZERO_RESIDUAL: f64 = 1e-9;
 const ZERO_PIVOT: f64 = 1e-13;
 const ZERO_GAIN: f64 = 1e-14;
 
-impl Separability {
-    /// Targets above `cut` are on.
-    pub(crate) fn decide(pairs: &Pairs, unit: usize, cut: f64, pulse: &mut Pulse) -> Result<Self, Cancelled> {
-        let (inputs, count) = (pairs.inputs.nrows(), pairs.count());
+impl Problem {
+    /// The answer for each output unit. Targets that were above `cut` before centring are on.
+    pub(super) fn separability(
+        &self,
+        cpu: Cpu,
+        cut: f64,
+        pulse: &mut Pulse,
+    ) -> Result<Vec<Separability>, Cancelled> {
+        let mut answers = vec![Separability::Undecided; self.pairs.targets.nrows()];
+        for group in self.groups() {
+            for &output in group.outputs {
+                let points = self.points(&group.pairs, output, cut);
+                answers[output] = dispatch!(cpu, simd => solve(simd, points.as_ref(), pulse))?;
+                if let Separability::Inseparable(pairs) = &mut answers[output] {
+                    pairs.retain(|&pair| pair < self.pairs.count());
+                }
+            }
+        }
+        Ok(answers)
+    }
+
+    /// The points `(z, on)` of one unit, as columns.
+    ///
+    /// The net input from fixed connections is one more input, whose weight must be positive. A last pair, which
+    /// has only that input and is on, asks for that.
+    fn points(&self, pairs: &Pairs, output: usize, cut: f64) -> Mat<f64> {
+        let count = pairs.count();
+        let has_fixed = (0..count).any(|pair| self.fixed_net(output, pair) != 0.0);
+        let learning = pairs.inputs.nrows();
+        let inputs = learning + usize::from(has_fixed);
+        let mut points = Mat::<f64>::zeros(inputs + 1, count + usize::from(has_fixed));
+        points.get_mut(..learning, ..count).copy_from(&pairs.inputs);
+        if has_fixed {
+            (0..count).for_each(|pair| points[(learning, pair)] = self.fixed_net(output, pair));
+        }
+
         // Scaling an input unit or a pair changes nothing but the rounding.
         let scale = |norm: f64| if norm > 0.0 { 1.0 / norm } else { 0.0 };
         let mut largest = vec![0f64; inputs];
         for pair in 0..count {
-            largest
-                .iter_mut()
-                .zip(pairs.pair(pair).0)
-                .for_each(|(largest, value)| *largest = largest.max(value.abs()));
+            let sizes = largest.iter_mut().zip(points.col_as_slice(pair));
+            sizes.for_each(|(largest, value)| *largest = largest.max(value.abs()));
         }
-        let (scales, mut points): (Vec<f64>, _) =
-            (largest.into_iter().map(scale).collect(), Mat::zeros(inputs + 1, count));
+        let scales: Vec<f64> = largest.into_iter().map(scale).collect();
         for pair in 0..count {
-            let ((input, target), point) = (pairs.pair(pair), points.col_as_slice_mut(pair));
-            point
-                .iter_mut()
-                .zip(input)
-                .zip(&scales)
-                .for_each(|((point, value), scale)| *point = value * scale);
-            let factor =
-                scale(ColRef::from_slice(point).norm_l2()) * if target[unit] > cut { 1.0 } else { -1.0 };
+            let (point, is_on) = (points.col_as_slice_mut(pair), self.is_on(output, pair, cut));
+            point.iter_mut().zip(&scales).for_each(|(value, scale)| *value *= scale);
+            let factor = scale(ColRef::from_slice(point).norm_l2()) * if is_on { 1.0 } else { -1.0 };
             point.iter_mut().for_each(|value| *value *= factor);
-            point[inputs] = f64::from(target[unit] > cut);
+            point[inputs] = f64::from(is_on);
         }
-        dispatch!(Cpu::best(), simd => solve(simd, points.as_ref(), pulse))
+        if has_fixed {
+            points.col_as_slice_mut(count)[learning..].fill(1.0);
+        }
+        points
     }
 }
 
@@ -109,7 +136,7 @@ fn solve<S: Simd>(simd: S, points: MatRef<f64>, pulse: &mut Pulse) -> Result<Sep
         }
         let products =
             basis.subcols(0, held + candidates.len()).transpose() * basis.subcols(held, candidates.len());
-        if !active.admit(simd, &candidates, &products, |pair| points[(last, pair)]) {
+        if !active.admit(simd, &candidates, &products, |pair| points[(last, pair)], pulse)? {
             break;
         }
     }
@@ -151,13 +178,15 @@ impl ActiveSet {
         candidates: &[usize],
         products: &Mat<f64>,
         on: impl Fn(usize) -> f64,
-    ) -> bool {
+        pulse: &mut Pulse,
+    ) -> Result<bool, Cancelled> {
         let held = self.pairs.len();
         self.rows = (0..held).collect();
         let (mut waiting, mut by_row): (Vec<usize>, _) =
             ((0..candidates.len()).collect(), vec![0.0; products.nrows()]);
         let (mut admitted, mut enough) = (false, ZERO_GAIN);
         loop {
+            pulse.check()?;
             by_row.fill(0.0);
             self.rows.iter().zip(&self.weights).for_each(|(&row, &weight)| by_row[row] = weight);
             let mut best = (enough, None);
@@ -165,7 +194,7 @@ impl ActiveSet {
                 let gain = on(candidates[index]) - dot(simd, products.col_as_slice(index), &by_row);
                 best = if gain > best.0 { (gain, Some(place)) } else { best };
             }
-            let (gain, Some(place)) = best else { return admitted };
+            let (gain, Some(place)) = best else { return Ok(admitted) };
             let index = waiting.swap_remove(place);
             if self.push(
                 simd,

@@ -6,7 +6,6 @@ use std::ops::Range;
 
 use batches::Engine;
 
-use crate::analysis::Pairs;
 use crate::crew::Crew;
 use crate::kernel::KernelKind;
 use crate::model::{Precision, Simulation};
@@ -42,6 +41,8 @@ pub struct Block<'a> {
     pub replicas: Range<u64>,
     /// Single results are kept for the replicas numbered below this.
     pub kept: u64,
+    /// The precision of single results, which is no lower than the simulation's.
+    pub stored: Precision,
 }
 
 /// Single results, to which each block appends its kept replicas.
@@ -127,6 +128,9 @@ impl<'a> Block<'a> {
         let factorised = |set: &PatternSet| 32.0 * set.count() as f64 * (set.inputs() + set.outputs()) as f64;
         let mut wide = 16.0 * self.layout.summarised_points() as f64
             + simulation.analysis.as_ref().map_or(0.0, |analysis| factorised(analysis.set()));
+        if self.widens() {
+            wide += 8.0 * self.layout.points() as f64 * lanes;
+        }
         if self.layout.shape().weight_distance {
             let sets = simulation.tests.iter().map(|test| simulation.set(&test.presentation));
             wide += sets
@@ -137,6 +141,10 @@ impl<'a> Block<'a> {
             + 2.0 * self.slab_bytes() as f64
             + wide
             + self.kernel.memory(simulation, self.layout, self.cpu)
+    }
+
+    fn widens(&self) -> bool {
+        self.stored != self.simulation.precision
     }
 
     fn slab_bytes(&self) -> usize {
@@ -154,11 +162,15 @@ impl<'a> Block<'a> {
         let lanes = self.kernel.lanes(cpu);
         let row = &mut records[layout.section(Group::Analysis).span(0..1, lanes)];
         for (lane, replica) in replicas.enumerate() {
-            let pairs =
-                || Pairs::draw(cpu, analysis.set(), simulation.seed, replica, simulation.network.bias);
-            for (index, value) in
-                analysis.values(&layout.shape().properties, pairs, pulse)?.into_iter().enumerate()
-            {
+            let connections = (simulation.network.bias, simulation.mask());
+            let values = analysis.values(
+                &layout.shape().properties,
+                cpu,
+                (simulation.seed, replica),
+                connections,
+                pulse,
+            )?;
+            for (index, value) in values.into_iter().enumerate() {
                 row[index * lanes + lane] = T::of(value).recordable();
             }
         }
@@ -204,10 +216,14 @@ impl<'a> Block<'a> {
                 count_outcomes(&mut summary.outcomes, outcomes);
                 if kept > 0 {
                     singles.outcomes.extend(&outcomes[..kept * phases]);
+                    let wide: Option<Vec<f64>> =
+                        self.widens().then(|| records.iter().map(|value| value.wide()).collect());
                     for (index, (placement, array)) in
                         self.placements.iter().zip(&mut singles.arrays).enumerate()
                     {
-                        if handed.as_ref().is_none_or(|(handed, _)| *handed != index) {
+                        if let Some(wide) = &wide {
+                            placement.append_batch(cpu, wide, lanes, kept, &mut staging, array);
+                        } else if handed.as_ref().is_none_or(|(handed, _)| *handed != index) {
                             placement.append_batch(cpu, records, lanes, kept, &mut staging, array);
                         }
                     }
@@ -227,7 +243,8 @@ impl<'a> Block<'a> {
     pub fn handed_over(&self) -> Option<(usize, Range<usize>)> {
         let is_alone = self.kernel.lanes(self.cpu) == 1
             && self.replicas.end == self.replicas.start + 1
-            && self.replicas.start < self.kept;
+            && self.replicas.start < self.kept
+            && !self.widens();
         let stretches = self
             .placements
             .iter()

@@ -14,6 +14,9 @@ const MOST_GRAM_BYTES: f64 = 2.2e9;
 /// The most values in a replica's own training set that are held for every lane unasked.
 const MOST_OWN_VALUES: f64 = 2e6;
 
+/// The most times that one pair's coefficient is changed in f32, unless it is a whole number.
+const MOST_SHOWINGS: f64 = 500.0;
+
 /// Replica lanes must win clearly, since a few replicas leave some of them empty.
 const LANES_HANDICAP: f64 = 1.08;
 
@@ -66,12 +69,15 @@ pub(super) fn training_set(simulation: &Simulation) -> &PatternSet {
     simulation.set(&simulation.phases[0].presentation)
 }
 
-/// With more pairs than inputs, the delta rule's coefficients grow without bound while the weights do not. That costs
-/// precision, unless they are whole numbers.
+/// If the inputs are linearly dependent, the delta rule's coefficients can grow with every epoch while the weights do
+/// not. That costs precision, unless they are whole numbers. With more pairs than inputs it is sure to happen.
 fn suits_pattern_space(simulation: &Simulation) -> bool {
-    let pairs = training_set(simulation).count();
+    let set = training_set(simulation);
+    let showings = simulation.training_trials() / set.trials() as f64 * f64::from(set.most_frequent());
+    let stays_accurate = set.count() <= simulation.network.fan_in()
+        && (simulation.precision == Precision::F64 || showings <= MOST_SHOWINGS);
     gram_bytes(simulation) <= MOST_GRAM_BYTES
-        && (pairs <= simulation.network.fan_in() || is_perceptron(simulation) || is_hebbian(simulation))
+        && (stays_accurate || is_perceptron(simulation) || is_hebbian(simulation))
 }
 
 pub(super) fn gram_bytes(simulation: &Simulation) -> f64 {

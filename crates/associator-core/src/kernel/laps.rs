@@ -4,6 +4,7 @@ use crate::model::{Order, Phase, Simulation};
 use crate::patterns::PatternSet;
 use crate::random::{Key, Purpose, Stream};
 
+#[derive(Clone)]
 pub(super) struct Laps {
     stream: Stream,
     /// The pair of each trial of this epoch, and how many have been handed out.

@@ -17,7 +17,7 @@ use std::any::Any;
 pub use reference::{Shown, Stepper, stepper};
 
 use crate::crew::Crew;
-use crate::model::Simulation;
+use crate::model::{Rounding, Simulation};
 use crate::patterns::Drawn;
 use crate::pulse::{Cancelled, Pulse};
 use crate::random::Key;
@@ -171,6 +171,8 @@ pub(crate) const MOST_RIDERS: usize = 3;
 /// A request to train.
 pub(crate) struct Training<'a, T> {
     pub epochs: u64,
+    /// What to allow for in all of them.
+    pub rounding: Rounding,
     /// `[epoch][measure][lane]`, or empty if no measure is wanted.
     pub measures: &'a mut [T],
     /// Says which lanes learn, and hears of every epoch's end.
@@ -210,6 +212,7 @@ pub(crate) trait Kernel<T>: Send {
         &mut self,
         test: usize,
         epoch: u64,
+        rounding: Rounding,
         row: TestRow<T>,
         batch: &Batch<T>,
         pulse: &mut Pulse,

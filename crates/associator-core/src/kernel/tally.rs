@@ -2,8 +2,8 @@
 
 use super::units::Response;
 use crate::measure::Measure;
-use crate::model::{Presentation, Simulation};
-use crate::simd::{LaneSet, Lanes, Real, Simd};
+use crate::model::{Presentation, Rounding, Simulation};
+use crate::simd::{LaneSet, Lanes, MAX_LANES, Real, Simd};
 
 /// `t . out`, `out . out` and `t . t` over some of one trial's units.
 #[derive(Clone, Copy)]
@@ -35,32 +35,37 @@ pub(super) fn squared_error<S: Simd, T: Real>(
     sum
 }
 
-/// Counts the units whose output and clean target lie on different sides of `cut`, and adds them to `by_unit`.
+/// Counts the units whose output is on and whose clean target is off, or the reverse, and adds them to `by_unit`.
+/// Both are as they were before centring.
 #[inline(always)]
 pub(super) fn bit_errors<S: Simd, T: Real>(
-    cut: Lanes<S, T>,
+    scoring: &Scoring<T>,
     targets: &[Lanes<S, T>],
     outputs: &[Lanes<S, T>],
     by_unit: &mut [Lanes<S, T>],
 ) -> Lanes<S, T> {
-    let (zero, one) = (Lanes::zero(cut.simd()), Lanes::of(cut.simd(), 1.0));
+    let simd = outputs[0].simd();
+    let (zero, one) = (Lanes::zero(simd), Lanes::of(simd, 1.0));
+    let (target_cut, output_cut) =
+        (Lanes::splat(simd, scoring.target_cut), Lanes::splat(simd, scoring.output_cut));
     let mut errors = zero;
     for ((unit, &target), &output) in by_unit.iter_mut().zip(targets).zip(outputs) {
-        let on = output.if_above(cut, one, zero);
-        let error = target.if_above(cut, one - on, on);
+        let on = output.if_above(output_cut, one, zero);
+        let error = target.if_above(target_cut, one - on, on);
         *unit += error;
         errors += error;
     }
     errors
 }
 
-/// The highest output among the units whose clean target is above `cut`, and among the others.
+/// The highest output among the units whose clean target is on, and among the others. Either may be minus infinity.
 #[inline(always)]
 pub(super) fn leaders<S: Simd, T: Real>(
-    cut: Lanes<S, T>,
+    scoring: &Scoring<T>,
     targets: &[Lanes<S, T>],
     outputs: &[Lanes<S, T>],
 ) -> [Lanes<S, T>; 2] {
+    let cut = Lanes::splat(outputs[0].simd(), scoring.target_cut);
     let [mut on, mut off] = [Lanes::of(cut.simd(), f64::NEG_INFINITY); 2];
     for (&target, &output) in targets.iter().zip(outputs) {
         on = target.if_above(cut, output.if_above(on, output, on), on);
@@ -80,22 +85,49 @@ pub(super) fn take_correct_units<S: Simd, T: Real>(simd: S, by_unit: &mut [Lanes
     correct
 }
 
-/// How one phase's or test's trials are answered and scored.
+/// How one phase's or test's trials are answered and scored. See [`Cuts`](crate::model::Cuts).
 pub(super) struct Scoring<T> {
     pub response: Response<T>,
     /// Trials in an epoch or a test.
     pub trials: usize,
     pub counts: Counts,
-    pub cut: T,
+    /// What the rest allows for.
+    rounding: Rounding,
+    target_cut: T,
+    output_cut: T,
+    output_tolerance: [T; 3],
+    least_length: T,
+    /// What undoes the centring of each target and of each output, with spare zeros after the last unit.
+    pub means: Option<[Vec<T>; 2]>,
 }
 
 impl<T: Real> Scoring<T> {
-    pub fn new(simulation: &Simulation, how: &Presentation, trials: usize) -> Self {
+    pub fn new(simulation: &Simulation, how: &Presentation, trials: usize, rounding: Rounding) -> Self {
+        let (cuts, outputs) = (simulation.cuts(how, rounding), simulation.network.outputs);
+        let padded = |means: &[f64]| {
+            (0..outputs + MAX_LANES)
+                .map(|unit| means.get(unit).map_or(T::zero(), |&mean| T::of(mean)))
+                .collect()
+        };
+        let is_centred = !(cuts.target_means.is_empty() && cuts.output_means.is_empty());
         Self {
-            response: Response::new(how, simulation.weight_unit),
+            response: Response::new(how, simulation.weight_unit, cuts.net_tolerance),
             trials,
-            counts: Counts::new(trials, simulation.network.outputs),
-            cut: T::of(how.cut(simulation.set(how))),
+            counts: Counts::new(trials, outputs),
+            rounding,
+            target_cut: T::of(cuts.target),
+            output_cut: T::of(cuts.output),
+            output_tolerance: cuts.output_tolerance.map(T::of),
+            least_length: T::of(cuts.least_length),
+            means: is_centred.then(|| [cuts.target_means, cuts.output_means].map(padded)),
+        }
+    }
+
+    /// Brings it up to date with the weights' `rounding`.
+    #[inline]
+    pub fn allow_for(&mut self, rounding: Rounding, simulation: &Simulation, how: &Presentation) {
+        if rounding != self.rounding {
+            *self = Self::new(simulation, how, self.trials, rounding);
         }
     }
 }
@@ -155,15 +187,16 @@ impl<S: Simd> Totals<S> {
     /// The totals of a single trial in each lane.
     #[inline(always)]
     pub fn of_pattern<T: Real>(
+        scoring: &Scoring<T>,
         pss: Lanes<S, T>,
         products: Products<S, T>,
         bit_errors: Lanes<S, T>,
         leaders: [Lanes<S, T>; 2],
     ) -> Self {
         let mut totals = Self { tss: pss.wide(), ..Self::zero(pss.simd()) };
-        totals.add_products(products);
+        totals.add_products(scoring, products);
         totals.add_bit_errors(bit_errors, LaneSet::MAX);
-        totals.add_leaders(leaders);
+        totals.add_leaders(scoring, leaders);
         totals
     }
 
@@ -179,13 +212,19 @@ impl<S: Simd> Totals<S> {
 
     /// Takes in one trial's products over all units.
     #[inline(always)]
-    pub fn add_products<T: Real>(&mut self, Products([dot, output_square, target_square]): Products<S, T>) {
+    pub fn add_products<T: Real>(
+        &mut self,
+        scoring: &Scoring<T>,
+        Products([dot, output_square, target_square]): Products<S, T>,
+    ) {
         let length = output_square.sqrt();
         let lengths = (length * target_square.sqrt()).recordable();
         self.dot += dot.wide();
         self.length += length.wide();
         // Where `lengths` is not positive it is the answer: 0, or NaN after an overflow.
-        self.cosine += lengths.if_above(Lanes::zero(dot.simd()), dot / lengths, lengths).wide();
+        let zero = Lanes::zero(dot.simd());
+        let cosine = lengths.if_above(zero, dot / lengths, lengths);
+        self.cosine += Lanes::splat(dot.simd(), scoring.least_length).if_above(length, zero, cosine).wide();
     }
 
     /// Takes in the number of one trial's bit errors, in each lane that holds a trial.
@@ -196,10 +235,18 @@ impl<S: Simd> Totals<S> {
         self.correct += errors.if_above(zero, zero, one.in_lanes(trials, zero)).wide();
     }
 
-    /// Takes in one trial's [`leaders`].
+    /// Takes in one trial's [`leaders`]. A lane that has neither holds no trial.
     #[inline(always)]
-    pub fn add_leaders<T: Real>(&mut self, [on, off]: [Lanes<S, T>; 2]) {
-        self.accurate += on.if_above(off, Lanes::of(on.simd(), 1.0), Lanes::zero(on.simd())).wide();
+    pub fn add_leaders<T: Real>(&mut self, scoring: &Scoring<T>, [on, off]: [Lanes<S, T>; 2]) {
+        let simd = on.simd();
+        let (zero, one, none) = (Lanes::zero(simd), Lanes::of(simd, 1.0), Lanes::of(simd, f64::NEG_INFINITY));
+        let cut = Lanes::splat(simd, scoring.output_cut);
+        let [a, b, c] = scoring.output_tolerance;
+        let tolerance =
+            Lanes::splat(simd, c).mul_add(off, Lanes::splat(simd, b)).mul_add(off, Lanes::splat(simd, a));
+        let beats_rival = on.if_above(off.if_above(none, off + tolerance, cut), one, zero);
+        let all_are_off = off.if_above(cut, zero, off.if_above(none, one, zero));
+        self.accurate += on.if_above(none, beats_rival, all_are_off).wide();
     }
 
     #[inline(always)]

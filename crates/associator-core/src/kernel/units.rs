@@ -3,15 +3,15 @@
 use crate::model::{Activation, Presentation, Rule};
 use crate::simd::{Lanes, Real, Simd};
 
-/// An activation function at a temperature. It takes net inputs in units of `Simulation::weight_unit`, and each
-/// `T` is what it first multiplies them by.
+/// An activation function at a temperature. It takes net inputs in units of `Simulation::weight_unit`. The `T` of
+/// `Threshold` and `Sign` is the largest net input that ties with 0, and any other is what they are first multiplied by.
 #[derive(Clone, Copy)]
 #[repr(u8)]
 pub(super) enum Response<T> {
     Linear,
     ScaledLinear(T),
-    Threshold,
-    Sign,
+    Threshold(T),
+    Sign(T),
     Stochastic,
     ScaledStochastic(T),
     Sigmoid(T),
@@ -19,12 +19,12 @@ pub(super) enum Response<T> {
 }
 
 impl<T: Real> Response<T> {
-    pub fn new(how: &Presentation, unit: f64) -> Self {
+    pub fn new(how: &Presentation, unit: f64, tolerance: f64) -> Self {
         match how.activation {
             Activation::Linear if unit == 1.0 => Self::Linear,
             Activation::Linear => Self::ScaledLinear(T::of(unit)),
-            Activation::Threshold => Self::Threshold,
-            Activation::Sign => Self::Sign,
+            Activation::Threshold => Self::Threshold(T::of(tolerance / unit)),
+            Activation::Sign => Self::Sign(T::of(tolerance / unit)),
             Activation::Stochastic if unit == 1.0 => Self::Stochastic,
             Activation::Stochastic => Self::ScaledStochastic(T::of(unit)),
             Activation::Sigmoid => Self::Sigmoid(T::of(-unit / how.temp)),
@@ -49,8 +49,8 @@ impl<T: Real> Response<T> {
         match self {
             Self::Linear => nets,
             Self::ScaledLinear(gain) => nets * Lanes::splat(simd, gain),
-            Self::Threshold => nets.if_above(zero, one, zero),
-            Self::Sign => nets.if_above(zero, one, Lanes::of(simd, -1.0)),
+            Self::Threshold(tie) => nets.if_above(Lanes::splat(simd, tie), one, zero),
+            Self::Sign(tie) => nets.if_above(Lanes::splat(simd, tie), one, Lanes::of(simd, -1.0)),
             Self::Stochastic => nets.if_above(Lanes::bundle(&thresholds[first..]), one, zero),
             Self::ScaledStochastic(gain) => {
                 (nets * Lanes::splat(simd, gain)).if_above(Lanes::bundle(&thresholds[first..]), one, zero)

@@ -43,7 +43,7 @@ impl<T: Real> Drawn<T> {
             values.fill(T::one())
         });
         if set.is_shared() {
-            rows.draw(set, rows.first_replica, &mut values[..size]);
+            rows.draw(set, &set.offsets, rows.first_replica, &mut values[..size]);
         }
         Self { values, replica_stride, width, rows }
     }
@@ -52,7 +52,7 @@ impl<T: Real> Drawn<T> {
     pub fn redraw(&mut self, set: &PatternSet, replicas: &[Key]) {
         if self.replica_stride > 0 {
             for (&replica, values) in replicas.iter().zip(self.values.chunks_exact_mut(self.replica_stride)) {
-                self.rows.draw(set, replica, values);
+                self.rows.draw(set, &set.offsets, replica, values);
             }
         }
     }
@@ -82,18 +82,18 @@ impl<T: Real> Drawn<T> {
 }
 
 impl Rows {
-    fn draw<T: Real>(self, set: &PatternSet, replica: Key, values: &mut [T]) {
+    /// Draws `set`, with `offsets` subtracted from its first units.
+    fn draw<T: Real>(self, set: &PatternSet, offsets: &[f64], replica: Key, values: &mut [T]) {
         let Self { inputs, fan_in, width, .. } = self;
         let replica = if set.is_shared() { self.first_replica } else { replica };
         let (input_streams, target_streams) =
             ((set.key.to(Purpose::Inputs), replica), (set.key.to(Purpose::Targets), replica));
-        let offset = |unit: usize| set.offsets.get(unit).copied().unwrap_or(0.0);
+        let offset = |unit: usize| offsets.get(unit).copied().unwrap_or(0.0);
         match *set.source() {
             Source::Table { ref table, ref rows } => {
                 // Centred before rounding: a large mean would otherwise swallow the pattern.
                 for (row, &(source, _)) in values.chunks_exact_mut(width).zip(rows) {
-                    let given = &table.values[source * set.units.len()..];
-                    for (unit, (value, given)) in self.units(row).zip(given).enumerate() {
+                    for (unit, (value, given)) in self.units(row).zip(table.row(source)).enumerate() {
                         *value = T::of(given - offset(unit));
                     }
                 }
@@ -119,7 +119,7 @@ impl Rows {
                 self.draw_units(target_streams, targets, &mut values[fan_in..]);
             }
             Source::Distortions { ref of, copies, flips } => {
-                self.draw(of, replica, &mut values[..of.count() * width]);
+                self.draw(of, &[], replica, &mut values[..of.count() * width]);
                 let mut units = Vec::with_capacity(inputs);
                 // Last first, so that each prototype is copied before a copy overwrites it.
                 for pair in (0..set.count()).rev() {
@@ -134,9 +134,9 @@ impl Rows {
                 }
             }
         }
-        if !set.offsets.is_empty() {
+        if !offsets.is_empty() {
             for row in values.chunks_exact_mut(width) {
-                self.units(row).zip(&set.offsets).for_each(|(value, &offset)| *value -= T::of(offset));
+                self.units(row).zip(offsets).for_each(|(value, &offset)| *value -= T::of(offset));
             }
         }
     }

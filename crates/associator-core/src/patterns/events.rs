@@ -58,11 +58,16 @@ pub struct Events {
     pub repeats: Vec<u32>,
     /// The largest `x . x`.
     pub longest_square: f64,
+    /// The most times that an event lists one cue.
+    pub most_repeated_cue: u32,
+    /// In order, the events that have outcomes but none with a unit. No answer to them is accurate.
+    pub unanswerable: Vec<u32>,
 }
 
 impl Events {
     /// The bytes that it holds.
     pub fn memory(&self) -> usize {
-        4 * (self.cues.entries() + self.outcomes.entries() + self.repeats.len()) + 16 * self.cues.count()
+        4 * (self.cues.entries() + self.outcomes.entries() + self.repeats.len() + self.unanswerable.len())
+            + 16 * self.cues.count()
     }
 }

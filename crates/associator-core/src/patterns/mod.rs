@@ -2,8 +2,14 @@
 
 mod drawn;
 mod events;
+mod levels;
 mod set;
+mod source;
+mod unit;
 
 pub(crate) use drawn::Drawn;
 pub use events::{Events, Lists};
-pub use set::{Center, Code, Coding, PatternSet, Source, Table};
+pub use levels::Levels;
+pub use set::{Center, PatternSet};
+pub use source::{Source, Table};
+pub use unit::{Code, Coding};

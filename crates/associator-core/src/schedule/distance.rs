@@ -1,8 +1,9 @@
 //! The measure `weight_distance`: how far the weights are from a test's least-squares solution.
 
-use crate::analysis::{LeastSquares, Pairs};
+use crate::analysis::Problem;
 use crate::kernel::Batch;
 use crate::model::Simulation;
+use crate::pulse::{Cancelled, Pulse};
 use crate::simd::{Cpu, MAX_LANES, Real, dispatch};
 
 pub(super) struct Distances<T> {
@@ -25,26 +26,28 @@ impl<T: Real> Distances<T> {
     }
 
     /// Writes each lane's distance from the solution for the set at `index`.
-    pub fn measure(&mut self, simulation: &Simulation, index: usize, batch: &Batch<T>, distances: &mut [T]) {
+    pub fn measure(
+        &mut self,
+        simulation: &Simulation,
+        index: usize,
+        batch: &Batch<T>,
+        distances: &mut [T],
+        pulse: &mut Pulse,
+    ) -> Result<(), Cancelled> {
         let Self { cpu, lanes, .. } = *self;
         let (set, network, solved) =
             (&simulation.sets[index], &simulation.network, &mut self.solutions[index]);
-        if solved.as_ref().is_none_or(|&(serial, _)| serial != batch.serial && !set.is_shared()) {
-            let (mut values, mut weights) = (vec![0.0; network.size() * lanes], Vec::new());
+        let is_shared = Problem::is_shared(set, simulation.mask());
+        if solved.as_ref().is_none_or(|&(serial, _)| serial != batch.serial && !is_shared) {
+            let (mut values, mut weights) = (vec![0.0; network.size() * lanes], faer::Mat::new());
             for lane in 0..lanes {
-                if lane == 0 || (lane < batch.live && !set.is_shared()) {
-                    weights = LeastSquares::new(&Pairs::draw(
-                        cpu,
-                        set,
-                        simulation.seed,
-                        batch.replicas[lane],
-                        network.bias,
-                    ))
-                    .weights();
+                if lane == 0 || (lane < batch.live && !is_shared) {
+                    let replica = (simulation.seed, batch.replicas[lane]);
+                    let problem = Problem::new(cpu, set, replica, network.bias, simulation.mask());
+                    weights = problem.least_squares_weights(pulse)?;
                 }
-                let rows = || weights.chunks_exact(network.fan_in()).map(|row| row.split_at(network.inputs));
-                let ordered =
-                    rows().flat_map(|(weights, _)| weights).chain(rows().flat_map(|(_, bias)| bias));
+                let parts = <[_; 2]>::from(weights.as_ref().split_at_col(network.inputs));
+                let ordered = parts.iter().flat_map(|part| part.row_iter()).flat_map(|row| row.iter());
                 values[lane..]
                     .iter_mut()
                     .step_by(lanes)
@@ -66,6 +69,7 @@ impl<T: Real> Distances<T> {
         for (lane, distance) in distances.iter_mut().enumerate() {
             *distance = T::of(sums[lane..].iter().step_by(lanes).sum::<f64>().sqrt()).recordable();
         }
+        Ok(())
     }
 }
 

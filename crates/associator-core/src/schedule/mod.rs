@@ -5,7 +5,7 @@ mod distance;
 use distance::Distances;
 
 use crate::kernel::{Batch, Kernel, MOST_RIDERS, Training, Which};
-use crate::model::{Phase, Rule, Simulation};
+use crate::model::{Phase, Rounding, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Cadence, Group, Layout, Outcome, Section};
 use crate::simd::{Cpu, LaneSet, Real, set_bits};
@@ -42,6 +42,8 @@ pub(crate) struct Schedule<'a, T> {
     riding: bool,
     /// Whether this phase's weights are checked after each epoch.
     watching_weights: bool,
+    /// What is allowed for in the epochs under way, and in the tests that follow them.
+    rounding: Rounding,
     distances: Option<Distances<T>>,
     /// Whether the last weights are still to be recorded.
     final_weights: bool,
@@ -69,6 +71,7 @@ impl<'a, T: Real> Schedule<'a, T> {
             riders: Vec::new(),
             riding: false,
             watching_weights: false,
+            rounding: simulation.starting_rounding,
             final_weights: false,
             distances: layout.shape().weight_distance.then(|| Distances::new(simulation, cpu, lanes)),
         }
@@ -101,8 +104,10 @@ impl<'a, T: Real> Schedule<'a, T> {
         };
         self.riders.clear();
         self.riders.extend((0..shape.tests.len()).filter(rides).take(MOST_RIDERS));
+        self.rounding = self.simulation.starting_rounding;
         self.take_snapshots(batch, records, pulse)?;
 
+        let mut rounding_at_start = self.rounding;
         for (index, phase) in phases.iter().enumerate() {
             let (start, first_row) = (self.stopping.epoch, self.rows[0]);
             self.stopping.begin_phase();
@@ -110,15 +115,24 @@ impl<'a, T: Real> Schedule<'a, T> {
             self.watching_weights = self.could_overflow(phase, batch, pulse)?;
             self.riding = phase.ecrit == 0.0 && !self.watching_weights;
             let end = self.layout.shape().phase_ends[index];
+            let mut rounding_until = start;
             while self.stopping.epoch < end {
                 let defers = wishes.may_defer && phase.ecrit > 0.0 && self.stopping.learning != 0;
                 let stop = if defers { end.min(self.stopping.epoch + PATIENCE) } else { end };
-                self.train_until(self.next_snapshot().min(stop), batch, records, pulse)?;
+                if self.stopping.epoch >= rounding_until {
+                    let laps = self.simulation.laps(phase);
+                    let epoch = (self.stopping.epoch - start) / laps + 1;
+                    let (rounding, last) = self.simulation.rounding_in(phase, rounding_at_start, epoch);
+                    (self.rounding, rounding_until) =
+                        (rounding, last.saturating_mul(laps).saturating_add(start));
+                }
+                self.train_until(self.next_snapshot().min(stop).min(rounding_until), batch, records, pulse)?;
                 if defers {
                     self.stopping.defer_stragglers(end, shape.phase_ends[phases.len() - 1]);
                 }
                 self.take_snapshots(batch, records, pulse)?;
             }
+            rounding_at_start = rounding_at_start.after(self.simulation, phase, phase.epochs);
             self.hold_frozen(first_row, records);
             for (lane, outcomes) in outcomes.chunks_exact_mut(phases.len()).enumerate() {
                 outcomes[index] = self.stopping.outcome(lane, start);
@@ -161,7 +175,11 @@ impl<'a, T: Real> Schedule<'a, T> {
         let set = self.simulation.set(&phase.presentation);
         let largest =
             (set.largest_value() + phase.presentation.noise.bound()).max(phase.presentation.target).max(1.0);
-        let growth = phase.lrate.abs() * largest * largest * set.trials() as f64 * phase.epochs as f64;
+        let growth = phase.highest_lrate() / self.simulation.weight_unit
+            * largest
+            * largest
+            * set.trials() as f64
+            * phase.epochs as f64;
         let limit = T::of(T::max_value().wide() / 4.0 - growth);
         Ok(self.stopping.alive & !self.kernel.lanes_with_weights_below(limit, batch, pulse)? != 0)
     }
@@ -199,7 +217,14 @@ impl<'a, T: Real> Schedule<'a, T> {
                 _ => (1, &mut self.latest[..]),
             };
             self.kernel.train(
-                Training { epochs, measures, stopping: &mut self.stopping, riders, test_records },
+                Training {
+                    epochs,
+                    rounding: self.rounding,
+                    measures,
+                    stopping: &mut self.stopping,
+                    riders,
+                    test_records,
+                },
                 batch,
                 pulse,
             )?;
@@ -243,6 +268,7 @@ impl<'a, T: Real> Schedule<'a, T> {
                         self.kernel.test(
                             index - 1,
                             epoch,
+                            self.rounding,
                             self.layout.test_row(index - 1, values, self.lanes),
                             batch,
                             pulse,
@@ -262,7 +288,8 @@ impl<'a, T: Real> Schedule<'a, T> {
                                 test.presentation.set,
                                 batch,
                                 &mut values[last..],
-                            );
+                                pulse,
+                            )?;
                         }
                     }
                     None if index == self.layout.place(Group::Traces) => {

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use super::moments::{Expected, WeightMoments};
 use crate::analysis::Pairs;
-use crate::model::{Network, Order, Phase};
-use crate::patterns::PatternSet;
+use crate::model::{Order, Phase};
 use crate::pulse::{Cancelled, Pulse};
 
 /// A permuted epoch of P trials takes `P 2^(P-1)` steps.
@@ -77,34 +76,4 @@ impl Epoch<'_> {
         }
         Ok(total)
     }
-}
-
-/// The learning rate below `above` at which the linear delta rule's mean squared weights start to grow
-/// without bound, for `pairs` in sequential order under the phase's noise.
-pub(super) fn stability_bound(
-    network: &Network,
-    phase: &Phase,
-    set: &PatternSet,
-    pairs: &Pairs,
-    above: f64,
-) -> f64 {
-    const EPOCHS: usize = 60;
-    let (pairs, mut report) = (pairs.without_targets(), |_| Ok(()));
-    let noise = crate::model::Noise { target: 0.0, ..phase.presentation.noise };
-    // Power iteration on the epoch's map of S, carried over from one rate to the next.
-    let mut moments = WeightMoments::starting(&Network { outputs: 1, init: 1.0, ..*network });
-    let (mut low, mut high) = (0.0, above);
-    for _ in 0..16 {
-        let presentation = crate::model::Presentation { noise, ..phase.presentation };
-        let phase = Phase { lrate: (low + high) / 2.0, order: Order::Sequential, presentation, ..*phase };
-        let (epoch, mut growth) =
-            (Epoch { phase: &phase, pairs: &pairs, trials: set.trial_pairs().collect() }, 0.0);
-        for _ in 0..EPOCHS {
-            epoch.run(&mut moments, &mut Pulse::new(0, &mut report)).expect("nothing cancels it");
-            growth = moments.square.norm_l2();
-            moments.square *= faer::Scale(1.0 / growth);
-        }
-        *if growth > 1.0 { &mut high } else { &mut low } = phase.lrate;
-    }
-    high
 }

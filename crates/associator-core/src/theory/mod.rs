@@ -4,9 +4,11 @@ mod capacity;
 mod epochs;
 mod linear;
 mod moments;
+mod stability;
 
-use crate::analysis::Pairs;
-use crate::model::{Phase, Simulation};
+pub use stability::exceeded_bound;
+
+use crate::model::Simulation;
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Layout, Variable};
 use crate::simd::Cpu;
@@ -76,36 +78,4 @@ pub fn memory(simulation: &Simulation, layout: &Layout) -> f64 {
 /// The rough nanoseconds that [`predict`] takes.
 pub fn work(simulation: &Simulation, layout: &Layout) -> f64 {
     linear::work(simulation, layout)
-}
-
-/// What the bias unit and noise add to the expected squared length of a phase's inputs.
-fn added_square(simulation: &Simulation, phase: &Phase) -> f64 {
-    let (noise, network) = (phase.presentation.noise, simulation.network);
-    f64::from(network.bias) + network.inputs as f64 * noise.kind.variance(noise.input)
-}
-
-/// A rate at which a linear delta phase is stable in every replica: half the bound for the longest input.
-pub fn safe_lrate(simulation: &Simulation, phase: &Phase) -> f64 {
-    1.0 / (simulation.set(&phase.presentation).longest_input_square() + 2.0 * added_square(simulation, phase)
-        - f64::from(simulation.network.bias))
-}
-
-/// The bound on a linear delta phase's learning rate, if the phase is not below it.
-///
-/// It is exact for a small shared set in sequential order. Otherwise it is `2 / E[x . x]`, which under noise
-/// is a little too generous.
-pub fn exceeded_bound(simulation: &Simulation, phase: &Phase, cpu: Cpu) -> Option<f64> {
-    let (set, network) = (simulation.set(&phase.presentation), &simulation.network);
-    let mut bound = 2.0 / (set.input_square() + added_square(simulation, phase));
-    let is_small = set.trials() * network.fan_in().pow(2) <= 1 << 12;
-    if phase.presentation.noise.input > 0.0
-        && set.is_shared()
-        && is_small
-        && phase.lrate > safe_lrate(simulation, phase)
-    {
-        let pairs = Pairs::draw(cpu, set, simulation.seed, 0, network.bias);
-        bound = epochs::stability_bound(network, phase, set, &pairs, bound);
-    }
-    // A unit with fewer connections that learn bears a higher rate.
-    (phase.lrate.max(phase.absent_lrate) >= bound && simulation.mask().is_none()).then_some(bound)
 }

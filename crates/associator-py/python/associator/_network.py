@@ -16,7 +16,7 @@ class NetworkSettings(TypedDict, total=False):
     bias: bool
     init: float
     seed: int
-    precision: Literal["f32", "f64"]
+    precision: Literal["auto", "f32", "f64"]
     threads: int
 
 
@@ -46,7 +46,7 @@ class TestSettings(NoiseSettings, total=False):
 class Network:
     """One pattern associator, for step-by-step work and for fitting.
 
-    Settings have the names and defaults of an experiment file's, except that `precision` is "f64".
+    Settings have the names and defaults of an experiment file's, but the precision "auto" is always f64.
     Successive calls to `train` draw what the phases of replica 0 would, in an experiment with this `seed`.
 
     Patterns are arrays, lists or DataFrames `[pattern, unit]`. One with a single axis is one pattern,
@@ -87,7 +87,10 @@ class Network:
         )
 
     def test(self, x: ArrayLike, t: ArrayLike, **settings: Unpack[TestSettings]) -> dict[str, float]:
-        """Every measure of the outputs, such as `tss` and `bit_error`, without learning."""
+        """Every measure of the outputs, such as `tss` and `bit_error`, without learning.
+
+        `accuracy` is left out if the targets take more than two values.
+        """
         return dict(self._net.test(x, t, settings))
 
     @property

@@ -2,13 +2,14 @@
 
 use associator_core::analysis::Property;
 use associator_core::measure::Measure;
-use associator_core::model::{Activation, NoiseKind, Order, Precision, Rule};
+use associator_core::model::{Activation, NoiseKind, Order, Rule};
 use associator_core::patterns::{Center, Coding};
 use associator_core::records::{Cadence, Detail};
 use toml::Value;
 
 use super::value::{
-    self, Kept, Rate, Seed, Snapshots, Written, chance, names, positive, size, switch, whole, word, words,
+    self, Kept, PrecisionChoice, Rate, Seed, Snapshots, Written, chance, names, positive, size, switch,
+    whole, word, words,
 };
 use crate::Result;
 use crate::formats::events::Duplicates;
@@ -66,7 +67,7 @@ macro_rules! section {
 section!(RunSettings {
     seed: Seed = Seed(0) => value::seed,
     replicas: u64 = 1 => whole::<1, REPLICAS>,
-    precision: Precision = Precision::F32 => word::<Precision>,
+    precision: PrecisionChoice = PrecisionChoice(None) => value::precision,
 });
 
 section!(NetworkSettings {
@@ -78,7 +79,7 @@ section!(NetworkSettings {
     file: Option<String> = None => value::text,
 });
 
-// What a single `Network` is made from. Fitting takes small differences, so its precision is f64.
+// What a single `Network` is made from. Its later training is not known, so only f64 is safe.
 section!(SingleNetSettings {
     inputs: Option<usize> = None => value::units,
     outputs: Option<usize> = None => value::units,
@@ -87,7 +88,7 @@ section!(SingleNetSettings {
     bias: bool = false => switch,
     init: f64 = 0.0 => size,
     seed: Seed = Seed(0) => value::seed,
-    precision: Precision = Precision::F64 => word::<Precision>,
+    precision: PrecisionChoice = PrecisionChoice(None) => value::precision,
     threads: Option<usize> = None => value::units,
 });
 
@@ -123,7 +124,7 @@ section!(SetSettings {
     only: Option<Vec<String>> = None => names,
     except: Option<Vec<String>> = None => names,
     frequency: Option<Vec<(String, u64)>> = None => value::frequencies,
-    center: Center = Center::None => word::<Center>,
+    center: Option<Center> = None => word::<Center>,
 });
 
 impl SetSettings {

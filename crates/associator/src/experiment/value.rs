@@ -120,6 +120,17 @@ fn is_word(value: &Value, word: &str) -> bool {
     value.as_str().is_some_and(|given| given.eq_ignore_ascii_case(word))
 }
 
+/// A precision that was asked for, or `None` for the fastest that is safe.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct PrecisionChoice(pub Option<Precision>);
+
+pub(super) fn precision(value: &Value) -> Result<PrecisionChoice> {
+    if is_word(value, "auto") {
+        return Ok(PrecisionChoice(None));
+    }
+    word(value).map(Some).map(PrecisionChoice).map_err(|_| wrong(value, "one of auto, f32, f64"))
+}
+
 /// A seed. TOML's integers stop at 2^63 - 1, so larger ones are text.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Seed(pub u64);
@@ -243,6 +254,7 @@ written! {
         Cadence::Log => "log".into(),
         Cadence::Every(step) | Cadence::Multiples(step) => (step as i64).into(),
     };
+    PrecisionChoice => |choice| choice.0.written().unwrap_or_else(|| "auto".into());
     Snapshots => |snapshots| snapshots.0.written().unwrap_or_else(|| "none".into());
     Kept => |kept| match *kept {
         Kept::All => Value::from("all"),

@@ -33,6 +33,8 @@ pub(crate) struct Vocabulary {
     numbers: HashMap<Box<[u8]>, u32, foldhash::fast::RandomState>,
     /// For each label, the last event that had it, counted from 1, and how often.
     seen: Vec<(u32, u32)>,
+    /// The most times that one event of this file has counted a label.
+    most_repeated: u32,
 }
 
 impl Vocabulary {
@@ -82,6 +84,7 @@ impl Vocabulary {
             let before = if *last == event { *times } else { 0 };
             if counts || before == 0 {
                 (*last, *times) = (event, before + 1);
+                self.most_repeated = self.most_repeated.max(before + 1);
                 square += 2 * u64::from(before) + 1;
                 lists.push(number);
             }
@@ -128,7 +131,10 @@ pub(crate) fn read(
         if is_packed { Box::new(flate2::bufread::MultiGzDecoder::new(file)) } else { Box::new(file) };
     let mut text =
         encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(unpacked);
-    vocabularies.iter_mut().for_each(|vocabulary| vocabulary.seen.fill((0, 0)));
+    for vocabulary in vocabularies.iter_mut() {
+        vocabulary.seen.fill((0, 0));
+        vocabulary.most_repeated = 0;
+    }
     let unknown = (!grows).then(Default::default);
     let mut reader = Reader {
         vocabularies,
@@ -253,7 +259,12 @@ impl Reader<'_> {
         let square =
             cue_labels.read(cues, &mut events.cues, self.duplicates == Duplicates::Count, unknown_cues)?;
         events.longest_square = events.longest_square.max(square as f64);
-        outcome_labels.read(outcomes, &mut events.outcomes, false, unknown_outcomes).map(drop)
+        events.most_repeated_cue = events.most_repeated_cue.max(cue_labels.most_repeated);
+        let known = outcome_labels.read(outcomes, &mut events.outcomes, false, unknown_outcomes)?;
+        if known == 0 && outcomes.iter().any(|&byte| byte != b'_') {
+            events.unanswerable.push(events.outcomes.count() as u32 - 1);
+        }
+        Ok(())
     }
 
     /// Whether the first line is a header.

@@ -290,7 +290,7 @@ fn lay_out(plan: &Plan, root: &Group, compressor: Option<Rc<Compressor>>) -> H5R
                     }
                 })
                 .collect();
-            variables.push(match plan.experiment.run.precision {
+            variables.push(match plan.precision {
                 Precision::F32 => frame.variable(
                     &group,
                     &array.name(),

@@ -26,6 +26,7 @@ struct Reading {
     duplicates: Duplicates,
     /// Whether its new labels become units.
     grows: bool,
+    is_tested: bool,
 }
 
 /// The starting weights, and the sets in the order in which they are read.
@@ -58,9 +59,17 @@ impl Corpora {
             .iter()
             .filter_map(|phase| named_set(model, phase.patterns.as_deref()).ok())
             .collect();
+        let tested: HashSet<usize> = model
+            .tests
+            .iter()
+            .filter_map(|(_, test)| named_set(model, test.patterns.as_deref()).ok())
+            .collect();
         let is_trained = trained.iter().any(|&place| model.sets[place].1.events.is_some());
+        // A file that several sets name is read for the first, which must be one that is used.
+        let mut places: Vec<usize> = (0..model.sets.len()).collect();
+        places.sort_by_key(|place| !tested.contains(place));
         let mut sets: Vec<Reading> = Vec::new();
-        for place in trained.iter().copied().chain(0..model.sets.len()) {
+        for place in trained.iter().copied().chain(places) {
             let settings = &model.sets[place].1;
             if let Some(file) = settings.events.clone().filter(|_| sets.iter().all(|set| set.place != place))
             {
@@ -69,6 +78,7 @@ impl Corpora {
                     file,
                     duplicates: settings.duplicates,
                     grows: trained.contains(&place) || !is_trained,
+                    is_tested: tested.contains(&place),
                 });
             }
         }
@@ -99,7 +109,7 @@ impl Corpora {
         }
         let (mut read, saved) =
             (HashMap::new(), vocabularies.each_ref().map(|vocabulary| vocabulary.labels.len()));
-        for Reading { place, file: name, duplicates, grows } in sets {
+        for Reading { place, file: name, duplicates, grows, is_tested } in sets {
             if read.contains_key(&(name, duplicates)) {
                 continue;
             }
@@ -108,14 +118,16 @@ impl Corpora {
             let (file, reading) = reading.map_err(|error| error.at(format_args!("patterns.{set}")))?;
             for (labels, noun, effect) in [
                 (&reading.unknown[0], "cue", "adds nothing"),
-                (&reading.unknown[1], "outcome", "has no unit, and is left out"),
+                (&reading.unknown[1], "outcome", "has no unit, so it is never answered"),
             ] {
                 let examples = list(labels.iter().take(3).map(|label| excerpt(label)));
                 let note = format!(
                     "patterns.{set} has {} never trained, such as {examples}; each {effect}",
                     count(labels.len() as u64, noun)
                 );
-                self.notes.extend(Some(note).filter(|note| !labels.is_empty() && !self.notes.contains(note)));
+                self.notes.extend(
+                    Some(note).filter(|note| *is_tested && !labels.is_empty() && !self.notes.contains(note)),
+                );
             }
             if self.read.iter().all(|(_, known)| known.name != *name) {
                 self.read.push((set.clone(), file));

@@ -21,11 +21,11 @@ use std::path::PathBuf;
 use associator_core::block::Block;
 use associator_core::crew::Alone;
 use associator_core::kernel::KernelKind;
-use associator_core::model::Simulation;
+use associator_core::model::{Precision, Simulation};
 use associator_core::records::{Cadence, Layout, Placement, Shape};
 use associator_core::simd::{Cpu, Isa};
 
-pub(crate) use resolve::{sets_of, simulation_of};
+pub(crate) use resolve::{analyses_of, simulation_of};
 use resources::{Budget, SHRINK_RECORDS};
 pub(crate) use schema::Schema;
 pub use shard::Shard;
@@ -38,7 +38,7 @@ use crate::experiment::{Kept, Snapshots, word};
 use crate::formats::Sources;
 use crate::limits;
 use crate::machine::check_memory;
-use crate::wording::{bytes, list, significant};
+use crate::wording::{bytes, count, list, significant};
 use crate::{Experiment, Result, machine};
 
 /// How to run an experiment. `None` chooses the fastest.
@@ -88,6 +88,8 @@ pub struct Plan {
     pub(crate) schema: Schema,
     /// Replicas that keep their single results.
     pub(crate) kept: u64,
+    /// That of the single results: the highest of any condition.
+    pub(crate) precision: Precision,
     /// The size of one replica's single results.
     replica_bytes: f64,
     /// The size of the plan itself.
@@ -121,6 +123,8 @@ pub struct Overview {
     pub trials: f64,
     /// The kernels in use.
     pub kernels: Vec<KernelKind>,
+    /// The precisions in use, each with its number of conditions.
+    pub precisions: Vec<(Precision, usize)>,
     /// The instruction set.
     pub isa: Isa,
     /// Threads that simulate.
@@ -129,6 +133,18 @@ pub struct Overview {
     pub memory: f64,
     /// An estimate of the result's size before any compression, in bytes.
     pub disk: f64,
+}
+
+impl Overview {
+    /// Such as `f32`, or `f32 in 3 conditions, f64 in 1 condition`.
+    pub fn describe_precision(&self) -> String {
+        match &self.precisions[..] {
+            [(precision, _)] => precision.to_string(),
+            several => list(several.iter().map(|&(precision, conditions)| {
+                format!("{precision} in {}", count(conditions as u64, "condition"))
+            })),
+        }
+    }
 }
 
 impl Plan {
@@ -185,10 +201,12 @@ impl Plan {
         let replicas = experiment.run.replicas;
         let kept =
             if let Kept::First(count) = experiment.record.replicas { count.min(replicas) } else { replicas };
-        let layouts = layouts(&experiment, shapes, &simulations, kept)?;
+        let precision =
+            simulations.iter().map(|simulation| simulation.precision).fold(Precision::F32, Ord::max);
+        let layouts = layouts(&experiment, shapes, &simulations, kept, precision)?;
         sparse::check_labels(&simulations, &layouts)?;
         let schema = Schema::new(&experiment, &layouts, &simulations);
-        let value_bytes = experiment.run.precision.bytes() as f64;
+        let value_bytes = precision.bytes() as f64;
         let replica_bytes = schema.values().0 * value_bytes + 10.0 * model.phases.len() as f64;
 
         let condition = |(simulation, layout): (Simulation, usize)| {
@@ -214,6 +232,7 @@ impl Plan {
             layouts,
             schema,
             kept,
+            precision,
             replica_bytes,
             own_bytes,
             work: 0.0,
@@ -278,6 +297,11 @@ impl Plan {
             replicas: self.replicas(),
             trials: self.trials(),
             kernels,
+            precisions: [Precision::F32, Precision::F64]
+                .into_iter()
+                .map(|precision| (precision, simulations().filter(|own| own.precision == precision).count()))
+                .filter(|&(_, conditions)| conditions > 0)
+                .collect(),
             isa: self.cpu.isa(),
             threads: self.budget.threads,
             memory: self.budget.memory,
@@ -319,6 +343,7 @@ impl Plan {
             crew: &Alone,
             replicas: unit.replicas.clone(),
             kept: self.kept,
+            stored: self.precision,
         }
     }
 }
@@ -329,6 +354,7 @@ fn layouts(
     shapes: HashMap<Shape, usize>,
     simulations: &[Simulation],
     kept: u64,
+    precision: Precision,
 ) -> Result<Vec<Layout>> {
     // A mean of weights that learned different patterns means nothing.
     let alike = simulations.iter().all(|simulation| {
@@ -343,7 +369,7 @@ fn layouts(
             let size = nets
                 * largest(|shape| shape.inputs)
                 * largest(|shape| shape.outputs)
-                * experiment.run.precision.bytes() as f64;
+                * precision.bytes() as f64;
             if nets > 1.0 && size > limits::DEFAULT_WEIGHT_BYTES {
                 refuse!(
                     "the final weights would take {}, and more than {} is stored only on request; set `record.weights` to \"none\" or \"final\", or keep fewer replicas with `record.replicas`",

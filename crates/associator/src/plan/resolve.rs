@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use associator_core::analysis::{Analysis, Property};
 use associator_core::measure::Measure;
-use associator_core::model::{Activation, Damage, Noise, Phase, Presentation, Simulation, Test};
-use associator_core::patterns::PatternSet;
+use associator_core::model::{Damage, Noise, Phase, Precision, Presentation, Rounding, Simulation, Test};
+use associator_core::patterns::{Levels, PatternSet};
 use associator_core::random::Key;
 use associator_core::records::{Cadence, Shape, TestShape};
+use associator_core::wiring::Wiring;
 
 use super::sets::Library;
 use super::values::moved_label;
@@ -131,6 +132,34 @@ pub(super) fn simulation(
     model: &ModelSettings,
     library: &mut Library,
 ) -> Result<Simulation> {
+    let wanted = experiment.analysis.as_ref().filter(|settings| !settings.compute.is_empty());
+    let analysed = wanted.map(|settings| named_set(model, settings.patterns.as_deref())).transpose();
+    let analysed = analysed.map_err(|error| error.at("analysis.patterns"))?;
+    let (simulation, mut analyses) = resolve(experiment, model, library, analysed)?;
+    let analysis = analyses.pop();
+    if let Some(set) = analysis
+        .as_ref()
+        .map(Analysis::set)
+        .filter(|set| simulation.mask().is_some() && !simulation.network.fits(set))
+    {
+        refuse!(
+            "analysis.patterns: the set has {} inputs and {} outputs, but the network file has {} and {}",
+            set.inputs(),
+            set.outputs(),
+            simulation.network.inputs,
+            simulation.network.outputs
+        );
+    }
+    Ok(Simulation { analysis, ..simulation })
+}
+
+/// The simulation without its analysis, and an analysis of each of the sets numbered `analysed`.
+fn resolve(
+    experiment: &Experiment,
+    model: &ModelSettings,
+    library: &mut Library,
+    analysed: impl IntoIterator<Item = usize>,
+) -> Result<(Simulation, Vec<Analysis>)> {
     // A set that nothing uses is checked all the same.
     let all = (0..model.sets.len()).map(|index| library.set(model, index)).collect::<Result<_>>()?;
     let mut sets = UsedSets { model, all, used: Vec::new() };
@@ -143,6 +172,10 @@ pub(super) fn simulation(
         phases.push(phase(settings, index, &model.network, set, sets.all[sets.used[set]].inputs()));
     }
 
+    let trained = sets.used.len();
+    let levels =
+        sets.used.iter().fold(Levels::default(), |all, &index| all.then(sets.all[index].source_levels()));
+
     let mut tests = Vec::with_capacity(model.tests.len());
     for (name, settings) in &model.tests {
         let set = sets
@@ -151,33 +184,66 @@ pub(super) fn simulation(
         tests.push(test(settings, Key::test(name), &model.network, set, phases[0].presentation.target));
     }
 
-    let mut analysis = None;
-    if let Some(settings) = experiment.analysis.as_ref().filter(|settings| !settings.compute.is_empty()) {
-        let set = &sets.all[named_set(model, settings.patterns.as_deref())
-            .map_err(|error| error.at("analysis.patterns"))?];
-        analysis = Some(Analysis::new(set.clone(), model.network.activation.cut(set)));
+    let UsedSets { all, used, .. } = sets;
+    let mut sets: Vec<_> = used.iter().map(|&index| all[index].clone()).collect();
+    for (set, &index) in sets.iter_mut().zip(&used).skip(trained) {
+        *set = library.for_testing(set, model.sets[index].1.center, &all[used[0]]);
     }
-
-    let sets: Vec<_> = sets.used.iter().map(|&index| sets.all[index].clone()).collect();
     let (network, wiring) = library.wirings.network(&model.network, &sets)?;
+
+    // A set that the net is not shown keeps its own centring, and its own meaning of on and off.
+    let judged = |index: usize| {
+        let own: &Arc<PatternSet> = &all[index];
+        let shown = used.iter().position(|&used| used == index).map(|place| (sets[place].clone(), levels));
+        let (set, levels) = shown.unwrap_or_else(|| (own.clone(), own.source_levels()));
+        Analysis::new(set, levels.cut(model.network.activation))
+    };
+    let analyses = analysed.into_iter().map(judged).collect();
+
+    let starting_size = wiring.as_deref().map_or(network.init, Wiring::largest_start);
     let mut simulation = Simulation {
         seed: experiment.run.seed.0,
-        precision: experiment.run.precision,
+        precision: Precision::F64,
         network,
         wiring,
         sets,
         phases,
         tests,
-        analysis,
+        analysis: None,
         lap: experiment.record.every_events.map(|events| events as usize),
         traces: Vec::new(),
         weight_unit: 1.0,
+        starting_rounding: Rounding::of_weights(starting_size, network.init > 0.0),
+        levels,
     };
     super::sparse::check(experiment, model, &simulation)?;
     simulation.traces = super::sparse::traces(experiment, &simulation)?;
-    simulation.weight_unit =
-        simulation.counting_rate().filter(|_| simulation.starts_at_zero()).unwrap_or(1.0);
-    Ok(simulation)
+    if simulation.wiring.as_deref().map_or(network.init == 0.0, Wiring::starts_at_zero) {
+        simulation.weight_unit = simulation.counting_unit().unwrap_or(1.0);
+    }
+    simulation.precision = experiment.run.precision.0.unwrap_or_else(|| simulation.safe_precision());
+    check_accuracy(experiment, &simulation, |place| &model.sets[used[place]].0)?;
+    Ok((simulation, analyses))
+}
+
+/// `accuracy` asks which units should be on, so every set that it is measured on must have two-valued targets.
+fn check_accuracy<'a>(
+    experiment: &Experiment,
+    simulation: &Simulation,
+    name: impl Fn(usize) -> &'a String,
+) -> Result<()> {
+    let record = &experiment.record;
+    let phases = simulation.phases.iter().filter(|_| record.train).map(|phase| phase.presentation.set);
+    let mut measured = phases.chain(simulation.tests.iter().map(|test| test.presentation.set));
+    if record.measures.contains(&Measure::Accuracy)
+        && let Some(place) = measured.find(|&place| simulation.sets[place].target_levels().graded)
+    {
+        refuse!(
+            "record.measures: `accuracy` needs targets that are either on or off, and those of the set `{}` take more than two values; measure `vcor` or `mse` instead",
+            name(place)
+        );
+    }
+    Ok(())
 }
 
 /// The weights' part of the shape depends on every condition, and is left for the caller.
@@ -238,12 +304,9 @@ pub(crate) fn simulation_of(experiment: &Experiment) -> Result<(Simulation, Sour
     Ok((simulation, library.finish().sources))
 }
 
-/// The network's activation and every set, in the first condition.
-pub(crate) fn sets_of(experiment: &Experiment) -> Result<(Activation, Vec<Arc<PatternSet>>)> {
+/// The first condition, and every set as its `[analysis]` would take it.
+pub(crate) fn analyses_of(experiment: &Experiment) -> Result<(Simulation, Vec<Analysis>)> {
     let (mut library, mut model) = (Library::new(experiment), experiment.model.clone());
     experiment.sweep.apply(0, &mut model)?;
-    Ok((
-        model.network.activation,
-        (0..model.sets.len()).map(|index| library.set(&model, index)).collect::<Result<_>>()?,
-    ))
+    resolve(experiment, &model, &mut library, 0..model.sets.len())
 }

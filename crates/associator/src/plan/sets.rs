@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use associator_core::model::Precision;
-use associator_core::patterns::{Code, Coding, PatternSet, Source, Table};
+use associator_core::patterns::{Center, Code, Coding, PatternSet, Source, Table};
 
 use super::corpus::Corpora;
 use super::values::check_precision;
@@ -27,12 +27,15 @@ type Recipe = (usize, String, bool, Option<*const PatternSet>);
 /// The pattern sets of every condition. Conditions share the sets that they agree on.
 pub(super) struct Library<'a> {
     files: &'a Files,
-    precision: Precision,
+    /// The one that was asked for.
+    precision: Option<Precision>,
     pub wirings: Wirings<'a>,
     corpora: Corpora,
     /// By the set's place, where its pairs are, and the stated sizes.
     tables: HashMap<(usize, Given, Sizes), Arc<Table>>,
     built: HashMap<Recipe, Arc<PatternSet>>,
+    /// Sets that are centred on another's means, by both sets and the `center` of the first.
+    centred: HashMap<([*const PatternSet; 2], Option<Center>), Arc<PatternSet>>,
     /// The latest settings of each set and their text, which is slow to make and seldom changes.
     spelled: HashMap<usize, (SetSettings, String)>,
     /// The bytes of all that is built.
@@ -57,11 +60,12 @@ impl<'a> Library<'a> {
     pub fn new(experiment: &'a Experiment) -> Self {
         Self {
             files: &experiment.files,
-            precision: experiment.run.precision,
+            precision: experiment.run.precision.0,
             wirings: Wirings::new(experiment),
             corpora: Corpora::default(),
             tables: HashMap::new(),
             built: HashMap::new(),
+            centred: HashMap::new(),
             spelled: HashMap::new(),
             memory: 0.0,
             read: Vec::new(),
@@ -83,6 +87,23 @@ impl<'a> Library<'a> {
     /// The set at `index` of `model`.
     pub fn set(&mut self, model: &ModelSettings, index: usize) -> Result<Arc<PatternSet>> {
         self.descend(model, index, &mut Vec::new())
+    }
+
+    /// A `set` that is only tested, centred on the means of the `training` set unless `center` is "none".
+    pub fn for_testing(
+        &mut self,
+        set: &Arc<PatternSet>,
+        center: Option<Center>,
+        training: &Arc<PatternSet>,
+    ) -> Arc<PatternSet> {
+        if center == Some(Center::None) || (center.is_none() && !training.is_centred() && !set.is_centred()) {
+            return set.clone();
+        }
+        let centred = self.centred.entry(([set, training].map(Arc::as_ptr), center)).or_insert_with(|| {
+            self.memory += set.memory() as f64;
+            set.centred_like(training, center).into()
+        });
+        centred.clone()
     }
 
     fn descend(
@@ -130,8 +151,9 @@ impl<'a> Library<'a> {
         }
         let source = self.source(index, name, settings, binary_targets, prototypes);
         let source = source.map_err(|error| error.at(format_args!("patterns.{name}")))?;
-        let set = Arc::new(PatternSet::new(name, source, settings.shared, settings.center));
-        check_precision(set.largest_value(), self.precision)
+        let set =
+            Arc::new(PatternSet::new(name, source, settings.shared, settings.center.unwrap_or(Center::None)));
+        check_precision(set.largest_value(), self.precision.unwrap_or(Precision::F64))
             .map_err(|error| error.at(format_args!("patterns.{name}")))?;
         self.memory += (set.memory() + recipe.1.len()) as f64;
         check_memory(2.0 * self.memory, "sweep fewer values of the pattern sets' settings")?;

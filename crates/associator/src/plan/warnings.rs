@@ -27,7 +27,7 @@ impl Plan {
         let mut warnings = self
             .each_phase(|_, simulation, phase| unreachable_targets(simulation, &simulation.phases[phase]));
         warnings.extend(self.each_phase(|_, simulation, phase| {
-            unstable_rate(simulation, &simulation.phases[phase], self.cpu)
+            unstable_rate(simulation, &simulation.phases[phase], self.replicas(), self.cpu)
         }));
         let (model, sweep) = (&self.experiment.model, &self.experiment.sweep.0);
         let is_swept = |table: &str| {
@@ -115,7 +115,7 @@ impl Plan {
 
 pub(crate) fn divergence_fix(simulation: &Simulation, phase: &Phase) -> String {
     match phase.rule {
-        Rule::Delta if phase.lrate.max(phase.absent_lrate) <= theory::safe_lrate(simulation, phase) => {
+        Rule::Delta if phase.highest_lrate() <= simulation.safe_lrate(phase) => {
             "this learning rate is stable, so the weights or patterns were already too large".into()
         }
         Rule::Delta => format!("a stable learning rate is {}", safe_rate(simulation, phase)),
@@ -139,17 +139,22 @@ pub(crate) fn unreachable_targets(simulation: &Simulation, phase: &Phase) -> Opt
 
 fn highest_rate(phase: &Phase) -> String {
     let key = if phase.absent_lrate > phase.lrate { "absent_lrate" } else { "lrate" };
-    format!("{key} = {}", significant(phase.lrate.max(phase.absent_lrate), 6))
+    format!("{key} = {}", significant(phase.highest_lrate(), 6))
 }
 
 fn safe_rate(simulation: &Simulation, phase: &Phase) -> String {
-    significant(theory::safe_lrate(simulation, phase), 3)
+    significant(simulation.safe_lrate(phase), 3)
 }
 
-pub(crate) fn unstable_rate(simulation: &Simulation, phase: &Phase, cpu: Cpu) -> Option<String> {
+pub(crate) fn unstable_rate(
+    simulation: &Simulation,
+    phase: &Phase,
+    replicas: u64,
+    cpu: Cpu,
+) -> Option<String> {
     let applies =
         phase.rule == Rule::Delta && phase.presentation.activation == Activation::Linear && phase.epochs > 0;
-    applies.then(|| theory::exceeded_bound(simulation, phase, cpu))?.map(|bound| {
+    applies.then(|| theory::exceeded_bound(simulation, phase, replicas, cpu))?.map(|bound| {
         let (lrate, bound) = (highest_rate(phase), significant(bound, 4));
         format!(
             "{lrate} is not below the stable bound of {bound}, so the error may grow; try {}",

@@ -99,15 +99,13 @@ impl<'a> Wirings<'a> {
         if !self.built.contains_key(&recipe) {
             let (links, starts, spreads): (Vec<_>, Vec<_>, Vec<_>) =
                 net.iter().flat_map(|net| net.connections()).collect();
-            let fit = |starts: &[f64]| {
-                starts.iter().try_for_each(|&start| check_precision(start, self.experiment.run.precision))
-            };
+            let precision = self.experiment.run.precision.0.unwrap_or(Precision::F64);
+            let fit = |starts: &[f64]| starts.iter().try_for_each(|&start| check_precision(start, precision));
             let wiring = match &settings.weights {
                 None => fit(&starts)
                     .map(|()| Wiring::new(outputs, network.fan_in(), starts, spreads, links))
                     .map_err(|error| error.at("network.file"))?,
                 Some(name) => {
-                    let precision = self.experiment.run.precision;
                     let saved = self.saved(
                         name,
                         sets[0].events().is_none().then_some([outputs, inputs]),

@@ -2,7 +2,7 @@
 
 use super::job::Job;
 use super::tile::Tile;
-use crate::kernel::tally::{self, Counts, Products, Totals};
+use crate::kernel::tally::{self, Counts, Products, Scoring, Totals};
 use crate::measure::{Measure, Needs};
 use crate::records::TestRow;
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
@@ -15,6 +15,11 @@ impl<T: Real> TrialSums<T> {
     #[inline(always)]
     pub fn none() -> Self {
         Self(std::array::from_fn(|kind| if kind < 6 { T::zero() } else { T::neg_infinity() }))
+    }
+
+    /// Gives the trial an on target that no unit answers.
+    pub fn miss_target(&mut self) {
+        self.0[6] = T::min_value();
     }
 
     /// Takes in further units.
@@ -40,7 +45,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
         answer: [Lanes<S, T, WIDTH>; 3],
         needs: Needs,
         wants_pss: bool,
-        cut: T,
+        scoring: &Scoring<T>,
     ) -> TrialSums<T> {
         let (simd, TrialSums(mut sums)) = (self.simd, TrialSums::none());
         let [mut targets, mut clean, mut outputs] = [[Lanes::zero(simd); WIDTH]; 3];
@@ -54,14 +59,23 @@ impl<S: Simd, T: Real> Tile<S, T> {
             let Products([dot, output_square, target_square]) = Products::of(simd, &targets, &outputs);
             (sums[1], sums[2], sums[3]) = (dot.sum(), output_square.sum(), target_square.sum());
         }
+        if needs.bits || needs.leaders {
+            for (side, values) in [&mut clean, &mut outputs].into_iter().enumerate() {
+                if let Some(means) = &scoring.means {
+                    for (vector, value) in values.iter_mut().enumerate() {
+                        *value += Lanes::load(simd, &means[side][self.first + vector * Lanes::<S, T>::LEN..]);
+                    }
+                }
+                // Lanes that hold no unit are off, whatever the cuts.
+                values[WIDTH - 1] =
+                    values[WIDTH - 1].in_lanes(self.last_lanes, Lanes::of(simd, f64::NEG_INFINITY));
+            }
+        }
         if needs.bits {
-            sums[4] =
-                tally::bit_errors(Lanes::splat(simd, cut), &clean, &outputs, &mut self.unit_errors).sum();
+            sums[4] = tally::bit_errors(scoring, &clean, &outputs, &mut self.unit_errors).sum();
         }
         if needs.leaders {
-            outputs[WIDTH - 1] =
-                outputs[WIDTH - 1].in_lanes(self.last_lanes, Lanes::of(simd, f64::NEG_INFINITY));
-            let [on, off] = tally::leaders(Lanes::splat(simd, cut), &clean, &outputs);
+            let [on, off] = tally::leaders(scoring, &clean, &outputs);
             (sums[6], sums[7]) = (on.highest(), off.highest());
         }
         TrialSums(sums)
@@ -97,7 +111,7 @@ impl<'a, S: Simd> Measures<'a, S> {
         self.add_tss(tiles);
         if job.keep_sums {
             let test = test.as_mut().map(|(row, before)| (&mut **row, *before));
-            self.add_sums(tiles.iter().map(|tile| &tile.sums[..]), job.scoring.trials, test);
+            self.add_sums(tiles.iter().map(|tile| &tile.sums[..]), job.scoring, test);
         }
         if let Some((row, before)) = test.filter(|_| job.keep_outputs) {
             self.write_outputs(tiles, row, before);
@@ -113,11 +127,11 @@ impl<'a, S: Simd> Measures<'a, S> {
         );
     }
 
-    /// Each of `parts` has the sums of some units, for the same trials. A test has this many `patterns` in all.
+    /// Each of `parts` has the sums of some units, for the same trials.
     pub fn add_sums<'s, T: Real>(
         &mut self,
         parts: impl Iterator<Item = &'s [TrialSums<T>]> + Clone,
-        patterns: usize,
+        scoring: &Scoring<T>,
         mut test: Option<(&mut TestRow<T>, usize)>,
     ) {
         let (simd, trials) = (self.simd, parts.clone().next().map_or(0, <[_]>::len));
@@ -139,13 +153,14 @@ impl<'a, S: Simd> Measures<'a, S> {
                 ]);
                 let (errors, leaders) =
                     (Lanes::load(simd, &sums[4]), [Lanes::load(simd, &sums[6]), Lanes::load(simd, &sums[7])]);
-                self.totals.add_products(products);
+                self.totals.add_products(scoring, products);
                 self.totals.add_bit_errors(errors, (1 << count) - 1);
-                self.totals.add_leaders(leaders);
+                self.totals.add_leaders(scoring, leaders);
                 if let Some((row, before)) = test.as_mut().filter(|(row, _)| !row.patterns.is_empty()) {
-                    let alone = Totals::of_pattern(Lanes::load(simd, &sums[0]), products, errors, leaders);
+                    let alone =
+                        Totals::of_pattern(scoring, Lanes::load(simd, &sums[0]), products, errors, leaders);
                     let per_pattern = self.list.iter().filter(|measure| measure.is_per_pattern());
-                    for (&measure, values) in per_pattern.zip(row.patterns.chunks_exact_mut(patterns)) {
+                    for (&measure, values) in per_pattern.zip(row.patterns.chunks_exact_mut(scoring.trials)) {
                         alone
                             .measure(measure, &self.one_pattern)
                             .store_up_to(&mut values[*before + first..][..count]);

@@ -34,7 +34,7 @@ use super::tally::Scoring;
 use super::{Batch, HeldWeights, Kernel, Training, Which, choice};
 use crate::crew::{Crew, share};
 use crate::measure::{Measure, Needs};
-use crate::model::{Order, Phase, Presentation, Rule, Simulation};
+use crate::model::{Order, Phase, Presentation, Rounding, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::random::{Key, LaneStreams, Purpose, Stream};
 use crate::records::TestRow;
@@ -335,8 +335,10 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
     fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
         let phase = &self.simulation.phases[self.phase];
         let set = self.simulation.set(&phase.presentation);
-        let (scoring, measured) =
-            (Scoring::new(self.simulation, &phase.presentation, set.trials()), !training.measures.is_empty());
+        let (scoring, measured) = (
+            Scoring::new(self.simulation, &phase.presentation, set.trials(), training.rounding),
+            !training.measures.is_empty(),
+        );
         let mut rows = training.measures.chunks_exact_mut(self.measures.list.len().max(1));
         self.is_fresh = false;
         self.has_weights = false;
@@ -358,6 +360,7 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         &mut self,
         test: usize,
         epoch: u64,
+        rounding: Rounding,
         mut row: TestRow<T>,
         batch: &Batch<T>,
         pulse: &mut Pulse,
@@ -382,7 +385,7 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         let mut input_noise = self.reseed(true, how, test.key.and(epoch), replica);
         let (set, needs, count) =
             (&batch.sets[how.set], self.measures.needs, self.simulation.set(how).count());
-        let scoring = Scoring::new(self.simulation, how, count);
+        let scoring = Scoring::new(self.simulation, how, count, rounding);
         let is_whole = choice::may_be_whole(self.simulation, test);
         self.pairs.clear();
         self.pairs.extend(0..count as u32);

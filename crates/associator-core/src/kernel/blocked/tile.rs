@@ -373,7 +373,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
             let clean =
                 if is_noisy { self.clean_targets(job.set, job.pairs[trial] as usize) } else { targets };
             let answer = [targets, clean, Lanes::bundle(&outputs[trial * WIDTH..])];
-            self.sums[trial] = self.trial_sums(answer, job.needs, job.is_test, job.scoring.cut);
+            self.sums[trial] = self.trial_sums(answer, job.needs, job.is_test, job.scoring);
         }
         if job.keep_outputs {
             self.outputs.clear();

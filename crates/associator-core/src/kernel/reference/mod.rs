@@ -7,7 +7,7 @@ pub use stepper::{Shown, Stepper, stepper};
 use super::laps::Laps;
 use super::{Batch, Kernel, Training, Which};
 use crate::measure::Measure;
-use crate::model::{Activation, NoiseKind, Phase, Presentation, Rule, Simulation, Test};
+use crate::model::{Activation, Cuts, NoiseKind, Phase, Presentation, Rounding, Rule, Simulation, Test};
 use crate::pulse::{Cancelled, Pulse};
 use crate::random::{Key, Purpose, Stream};
 use crate::records::TestRow;
@@ -28,6 +28,7 @@ pub(super) struct Reference<'a, T> {
 }
 
 /// The streams of one phase or one test.
+#[derive(Clone)]
 struct Draws {
     input_noise: Vec<Stream>,
     target_noise: Vec<Stream>,
@@ -43,6 +44,8 @@ struct Trial<T> {
     output: Vec<T>,
     bit_errors: Vec<bool>,
     is_accurate: bool,
+    /// Whether the outputs are all 0 but for rounding.
+    is_silent: bool,
 }
 
 impl<'a, T: Real> Reference<'a, T> {
@@ -74,6 +77,7 @@ impl<'a, T: Real> Reference<'a, T> {
         &self,
         weights: &[Vec<T>],
         how: &Presentation,
+        cuts: &Cuts,
         (clean_input, clean_target): (&[T], &[T]),
         draws: &mut Draws,
     ) -> Trial<T> {
@@ -84,15 +88,28 @@ impl<'a, T: Real> Reference<'a, T> {
             .iter()
             .map(|row| row.iter().zip(&input).map(|(&w, &x)| w * x).sum::<T>() * T::of(self.unit))
             .collect();
-        let output: Vec<T> =
-            net.iter().zip(&mut draws.firing).map(|(&net, firing)| activate(how, net, firing)).collect();
-        let cut = T::of(how.cut(self.simulation.set(how)));
-        let bit_errors = output.iter().zip(clean_target).map(|(&out, &t)| (out > cut) != (t > cut)).collect();
+        let output: Vec<T> = net
+            .iter()
+            .zip(&mut draws.firing)
+            .map(|(&net, firing)| activate(how, net, T::of(cuts.net_tolerance), firing))
+            .collect();
+        let judged = uncentred(&output, cuts.output_means);
+        let is_on = |out: T| out > T::of(cuts.output);
+        let should_be_on: Vec<bool> =
+            uncentred(clean_target, cuts.target_means).iter().map(|&t| t > T::of(cuts.target)).collect();
+        let bit_errors = judged.iter().zip(&should_be_on).map(|(&out, &on)| is_on(out) != on).collect();
         let highest = |on: bool| {
-            let outputs = output.iter().zip(clean_target).filter(|&(_, &t)| (t > cut) == on);
-            outputs.fold(T::neg_infinity(), |highest, (&out, _)| highest.max(out))
+            let units = judged.iter().zip(&should_be_on).filter(|&(_, &should)| should == on);
+            units.map(|(&out, _)| out).reduce(T::max)
         };
-        Trial { is_accurate: highest(true) > highest(false), input, target, net, output, bit_errors }
+        let [a, b, c] = cuts.output_tolerance.map(T::of);
+        let is_accurate = match (highest(true), highest(false)) {
+            (Some(on), Some(off)) => on > off + (a + off * (b + off * c)),
+            (Some(on), None) => is_on(on),
+            (None, off) => !off.is_some_and(is_on),
+        };
+        let is_silent = output.iter().map(|&out| out * out).sum::<T>().sqrt() < T::of(cuts.least_length);
+        Trial { input, target, net, output, bit_errors, is_accurate, is_silent }
     }
 
     fn damaged(&self, Test { key, damage, .. }: &Test, replica: Key) -> Vec<Vec<T>> {
@@ -145,6 +162,12 @@ fn link(simulation: &Simulation, output: usize, input: usize) -> Link {
     simulation.mask().map_or(Link::Learns, |wiring| wiring.link(output, input))
 }
 
+fn uncentred<T: Real>(values: &[T], means: &[f64]) -> Vec<T> {
+    let mut values = values.to_vec();
+    values.iter_mut().zip(means).for_each(|(value, &mean)| *value += T::of(mean));
+    values
+}
+
 fn with_noise<T: Real>(clean: &[T], streams: &mut [Stream], kind: NoiseKind, size: f64) -> Vec<T> {
     let mut values = clean.to_vec();
     for (value, stream) in values.iter_mut().zip(streams) {
@@ -153,13 +176,13 @@ fn with_noise<T: Real>(clean: &[T], streams: &mut [Stream], kind: NoiseKind, siz
     values
 }
 
-fn activate<T: Real>(how: &Presentation, net: T, firing: &mut Stream) -> T {
+fn activate<T: Real>(how: &Presentation, net: T, tie: T, firing: &mut Stream) -> T {
     let sigmoid = || T::one() / (T::one() + (-net / T::of(how.temp)).exp());
     let choose = |on: bool, off: f64| if on { T::one() } else { T::of(off) };
     match how.activation {
         Activation::Linear => net,
-        Activation::Threshold => choose(net > T::zero(), 0.0),
-        Activation::Sign => choose(net > T::zero(), -1.0),
+        Activation::Threshold => choose(net > tie, 0.0),
+        Activation::Sign => choose(net > tie, -1.0),
         Activation::Sigmoid => sigmoid(),
         Activation::Stochastic => choose(T::of(firing.unit()) < sigmoid(), 0.0),
         Activation::Tanh => (net / T::of(how.temp)).tanh(),
@@ -181,7 +204,7 @@ struct Totals {
 }
 
 impl Totals {
-    fn add<T: Real>(&mut self, Trial { target, output, bit_errors, is_accurate, .. }: &Trial<T>) {
+    fn add<T: Real>(&mut self, Trial { target, output, bit_errors, is_accurate, is_silent, .. }: &Trial<T>) {
         let dot = |a: &[T], b: &[T]| a.iter().zip(b).map(|(&a, &b)| a * b).sum::<T>().wide();
         let error: Vec<T> = target.iter().zip(output).map(|(&t, &out)| t - out).collect();
         let lengths = dot(target, target).sqrt() * dot(output, output).sqrt();
@@ -191,7 +214,8 @@ impl Totals {
         self.pss += dot(&error, &error);
         self.ndp += dot(target, output) / units;
         self.nvl += (dot(output, output) / units).sqrt();
-        self.vcor += if lengths == 0.0 { 0.0 } else { dot(target, output) / lengths.recordable() };
+        self.vcor +=
+            if lengths == 0.0 || *is_silent { 0.0 } else { dot(target, output) / lengths.recordable() };
         self.bit_errors += wrong as f64;
         self.correct += f64::from(wrong == 0);
         self.accurate += f64::from(*is_accurate);
@@ -241,12 +265,13 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
     fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
         let phase = &self.simulation.phases[self.phase];
         let mut draws = self.draws.take().expect("a phase has begun");
+        let cuts = self.simulation.cuts(&phase.presentation, training.rounding);
         let mut rows = training.measures.chunks_exact_mut(self.measures.len().max(1));
         for _ in 0..training.epochs {
             let mut totals = Totals::default();
             for pair in draws.order.next(self.simulation, phase).to_vec() {
                 let pair = batch.sets[phase.presentation.set].pair(0, pair as usize);
-                let trial = self.present(&self.weights, &phase.presentation, pair, &mut draws);
+                let trial = self.present(&self.weights, &phase.presentation, &cuts, pair, &mut draws);
                 totals.add(&trial);
                 if training.stopping.learning != 0 {
                     self.learn(&trial, phase);
@@ -268,6 +293,7 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         &mut self,
         test: usize,
         epoch: u64,
+        rounding: Rounding,
         row: TestRow<T>,
         batch: &Batch<T>,
         pulse: &mut Pulse,
@@ -278,9 +304,13 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         self.tested = self.damaged(test, batch.keys[0]);
         let mut draws = self.draws(test.key.and(epoch), batch.keys[0]);
         let mut totals = Totals::default();
+        let cuts = self.simulation.cuts(&test.presentation, rounding);
+        let events = self.simulation.set(&test.presentation).events();
         for pair in 0..pairs {
             let clean = batch.sets[test.presentation.set].pair(0, pair);
-            let trial = self.present(&self.tested, &test.presentation, clean, &mut draws);
+            let mut trial = self.present(&self.tested, &test.presentation, &cuts, clean, &mut draws);
+            trial.is_accurate &=
+                events.is_none_or(|events| events.unanswerable.binary_search(&(pair as u32)).is_err());
             totals.add(&trial);
             let mut alone = Totals::default();
             alone.add(&trial);

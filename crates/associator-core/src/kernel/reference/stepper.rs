@@ -4,7 +4,7 @@ use super::{Draws, Reference, Totals, Trial};
 use crate::crew::Alone;
 use crate::kernel::{Batch, Kernel, KernelKind};
 use crate::measure::Measure;
-use crate::model::{Noise, Precision, Presentation, Simulation};
+use crate::model::{Noise, Precision, Presentation, Rounding, Simulation};
 use crate::random::Key;
 use crate::simd::{Cpu, Real};
 
@@ -28,8 +28,11 @@ pub trait Stepper {
     /// What it runs now.
     fn simulation(&self) -> &Simulation;
 
-    /// Goes on with other settings. The network and the number of phases must stay the same.
+    /// Goes on with other settings. The network, the precision and the number of phases must stay the same.
     fn change(&mut self, simulation: Simulation);
+
+    /// The same net in f64.
+    fn widened(&self) -> Box<dyn Stepper>;
 
     /// Takes up a phase's settings, and starts its draws.
     fn begin_phase(&mut self, phase: usize);
@@ -48,6 +51,9 @@ pub trait Stepper {
 
     /// The clean input and target of one of the phase's pairs.
     fn pair(&self, pair: usize) -> [Vec<f64>; 2];
+
+    /// Whether no weight has overflowed.
+    fn has_finite_weights(&self) -> bool;
 
     /// The input after the last is the bias unit.
     fn weight(&self, output: usize, input: usize) -> f64;
@@ -69,6 +75,9 @@ struct State<T> {
     draws: Draws,
     test_draws: Draws,
     unlearned: Option<Trial<T>>,
+    /// As it was when the settings in force began, and the epochs begun since.
+    rounding: Rounding,
+    epochs: u64,
 }
 
 fn first_replica<T: Real>(simulation: &Simulation) -> Batch<T> {
@@ -87,11 +96,26 @@ impl<T: Real> State<T> {
         kernel.start(&batch);
         let [draws, test_draws] =
             [simulation.phases[0].key, Key::test("")].map(|place| kernel.draws(place, batch.keys[0]));
-        Self { weights: kernel.weights, phase: 0, unlearned: None, batch, draws, test_draws, simulation }
+        let (weights, rounding) = (kernel.weights, simulation.starting_rounding);
+        Self { weights, phase: 0, unlearned: None, rounding, epochs: 0, batch, draws, test_draws, simulation }
     }
 
     fn how(&self) -> Presentation {
         self.simulation.phases[self.phase].presentation
+    }
+
+    fn rounding_after(&self, epochs: u64) -> Rounding {
+        self.rounding.after(&self.simulation, &self.simulation.phases[self.phase], epochs)
+    }
+
+    /// What a run would allow for in this epoch.
+    fn current_rounding(&self) -> Rounding {
+        let phase = &self.simulation.phases[self.phase];
+        if self.epochs == 0 {
+            self.rounding
+        } else {
+            self.simulation.rounding_in(phase, self.rounding, self.epochs).0
+        }
     }
 
     fn shown(&self, trial: &Trial<T>) -> Shown {
@@ -114,28 +138,62 @@ impl<T: Real> Stepper for State<T> {
     }
 
     fn change(&mut self, mut simulation: Simulation) {
-        let unit = self.simulation.weight_unit;
-        if simulation.weight_unit != unit && self.weights.iter().flatten().any(|weight| !weight.is_zero()) {
-            self.weights.iter_mut().flatten().for_each(|weight| *weight *= T::of(unit));
-            simulation.weight_unit = 1.0;
+        if self.weights.iter().flatten().any(|weight| !weight.is_zero()) {
+            simulation.weight_unit = self.simulation.weight_unit;
         }
+        // An epoch that is under way goes on under the new settings.
+        (self.rounding, self.epochs) = (self.rounding_after(self.epochs), self.epochs.min(1));
         (self.batch, self.simulation) = (first_replica(&simulation), simulation);
     }
 
+    fn widened(&self) -> Box<dyn Stepper> {
+        let simulation = Simulation { precision: Precision::F64, ..self.simulation.clone() };
+        let unlearned = self.unlearned.as_ref().map(|trial| Trial {
+            input: wide(&trial.input),
+            target: wide(&trial.target),
+            net: wide(&trial.net),
+            output: wide(&trial.output),
+            bit_errors: trial.bit_errors.clone(),
+            is_accurate: trial.is_accurate,
+            is_silent: trial.is_silent,
+        });
+        // The weights keep the errors that they have.
+        let error = self.rounding_after(self.epochs).error * self.simulation.precision.roundoff();
+        Box::new(State {
+            batch: first_replica(&simulation),
+            weights: self.weights.iter().map(|row| wide(row)).collect(),
+            phase: self.phase,
+            draws: self.draws.clone(),
+            test_draws: self.test_draws.clone(),
+            rounding: Rounding { error: error / Precision::F64.roundoff(), ..self.rounding },
+            epochs: self.epochs,
+            unlearned,
+            simulation,
+        })
+    }
+
     fn begin_phase(&mut self, phase: usize) {
-        self.phase = phase;
+        let epochs = self.epochs.max(self.simulation.phases[self.phase].epochs);
+        (self.rounding, self.epochs, self.phase) = (self.rounding_after(epochs), 0, phase);
         self.draws = Reference::<T>::new(&self.simulation, &[])
             .draws(self.simulation.phases[phase].key, self.batch.keys[0]);
     }
 
     fn arrange(&mut self) -> Vec<u32> {
+        self.epochs += 1;
         self.draws.order.next(&self.simulation, &self.simulation.phases[self.phase]).to_vec()
     }
 
     fn present(&mut self, pair: usize) -> Shown {
         let (how, kernel) = (self.how(), Reference::new(&self.simulation, &[]));
-        let trial =
-            kernel.present(&self.weights, &how, self.batch.sets[how.set].pair(0, pair), &mut self.draws);
+        let cuts = self.simulation.cuts(&how, self.current_rounding());
+        let trial = kernel.present(
+            &self.weights,
+            &how,
+            &cuts,
+            self.batch.sets[how.set].pair(0, pair),
+            &mut self.draws,
+        );
         let shown = self.shown(&trial);
         self.unlearned = Some(trial);
         shown
@@ -155,9 +213,11 @@ impl<T: Real> Stepper for State<T> {
         let bias = self.simulation.network.bias.then_some(&1.0);
         let input: Vec<T> = input.iter().chain(bias).map(|&value| T::of(value)).collect();
         let target: Vec<T> = target.iter().map(|&value| T::of(value)).collect();
+        let cuts = self.simulation.cuts(&how, self.current_rounding());
         let trial = Reference::new(&self.simulation, &[]).present(
             &self.weights,
             &how,
+            &cuts,
             (&input, &target),
             &mut self.test_draws,
         );
@@ -167,6 +227,10 @@ impl<T: Real> Stepper for State<T> {
     fn pair(&self, pair: usize) -> [Vec<f64>; 2] {
         let (input, target) = self.batch.sets[self.how().set].pair(0, pair);
         [wide(&input[..self.simulation.network.inputs]), wide(target)]
+    }
+
+    fn has_finite_weights(&self) -> bool {
+        self.weights.iter().flatten().all(|weight| weight.is_finite())
     }
 
     fn weight(&self, output: usize, input: usize) -> f64 {

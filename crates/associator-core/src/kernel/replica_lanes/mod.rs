@@ -19,7 +19,7 @@ use weights::{Stretch, Weights};
 use super::tally::Totals;
 use super::{Batch, Kernel, MOST_RIDERS, Training, Which};
 use crate::measure::Needs;
-use crate::model::{Order, Phase, Rule, Simulation};
+use crate::model::{Order, Phase, Rounding, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Group, Layout, TestRow};
 use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
@@ -92,7 +92,12 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
         }
     }
 
-    fn restart_test(&mut self, test: usize, epoch: u64, batch: &Batch<T>) {
+    fn restart_test(&mut self, test: usize, epoch: u64, rounding: Rounding, batch: &Batch<T>) {
+        self.tests[test].scoring.allow_for(
+            rounding,
+            self.simulation,
+            &self.simulation.tests[test].presentation,
+        );
         self.tests[test].feed.restart(|| self.simulation.tests[test].key.and(epoch), batch);
     }
 }
@@ -132,11 +137,12 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     }
 
     fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
-        let Training { epochs, measures: mut rows, stopping, riders, test_records } = training;
-        riders.iter().for_each(|&test| self.restart_test(test, 0, batch));
+        let Training { epochs, rounding, measures: mut rows, stopping, riders, test_records } = training;
+        riders.iter().for_each(|&test| self.restart_test(test, 0, rounding, batch));
         let Self { simd, layout, ref mut weights, ref mut recorder, ref tests, .. } = *self;
         let (phase, Stage { feed, scoring }) =
             (&self.simulation.phases[self.phase], &mut self.phases[self.phase]);
+        scoring.allow_for(rounding, self.simulation, &phase.presentation);
         let mut lone = self.lone.as_mut().zip(self.lone_phase.as_mut()).filter(|_| self.is_alone);
         let measured = !rows.is_empty();
         let needs = if measured { recorder.needs } else { Needs::default() };
@@ -247,12 +253,14 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         &mut self,
         test: usize,
         epoch: u64,
+        rounding: Rounding,
         mut row: TestRow<T>,
         batch: &Batch<T>,
         pulse: &mut Pulse,
     ) -> Result<(), Cancelled> {
         let (settings, mut progress) = (&self.simulation.tests[test], None);
         if self.is_alone && !settings.damage.is_any() {
+            self.tests[test].scoring.allow_for(rounding, self.simulation, &settings.presentation);
             progress = Some(Progress::new(
                 self.simd,
                 self.simulation,
@@ -262,7 +270,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
             ));
         } else {
             self.need_weights();
-            self.restart_test(test, epoch, batch);
+            self.restart_test(test, epoch, rounding, batch);
         }
         let (mut lone, mut weights) = (self.lone.as_mut().zip(progress), &mut self.weights);
         if settings.damage.is_any() {

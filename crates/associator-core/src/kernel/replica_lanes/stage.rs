@@ -23,7 +23,7 @@ impl<S: Simd, T: Real> Stage<S, T> {
         pairs: Vec<u32>,
         epochs: u64,
     ) -> Self {
-        let scoring = Scoring::new(simulation, how, pairs.len());
+        let scoring = Scoring::new(simulation, how, pairs.len(), simulation.starting_rounding);
         Self { feed: Feed::new(simd, simulation, *how, order, pairs, epochs), scoring }
     }
 }
@@ -58,6 +58,8 @@ pub(super) struct Recorder<'a, S: Simd, T: Real> {
     pub needs: Needs,
     /// Each output unit's bit errors since the start of the epoch or test.
     unit_errors: Vec<Lanes<S, T>>,
+    /// One trial's clean targets and outputs, as they were before centring.
+    uncentred: [Vec<Lanes<S, T>>; 2],
     one_pattern: Counts,
 }
 
@@ -68,6 +70,7 @@ impl<'a, S: Simd, T: Real> Recorder<'a, S, T> {
             measures,
             needs: Needs::of(measures),
             unit_errors: vec![Lanes::zero(simd); units],
+            uncentred: Default::default(),
             one_pattern: Counts::new(1, units),
         }
     }
@@ -91,21 +94,31 @@ impl<'a, S: Simd, T: Real> Recorder<'a, S, T> {
             let (mut products, mut errors) = (Products([Lanes::zero(simd); 3]), Lanes::zero(simd));
             if needs.vectors {
                 products = Products::of(simd, targets, outputs);
-                totals.add_products(products);
+                totals.add_products(scoring, products);
+            }
+            let mut judged = [clean, outputs];
+            if let Some(means) = &scoring.means {
+                for ((values, means), uncentred) in judged.iter_mut().zip(means).zip(&mut self.uncentred) {
+                    uncentred.resize(units, Lanes::zero(simd));
+                    for unit in 0..units {
+                        uncentred[unit] = values[unit] + Lanes::splat(simd, means[unit]);
+                    }
+                    *values = uncentred;
+                }
             }
             if needs.bits {
-                errors =
-                    tally::bit_errors(Lanes::splat(simd, scoring.cut), clean, outputs, &mut self.unit_errors);
+                errors = tally::bit_errors(scoring, judged[0], judged[1], &mut self.unit_errors);
                 totals.add_bit_errors(errors, LaneSet::MAX);
             }
             let mut leaders = [Lanes::zero(simd); 2];
             if needs.leaders {
-                leaders = tally::leaders(Lanes::splat(simd, scoring.cut), clean, outputs);
-                totals.add_leaders(leaders);
+                leaders = tally::leaders(scoring, judged[0], judged[1]);
+                totals.add_leaders(scoring, leaders);
             }
             let Some((row, before)) = &mut test else { continue };
             if !row.patterns.is_empty() {
                 let alone = Totals::of_pattern(
+                    scoring,
                     tally::squared_error(simd, targets, outputs),
                     products,
                     errors,

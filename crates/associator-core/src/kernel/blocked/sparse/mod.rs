@@ -17,7 +17,7 @@ use crate::kernel::laps::Laps;
 use crate::kernel::tally::Scoring;
 use crate::kernel::{Batch, Kernel, Training, Which};
 use crate::measure::{Measure, Needs};
-use crate::model::{Rule, Simulation};
+use crate::model::{Rounding, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::random::Key;
 use crate::records::TestRow;
@@ -103,10 +103,15 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
                     pulse.check()?;
                 }
             }
+            for (sums, event) in self.sums.iter_mut().zip(&events[done..]) {
+                if set.unanswerable.binary_search(event).is_ok() {
+                    sums.miss_target();
+                }
+            }
             self.measures.add_tss(&self.tiles);
             self.measures.add_sums(
                 std::iter::once(&self.sums[..]),
-                events.len(),
+                pass.scoring,
                 test.as_deref_mut().map(|row| (row, done)),
             );
             if let Some(row) = test.as_deref_mut().filter(|_| pass.keep_outputs) {
@@ -142,7 +147,7 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         let mut rows = training.measures.chunks_exact_mut(self.measures.list.len().max(1));
         for _ in 0..training.epochs {
             let events = laps.next(simulation, phase);
-            let scoring = Scoring::new(simulation, &phase.presentation, events.len());
+            let scoring = Scoring::new(simulation, &phase.presentation, events.len(), training.rounding);
             let rates = [phase.lrate, phase.absent_lrate].map(|lrate| lrate / simulation.weight_unit);
             let pass = Pass {
                 how: &phase.presentation,
@@ -171,6 +176,7 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         &mut self,
         test: usize,
         epoch: u64,
+        rounding: Rounding,
         mut row: TestRow<T>,
         batch: &Batch<T>,
         pulse: &mut Pulse,
@@ -179,7 +185,7 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         let (how, place): (_, Key) = (&test.presentation, test.key.and(epoch));
         self.tiles.iter_mut().for_each(|tile| tile.reseed(true, how, place, batch.keys[0]));
         let events: Vec<u32> = (0..self.simulation.set(how).count() as u32).collect();
-        let scoring = Scoring::new(self.simulation, how, events.len());
+        let scoring = Scoring::new(self.simulation, how, events.len(), rounding);
         let pass = Pass {
             scoring: &scoring,
             learning: None,

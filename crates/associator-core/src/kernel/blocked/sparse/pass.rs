@@ -95,7 +95,7 @@ impl<T: Real> Pass<'_, T> {
             if self.keep_sums && skipped > 0 {
                 desk.sums.resize(
                     skipped,
-                    tile.trial_sums([zero.repeated::<WIDTH>(); 3], self.needs, false, self.scoring.cut),
+                    tile.trial_sums([zero.repeated::<WIDTH>(); 3], self.needs, false, self.scoring),
                 );
             }
             let (all_cues, ends, answers, keeps) = (
@@ -142,7 +142,7 @@ impl<T: Real> Pass<'_, T> {
                                 [targets, targets, outputs],
                                 self.needs,
                                 self.is_test,
-                                self.scoring.cut,
+                                self.scoring,
                             ));
                         }
                         if keeps && self.keep_outputs {

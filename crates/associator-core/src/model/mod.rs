@@ -1,32 +1,20 @@
 //! What to simulate: a network, its pattern sets, its training phases and its tests.
 
+mod cuts;
+mod precision;
+mod rounding;
+
 use std::sync::Arc;
 
+pub(crate) use cuts::Cuts;
+pub use precision::Precision;
+pub use rounding::Rounding;
+
 use crate::analysis::Analysis;
-use crate::patterns::PatternSet;
+use crate::patterns::{Levels, PatternSet};
 pub use crate::random::NoiseKind;
 use crate::random::{Distribution, GAUSSIAN_BOUND, Key, Purpose};
 use crate::wiring::Wiring;
-
-/// The floating-point type of weights, patterns and single results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
-#[strum(serialize_all = "lowercase")]
-pub enum Precision {
-    /// Single precision.
-    F32,
-    /// Double precision.
-    F64,
-}
-
-impl Precision {
-    /// The size of one value.
-    pub fn bytes(self) -> usize {
-        match self {
-            Self::F32 => 4,
-            Self::F64 => 8,
-        }
-    }
-}
 
 /// How a unit's net input becomes its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
@@ -56,10 +44,23 @@ impl Activation {
         }
     }
 
-    /// The value that separates on from off when bit errors are counted on `set`.
-    pub fn cut(self, set: &PatternSet) -> f64 {
-        let signed = if self == Self::Linear { set.has_negative_targets() } else { self.range().0 < 0.0 };
-        if signed { 0.0 } else { 0.5 }
+    /// Whether the output changes smoothly with the net input.
+    pub fn is_continuous(self) -> bool {
+        matches!(self, Self::Linear | Self::Sigmoid | Self::Tanh)
+    }
+
+    fn has_temp(self) -> bool {
+        matches!(self, Self::Sigmoid | Self::Stochastic | Self::Tanh)
+    }
+
+    /// The most that the expected output changes for each unit of net input.
+    fn steepest_slope(self, temp: f64) -> f64 {
+        match self {
+            Self::Linear => 1.0,
+            Self::Sigmoid | Self::Stochastic => 0.25 / temp,
+            Self::Tanh => 1.0 / temp,
+            Self::Threshold | Self::Sign => f64::INFINITY,
+        }
     }
 }
 
@@ -122,6 +123,11 @@ impl Network {
         self.inputs + usize::from(self.bias)
     }
 
+    /// Whether `set` has its numbers of units.
+    pub fn fits(&self, set: &PatternSet) -> bool {
+        (set.inputs(), set.outputs()) == (self.inputs, self.outputs)
+    }
+
     /// All weights and biases.
     pub fn size(&self) -> usize {
         self.fan_in() * self.outputs
@@ -141,14 +147,6 @@ pub struct Presentation {
     pub temp: f64,
     /// The target of an event's outcomes. It is 1 for any other set.
     pub target: f64,
-}
-
-impl Presentation {
-    /// The value that separates on from off on `set`, which is the one that it shows.
-    pub fn cut(&self, set: &PatternSet) -> f64 {
-        self.activation.cut(set)
-            * if self.activation == Activation::Linear { self.target } else { self.target.min(1.0) }
-    }
 }
 
 /// A stretch of training under one set of conditions.
@@ -173,6 +171,11 @@ pub struct Phase {
 }
 
 impl Phase {
+    /// The higher of its two learning rates.
+    pub fn highest_lrate(&self) -> f64 {
+        self.lrate.max(self.absent_lrate)
+    }
+
     /// Whether training needs the outputs even when no measure is recorded.
     pub(crate) fn needs_outputs(&self) -> bool {
         self.rule == Rule::Delta || self.ecrit > 0.0
@@ -241,8 +244,12 @@ pub struct Simulation {
     pub lap: Option<usize>,
     /// The output and input of each weight that is recorded on its own.
     pub traces: Vec<(usize, usize)>,
-    /// What a weight of 1 in a kernel is worth: 1, or the [counting rate](Self::counting_rate).
+    /// What a weight of 1 in a kernel is worth: 1, or the [counting unit](Self::counting_unit).
     pub weight_unit: f64,
+    /// What is known of the starting weights.
+    pub starting_rounding: Rounding,
+    /// Those of the training targets, which settle what counts as on and off.
+    pub levels: Levels,
 }
 
 impl Simulation {
@@ -272,27 +279,15 @@ impl Simulation {
     }
 
     /// The wiring, if some connection does not learn.
-    pub(crate) fn mask(&self) -> Option<&Wiring> {
+    pub fn mask(&self) -> Option<&Wiring> {
         self.wiring.as_deref().filter(|wiring| wiring.is_masked())
     }
 
-    /// The learning rate, if weights that start as whole multiples of it stay so.
-    ///
-    /// Whole-number patterns give many net inputs of exactly 0. At a rate such as 1/10, rounding would break those
-    /// ties, and not evenly. So where every change is a whole number of learning rates, weights count them.
-    pub fn counting_rate(&self) -> Option<f64> {
-        let lrate = self.phases[0].lrate;
-        let counts = |Phase { presentation: how, rule, lrate: own, absent_lrate, .. }: &Phase| {
-            let is_whole =
-                *rule == Rule::Hebb || matches!(how.activation, Activation::Threshold | Activation::Sign);
-            is_whole
-                && [*own, *absent_lrate, how.target] == [lrate, lrate, 1.0]
-                && how.noise.bound() == 0.0
-                && self.set(how).largest_value() <= 1e6
-        };
-        // Within these bounds nothing can overflow, in either unit. A power of two is exact as it is.
-        let is_needed = (1e-12..=1e3).contains(&lrate) && lrate.to_bits() << 12 != 0;
-        (is_needed && self.phases.iter().all(counts)).then_some(lrate)
+    /// A rate at which a linear delta phase is stable in every replica: half the bound for the longest input.
+    pub fn safe_lrate(&self, phase: &Phase) -> f64 {
+        let how = &phase.presentation;
+        let noise = self.network.inputs as f64 * how.noise.kind.variance(how.noise.input);
+        1.0 / (self.set(how).longest_input_square() + f64::from(self.network.bias) + 2.0 * noise)
     }
 
     /// Training trials of one replica that never stops early.

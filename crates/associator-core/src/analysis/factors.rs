@@ -1,0 +1,156 @@
+//! A rank-revealing QR factorisation that can be cancelled, which a library's cannot.
+//!
+//! It is modified Gram-Schmidt by panels. Each panel is the longest of the columns that are left. The library
+//! factorises the panel, and matrix products take its directions out of the other columns.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par};
+
+use crate::pulse::{Cancelled, Pulse};
+
+/// About the most multiply-adds between chances to cancel.
+const STEP_WORK: usize = 1 << 27;
+const WIDEST_PANEL: usize = 64;
+/// A panel ends at a pivot that is this much shorter than a column outside it.
+const PIVOT_RATIO: f64 = 0.1;
+
+/// `A P = Q R`, with as many columns in `Q` as `A` has independent ones.
+pub(super) struct Factors {
+    /// `Q`, and then what is left of the other columns of `A P` and of the right-hand sides.
+    columns: Mat<f64>,
+    /// `R`, and then the right-hand sides in the columns of `Q`.
+    coefficients: Mat<f64>,
+    /// The column of `A` at each place of `A P`.
+    pub order: Vec<usize>,
+    panels: Vec<Range<usize>>,
+}
+
+impl Factors {
+    /// Factorises `matrix`, and projects the right-hand `sides` on the way.
+    pub fn new(matrix: MatRef<f64>, sides: MatRef<f64>, pulse: &mut Pulse) -> Result<Self, Cancelled> {
+        let (height, width) = matrix.shape();
+        let most = height.min(width);
+        let mut factors = Self {
+            columns: Mat::zeros(height, width + sides.ncols()),
+            coefficients: Mat::zeros(most, width + sides.ncols()),
+            order: (0..width).collect(),
+            panels: Vec::new(),
+        };
+        for part in steps(0..width, 16 * height) {
+            factors.columns.get_mut(.., part.clone()).copy_from(matrix.get(.., part));
+            pulse.check()?;
+        }
+        factors.columns.get_mut(.., width..).copy_from(sides);
+        let mut lengths: Vec<f64> = factors.columns.col_iter().map(|column| column.norm_l2()).collect();
+        let longest = |lengths: &[f64]| lengths.iter().copied().fold(0.0, f64::max);
+        let noise = 8.0 * f64::EPSILON * height.max(width) as f64 * longest(&lengths[..width]);
+        let panel_width = (STEP_WORK / (4 * height.max(1))).isqrt().clamp(1, WIDEST_PANEL);
+
+        while factors.rank() < most {
+            let first = factors.rank();
+            let end = width.min(first + panel_width);
+            for place in first..end {
+                let by_length = |&a: &usize, &b: &usize| lengths[b].total_cmp(&lengths[a]);
+                let best = (place..width).min_by(by_length).unwrap_or(place);
+                factors.swap(place, best);
+                lengths.swap(place, best);
+            }
+            let least_pivot = noise.max(PIVOT_RATIO * longest(&lengths[end..width]));
+            let panel = factors.take_panel(first..end, least_pivot);
+            if panel.is_empty() {
+                break;
+            }
+            for part in steps(panel.end..lengths.len(), 2 * height * panel.len().max(8)) {
+                factors.project_out(panel.clone(), part.clone());
+                part.for_each(|place| lengths[place] = factors.columns.col(place).norm_l2());
+                pulse.check()?;
+            }
+            factors.panels.push(panel);
+        }
+        Ok(factors)
+    }
+
+    fn swap(&mut self, a: usize, b: usize) {
+        if a != b {
+            faer::perm::swap_cols_idx(self.columns.as_mut(), a, b);
+            faer::perm::swap_cols_idx(self.coefficients.as_mut(), a, b);
+            self.order.swap(a, b);
+        }
+    }
+
+    /// Turns those of the `candidates` whose pivots pass `least_pivot` into columns of `Q`. Returns their places.
+    fn take_panel(&mut self, candidates: Range<usize>, least_pivot: f64) -> Range<usize> {
+        let first = candidates.start;
+        let qr = self.columns.get(.., candidates.clone()).col_piv_qr();
+        let pivots = qr.thin_R().diagonal().column_vector();
+        let passed = pivots.iter().take_while(|pivot| pivot.abs() > least_pivot).count();
+        let count = passed.min(self.coefficients.nrows() - first);
+        let chosen: Vec<usize> =
+            qr.P().arrays().0[..count].iter().map(|&place| self.order[first + place]).collect();
+        for (place, column) in (first..).zip(chosen) {
+            let current = candidates.clone().find(|&other| self.order[other] == column);
+            self.swap(place, current.expect("it is a candidate"));
+        }
+        let panel = first..first + count;
+        self.columns.get_mut(.., panel.clone()).copy_from(qr.compute_thin_Q().get(.., ..count));
+        self.coefficients.get_mut(panel.clone(), panel.clone()).copy_from(qr.thin_R().get(..count, ..count));
+        panel
+    }
+
+    /// Takes the directions of a `panel` out of some later columns.
+    fn project_out(&mut self, panel: Range<usize>, part: Range<usize>) {
+        let (earlier, later) = self.columns.as_mut().split_at_col_mut(part.start);
+        let q = earlier.as_ref().get(.., panel.clone());
+        let mut columns = later.get_mut(.., ..part.len());
+        let mut coefficients = self.coefficients.get_mut(panel, part);
+        matmul(&mut coefficients, Accum::Replace, q.transpose(), &columns, 1.0, Par::Seq);
+        matmul(&mut columns, Accum::Add, q, &coefficients, -1.0, Par::Seq);
+    }
+
+    /// The number of columns that are independent by more than rounding.
+    pub fn rank(&self) -> usize {
+        self.panels.last().map_or(0, |panel| panel.end)
+    }
+
+    pub fn r(&self) -> MatRef<'_, f64> {
+        self.coefficients.get(..self.rank(), ..self.order.len())
+    }
+
+    /// `Q'` times the right-hand sides.
+    pub fn projections(&self) -> MatRef<'_, f64> {
+        self.coefficients.get(..self.rank(), self.order.len()..)
+    }
+
+    /// What `Q` does not span of the right-hand sides.
+    pub fn residuals(&self) -> MatRef<'_, f64> {
+        self.columns.get(.., self.order.len()..)
+    }
+
+    /// The shortest `X` with `A' X = sides`.
+    pub fn shortest_solution(&self, sides: MatRef<f64>, pulse: &mut Pulse) -> Result<Mat<f64>, Cancelled> {
+        let (height, rank) = (self.columns.nrows(), self.rank());
+        let mut solution = Mat::zeros(height, sides.ncols());
+        for part in steps(0..sides.ncols(), height * rank / 4) {
+            let mut in_q =
+                Mat::from_fn(rank, part.len(), |row, side| sides[(self.order[row], part.start + side)]);
+            self.r().get(.., ..rank).transpose().solve_lower_triangular_in_place(&mut in_q);
+            // Going backward makes up for the orthogonality that Gram-Schmidt loses.
+            let mut solution = solution.get_mut(.., part);
+            for panel in self.panels.iter().rev() {
+                let q = self.columns.get(.., panel.clone());
+                let missing = in_q.get(panel.clone(), ..) - q.transpose() * &solution;
+                matmul(&mut solution, Accum::Add, q, missing, 1.0, Par::Seq);
+                pulse.check()?;
+            }
+        }
+        Ok(solution)
+    }
+}
+
+/// Cuts `columns`, each of which takes this much `work`, into parts that are soon done.
+fn steps(columns: Range<usize>, work: usize) -> impl Iterator<Item = Range<usize>> {
+    let width = (STEP_WORK / work.max(1)).max(1);
+    columns.clone().step_by(width).map(move |first| first..columns.end.min(first + width))
+}

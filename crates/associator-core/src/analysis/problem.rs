@@ -1,0 +1,148 @@
+//! What one replica is asked to learn: its copy of a set, and the connections that it has to learn it with.
+
+use std::borrow::Cow;
+
+use faer::{Mat, MatRef};
+
+use crate::crew::Alone;
+use crate::patterns::{Drawn, PatternSet};
+use crate::random::Key;
+use crate::simd::Cpu;
+use crate::wiring::{Link, Wiring};
+
+/// One replica's copy of a set.
+#[derive(Clone, Debug)]
+pub struct Pairs {
+    /// `[input][pair]`, with a last input of 1 if the net has biases.
+    pub(super) inputs: Mat<f64>,
+    /// `[output][pair]`
+    pub(super) targets: Mat<f64>,
+}
+
+impl Pairs {
+    /// The pairs that `replica` is shown.
+    pub fn draw(cpu: Cpu, set: &PatternSet, seed: u64, replica: u64, bias: bool) -> Self {
+        let mut drawn = Drawn::<f64>::new(cpu, set, seed, bias, 1, &Alone);
+        drawn.redraw(set, &[Key::replica(seed, replica)]);
+        let columns = MatRef::from_column_major_slice(
+            &drawn.values[..drawn.width * set.count()],
+            drawn.width,
+            set.count(),
+        );
+        let (inputs, targets) = columns.split_at_row(drawn.width - set.outputs());
+        Self { inputs: inputs.to_owned(), targets: targets.to_owned() }
+    }
+
+    /// The number of pairs.
+    pub fn count(&self) -> usize {
+        self.inputs.ncols()
+    }
+
+    /// A pair's input and target.
+    pub fn pair(&self, pair: usize) -> (&[f64], &[f64]) {
+        (self.inputs.col_as_slice(pair), self.targets.col_as_slice(pair))
+    }
+
+    /// The same inputs, each with one target of 0.
+    pub(crate) fn without_targets(&self) -> Self {
+        Self { inputs: self.inputs.clone(), targets: Mat::zeros(1, self.count()) }
+    }
+}
+
+/// A replica's pairs, and its connections.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    /// The pairs.
+    pub pairs: Pairs,
+    /// Inputs, and the output units that learn from just those.
+    learners: Vec<[Vec<usize>; 2]>,
+    /// `[output][input]`, with 0 where a connection is not fixed. It is `None` if all would be 0.
+    pub(super) fixed_weights: Option<Mat<f64>>,
+    /// `[output][pair]`: the net inputs that those give.
+    pub(super) fixed_nets: Option<Mat<f64>>,
+    /// What centring has subtracted from each target, if anything.
+    target_means: Vec<f64>,
+}
+
+/// Output units that learn from the same inputs.
+pub(super) struct UnitGroup<'a> {
+    pub inputs: &'a [usize],
+    pub outputs: &'a [usize],
+    /// Those inputs, and what the fixed connections leave of those outputs' targets.
+    pub pairs: Cow<'a, Pairs>,
+}
+
+impl Problem {
+    /// That of `replica`. Without a `mask` every connection learns, and so does a bias that the mask lacks.
+    pub fn new(
+        cpu: Cpu,
+        set: &PatternSet,
+        (seed, replica): (u64, u64),
+        bias: bool,
+        mask: Option<&Wiring>,
+    ) -> Self {
+        let pairs = Pairs::draw(cpu, set, seed, replica, bias);
+        let (fan_in, outputs) = (pairs.inputs.nrows(), set.outputs());
+        let mut learners = vec![[(0..fan_in).collect(), (0..outputs).collect()]];
+        let mut fixed_weights = None;
+        if let Some(wiring) = mask {
+            learners.clear();
+            let mut fixed = Mat::<f64>::zeros(outputs, fan_in);
+            for (links, units) in wiring.unit_groups() {
+                for &output in &units {
+                    let starts = wiring.starting_weights(seed, replica, output).zip(links).take(fan_in);
+                    for (input, (weight, _)) in
+                        starts.enumerate().filter(|(_, (_, link))| **link == Link::Fixed)
+                    {
+                        fixed[(output, input)] = weight;
+                    }
+                }
+                let learns = |&input: &usize| links.get(input).is_none_or(|&link| link == Link::Learns);
+                learners.push([(0..fan_in).filter(learns).collect(), units]);
+            }
+            fixed_weights = Some(fixed).filter(|fixed| fixed.norm_max() > 0.0);
+        }
+        let fixed_nets = fixed_weights.as_ref().map(|weights| weights * &pairs.inputs);
+        Self { pairs, learners, fixed_weights, fixed_nets, target_means: set.target_means().to_vec() }
+    }
+
+    /// Whether every replica has the same problem.
+    pub(crate) fn is_shared(set: &PatternSet, mask: Option<&Wiring>) -> bool {
+        set.is_shared() && mask.is_none_or(|wiring| wiring.is_shared() && !wiring.is_random())
+    }
+
+    pub(super) fn groups(&self) -> impl Iterator<Item = UnitGroup<'_>> {
+        let count = self.pairs.count();
+        self.learners.iter().map(move |[inputs, outputs]| {
+            let is_whole = self.learners.len() == 1 && inputs.len() == self.pairs.inputs.nrows();
+            let part = || Pairs {
+                inputs: Mat::from_fn(inputs.len(), count, |row, pair| self.pairs.inputs[(inputs[row], pair)]),
+                targets: Mat::from_fn(outputs.len(), count, |row, pair| {
+                    self.pairs.targets[(outputs[row], pair)] - self.fixed_net(outputs[row], pair)
+                }),
+            };
+            UnitGroup {
+                inputs,
+                outputs,
+                pairs: if is_whole { Cow::Borrowed(&self.pairs) } else { Cow::Owned(part()) },
+            }
+        })
+    }
+
+    pub(super) fn fixed_net(&self, output: usize, pair: usize) -> f64 {
+        self.fixed_nets.as_ref().map_or(0.0, |nets| nets[(output, pair)])
+    }
+
+    /// Whether a target was above `cut` before centring.
+    pub(super) fn is_on(&self, output: usize, pair: usize, cut: f64) -> bool {
+        self.pairs.targets[(output, pair)] > cut - self.target_means.get(output).copied().unwrap_or(0.0)
+    }
+
+    /// `2 / max(x . x)`, over the inputs that each unit learns from.
+    pub fn stable_lrate(&self) -> f64 {
+        let longest = |group: UnitGroup| {
+            group.pairs.inputs.col_iter().map(|input| input.squared_norm_l2()).fold(0.0, f64::max)
+        };
+        2.0 / self.groups().map(longest).fold(0.0, f64::max)
+    }
+}

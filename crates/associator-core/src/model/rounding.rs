@@ -1,0 +1,183 @@
+//! How far rounding can have moved the weights, as far as a simulation's settings tell.
+//!
+//! Patterns of a few values give many net inputs of exactly 0, and rounding would break those ties unevenly.
+//! Two things keep them. Where every change is a whole number of learning rates, weights count those, and
+//! nothing is rounded. Elsewhere a net input within its likely rounding error of 0 counts as 0.
+
+use super::{Activation, Phase, Presentation, Rule, Simulation};
+
+/// The largest whole number that sums of weights may reach and stay exact in f32, with room to spare.
+const LARGEST_EXACT: f64 = (1 << 22) as f64;
+
+/// What is known of the weights at some point of training. It never depends on later training.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rounding {
+    /// About the size of the larger weights.
+    pub size: f64,
+    /// A weight's likely error, as a multiple of the precision's roundoff. It is 0 while weights are exact.
+    pub error: f64,
+    /// The smallest step that a weight has taken, among rules whose steps have a fixed size.
+    pub step: f64,
+    /// Whether continuous random draws have gone into the weights, after which ties do not happen.
+    pub is_random: bool,
+}
+
+impl Default for Rounding {
+    /// That of weights that are all 0.
+    fn default() -> Self {
+        Self::of_weights(0.0, false)
+    }
+}
+
+/// How a phase makes weights grow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Growth {
+    /// Nothing checks the steps: the Hebb rule, or targets that the units cannot reach.
+    Unchecked,
+    /// Steps of a fixed size, taken after errors only.
+    ByErrors,
+    /// Steps that shrink with the error.
+    Converging,
+}
+
+impl Rounding {
+    /// That of starting weights up to this `size`.
+    pub fn of_weights(size: f64, is_random: bool) -> Self {
+        Self { size, error: size, step: f64::INFINITY, is_random }
+    }
+
+    /// What is known after some `epochs` of `phase`.
+    pub fn after(self, simulation: &Simulation, phase: &Phase, epochs: u64) -> Self {
+        let how = &phase.presentation;
+        let set = simulation.set(how);
+        let trials = epochs as f64 * set.trials() as f64;
+        let [input, length] = simulation.input_sizes(how);
+        let step = phase.highest_lrate() * simulation.signal_size(phase) * input;
+        if step * trials == 0.0 {
+            return self;
+        }
+        let growth = simulation.growth(phase);
+        let saturating_net = if how.activation.has_temp() { 8.0 * how.temp } else { 0.0 };
+        let gain = match growth {
+            Growth::Unchecked => step * trials,
+            // A perceptron's squared weights gain at most the squared step from each error.
+            Growth::ByErrors => step * trials.sqrt() + saturating_net / length,
+            Growth::Converging => simulation.signal_size(phase).max(saturating_net) / length,
+        };
+        let size = match growth {
+            Growth::Converging => self.size.max(gain.min(self.size + step * trials)),
+            _ => self.size + gain.min(step * trials),
+        };
+
+        let unit = simulation.weight_unit;
+        let rates = [phase.lrate, phase.absent_lrate].into_iter().filter(|&lrate| lrate > 0.0);
+        let grain = rates.clone().map(|lrate| unit * lowest_bit(lrate / unit) * lowest_bit(how.target));
+        let grain = grain.fold(self.step, f64::min);
+        if self.error == 0.0 && simulation.takes_whole_steps(phase) && size * length <= LARGEST_EXACT * grain
+        {
+            return Self { size, step: grain, ..self };
+        }
+        // Equal steps are rounded alike, so their errors add up. Others' errors partly cancel.
+        let roundings = if growth == Growth::Unchecked { trials / 4.0 } else { trials.sqrt() };
+        let own_step = step * rates.fold(f64::INFINITY, f64::min) / phase.highest_lrate();
+        Self {
+            size,
+            error: self.error + size * roundings,
+            step: if growth == Growth::Converging { self.step } else { self.step.min(own_step) },
+            is_random: self.is_random || simulation.has_random_inputs(how),
+        }
+    }
+
+    /// The likely error of a net input in `how`, as a multiple of the precision's roundoff.
+    pub(super) fn net_error(self, simulation: &Simulation, how: &Presentation) -> f64 {
+        let [input, length] = simulation.input_sizes(how);
+        let summing = if input > 0.0 { 4.0 + length / input } else { 0.0 };
+        4.0 * length * (self.error + self.size * summing)
+    }
+
+    /// No tolerance may come near a true difference between net inputs.
+    pub(super) fn largest_tolerance(self, simulation: &Simulation, how: &Presentation) -> f64 {
+        let [input, length] = simulation.input_sizes(how);
+        (self.step * input / 256.0).min(1e-3 * self.size * length)
+    }
+
+    /// A net input in `how` that is no larger than this is a tie with 0.
+    pub(super) fn tolerance(self, simulation: &Simulation, how: &Presentation) -> f64 {
+        if self.is_random || simulation.has_random_inputs(how) {
+            return 0.0;
+        }
+        let error = simulation.precision.roundoff() * self.net_error(simulation, how);
+        error.min(self.largest_tolerance(simulation, how))
+    }
+}
+
+/// The largest power of two of which a positive `value` is a whole multiple.
+fn lowest_bit(value: f64) -> f64 {
+    let significand = value.to_bits() & ((1 << 52) - 1) | 1 << 52;
+    value / (significand >> significand.trailing_zeros()) as f64
+}
+
+impl Simulation {
+    /// The rounding that is allowed for during the epoch numbered `epoch`, from 1, of a phase that began with
+    /// `start`, and in the tests after it. It also gives the last epoch for which that holds.
+    pub(crate) fn rounding_in(&self, phase: &Phase, start: Rounding, epoch: u64) -> (Rounding, u64) {
+        let last = epoch.next_power_of_two();
+        let rounding = start.after(self, phase, last);
+        (rounding, if rounding.is_random { u64::MAX } else { last })
+    }
+
+    /// What a kernel's weight of 1 should be worth if weights start at 0: the first learning rate, if the steps of
+    /// its phase can be whole numbers of it. It is `None` if no phase learns.
+    pub fn counting_unit(&self) -> Option<f64> {
+        let phase = self.phases.iter().find(|phase| phase.epochs > 0 && phase.highest_lrate() > 0.0)?;
+        // Within these bounds nothing can overflow, in either unit. A power of two is exact as it is.
+        let is_needed = (1e-12..=1e3).contains(&phase.lrate) && lowest_bit(phase.lrate) != phase.lrate;
+        Some(if is_needed && self.takes_whole_steps(phase) { phase.lrate } else { 1.0 })
+    }
+
+    /// Whether each step is the learning rate times a whole number, or times the target of events.
+    fn takes_whole_steps(&self, phase: &Phase) -> bool {
+        let how = &phase.presentation;
+        (phase.rule == Rule::Hebb || matches!(how.activation, Activation::Threshold | Activation::Sign))
+            && how.noise.bound() == 0.0
+            && self.set(how).has_whole_numbers()
+    }
+
+    pub(super) fn growth(&self, phase: &Phase) -> Growth {
+        let how = &phase.presentation;
+        let (low, high) = self.set(how).target_range();
+        let (lowest, highest) = how.activation.range();
+        if phase.rule == Rule::Hebb || low * how.target < lowest || high * how.target > highest {
+            Growth::Unchecked
+        } else if how.activation.is_continuous() {
+            Growth::Converging
+        } else {
+            Growth::ByErrors
+        }
+    }
+
+    pub(super) fn has_random_inputs(&self, how: &Presentation) -> bool {
+        how.noise.input > 0.0 || self.set(how).has_gaussian_inputs()
+    }
+
+    /// About the size of the largest input, and the length of the longest input pattern, with noise and any bias.
+    pub(super) fn input_sizes(&self, how: &Presentation) -> [f64; 2] {
+        let (set, bias) = (self.set(how), f64::from(self.network.bias));
+        let noise = self.network.inputs as f64 * how.noise.kind.variance(how.noise.input);
+        [
+            (set.largest_input() + how.noise.input).max(bias),
+            (set.longest_input_square() + noise + bias).sqrt(),
+        ]
+    }
+
+    /// About the size of the signal `d` of the learning rule.
+    pub(super) fn signal_size(&self, phase: &Phase) -> f64 {
+        let how = &phase.presentation;
+        let target = self.set(how).largest_target() * how.target + how.noise.target;
+        if phase.rule == Rule::Hebb || how.activation == Activation::Linear {
+            target
+        } else {
+            target.max(1.0)
+        }
+    }
+}

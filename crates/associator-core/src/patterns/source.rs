@@ -1,0 +1,114 @@
+//! Where a set's pairs come from: a table, events, or a generator.
+
+use std::sync::Arc;
+
+use super::unit::UnitSummary;
+use super::{Code, Coding, Events, PatternSet};
+
+/// Named pairs of input and target patterns.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Table {
+    /// One name for each pair.
+    pub names: Vec<String>,
+    /// Input units.
+    pub inputs: usize,
+    /// Output units.
+    pub outputs: usize,
+    /// `[pair][unit]`, the inputs and then the targets.
+    pub values: Vec<f64>,
+    /// One for each unit, the inputs and then the outputs; or none.
+    pub labels: Vec<String>,
+    /// Each pair's trials in a training epoch; or none, which means one each.
+    pub frequencies: Vec<u32>,
+}
+
+impl Table {
+    /// Each pair's input and target.
+    pub fn pairs(&self) -> impl Iterator<Item = (&[f64], &[f64])> + Clone {
+        self.values.chunks_exact(self.inputs + self.outputs).map(|row| row.split_at(self.inputs))
+    }
+
+    /// One pair's inputs and then its targets.
+    pub(super) fn row(&self, row: usize) -> &[f64] {
+        let width = self.inputs + self.outputs;
+        &self.values[row * width..][..width]
+    }
+}
+
+/// Where a set's pairs come from.
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// Given pairs.
+    Table {
+        /// All that were given.
+        table: Arc<Table>,
+        /// The rows in the set, each with its number of trials in a training epoch.
+        rows: Vec<(usize, u32)>,
+    },
+    /// Inputs and targets of 1 where an event lists them, and otherwise 0.
+    Events {
+        /// All of them.
+        events: Arc<Events>,
+        /// Of the cues and of the outcomes: one for each unit of the net.
+        labels: Arc<[Vec<String>; 2]>,
+    },
+    /// Independent draws for every unit.
+    Random {
+        /// The number of pairs.
+        count: usize,
+        /// The number of input units, and their distribution.
+        inputs: (usize, Code),
+        /// The number of output units, and their targets' distribution.
+        targets: (usize, Code),
+    },
+    /// Mutually orthogonal inputs of -1 and +1, with random targets.
+    Orthogonal {
+        /// The number of pairs, at most `inputs`.
+        count: usize,
+        /// The number of input units, a power of two.
+        inputs: usize,
+        /// The number of output units, and their targets' distribution.
+        targets: (usize, Code),
+    },
+    /// Copies of another set's pairs with some input units flipped.
+    Distortions {
+        /// The prototypes.
+        of: Arc<PatternSet>,
+        /// Copies of each, which stand next to one another.
+        copies: usize,
+        /// Input units flipped in each copy.
+        flips: usize,
+    },
+}
+
+impl Source {
+    /// The number of inputs, the number of pairs, and every unit before centring.
+    pub(super) fn units(&self) -> (usize, usize, Vec<UnitSummary>) {
+        let generated = |count, (inputs, input): (usize, Code), (outputs, target): (usize, Code)| {
+            (inputs, count, [vec![input.unit(); inputs], vec![target.unit(); outputs]].concat())
+        };
+        match *self {
+            Self::Random { count, inputs, targets } => generated(count, inputs, targets),
+            Self::Events { ref events, ref labels } => {
+                let [cues, outcomes] =
+                    [0, 1].map(|side| (labels[side].len(), Code { coding: Coding::Binary, density: 0.5 }));
+                generated(events.cues.count(), cues, outcomes)
+            }
+            Self::Orthogonal { count, inputs, targets } => generated(count, (inputs, Code::SIGNS), targets),
+            Self::Distortions { ref of, copies, flips } => {
+                let mut units = of.units.clone();
+                for unit in &mut units[..of.inputs()] {
+                    *unit = unit.flipped_with(flips as f64 / of.inputs() as f64);
+                }
+                (of.inputs(), of.count() * copies, units)
+            }
+            Self::Table { ref table, ref rows } => {
+                let is_binary =
+                    table.pairs().all(|(input, _)| input.iter().all(|&value| value == 0.0 || value == 1.0));
+                let chosen = rows.iter().map(|&(row, _)| table.row(row));
+                let units = UnitSummary::of_columns(chosen, table.inputs + table.outputs, is_binary.into());
+                (table.inputs, rows.len(), units)
+            }
+        }
+    }
+}

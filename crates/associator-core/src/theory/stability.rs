@@ -1,0 +1,104 @@
+//! The learning rates at which the linear delta rule's error grows without bound.
+
+use super::epochs::Epoch;
+use super::moments::WeightMoments;
+use crate::analysis::{Pairs, Problem};
+use crate::model::{Network, Noise, NoiseKind, Order, Phase, Presentation, Simulation};
+use crate::patterns::{PatternSet, Source};
+use crate::pulse::Pulse;
+use crate::simd::Cpu;
+use crate::wiring::Link;
+
+/// The most values of generated sets that are drawn in search of a long input.
+const MOST_DRAWN: usize = 1 << 20;
+/// The most trials times squared inputs for which the bound is found exactly.
+const LARGEST_EXACT: usize = 1 << 12;
+
+/// The bound on a linear delta phase's learning rate among this many `replicas`, if the phase is not below it.
+pub fn exceeded_bound(simulation: &Simulation, phase: &Phase, replicas: u64, cpu: Cpu) -> Option<f64> {
+    let lrate = phase.highest_lrate();
+    if lrate <= simulation.safe_lrate(phase) {
+        return None;
+    }
+    let (how, network, mask) = (&phase.presentation, &simulation.network, simulation.mask());
+    let set = simulation.set(how);
+    // The inputs that the output units learn from, each list once.
+    let learners: Vec<Vec<usize>> = match mask {
+        None => vec![(0..network.fan_in()).collect()],
+        Some(wiring) => {
+            let inputs =
+                |links: &[Link]| (0..links.len()).filter(|&input| links[input] == Link::Learns).collect();
+            wiring.unit_groups().into_iter().map(|(links, _)| inputs(links)).collect()
+        }
+    };
+    let noisy = |inputs: &Vec<usize>| inputs.iter().filter(|&&input| input < network.inputs).count();
+    let drawn_bound = |replica: u64| {
+        let problem = Problem::new(cpu, set, (simulation.seed, replica), network.bias, mask);
+        let most_noisy = learners.iter().map(noisy).max().unwrap_or(0);
+        moment_bound(2.0 / problem.stable_lrate(), 0.0, most_noisy, how.noise)
+    };
+
+    let mut bound = match set.source() {
+        Source::Table { .. } if mask.is_some() => drawn_bound(0),
+        Source::Table { .. } | Source::Events { .. } => {
+            moment_bound(set.longest_input_square() + f64::from(network.bias), 0.0, network.inputs, how.noise)
+        }
+        _ => {
+            let bound_of = |inputs: &Vec<usize>| {
+                let moments = |&input: &usize| {
+                    if input < network.inputs { set.square_moments(input) } else { (1.0, 0.0) }
+                };
+                let (mean, variance) =
+                    inputs.iter().map(moments).fold((0.0, 0.0), |sums, own| (sums.0 + own.0, sums.1 + own.1));
+                moment_bound(mean, variance, noisy(inputs), how.noise)
+            };
+            let on_average = learners.iter().map(bound_of).fold(f64::INFINITY, f64::min);
+            // Among independent pairs nothing damps the growth that one long input causes in every epoch.
+            let values = set.count() * (network.inputs + network.outputs);
+            let is_undamped = set.count() <= network.fan_in() && phase.epochs > 1 && lrate < on_average;
+            let drawn = if set.is_shared() { 1 } else { replicas }.min((MOST_DRAWN / (values + 256)) as u64);
+            (0..if is_undamped { drawn } else { 0 }).map(drawn_bound).fold(on_average, f64::min)
+        }
+    };
+    let is_small = set.trials() * network.fan_in().pow(2) <= LARGEST_EXACT;
+    if how.noise.input > 0.0 && set.is_shared() && is_small && mask.is_none() {
+        let problem = Problem::new(cpu, set, (simulation.seed, 0), network.bias, None);
+        let noise = network.inputs as f64 * how.noise.kind.variance(how.noise.input);
+        bound =
+            exact_bound(network, phase, set, &problem.pairs, 2.0 / (2.0 / problem.stable_lrate() + noise));
+    }
+    (lrate >= bound).then_some(bound)
+}
+
+/// `2 E[x . x] / E[(x . x)^2]`, given the mean and variance of the clean `x . x`, and the number of `noisy` inputs.
+fn moment_bound(mean: f64, variance: f64, noisy: usize, noise: Noise) -> f64 {
+    let own = noise.kind.variance(noise.input);
+    let square_variance = own * own * if noise.kind == NoiseKind::Gaussian { 2.0 } else { 0.8 };
+    let variance = variance + 4.0 * mean * own + noisy as f64 * square_variance;
+    let mean = mean + noisy as f64 * own;
+    if mean > 0.0 { 2.0 / (mean + variance / mean) } else { f64::INFINITY }
+}
+
+/// The learning rate below `above` at which the linear delta rule's mean squared weights start to grow
+/// without bound, for `pairs` in sequential order under the phase's noise.
+fn exact_bound(network: &Network, phase: &Phase, set: &PatternSet, pairs: &Pairs, above: f64) -> f64 {
+    const EPOCHS: usize = 60;
+    let pairs = pairs.without_targets();
+    let noise = Noise { target: 0.0, ..phase.presentation.noise };
+    // Power iteration on the epoch's map of S, carried over from one rate to the next.
+    let mut moments = WeightMoments::starting(&Network { outputs: 1, init: 1.0, ..*network });
+    let (mut low, mut high) = (0.0, above);
+    for _ in 0..16 {
+        let presentation = Presentation { noise, ..phase.presentation };
+        let phase = Phase { lrate: (low + high) / 2.0, order: Order::Sequential, presentation, ..*phase };
+        let (epoch, mut growth) =
+            (Epoch { phase: &phase, pairs: &pairs, trials: set.trial_pairs().collect() }, 0.0);
+        for _ in 0..EPOCHS {
+            Pulse::unheard(|pulse| epoch.run(&mut moments, pulse));
+            growth = moments.square.norm_l2();
+            moments.square *= faer::Scale(1.0 / growth);
+        }
+        *if growth > 1.0 { &mut high } else { &mut low } = phase.lrate;
+    }
+    high
+}
