@@ -35,7 +35,9 @@ fn a_condition_in_a_sweep_has_the_bits_it_has_alone() {
             .map(|((key, values), &index)| format!("{key}={}", values[index as usize]))
             .collect();
         let alone = run(STUDY, &changes.iter().map(String::as_str).collect::<Vec<_>>());
-        for path in swept.file.paths().unwrap().iter().filter(|path| swept.has(path)) {
+        for path in
+            swept.file.paths().unwrap().iter().filter(|path| swept.has(path) && !path.ends_with("/recorded"))
+        {
             let expected = if alone.has(path) { alone.get(path) } else { Vec::new() };
             assert_same_bits(&unpadded(&swept, path, &place), &expected, path);
         }

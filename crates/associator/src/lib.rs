@@ -65,5 +65,5 @@ pub use plan::{Options, Overview, Plan, Shard};
 pub use remote::{Cluster, answer_parcel};
 pub use session::{Session, Stride};
 pub use statistics::quantile;
-pub use store::{Attribute, Node, ResultFile, StoredVariable, Values, Variable};
+pub use store::{Attribute, Epochs, Node, ResultFile, StoredVariable, Values, Variable};
 pub use toml;

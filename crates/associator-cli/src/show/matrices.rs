@@ -42,9 +42,14 @@ impl Corner {
                 &[&vec![1; leading.len()][..], &[rows], extent].concat(),
             )
         };
-        let recorded =
-            selection.recorded_rows(condition, &slice(0, epochs.len() as u64, &vec![1; axes.len()])?);
+        let recorded = result.epochs(super::split(path).0, condition)?.rows();
         let Some(row) = selection.one_row(&recorded, epochs) else { return Ok(None) };
+        // A sweep of `bias` or `detail` leaves some conditions without this variable.
+        if !(condition.is_empty() || selection.has_diverged(condition))
+            && slice(0, epochs.len() as u64, &vec![1; axes.len()])?.iter().all(|value| value.is_nan())
+        {
+            return Ok(None);
+        }
         let extent: Vec<u64> = axes
             .iter()
             .zip([ROWS, COLUMNS])
@@ -68,7 +73,10 @@ impl Corner {
     }
 
     /// Drops the rows and columns that only pad a smaller condition of a sweep.
-    fn trim(&mut self) {
+    fn trim(&mut self, condition: &[u64]) {
+        if condition.is_empty() {
+            return;
+        }
         let length =
             |values: &Vec<f64>| values.iter().rposition(|value| !value.is_nan()).map_or(0, |last| last + 1);
         if let Some(last) = self.values.iter().rposition(|row| length(row) > 0) {
@@ -105,7 +113,7 @@ pub fn patterns(selection: &Selection, group: &str, paths: &[&str], condition: &
             ),
             corner.note(),
         );
-        corner.trim();
+        corner.trim(condition);
         rows[0][0].clone_from(&corner.axes[0].name);
         match path.rsplit_once('/') {
             Some((_, name)) if corner.axes.len() == 1 => {
@@ -135,7 +143,7 @@ pub fn weights(selection: &Selection, condition: &[u64]) -> Result<String> {
         return Ok(String::new());
     };
     let notes = weights.note();
-    weights.trim();
+    weights.trim(condition);
     let mut titles: Vec<String> =
         (0..weights.values[0].len()).map(|input| weights.axes[1].label(input as u64)).collect();
     if let Some(biases) = Corner::read(selection, "network/bias", condition)? {

@@ -150,7 +150,7 @@ fn steps(
     };
     let mut rows: Vec<usize> = (0..statistics.steps().len()).collect();
     if axis.name == selection.time {
-        let recorded = selection.recorded_rows(condition, &statistics.values(condition)?);
+        let recorded = selection.result.epochs(&statistics.group, condition)?.rows();
         rows = if only_one {
             selection.one_row(&recorded, statistics.steps()).into_iter().collect()
         } else {

@@ -81,15 +81,11 @@ impl<'a> Selection<'a> {
         (0..shown).map(|row| &self.conditions[row * (count - 1) / (shown - 1).max(1)][..]).collect()
     }
 
-    /// The rows of `epochs` at which a condition has values. A sweep pads the others with NaN.
-    pub fn recorded_rows(&self, condition: &[u64], means: &[f64]) -> Vec<usize> {
+    /// Whether any replica of a condition diverged.
+    pub fn has_diverged(&self, condition: &[u64]) -> bool {
         let place =
             self.sweep.iter().zip(condition).fold(0, |place, (axis, index)| place * axis.length() + index);
-        let diverged = self.diverged[place as usize];
-        let end = means.iter().rposition(|mean| !mean.is_nan()).map_or(0, |last| last + 1);
-        let is_recorded =
-            |&row: &usize| !means[row].is_nan() || (row >= end && (diverged || self.sweep.is_empty()));
-        (0..means.len()).filter(is_recorded).collect()
+        self.diverged[place as usize]
     }
 
     /// Of `rows`, the one at the chosen epoch, or else the last.

@@ -17,6 +17,7 @@ pub fn number(value: f64) -> String {
 /// A variable whose axes after the sweep's and `replica` are at most one: `epoch` or `phase`.
 pub struct Statistics<'a> {
     selection: &'a Selection<'a>,
+    pub group: String,
     pub mean: StoredVariable<'a>,
     pub sd: StoredVariable<'a>,
     singles: Option<StoredVariable<'a>>,
@@ -30,7 +31,15 @@ impl<'a> Statistics<'a> {
         let (mean, sd) = (result.variable(&format!("{path}_mean"))?, result.variable(&format!("{path}_sd"))?);
         let (singles, theory) =
             (result.optional_variable(path)?, result.optional_variable(&format!("{path}_theory"))?);
-        Ok(Self { selection, mean, sd, singles, theory, replicas: result.replicas()? })
+        Ok(Self {
+            selection,
+            group: super::split(path).0.into(),
+            mean,
+            sd,
+            singles,
+            theory,
+            replicas: result.replicas()?,
+        })
     }
 
     /// Its epochs or phases; empty if it has neither.

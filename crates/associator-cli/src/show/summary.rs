@@ -79,8 +79,8 @@ pub fn curves(result: &ResultFile) -> Result<String> {
         (selection.some_conditions(CONDITIONS), vec![[selection.axis_names(), titles].concat()]);
     for condition in &shown {
         let mut line = selection.labels(condition);
-        for columns in columns(condition)? {
-            line.extend(cells(&columns, selection.recorded_rows(condition, &columns[0]).pop()));
+        for (curve, columns) in curves.iter().zip(columns(condition)?) {
+            line.extend(cells(&columns, result.epochs(&curve.group, condition)?.last()));
         }
         lines.push(line);
     }

@@ -179,6 +179,7 @@ impl Builder<'_> {
 
     fn add(&mut self, selection: &mut Selection) -> Result<()> {
         let (along, roles) = (self.thin(selection)?, self.roles);
+        selection.read_epochs()?;
         let (axes, values, variable) =
             (selection.axes()?, selection.read(selection.centre())?, selection.variable);
         let is_mean = !selection.centre().is_empty();
@@ -215,7 +216,7 @@ impl Builder<'_> {
             let mut line = Line { style, points: Vec::new(), diverged: Vec::new(), explodes: false };
             for (place, &x) in (0..).zip(&xs) {
                 along.into_iter().for_each(|along| places[along] = place);
-                let offset = selection.offset(&places, &values);
+                let offset = selection.offset(&places);
                 let theory = theory.as_ref().map_or(f64::NAN, |theory| theory[offset]);
                 line.points.push(Point {
                     x,
@@ -226,13 +227,7 @@ impl Builder<'_> {
                 line.diverged.extend((values[offset].is_nan() && has_diverged(&places)).then_some(x));
             }
             if roles.x == self.contents.time {
-                // Earlier gaps are epochs that only other conditions recorded.
-                let end = line
-                    .points
-                    .iter()
-                    .rfind(|point| !point.value.is_nan())
-                    .map_or(f64::NEG_INFINITY, |point| point.x);
-                line.diverged = line.diverged.iter().copied().find(|&x| x > end).into_iter().collect();
+                line.diverged.truncate(1);
                 line.explodes = !line.diverged.is_empty();
                 line.points.retain(|point| !point.value.is_nan());
             }

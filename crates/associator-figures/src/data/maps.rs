@@ -21,6 +21,7 @@ pub fn chart(contents: &Contents, variable: &Variable, request: &Request) -> Res
         )));
     }
     let (panels, mut notes) = narrow(&mut selection, request);
+    selection.read_epochs()?;
     let axes = selection.axes()?;
     let sides = [axes.len() - 2, axes.len() - 1];
     let titles = sides.map(|side| axes[side].name.clone());
@@ -33,6 +34,7 @@ pub fn chart(contents: &Contents, variable: &Variable, request: &Request) -> Res
     let mut biases = biases.map(|biases| Selection::new(contents, biases, request)).transpose()?;
     if let Some(biases) = &mut biases {
         narrow(biases, request);
+        biases.read_epochs()?;
         labels[1].push("bias".into());
     }
     let parts = [Some(&selection), biases.as_ref()].into_iter().flatten();
@@ -47,7 +49,7 @@ pub fn chart(contents: &Contents, variable: &Variable, request: &Request) -> Res
             for ((part, stored), columns) in parts.iter().zip([axes[sides[1]].length(), 1]) {
                 values.extend((0..columns).map(|column| {
                     (places[sides[0]], places[sides[1]]) = (row, column);
-                    stored[part.offset(&places, stored)]
+                    stored[part.offset(&places)]
                 }));
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use associator::wording::{count, grouped, list, significant, suggestion};
-use associator::{Axis, Error, Labels, Result};
+use associator::{Axis, Epochs, Error, Labels, Result};
 
 use crate::Request;
 use crate::contents::{Contents, Variable};
@@ -66,6 +66,8 @@ pub struct Selection<'a> {
     pub dimensions: Vec<Dimension>,
     /// Whether each condition is taken at its own last epoch, and the place of that dimension.
     last_epoch: Option<usize>,
+    /// The epochs of those conditions whose epochs matter, by the condition's number.
+    epochs: HashMap<usize, Epochs>,
 }
 
 impl<'a> Selection<'a> {
@@ -82,7 +84,7 @@ impl<'a> Selection<'a> {
             .chain(is_single.then(|| ("replica".into(), variable.kept)))
             .chain(variable.inner.iter().cloned());
         let dimensions = all.map(|(name, length)| Dimension { name, chosen: None, length }).collect();
-        let mut selection = Self { contents, variable, dimensions, last_epoch: None };
+        let mut selection = Self { contents, variable, dimensions, last_epoch: None, epochs: HashMap::new() };
         for (name, value) in &request.at {
             let Some(place) = selection.place(name) else { continue };
             let axis = contents.result.axis(variable.group(), name, None)?;
@@ -181,31 +183,50 @@ impl<'a> Selection<'a> {
             .product()
     }
 
-    /// Where in `values` the one at `places` is, or the last that its condition has along epochs.
-    pub fn offset(&self, places: &[u64], values: &[f64]) -> usize {
-        let offset = |epoch: Option<u64>| {
-            let steps = self.dimensions.iter().zip(places).enumerate();
-            steps.fold(0, |offset, (axis, (dimension, &place))| {
-                offset * dimension.count() + epoch.filter(|_| self.last_epoch == Some(axis)).unwrap_or(place)
-            }) as usize
-        };
-        let Some(epochs) = self.last_epoch.map(|place| self.dimensions[place].count()) else {
-            return offset(None);
-        };
-        let mut offsets = (0..epochs).rev().map(|epoch| offset(Some(epoch)));
-        let last = offset(Some(epochs - 1));
-        if self.has_diverged(places) {
-            last
+    /// Reads which epochs the shown conditions have, once nothing more will be thinned.
+    pub fn read_epochs(&mut self) -> Result<()> {
+        let sweep: Vec<String> = self.contents.sweep.iter().map(|axis| axis.name.clone()).collect();
+        for places in self.combinations(&sweep) {
+            let number = self.condition(&places);
+            if self.last_epoch.is_some() || self.contents.diverged[number] {
+                let condition = Axis::indices(&self.contents.sweep, number as u64);
+                self.epochs.insert(number, self.contents.result.epochs(self.variable.group(), &condition)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn condition(&self, places: &[u64]) -> usize {
+        let sweep = self.dimensions[..self.contents.sweep.len()].iter().zip(places);
+        sweep.fold(0, |condition, (dimension, &place)| condition * dimension.length + dimension.index(place))
+            as usize
+    }
+
+    /// The place along one dimension of the value that is shown at `places`.
+    fn shown_place(&self, axis: usize, places: &[u64]) -> u64 {
+        if self.last_epoch == Some(axis) {
+            self.epochs[&self.condition(places)].last().unwrap_or(0) as u64
         } else {
-            offsets.find(|&offset| !values[offset].is_nan()).unwrap_or(last)
+            places[axis]
         }
     }
 
+    /// Where among the values the one that is shown at `places` is.
+    pub fn offset(&self, places: &[u64]) -> usize {
+        let dimensions = self.dimensions.iter().enumerate();
+        dimensions
+            .fold(0, |offset, (axis, dimension)| offset * dimension.count() + self.shown_place(axis, places))
+            as usize
+    }
+
+    /// Whether a NaN at `places` is from replicas that diverged, and is not an epoch that the condition lacks.
     pub fn has_diverged(&self, places: &[u64]) -> bool {
-        let sweep = self.dimensions[..self.contents.sweep.len()].iter().zip(places);
-        self.contents.diverged[sweep
-            .fold(0, |condition, (dimension, &place)| condition * dimension.length + dimension.index(place))
-            as usize]
+        let condition = self.condition(places);
+        self.contents.diverged[condition]
+            && self.place(self.contents.time).is_none_or(|axis| {
+                self.epochs[&condition]
+                    .has(self.dimensions[axis].index(self.shown_place(axis, places)) as usize)
+            })
     }
 
     /// Every combination of places along `names`, the last fastest, with 0 along the other dimensions.

@@ -10,13 +10,13 @@ def to_pyndl(weights: xr.DataTree | xr.DataArray) -> xr.DataArray:
 
     Of several replicas or conditions choose one first, as in `to_pyndl(tree.sel(replica=0))`.
     """
-    has_diverged = True
-    if isinstance(tree := weights, xr.DataTree):
+    tree = None
+    if isinstance(weights, xr.DataTree):
+        tree = weights
         network = tree["network"].to_dataset() if "network" in tree else xr.Dataset()
         if "weights" not in network or "bias" in network:
             raise InputError("the result must hold `network/weights`, and no biases, which pyndl lacks")
         weights = network["weights"]
-        has_diverged = "outcome" in tree and bool(tree["outcome"].to_dataset()["diverged_mean"].any())
     assert isinstance(weights, xr.DataArray)
     time = [name for name in weights.dims if name in ("epoch", "event")]
     others = [name for name in weights.dims if name not in ("output", "input", *time)]
@@ -24,9 +24,7 @@ def to_pyndl(weights: xr.DataTree | xr.DataArray) -> xr.DataArray:
         raise InputError(f"pyndl takes one matrix; choose one `{varied[0]}` with .sel()")
     matrix = weights.squeeze(others).transpose(..., "output", "input")
     if time:
-        # A sweep may end its conditions at different epochs.
-        recorded = matrix[:, 0, 0].notnull().values.nonzero()[0]
-        matrix = matrix[-1 if has_diverged or not len(recorded) else recorded[-1]]
+        matrix = matrix[-1 if tree is None else _last_epoch(tree, matrix)]
     if matrix.isnull().any():
         raise InputError("there are no weights there: the net diverged, or the condition ended earlier")
     labels = {
@@ -34,3 +32,16 @@ def to_pyndl(weights: xr.DataTree | xr.DataArray) -> xr.DataArray:
         for old, new in [("output", "outcomes"), ("input", "cues")]
     }
     return xr.DataArray(matrix.values.astype(float), labels, list(labels))
+
+
+def _last_epoch(tree: xr.DataTree, weights: xr.DataArray) -> int:
+    """The place along `weights`, which are of the tree's one condition, of that condition's last epoch."""
+    if "recorded" in (network := tree["network"].to_dataset()):
+        rows = network["recorded"].values.ravel().nonzero()[0]
+        return int(rows[-1]) if len(rows) else -1
+    # Results of 0.2.0 and before do not say. A NaN is padding only if the net had stopped, undiverged.
+    rows = weights[:, 0, 0].notnull().values.nonzero()[0]
+    if not len(rows) or "outcome" not in tree or tree["outcome/diverged_mean"].any():
+        return -1
+    ran_on = "epoch" in weights.dims and weights["epoch"][rows[-1]] < tree["outcome/epochs_run_mean"].sum()
+    return -1 if ran_on else int(rows[-1])

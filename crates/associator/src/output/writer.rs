@@ -12,11 +12,11 @@ use super::part::Entry;
 use super::provenance::Provenance;
 use crate::destination::Draft;
 use crate::ensemble::Piece;
-use crate::store::OpenFile;
 use crate::store::compress::Compressor;
 use crate::store::group::{Group, Scale, SharedTree, Sink};
 use crate::store::sources;
 use crate::store::tree::{Element, Node};
+use crate::store::{OpenFile, RECORDED};
 use crate::{Axis, Plan};
 use crate::{Error, Result};
 
@@ -278,6 +278,13 @@ fn lay_out(plan: &Plan, root: &Group, compressor: Option<Rc<Compressor>>) -> H5R
             None => root.child(&settings.path)?,
         };
         let scales = scales(&group, &settings.axes)?;
+        if let Some(epoch) = scales.first().filter(|_| !frame.sweep.is_empty()) {
+            let axes: Vec<&Scale> = frame.sweep.iter().chain([epoch]).collect();
+            let mut flags = group.array::<i8>(RECORDED, &axes, None, 0, None)?;
+            (0..plan.conditions.len()).try_for_each(|condition| {
+                flags.append(cast_slice(&settings.recorded(plan.layout(condition))))
+            })?;
+        }
         for array in schema.arrays.iter().filter(|array| array.group == index) {
             let inner: Vec<&Scale> = array
                 .axes()

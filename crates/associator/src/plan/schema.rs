@@ -19,6 +19,14 @@ pub(crate) struct GroupSchema {
     pub axes: Vec<Axis>,
 }
 
+impl GroupSchema {
+    /// For each of its epochs, 1 if a condition with this layout has it.
+    pub fn recorded(&self, layout: &Layout) -> Vec<i8> {
+        let mut own = layout.marks(self.group).peekable();
+        self.epochs.iter().map(|epoch| own.next_if_eq(epoch).is_some().into()).collect()
+    }
+}
+
 /// One recorded variable, less its sweep and replica axes.
 #[derive(Debug)]
 pub(crate) struct ArraySchema {

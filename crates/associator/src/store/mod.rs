@@ -3,6 +3,7 @@
 mod array;
 mod checksum;
 pub(crate) mod compress;
+mod epochs;
 mod file;
 mod gather;
 pub(crate) mod group;
@@ -15,6 +16,7 @@ mod weights;
 
 use std::path::Path;
 
+pub use epochs::Epochs;
 pub(crate) use file::{OpenFile, text_checksum};
 pub(crate) use group::Group;
 pub use reader::{ResultFile, StoredVariable};
@@ -28,6 +30,9 @@ pub(crate) const FORMAT_VERSION: u64 = 1;
 
 /// The dataset that marks a file as a part.
 pub(crate) const PART_STREAM: &str = "part";
+
+/// The variable that says, in each group of a sweep, which epochs each condition has.
+pub(crate) const RECORDED: &str = "recorded";
 
 /// The attribute that names a variable's axes, with `/` between them. It serves readers that cannot
 /// follow dimension scales, as `rust-hdf5` cannot.

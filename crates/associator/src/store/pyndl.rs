@@ -90,32 +90,26 @@ impl StoredVariable<'_> {
                 list(leading.iter().map(|axis| &axis.name))
             );
         }
-        let place = |(index, axis): (usize, &Axis)| match at.iter().rfind(|(name, _)| *name == axis.name) {
-            Some((name, value)) => {
-                axis.find(value).map_err(|error| error.at(format_args!("--at {name}={value}")))
-            }
-            None if axis.length() == 1 || index + 1 == leading.len() => Ok(axis.length() - 1),
+        let named = |axis: &Axis| {
+            let (name, value) = at.iter().rfind(|(name, _)| *name == axis.name)?;
+            Some(axis.find(value).map_err(|error| error.at(format_args!("--at {name}={value}"))))
+        };
+        let place = |axis: &Axis| match named(axis) {
+            Some(place) => place,
+            None if axis.length() == 1 => Ok(0),
             None => refuse!("pyndl takes one matrix; choose one with --at {}={}", axis.name, axis.label(0)),
         };
-        let mut places = leading.iter().enumerate().map(place).collect::<Result<Vec<_>>>()?;
-        let (last, diverged) = (places.len() - 1, self.file().variable("outcome/diverged_mean")?);
-        let is_padding = |places: &[u64]| {
-            Ok::<_, crate::Error>(
-                self.read_slice(&[places, &[0, 0]].concat(), &vec![1; self.axes.len()])?[0].is_nan(),
-            )
+        let Some((time, others)) = leading.split_last() else {
+            return Err(self.file().damaged("the weights have no epoch"));
         };
-        // A sweep may end its conditions at different epochs.
-        let goes_back = at.iter().all(|(name, _)| *name != leading[last].name)
-            && diverged.read_at(&places[..diverged.axes.len() - 1])?.iter().all(|&share| share == 0.0);
-        while goes_back && places[last] > 0 && is_padding(&places)? {
-            places[last] -= 1;
-        }
-        if is_padding(&places)? {
-            refuse!(
-                "there are no weights there: the net diverged, or the condition ended at another {}",
-                leading[last].name
-            );
-        }
+        let mut places = others.iter().map(place).collect::<Result<Vec<_>>>()?;
+        let sweep = others.iter().take_while(|axis| axis.name != "replica").count();
+        let epochs = self.file().epochs("network", &places[..sweep])?;
+        let row = named(time).transpose()?.map(|row| row as usize).or(epochs.last());
+        let Some(row) = row.filter(|&row| epochs.has(row)) else {
+            refuse!("there are no weights there: only other conditions have that {}", time.name);
+        };
+        places.push(row as u64);
 
         let draft = destination.open(&[self.file().path().into()])?;
         let written = |result: H5Result<()>| result.map_err(|error| draft.failure(error));
@@ -137,9 +131,13 @@ impl StoredVariable<'_> {
             }
             let counts =
                 [vec![1; places.len()], vec![rows.min(output.length() - row), input.length()]].concat();
-            written(
-                matrix.append(cast_slice(&self.read_slice(&[&places[..], &[row, 0]].concat(), &counts)?)),
-            )?;
+            let weights = self.read_slice(&[&places[..], &[row, 0]].concat(), &counts)?;
+            if weights.iter().any(|weight| weight.is_nan()) {
+                refuse!(
+                    "there are no weights there: the net diverged, or it is smaller than the sweep's largest"
+                );
+            }
+            written(matrix.append(cast_slice(&weights)))?;
         }
         drop((matrix, root));
         written(file.close())?;

@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use rust_hdf5::format::messages::datatype::DatatypeMessage;
 use rust_hdf5::{H5Dataset, H5File};
@@ -13,12 +14,14 @@ use crate::error::{bad_input, refuse};
 use crate::formats::has_extension;
 use crate::wording::{bytes, suggestion};
 use crate::{Axis, Labels};
-use crate::{Error, Result, machine};
+use crate::{Error, Experiment, Result, machine};
 
 /// An open result file.
 pub struct ResultFile {
     pub(crate) file: H5File,
     path: PathBuf,
+    /// Parsed on first need; `None` if this version refuses it.
+    pub(super) experiment: OnceLock<Option<Experiment>>,
 }
 
 /// One variable of a result, such as `train/tss_mean`.
@@ -63,7 +66,11 @@ impl ResultFile {
             refuse!("{shown} is not an HDF5 file, so not an associator result");
         }
         let file = H5File::options().no_locking().open(path);
-        let result = Self { file: file.map_err(|error| damaged(path, error))?, path: path.into() };
+        let result = Self {
+            file: file.map_err(|error| damaged(path, error))?,
+            path: path.into(),
+            experiment: OnceLock::new(),
+        };
         let version =
             result.file.attr("format_version").and_then(|attribute| attribute.read_numeric_as::<i64>());
         match version.as_deref() {

@@ -33,7 +33,7 @@ impl ResultFile {
                 "holds no replica's weights; run it with `record.weights = \"final\"` and `record.replicas` above 0"
             );
         };
-        let Some((sweep, [kept, epochs, output, input])) = weights.axes.split_last_chunk() else {
+        let Some((sweep, [kept, _, output, input])) = weights.axes.split_last_chunk() else {
             return Err(self.damaged("network/weights has the wrong axes"));
         };
         if let Some(axis) = sweep.iter().find(|axis| axis.length() > 1) {
@@ -47,9 +47,11 @@ impl ResultFile {
         }
         // Two are kept even for one, so that a later run with more replicas is not taken to start them all alike.
         let (count, outputs, inputs) = (kept.length().min(replicas.max(2)), output.length(), input.length());
+        let last = self.epochs("network", &vec![0; sweep.len()])?.last();
+        let last = last.ok_or_else(|| self.damaged("network/weights has no epoch"))? as u64;
         let read = |variable: &StoredVariable, replicas: [u64; 2], outputs: [u64; 2]| {
             let (mut starts, mut counts) = (vec![0; variable.axes.len()], variable.shape());
-            for (axis, [start, count]) in (sweep.len()..).zip([replicas, [epochs.length() - 1, 1], outputs]) {
+            for (axis, [start, count]) in (sweep.len()..).zip([replicas, [last, 1], outputs]) {
                 (starts[axis], counts[axis]) = (start, count);
             }
             variable.read_slice(&starts, &counts)
