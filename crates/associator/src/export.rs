@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use crate::formats::as_text;
+use crate::formats::to_cell;
 use crate::{Axis, Destination, Error, Labels, Result, StoredVariable};
 
 /// Values read at once.
@@ -42,13 +42,13 @@ impl StoredVariable<'_> {
                 other => io::Error::other(format!("{other:?}")),
             })
         };
-        let header = self.axes.iter().map(|axis| as_text(&axis.name)).chain([as_text(self.name())]);
+        let header = self.axes.iter().map(|axis| to_cell(&axis.name)).chain([to_cell(self.name())]);
         if let Err(error) = written(writer.write_record(header)) {
             return Ok(Err(error));
         }
         let label = |axis: &Axis, index| {
             if matches!(axis.labels, Labels::Text(_)) {
-                as_text(&axis.label(index))
+                to_cell(&axis.label(index))
             } else {
                 axis.label(index)
             }

@@ -4,7 +4,7 @@ use csv::{ReaderBuilder, StringRecord};
 
 use super::rows;
 use crate::error::{bad_input, refuse};
-use crate::wording::{excerpt, printable};
+use crate::wording::excerpt;
 use crate::{Error, Result};
 
 /// The rows that show how a file is laid out.
@@ -193,11 +193,4 @@ impl<'a> Cells<'a> {
         })?;
         doubt.filter(|_| seen_usual || !is_settled).map_or(Ok(()), Err)
     }
-}
-
-/// A name that a spreadsheet would run as a formula gets an apostrophe before it.
-pub(crate) fn as_text(name: &str) -> String {
-    let name = printable(name);
-    let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']) && name.parse::<f64>().is_err();
-    if is_formula { format!("'{name}") } else { name }
 }

@@ -4,6 +4,7 @@ pub(crate) mod array;
 mod cells;
 pub(crate) mod events;
 mod files;
+mod labels;
 mod npy;
 pub(crate) mod pa;
 pub(crate) mod pat;
@@ -12,8 +13,8 @@ mod sheet;
 mod weights;
 
 pub use array::Array;
-pub(crate) use cells::as_text;
 pub(crate) use files::{EventFile, Files, Given, PatternFile, Sources};
+pub(crate) use labels::to_cell;
 pub(crate) use pa::Net;
 pub(crate) use rows::Sizes;
 pub(crate) use weights::SavedWeights;

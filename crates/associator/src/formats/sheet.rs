@@ -4,6 +4,7 @@ use associator_core::patterns::Table;
 use csv::StringRecord;
 
 use super::cells::{Cells, counts_up};
+use super::labels::from_cell;
 use super::rows::{self, Sizes};
 use crate::Result;
 use crate::error::refuse;
@@ -29,7 +30,7 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
     let columns = columns(&header, cells, sizes)?;
     let is_unit = |&(&column, _): &(&Column, &str)| column == Column::Unit;
     let labels: Vec<String> =
-        columns.iter().zip(&header).filter(is_unit).map(|(_, label)| label.trim().into()).collect();
+        columns.iter().zip(&header).filter(is_unit).map(|(_, label)| from_cell(label.trim())).collect();
     for label in &labels {
         super::check_label(label).map_err(|error| error.at(format_args!("line {}", cells.header_line)))?;
     }
@@ -181,7 +182,7 @@ fn take_other(column: Column, cell: &str, cells: Cells, table: &mut Table) -> Re
         }
         _ if cell.is_empty() => return Err("the cell is empty; fill it in".into()),
         Column::Name if cell.contains('\0') => return Err(format!("a pair cannot be called `{}`", shown())),
-        Column::Name => table.names.push(cell.into()),
+        Column::Name => table.names.push(from_cell(cell)),
         Column::Frequency => {
             // Where commas separate, no point sets off thousands.
             let spelled = if cells.separator == b',' { cell.trim_end_matches(".000") } else { cell };

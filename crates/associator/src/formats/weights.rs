@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::cells::{Cells, as_text, counts_up};
+use super::cells::{Cells, counts_up};
+use super::labels::{from_cell, means_bias, to_heading};
 use super::{Array, Net, has_extension, pa, read_text};
 use crate::error::{bad_input, refuse};
 use crate::wording::{count, excerpt, grouped};
@@ -62,7 +63,7 @@ impl SavedWeights {
                 );
             }
             array.labels[1].truncate(array.columns);
-            Self::from_array(array, inputs, outputs)
+            Self::from_sheet(array, inputs, outputs)
         } else {
             let values = read_text(path, limit, |text| pa::weights::parse(text, inputs, outputs, net))?;
             Ok(Self { inputs, outputs, values: values.into(), labels: Default::default() })
@@ -79,7 +80,14 @@ impl SavedWeights {
         array.labels[1].truncate(array.columns);
         let biases = usize::from(has_biases && array.labels[1].last().is_some_and(|label| label == "bias"));
         let (inputs, outputs) = (array.columns - biases, array.rows);
-        if inputs == 0 { Ok(Self::default()) } else { Self::from_array(array, inputs, outputs) }
+        if inputs == 0 { Ok(Self::default()) } else { Self::from_sheet(array, inputs, outputs) }
+    }
+
+    /// The headings are read last, since a unit called `bias` differs from the biases only by its spelling.
+    fn from_sheet(array: Array, inputs: usize, outputs: usize) -> Result<Self> {
+        let mut weights = Self::from_array(array, inputs, outputs)?;
+        weights.labels.iter_mut().flatten().for_each(|label| *label = from_cell(label));
+        Ok(weights)
     }
 
     /// The first net's weights as a sheet that [`Self::read`] takes, with or without the biases.
@@ -87,11 +95,11 @@ impl SavedWeights {
         let label = |side: usize, unit: usize| {
             self.labels[side]
                 .get(unit)
-                .map_or_else(|| format!("{} {unit}", ["in", "out"][side]), |label| as_text(label))
+                .map_or_else(|| format!("{} {unit}", ["in", "out"][side]), |label| to_heading(label))
         };
         let columns = self.inputs + usize::from(has_biases);
         // A header with one filled cell would be taken for a title.
-        let corner = if columns == 1 { "unit" } else { "" }.into();
+        let corner = if columns == 1 { "output" } else { "" }.into();
         let header = [corner]
             .into_iter()
             .chain((0..self.inputs).map(|unit| label(0, unit)))
@@ -130,10 +138,9 @@ fn put_biases_last(array: &mut Array) -> Result<()> {
     if header.is_empty() {
         return Ok(());
     }
-    let is_bias = |label: &String| {
-        ["bias", "intercept", "(intercept)"].iter().any(|name| label.eq_ignore_ascii_case(name))
-    };
-    let Some(column) = header.iter().position(is_bias) else {
+    // A unit may have such a name too. The last `bias` is where this program puts them.
+    let own = header.iter().rposition(|label| label == "bias");
+    let Some(column) = own.or_else(|| header.iter().position(|label| means_bias(label))) else {
         refuse!(
             "there is one column more than the net has inputs; head it `bias`, or leave its header empty if it labels the rows"
         );
