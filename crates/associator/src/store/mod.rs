@@ -3,6 +3,7 @@
 mod array;
 mod checksum;
 pub(crate) mod compress;
+mod encoding;
 mod epochs;
 mod file;
 mod gather;

@@ -3,6 +3,7 @@
 use rust_hdf5::H5Group;
 use rust_hdf5::format::messages::datatype::DatatypeMessage;
 
+use super::encoding::Encoding;
 use super::tree::{Attribute, Node, Values, Variable};
 use super::{AXES, ResultFile};
 use crate::{Axis, Result};
@@ -28,7 +29,11 @@ impl ResultFile {
         for name in self.checked(group.dataset_names())? {
             if self.checked(self.file.dataset(&within(&name)))?.attr(AXES).is_ok() {
                 let axes = self.dimensions(&within(&name))?.into_iter().map(|(axis, _)| axis).collect();
-                node.variables.push(Variable { values: self.kind(&within(&name))?, name, axes });
+                node.variables.push(Variable {
+                    values: self.gather(&within(&name), &[Vec::new()])?,
+                    name,
+                    axes,
+                });
             } else {
                 node.axes.push(self.axis(&path, &name, None)?);
             }
@@ -65,7 +70,10 @@ impl ResultFile {
         let (kind, dataset) = (self.kind(path)?, self.checked(self.file.dataset(path))?);
         let values: f64 = chosen.iter().map(|indices| indices.len() as f64).product();
         self.fits_in_memory(values * dataset.element_size() as f64)?;
-        self.checked(kind.gather_like(&dataset, &chosen.iter().map(Vec::as_slice).collect::<Vec<_>>()))
+        let stored =
+            self.checked(kind.gather_like(&dataset, &chosen.iter().map(Vec::as_slice).collect::<Vec<_>>()))?;
+        let encoding = self.checked(Encoding::of(&dataset))?;
+        Ok(if encoding.is_plain { stored } else { Values::F64(encoding.decode(stored.into_f64())) })
     }
 }
 

@@ -5,11 +5,12 @@ use std::path::Path;
 use bytemuck::cast_slice;
 use rust_hdf5::{H5Dataset, H5File, Result as H5Result};
 
+use super::encoding::Encoding;
 use super::weights::with_biases;
 use super::{OpenFile, StoredVariable};
 use crate::error::{bad_input, refuse};
 use crate::formats::SavedWeights;
-use crate::wording::list;
+use crate::wording::{excerpt, list};
 use crate::{Axis, Destination, Labels, Result};
 
 /// pyndl's dimensions, the rows' first.
@@ -47,11 +48,16 @@ pub(super) fn read(file: &H5File) -> Result<SavedWeights> {
     if is_transposed || matrix.shape().map_err(failed)? != [rows, columns] || rows * columns == 0 {
         refuse!("the weights must have the dimensions (outcomes, cues), in that order; transpose them");
     }
+    let encoding = Encoding::of(matrix).map_err(failed)?.with_default_fill();
     let values = with_biases(rows, columns, &[], |row, count| {
-        matrix.read_numeric_slice_as(&[row, 0], &[count, columns]).map_err(failed)
+        encoding.read(matrix, &[row, 0], &[count, columns]).map_err(failed)
     })?;
-    if values.iter().any(|value| !value.is_finite()) {
-        refuse!("some weights are not finite");
+    if let Some(place) = values.iter().position(|value| !value.is_finite()) {
+        refuse!(
+            "the weight from `{}` to `{}` is missing or not finite; give every weight a value, as with fillna(0)",
+            excerpt(&cues[place % (cues.len() + 1)]),
+            excerpt(&outcomes[place / (cues.len() + 1)])
+        );
     }
     Ok(SavedWeights {
         inputs: cues.len(),

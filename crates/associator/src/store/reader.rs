@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use rust_hdf5::format::messages::datatype::DatatypeMessage;
 use rust_hdf5::{H5Dataset, H5File};
 
+use super::encoding::Encoding;
 use super::file::text_checksum;
 use super::gather::gather;
 use super::{AXES, FORMAT_VERSION, PART_STREAM};
@@ -29,6 +30,8 @@ pub struct StoredVariable<'a> {
     /// Its dimensions, the slowest first.
     pub axes: Vec<Axis>,
     dataset: H5Dataset,
+    /// Plain, unless xarray saved the result again with an encoding.
+    encoding: Encoding,
     result: &'a ResultFile,
 }
 
@@ -166,7 +169,7 @@ impl ResultFile {
         if !axes.iter().map(Axis::length).eq(self.checked(dataset.shape())?) {
             return Err(damaged(&self.path, format_args!("the axes of {path} do not fit it")));
         }
-        Ok(StoredVariable { axes, dataset, result: self })
+        Ok(StoredVariable { axes, encoding: self.checked(Encoding::of(&dataset))?, dataset, result: self })
     }
 
     /// `None` if the result has nothing at `path`.
@@ -255,7 +258,7 @@ impl StoredVariable<'_> {
 
     /// Whether its values are stored in single precision.
     pub(crate) fn is_single_precision(&self) -> bool {
-        self.dataset.element_size() == 4
+        self.dataset.element_size() == 4 && self.encoding.is_plain
     }
 
     /// The length of each axis.
@@ -272,16 +275,12 @@ impl StoredVariable<'_> {
     pub fn read_slice(&self, starts: &[u64], counts: &[u64]) -> Result<Vec<f64>> {
         self.result.fits_in_memory(16.0 * counts.iter().map(|&count| count as f64).product::<f64>())?;
         if self.axes.is_empty() {
-            return self.result.checked(self.dataset.read_numeric_as());
+            return self
+                .result
+                .checked(self.dataset.read_numeric_as())
+                .map(|stored| self.encoding.decode(stored));
         }
-        let values = match self.result.checked(self.dataset.datatype())? {
-            DatatypeMessage::FixedPoint { .. } => {
-                let integers = self.dataset.read_numeric_slice_as::<i64>(starts, counts);
-                integers.map(|integers| integers.into_iter().map(|value| value as f64).collect())
-            }
-            _ => self.dataset.read_numeric_slice_as(starts, counts),
-        };
-        self.result.checked(values)
+        self.result.checked(self.encoding.read(&self.dataset, starts, counts))
     }
 
     /// The values whose first indices are `leading`.
