@@ -6,11 +6,11 @@ use toml::{Table, Value};
 
 use crate::destination::folder_of;
 use crate::error::{bad_input, refuse};
-use crate::formats::pa::{Word, Words};
-use crate::formats::{Files, read_text};
+use crate::formats::pa::{DISPLAY, Word, Words};
+use crate::formats::{Files, Net, read_text};
 use crate::limits::EXPERIMENT_FILE_BYTES;
 use crate::wording::list;
-use crate::{Destination, Experiment, Options, Plan, Result};
+use crate::{Destination, Experiment, Options, Plan, Result, machine};
 
 /// What became of a start-up file.
 #[derive(Clone, Debug)]
@@ -25,6 +25,8 @@ struct Script {
     /// Where the experiment will be, which its paths are relative to.
     home: PathBuf,
     network: Table,
+    /// Whether the network file gives any weight or bias a start other than 0.
+    has_starts: bool,
     /// Each file's path, and the name of its set.
     sets: Vec<(String, String)>,
     /// The index of the set now loaded.
@@ -173,6 +175,7 @@ impl Script {
             ));
             (self.phases, self.trained_units, self.tests) = Default::default();
         }
+        self.network.remove("reset");
         if self.network.remove("weights").is_some() {
             self.note(format!(
                 "line {}: this discards the weights loaded before it, so they are left out",
@@ -189,13 +192,18 @@ impl Script {
             return self.load_patterns(&path);
         }
         self.forget_training(command);
+        if what == "network" {
+            let net = read_text(&path, machine::memory() / 40, Net::parse)
+                .map_err(|error| error.at(path.display()))?;
+            self.has_starts = !net.starts_at_zero();
+            net.settings.into_iter().for_each(|(name, value)| self.assign(name, value));
+        }
         self.network
             .insert(if what == "network" { "file" } else { what }.into(), self.written_path(&path)?.into());
         Ok(())
     }
 
     fn set(&mut self, words: &mut Words) -> Result<()> {
-        const DISPLAY: [&str; 4] = ["dlevel", "slevel", "single", "stepsize"];
         let name = match choose(
             words,
             &[&["nepochs", "ecrit", "lflag", "seed", "param", "mode"], &DISPLAY[..]].concat(),
@@ -205,17 +213,21 @@ impl Script {
             name => name,
         };
         let value = words.wanted(&format!("the value of {name}"))?;
-        match name {
-            "seed" => {
-                self.seed = Some(value.number()?);
-                self.note("the seed is kept, but its draws are not pa's".into());
-            }
-            _ if DISPLAY.contains(&name) => {
-                self.note(format!("`set {name}` concerns only the display, and is left out"))
-            }
-            _ => drop(self.values.insert(name, value.number()?)),
+        if DISPLAY.contains(&name) {
+            self.note(format!("`set {name}` concerns only the display, and is left out"));
+        } else {
+            self.assign(name, value.number()?);
         }
         Ok(())
+    }
+
+    fn assign(&mut self, name: &'static str, value: f64) {
+        if name == "seed" {
+            self.seed = Some(value);
+            self.note("the seed is kept, but its draws are not pa's".into());
+        } else {
+            self.values.insert(name, value);
+        }
     }
 
     fn follow(&mut self, text: &str) -> Result<()> {
@@ -230,7 +242,10 @@ impl Script {
                 "strain" => self.train("sequential").map_err(|error| command.fault(error))?,
                 "ptrain" => self.train("permuted").map_err(|error| command.fault(error))?,
                 "tall" => self.test().map_err(|error| command.fault(error))?,
-                "reset" | "newstart" => self.forget_training(command),
+                "reset" | "newstart" => {
+                    self.forget_training(command);
+                    self.network.extend(self.has_starts.then(|| ("reset".into(), true.into())));
+                }
                 "save" => {
                     choose(words, &["weights"]).and_then(|_| words.wanted("a file's name"))?;
                     self.note("`save weights` is left out: the result holds the last weights".into());
@@ -300,6 +315,7 @@ impl Import {
             folder: folder_of(script).into(),
             home: home.clone(),
             network,
+            has_starts: false,
             sets,
             set,
             values,

@@ -76,6 +76,7 @@ section!(NetworkSettings {
     init: f64 = 0.0 => size,
     weights: Option<String> = None => value::text,
     file: Option<String> = None => value::text,
+    reset: Option<bool> = None => switch,
 });
 
 // What a single `Network` is made from. Fitting takes small differences, so its precision is f64.

@@ -16,8 +16,8 @@ use crate::machine::check_memory;
 use crate::wording::excerpt;
 use crate::{Experiment, Result, ResultFile, machine, store};
 
-/// The network file, the weights' file, and the net's inputs, outputs and bias.
-type Recipe = (Option<String>, Option<String>, usize, usize, bool);
+/// The network file, whether it is reset, the weights' file, and the net's inputs, outputs and bias.
+type Recipe = (Option<String>, bool, Option<String>, usize, usize, bool);
 
 /// The wiring of every condition. Conditions share what they agree on.
 pub(super) struct Wirings<'a> {
@@ -74,6 +74,10 @@ impl<'a> Wirings<'a> {
             bias: net.as_ref().map_or(settings.bias, |net| net.has_biases()),
             init: settings.init,
         };
+        let is_reset = settings.reset == Some(true);
+        if is_reset && (net.is_none() || settings.weights.is_some()) {
+            refuse!("network.reset: it applies only to a `file` without `weights`; remove it");
+        }
         if net.is_none() && settings.weights.is_none() {
             return Ok((network, None));
         }
@@ -95,10 +99,11 @@ impl<'a> Wirings<'a> {
                 net.outputs
             );
         }
-        let recipe = (settings.file.clone(), settings.weights.clone(), inputs, outputs, network.bias);
+        let recipe =
+            (settings.file.clone(), is_reset, settings.weights.clone(), inputs, outputs, network.bias);
         if !self.built.contains_key(&recipe) {
             let (links, starts, spreads): (Vec<_>, Vec<_>, Vec<_>) =
-                net.iter().flat_map(|net| net.connections()).collect();
+                net.iter().flat_map(|net| net.connections(is_reset)).collect();
             let fit = |starts: &[f64]| {
                 starts.iter().try_for_each(|&start| check_precision(start, self.experiment.run.precision))
             };

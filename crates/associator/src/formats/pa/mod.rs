@@ -8,6 +8,9 @@ pub(crate) use net::Net;
 use crate::error::bad_input;
 use crate::{Error, Result};
 
+/// The variables of pa that concern only its display.
+pub(crate) const DISPLAY: [&str; 4] = ["dlevel", "slevel", "single", "stepsize"];
+
 /// A blank-separated word, and its line.
 #[derive(Clone, Copy)]
 pub(crate) struct Word<'a> {

@@ -5,12 +5,30 @@ use std::ops::Range;
 
 use associator_core::wiring::Link;
 
-use super::{Word, Words};
+use super::{DISPLAY, Word, Words};
 use crate::Result;
 use crate::error::refuse;
 use crate::limits::UNITS;
 use crate::machine::check_memory;
 use crate::wording::{count, grouped};
+
+/// The variables of pa that say how it trains. `definitions:` may set any of its variables.
+const SETTINGS: [&str; 11] =
+    ["nepochs", "ecrit", "lflag", "seed", "lrate", "temp", "noise", "linear", "lt", "cs", "hebb"];
+/// Those that pa overwrites before they count, or that only size its tables.
+const STATE: [&str; 11] = [
+    "epochno",
+    "patno",
+    "tss",
+    "pss",
+    "ndp",
+    "vcor",
+    "nvl",
+    "npatterns",
+    "maxpatterns",
+    "cpname",
+    "standout",
+];
 
 /// A network file. Units are numbered from 0, the inputs first.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +41,8 @@ pub(crate) struct Net {
     pub senders: Vec<Range<usize>>,
     /// By lower-case letter: the middle and the half-width of its starting weights.
     constraints: BTreeMap<u8, (f64, f64)>,
+    /// The settings under `definitions:`, in order.
+    pub settings: Vec<(&'static str, f64)>,
     /// What the file says that has no effect.
     pub notes: Vec<String>,
 }
@@ -94,13 +114,24 @@ impl Net {
         const NAMES: [&str; 3] = ["nunits", "ninputs", "noutputs"];
         let (mut values, mut word) = ([None; 3], words.wanted("`end`")?);
         while !is_end(word) {
-            let Some(index) = NAMES.iter().position(|name| word.text.eq_ignore_ascii_case(name)) else {
-                return Err(
-                    word.fault(format_args!("`{}` is not `nunits`, `ninputs` or `noutputs`", word.shown()))
-                );
-            };
-            let most = UNITS as usize * if index == 0 { 2 } else { 1 };
-            values[index] = Some(whole(words.wanted("a number")?, 1..=most, NAMES[index])?);
+            let is_named = |name: &&str| word.text.eq_ignore_ascii_case(name);
+            if let Some(index) = NAMES.iter().position(is_named) {
+                let most = UNITS as usize * if index == 0 { 2 } else { 1 };
+                values[index] = Some(whole(words.wanted("a number")?, 1..=most, NAMES[index])?);
+            } else if let Some(name) = SETTINGS.into_iter().find(is_named) {
+                self.settings.push((name, words.wanted("a number")?.number()?));
+                self.note(&format!(
+                    "`{name}` under `definitions:` counts only through `import`, which copies it into the experiment"
+                ));
+            } else if let Some(name) = DISPLAY.into_iter().chain(STATE).find(is_named) {
+                words.wanted("a value")?;
+                self.note(&format!("`{name}` has no effect on what is learned, as in pa"));
+            } else {
+                return Err(word.fault(format_args!(
+                    "`{}` is not `nunits`, `ninputs`, `noutputs` or another variable of pa",
+                    word.shown()
+                )));
+            }
             word = words.wanted("`end`")?;
         }
         let [Some(units), Some(inputs), Some(outputs)] = values else {
@@ -133,12 +164,17 @@ impl Net {
             let (mut start, mut is_random, mut middle) = (0.0, false, 0.0);
             while let Some(word) = words.peek().filter(|&word| word.line == first.line && !is_end(word)) {
                 words.next();
-                match word.text.to_lowercase().as_str() {
-                    "random" => is_random = true,
-                    "positive" => middle = 0.5,
-                    "negative" => middle = -0.5,
-                    "linked" => self.note("`linked` has no effect, as in pa"),
-                    _ => {
+                let typed = word.text.to_lowercase();
+                match ["random", "positive", "negative", "linked"]
+                    .into_iter()
+                    .find(|whole| whole.starts_with(&typed))
+                {
+                    Some("random") => is_random = true,
+                    Some("positive") => middle = 0.5,
+                    // Of the two, pa heeds `positive`.
+                    Some("negative") => middle = if middle > 0.0 { middle } else { -0.5 },
+                    Some(_) => self.note("`linked` has no effect, as in pa"),
+                    None => {
                         start = word.number().map_err(|_| {
                             word.fault(format_args!(
                                 "`{}` is not a number, `random`, `positive`, `negative` or `linked`",
@@ -246,12 +282,22 @@ impl Net {
         self.letters.chunks(self.inputs + 1).any(|row| row[self.inputs] != b'.')
     }
 
+    /// Whether every weight and bias starts at 0.
+    pub fn starts_at_zero(&self) -> bool {
+        self.connections(false).all(|(_, middle, spread)| middle == 0.0 && spread == 0.0)
+    }
+
     /// Each connection, and the middle and half-width of its starting weight: `[output][input]`, then any bias.
-    pub fn connections(&self) -> impl Iterator<Item = (Link, f64, f64)> {
+    /// If the net `is_reset`, all start at 0.
+    pub fn connections(&self, is_reset: bool) -> impl Iterator<Item = (Link, f64, f64)> {
         let fan_in = self.inputs + usize::from(self.has_biases());
-        self.letters.chunks(self.inputs + 1).flat_map(move |row| &row[..fan_in]).map(|letter| {
-            let (middle, spread) =
-                self.constraints.get(&letter.to_ascii_lowercase()).copied().unwrap_or_default();
+        self.letters.chunks(self.inputs + 1).flat_map(move |row| &row[..fan_in]).map(move |letter| {
+            let (middle, spread) = self
+                .constraints
+                .get(&letter.to_ascii_lowercase())
+                .copied()
+                .filter(|_| !is_reset)
+                .unwrap_or_default();
             let link = match letter {
                 b'.' => Link::Absent,
                 b'A'..=b'Z' => Link::Fixed,
