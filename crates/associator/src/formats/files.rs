@@ -1,15 +1,21 @@
 //! Finds the files that an experiment names.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fs::File;
+use std::hash::Hasher;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use associator_core::patterns::Table;
+use bytemuck::cast_slice;
+use twox_hash::XxHash3_64;
 
 use super::events::{self, Duplicates, Reading, Vocabulary};
-use super::{Array, SavedWeights, Sizes, array, file_size, has_extension, pat, read_text, rows, sheet};
+use super::{
+    Array, Parsing, SavedWeights, Sizes, array, file_size, has_extension, pat, read_text, rows, sheet,
+};
 use crate::error::{bad_input, refuse};
 use crate::{Result, examples, machine};
 
@@ -28,6 +34,22 @@ pub(crate) struct PatternFile {
     /// As the experiment gives it.
     pub name: String,
     pub table: Arc<Table>,
+    /// Of the table. Sets that share one are stored once.
+    pub checksum: u64,
+}
+
+impl PatternFile {
+    pub fn new(name: String, table: Table) -> Self {
+        let mut checksum = XxHash3_64::new();
+        checksum.write(cast_slice(&[table.inputs, table.outputs, table.names.len(), table.labels.len()]));
+        checksum.write(cast_slice(&table.values));
+        for word in table.names.iter().chain(&table.labels) {
+            checksum.write(word.as_bytes());
+            checksum.write(&[0]);
+        }
+        checksum.write(cast_slice(&table.frequencies));
+        Self { name, table: table.into(), checksum: checksum.finish() }
+    }
 }
 
 /// An event file. It is too large to be copied into every result.
@@ -54,6 +76,14 @@ pub(crate) struct Sources {
     pub weights: Vec<(String, Arc<SavedWeights>)>,
 }
 
+impl Sources {
+    /// Each table of pairs, once however many sets use it.
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        let mut seen = HashSet::new();
+        self.patterns.iter().filter(move |(_, file)| seen.insert(file.checksum)).map(|(_, file)| &*file.table)
+    }
+}
+
 /// Where an experiment's files are.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Files {
@@ -66,6 +96,8 @@ pub(crate) struct Files {
     pub stored: Sources,
     /// Arrays that stand in for files, by name.
     pub arrays: Vec<(String, Arc<Array>)>,
+    /// The most threads that read a file, if a number was asked for.
+    pub threads: Option<usize>,
 }
 
 impl Files {
@@ -124,7 +156,7 @@ impl Files {
 
     /// One of the two arrays that a stored set was made from.
     fn stored_array(&self, name: &str) -> Option<Array> {
-        self.stored.patterns.iter().find_map(|(_, PatternFile { name: names, table })| {
+        self.stored.patterns.iter().find_map(|(_, PatternFile { name: names, table, .. })| {
             let side = names.split(" | ").position(|own| own == name).filter(|_| names != name)?;
             let units = if side == 0 { 0..table.inputs } else { table.inputs..table.inputs + table.outputs };
             Some(Array {
@@ -164,11 +196,12 @@ impl Files {
             paths.push(self.folder.join(name));
             self.folder.join(name)
         };
+        let parsing = Parsing { sizes, threads: machine::threads(self.threads).min(machine::cores()) };
         let table = match given {
-            Given::Inline(text) => pat::parse(text, sizes).map_err(|error| error.at("pairs"))?,
+            Given::Inline(text) => pat::parse(text, parsing).map_err(|error| error.at("pairs"))?,
             Given::File(name) => match examples::file(name).filter(|_| self.built_in) {
-                Some(text) => pat::parse(text, sizes).map_err(|error| error.at(name))?,
-                None => read_pattern_file(&on_disk(name), sizes)?,
+                Some(text) => pat::parse(text, parsing).map_err(|error| error.at(name))?,
+                None => read_pattern_file(&on_disk(name), parsing)?,
             },
             Given::Arrays([input, target]) => {
                 let mut read = |name: &String| match self.array(name) {
@@ -189,11 +222,11 @@ impl Files {
                 table.outputs
             );
         }
-        Ok(PatternFile { name, table: table.into() })
+        Ok(PatternFile::new(name, table))
     }
 }
 
-fn read_pattern_file(path: &Path, sizes: Sizes) -> Result<Table> {
+fn read_pattern_file(path: &Path, parsing: Parsing) -> Result<Table> {
     if has_extension(path, &["npy", "npz"]) {
         refuse!(
             "{}: a set of arrays is two .npy files; name them with `input` and `target` in place of `file`",
@@ -211,6 +244,6 @@ fn read_pattern_file(path: &Path, sizes: Sizes) -> Result<Table> {
     }
     let parse = if has_extension(path, &["csv", "tsv"]) { sheet::parse } else { pat::parse };
     // Two bytes of text can become an 8-byte value, which is copied once.
-    read_text(path, machine::memory() / 10, |text| parse(text, sizes))
+    read_text(path, machine::memory() / 10, |text| parse(text, parsing))
         .map_err(|error| error.at(path.display()))
 }

@@ -16,6 +16,7 @@ pub use array::Array;
 pub(crate) use files::{EventFile, Files, Given, PatternFile, Sources};
 pub(crate) use labels::to_cell;
 pub(crate) use pa::Net;
+use rows::Parsing;
 pub(crate) use rows::Sizes;
 pub(crate) use weights::SavedWeights;
 

@@ -3,7 +3,7 @@
 use associator_core::patterns::Table;
 use memchr::{memchr, memchr2};
 
-use super::rows::{self, Sizes, value};
+use super::rows::{self, Parsing, Sizes, value};
 use crate::error::{bad_input, refuse};
 use crate::wording::{count, excerpt};
 use crate::{Error, Result};
@@ -85,7 +85,7 @@ struct Format {
     spans: bool,
 }
 
-pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
+pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<Table> {
     let Some(first) = lines(text).next() else {
         refuse!("line 1, column 1: the set is empty; give at least one pair")
     };
@@ -111,11 +111,12 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
     if let Sizes { inputs: Some(inputs), outputs: Some(outputs) } = sizes {
         let named = Format { named: true, inputs, outputs, spans: true };
         if has_name || first.entries() != inputs + outputs {
-            return read(text, named);
+            return read(text, threads, named);
         }
         // A first line of this length is an unnamed pair, or a named one short of its last value.
-        return read(text, Format { named: false, spans: false, ..named })
-            .or_else(|error| read(text, named).ok().filter(|table| table.names.len() > 1).ok_or(error));
+        return read(text, threads, Format { named: false, spans: false, ..named }).or_else(|error| {
+            read(text, threads, named).ok().filter(|table| table.names.len() > 1).ok_or(error)
+        });
     }
 
     let barred = lines(text)
@@ -160,7 +161,7 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
         return Err(line.fault(line.first_word(), message.into()));
     }
     // A word that is no value explains more than a count does.
-    let table = read(text, Format { named, inputs, outputs, spans: false });
+    let table = read(text, threads, Format { named, inputs, outputs, spans: false });
     let values_only = first.words().skip(names).all(|word| word == "|" || value(word).is_some());
     if outputs == 0 && values_only && first.before_bar().is_none_or(|before| before == names + inputs) {
         return Err(first
@@ -186,8 +187,9 @@ fn no_value(word: &str) -> String {
     format!("`{}` is not a value; write a finite number such as 2.5, or `+`, `-` or `.`", excerpt(word))
 }
 
-fn read(text: &str, format: Format) -> Result<Table> {
-    let in_pieces = rows::read_in_pieces(text, |text| read_rows(text, Format { spans: false, ..format }));
+fn read(text: &str, threads: usize, format: Format) -> Result<Table> {
+    let in_pieces =
+        rows::read_in_pieces(text, threads, |text| read_rows(text, Format { spans: false, ..format }));
     in_pieces.map_or_else(|| read_rows(text, format), Ok).map(rows::numbered)
 }
 

@@ -1,9 +1,9 @@
-//! What the text formats share: the spelling of values, and reading on every core.
+//! What the text formats share: the spelling of values, and reading on several threads.
 
 use associator_core::patterns::Table;
 
+use crate::Result;
 use crate::wording::{excerpt, grouped};
-use crate::{Result, machine};
 
 /// Less text than this is not worth a thread.
 const PIECE_BYTES: usize = 1 << 20;
@@ -19,6 +19,14 @@ impl Sizes {
     pub fn fit(self, table: &Table) -> bool {
         self.inputs.is_none_or(|n| n == table.inputs) && self.outputs.is_none_or(|m| m == table.outputs)
     }
+}
+
+/// How a file of pairs is to be read.
+#[derive(Clone, Copy)]
+pub(super) struct Parsing {
+    pub sizes: Sizes,
+    /// The most threads to use, counting the caller's.
+    pub threads: usize,
 }
 
 /// A finite number, or `+`, `-` or `.`.
@@ -48,9 +56,13 @@ fn typeset_value(word: &str) -> Option<f64> {
     word.contains(DASHES).then(|| value(&word.replace(DASHES, "-")))?
 }
 
-/// Reads pieces of a long text side by side. `None` if it is short, or if a piece is not whole, valid rows.
-pub(super) fn read_in_pieces(text: &str, read: impl Fn(&str) -> Result<Table> + Sync) -> Option<Table> {
-    let count = Some(text.len() / PIECE_BYTES).filter(|&count| count > 1)?.min(machine::cores());
+/// Reads pieces of a long text side by side. `None` if one thread will do, or if a piece is not whole, valid rows.
+pub(super) fn read_in_pieces(
+    text: &str,
+    threads: usize,
+    read: impl Fn(&str) -> Result<Table> + Sync,
+) -> Option<Table> {
+    let count = Some(threads.min(text.len() / PIECE_BYTES)).filter(|&count| count > 1)?;
     let cut = |piece: usize| {
         let start = text.floor_char_boundary(text.len().div_ceil(count) * piece);
         if piece == 0 { 0 } else { text[start..].find('\n').map_or(text.len(), |end| start + end + 1) }
@@ -90,4 +102,19 @@ pub(super) fn frequency(text: &[u8], number: Option<f64>, limit: u64) -> Result<
         let shown = excerpt(&String::from_utf8_lossy(text));
         format!("a frequency is a whole number from 0 to {}, in plain digits, not `{shown}`", grouped(limit))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_text_is_read_on_no_more_threads_than_are_given() {
+        let text = "1 0 | 1\n".repeat(PIECE_BYTES);
+        let name_thread = |_: &str| {
+            Ok(Table { names: vec![format!("{:?}", std::thread::current().id())], ..Table::default() })
+        };
+        let used = |threads| read_in_pieces(&text, threads, name_thread).map(|table| table.names.len());
+        assert_eq!([1, 3].map(used), [None, Some(3)]);
+    }
 }

@@ -5,7 +5,7 @@ use csv::StringRecord;
 
 use super::cells::{Cells, counts_up};
 use super::labels::from_cell;
-use super::rows::{self, Sizes};
+use super::rows::{self, Parsing, Sizes};
 use crate::Result;
 use crate::error::refuse;
 use crate::limits::TRIALS_IN_EPOCH;
@@ -25,7 +25,7 @@ enum Column {
     Blank,
 }
 
-pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
+pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<Table> {
     let (header, cells) = Cells::split(text)?;
     let columns = columns(&header, cells, sizes)?;
     let is_unit = |&(&column, _): &(&Column, &str)| column == Column::Unit;
@@ -59,7 +59,8 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
     }
 
     let read_rows = |text: &str| read(cells.part(text), &columns, shape.clone());
-    let table = rows::read_in_pieces(cells.text, read_rows).map_or_else(|| read_rows(cells.text), Ok)?;
+    let table =
+        rows::read_in_pieces(cells.text, threads, read_rows).map_or_else(|| read_rows(cells.text), Ok)?;
     if table.values.is_empty() {
         refuse!("line {}, column 1: the set is empty; give at least one pair", line + 1);
     }

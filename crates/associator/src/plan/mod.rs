@@ -133,7 +133,8 @@ pub struct Overview {
 
 impl Plan {
     /// Reads the pattern files and checks every condition.
-    pub fn new(experiment: Experiment, options: Options) -> Result<Self> {
+    pub fn new(mut experiment: Experiment, options: Options) -> Result<Self> {
+        experiment.files.threads = options.threads.map(usize::from);
         let cpu = options.isa.map_or(Ok(Cpu::best()), |isa| {
             Cpu::with(isa).ok_or_else(|| {
                 bad_input!("this CPU cannot run {isa}; it has {}", list(Cpu::available().map(Cpu::isa)))

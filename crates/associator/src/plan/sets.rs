@@ -1,5 +1,6 @@
 //! Builds pattern sets from their settings, reading each file once.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -30,8 +31,8 @@ pub(super) struct Library<'a> {
     precision: Precision,
     pub wirings: Wirings<'a>,
     corpora: Corpora,
-    /// By the set's place, where its pairs are, and the stated sizes.
-    tables: HashMap<(usize, Given, Sizes), Arc<Table>>,
+    /// By where the pairs are and the stated sizes, with the places of the sets that use them.
+    tables: HashMap<(Given, Sizes), (PatternFile, HashSet<usize>)>,
     built: HashMap<Recipe, Arc<PatternSet>>,
     /// The latest settings of each set and their text, which is slow to make and seldom changes.
     spelled: HashMap<usize, (SetSettings, String)>,
@@ -173,21 +174,21 @@ impl<'a> Library<'a> {
                 "give exactly one of `file`, `pairs`, `events` and `kind`, or else both `input` and `target`"
             ),
         };
-        let key = (index, given, sizes);
-        if let Some(table) = self.tables.get(&key) {
-            return Ok(table.clone());
+        let (file, users) = match self.tables.entry((given, sizes)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let file = self.files.read_patterns(set, &new.key().0, sizes, &mut self.paths)?;
+                if file.table.inputs.max(file.table.outputs) as u64 > limits::UNITS {
+                    refuse!("a layer has at most {} units", grouped(limits::UNITS));
+                }
+                self.memory += (8 * file.table.values.len() + 48 * file.table.names.len()) as f64;
+                new.insert((file, HashSet::new()))
+            }
+        };
+        if users.insert(index) && settings.pairs.is_none() {
+            self.read.push((set.into(), file.clone()));
         }
-        let file = self.files.read_patterns(set, &key.1, sizes, &mut self.paths)?;
-        let table = file.table.clone();
-        if settings.pairs.is_none() {
-            self.read.push((set.into(), file));
-        }
-        if table.inputs.max(table.outputs) as u64 > limits::UNITS {
-            refuse!("a layer has at most {} units", grouped(limits::UNITS));
-        }
-        self.memory += (8 * table.values.len() + 48 * table.names.len()) as f64;
-        self.tables.insert(key, table.clone());
-        Ok(table)
+        Ok(file.table.clone())
     }
 }
 

@@ -47,6 +47,23 @@ impl Group {
         }
     }
 
+    /// Gives this group, which is empty, the axes and variables of `other`. A file stores them once.
+    pub fn share(&self, other: &Self) -> H5Result<()> {
+        match (self, other) {
+            (Self::File(group), Self::File(other)) => {
+                let link = |name: &String| group.link(name, &format!("{}/{name}", other.name()));
+                other.dataset_names()?.iter().try_for_each(link)
+            }
+            (Self::Memory(tree, place), Self::Memory(_, other)) => {
+                let nodes = &mut *tree.borrow_mut();
+                let Node { axes, variables, .. } = nodes[*other].clone();
+                (nodes[*place].axes, nodes[*place].variables) = (axes, variables);
+                Ok(())
+            }
+            _ => unreachable!("a result is in a file or in memory, not both"),
+        }
+    }
+
     pub fn set(&self, name: &str, value: Attribute) -> H5Result<()> {
         match (self, value) {
             (Self::File(group), Attribute::Text(text)) => group.set_attr_string(name, &text)?,

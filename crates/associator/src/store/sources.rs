@@ -13,6 +13,8 @@ use crate::formats::{EventFile, PatternFile, SavedWeights, Sources};
 use crate::{Axis, Labels};
 
 const ROW_BYTES: usize = 4096;
+/// The attribute of a set that names the earlier group whose pairs it shares.
+const SAME_AS: &str = "same_as";
 
 /// Event files on disk are copied only if it `stands_alone`. Otherwise it has their paths and checksums.
 pub(crate) fn write(
@@ -23,12 +25,26 @@ pub(crate) fn write(
     if !(patterns.is_empty() && events.is_empty()) {
         let group = root.child("patterns")?;
         let mut copies = HashMap::<&String, usize>::new();
-        let mut child = |set| match *copies.entry(set).and_modify(|count| *count += 1).or_insert(1) {
-            1 => group.child(set),
-            count => group.child(&format!("{set}.{count}")),
+        let mut own_name = |set| match *copies.entry(set).and_modify(|count| *count += 1).or_insert(1) {
+            1 => String::clone(set),
+            count => format!("{set}.{count}"),
         };
-        patterns.iter().try_for_each(|(set, file)| write_patterns(&child(set)?, file))?;
-        events.iter().try_for_each(|(set, file)| write_events(&child(set)?, file, stands_alone))?;
+        let mut written = HashMap::<u64, (String, Group)>::new();
+        for (set, file) in patterns {
+            let name = own_name(set);
+            let own = group.child(&name)?;
+            own.set_text("file", &file.name)?;
+            if let Some((first_name, first)) = written.get(&file.checksum) {
+                own.set_text(SAME_AS, first_name)?;
+                own.share(first)?;
+            } else {
+                write_patterns(&own, &file.table)?;
+                written.insert(file.checksum, (name, own));
+            }
+        }
+        for (set, file) in events {
+            write_events(&group.child(&own_name(set))?, file, stands_alone)?;
+        }
     }
     if nets.is_empty() && weights.is_empty() {
         return Ok(());
@@ -82,8 +98,7 @@ fn write_events(group: &Group, file: &EventFile, stands_alone: bool) -> H5Result
     group.set_number("bytes", contents.len() as u64)
 }
 
-fn write_patterns(group: &Group, PatternFile { name, table }: &PatternFile) -> H5Result<()> {
-    group.set_text("file", name)?;
+fn write_patterns(group: &Group, table: &Table) -> H5Result<()> {
     let pattern = group.scale(&Axis { name: "pattern".into(), labels: Labels::Text(table.names.clone()) })?;
     if !table.frequencies.is_empty() {
         group.whole("frequency", &[&pattern], &table.frequencies)?;
@@ -109,14 +124,20 @@ pub(crate) fn text_labels(axis: &Axis) -> Vec<String> {
 
 impl ResultFile {
     pub(crate) fn sources(&self) -> Result<Sources> {
-        let mut sources = Sources::default();
-        for (group, name) in self.copies("patterns")? {
-            let (set, group) =
-                (group.split('.').next().unwrap_or_default().into(), format!("patterns/{group}"));
-            match self.events(&group, &name)? {
-                Some(file) => sources.events.push((set, file)),
-                None => sources.patterns.push((set, PatternFile { name, table: self.table(&group)?.into() })),
+        let (mut sources, mut read) = (Sources::default(), HashMap::<String, PatternFile>::new());
+        for (own, name) in self.copies("patterns")? {
+            let (set, path) = (own.split('.').next().unwrap_or_default().into(), format!("patterns/{own}"));
+            if let Some(file) = self.events(&path, &name)? {
+                sources.events.push((set, file));
+                continue;
             }
+            let same_as = self.file.root_group().group(&path).and_then(|group| group.attr_string(SAME_AS));
+            let file = match same_as.ok().and_then(|first| read.get(&first)) {
+                Some(first) => PatternFile { name, ..first.clone() },
+                None => PatternFile::new(name, self.table(&path)?),
+            };
+            read.insert(own, file.clone());
+            sources.patterns.push((set, file));
         }
         for (group, name) in self.copies("start")? {
             if let Some(text) = self.optional_variable(&format!("start/{group}/text"))? {
