@@ -1,5 +1,7 @@
 //! What a result holds that can be drawn.
 
+use std::collections::HashSet;
+
 use associator::toml::Table;
 use associator::wording::suggestion;
 use associator::{Axis, Error, Result, ResultFile};
@@ -61,8 +63,8 @@ impl Variable {
 impl<'a> Contents<'a> {
     pub fn of(result: &'a ResultFile) -> Result<Self> {
         let (sweep, diverged) = result.conditions()?;
-        let paths = result.paths()?;
-        let has = |path: &str| paths.iter().any(|known| known == path);
+        let paths: HashSet<String> = result.paths()?.into_iter().collect();
+        let has = |path: &str| paths.contains(path);
         let mut variables: Vec<Variable> = Vec::new();
         for path in &result.recorded()? {
             let stored = if has(path) { path } else { &format!("{path}_mean") };

@@ -35,7 +35,7 @@ pub fn merge(
     let draft = destination.open(&paths)?;
     draft.remove_abandoned();
     plan.check_space(None, draft.folder())?;
-    let mut writer = ResultWriter::create(&plan, &provenance, draft)?;
+    let mut writer = ResultWriter::create(&plan, &provenance, draft, &mut || observe(0.0))?;
     for Kept { path, span, .. } in &parts {
         let done = span.start as f64 / plan.span(None).end as f64;
         let part = Part::open(path)?;

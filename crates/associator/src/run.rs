@@ -118,7 +118,7 @@ impl Plan {
             run.fill(span.clone(), &kept, &mut |entry| writer.take(&entry))?;
             writer.finish(span)?;
         } else {
-            let mut writer = ResultWriter::create(self, &provenance, draft)?;
+            let mut writer = ResultWriter::create(self, &provenance, draft, &mut || run.go_on().is_ok())?;
             run.fill(span, &kept, &mut |entry| writer.take(entry))?;
             let (Report { outcomes, warnings, .. }, _) = writer.finish()?;
             run.report.outcomes = outcomes;

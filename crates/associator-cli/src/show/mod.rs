@@ -5,6 +5,8 @@ mod selection;
 mod statistics;
 pub mod summary;
 
+use std::collections::HashSet;
+
 use associator::wording::{count, grouped, list, suggestion};
 use associator::{Error, Result, ResultFile};
 
@@ -61,10 +63,9 @@ pub fn show(arguments: &ShowArguments) -> Result<()> {
             selection.time
         )));
     }
-    let others: Vec<&String> = everything
-        .iter()
-        .filter(|path| arguments.path.is_none() && !paths.contains(&path.as_str()))
-        .collect();
+    let shown: HashSet<&str> = paths.into_iter().collect();
+    let others: Vec<&String> =
+        everything.iter().filter(|path| arguments.path.is_none() && !shown.contains(path.as_str())).collect();
     print(&format!(
         "{}: {}, seed {}\n\n{text}{}",
         arguments.result.display(),
@@ -88,14 +89,11 @@ fn chosen<'a>(selection: &Selection, paths: &'a [String], wanted: Option<&str>) 
         let eventful = has("outcome/reached_ecrit_mean")? || has("outcome/diverged_mean")?;
         let side_by_side = selection.conditions.len() <= SPELLED_OUT
             && (selection.replica.is_some() || selection.result.replicas()? == 1);
-        let is_shown = |&path: &&str| match split(path).0 {
+        let mut begun = HashSet::new();
+        let is_shown = |&path: &&'a str| match split(path).0 {
             "outcome" => eventful,
             "network" | "analysis" => true,
-            group => {
-                side_by_side
-                    || is_per_pattern(path)
-                    || paths.iter().find(|other| split(other).0 == group).is_some_and(|first| first == path)
-            }
+            group => begun.insert(group) || side_by_side || is_per_pattern(path),
         };
         return Ok(all.filter(is_shown).collect());
     };

@@ -15,6 +15,8 @@ const MOST_CATEGORIES: u64 = 48;
 /// Up to the first number all lines are drawn; of more, the second number.
 const MOST_LINES: [u64; 2] = [20, 9];
 const MOST_PANELS: u64 = 16;
+/// The marks of more phases than this would hide the lines.
+const MOST_PHASES: usize = 50;
 /// The most single values read for quantiles.
 const MOST_RANKED: u64 = 4_000_000;
 
@@ -42,8 +44,14 @@ pub fn chart(contents: &Contents, variables: &[&Variable], request: &Request) ->
         names
     };
     let (names, groups) = (named(Variable::name), named(Variable::group));
+    let (mut phase_ends, mut notes) = (Vec::new(), Vec::new());
+    match contents.phase_ends.len() + 1 {
+        _ if roles.x != contents.time => {}
+        ..=MOST_PHASES => phase_ends.clone_from(&contents.phase_ends),
+        phases => notes.push(format!("The {} phases are too many to mark.", grouped(phases as u64))),
+    }
     let curves = Curves {
-        phase_ends: if roles.x == contents.time { contents.phase_ends.clone() } else { Vec::new() },
+        phase_ends,
         legend_title: list(roles.lines.iter().filter(|name| *name != VARIABLE)),
         columns: roles
             .panels
@@ -67,7 +75,7 @@ pub fn chart(contents: &Contents, variables: &[&Variable], request: &Request) ->
         roles: &roles,
         band,
         curves,
-        notes: Vec::new(),
+        notes,
         variables: variables.len() as u64,
         names_differ: names.len() > 1,
         groups_differ: groups.len() > 1,

@@ -20,6 +20,7 @@ use crate::store::{OpenFile, RECORDED};
 use crate::{Axis, Plan};
 use crate::{Error, Result};
 
+type GoOn<'a> = &'a mut dyn FnMut() -> bool;
 type OutcomeValue = fn(&Outcome) -> u64;
 
 /// The variables of `/outcome`.
@@ -28,6 +29,10 @@ const OUTCOMES: [(&str, OutcomeValue); 3] = [
     ("reached_ecrit", |outcome| outcome.reached_ecrit.into()),
     ("diverged", |outcome| outcome.diverged.into()),
 ];
+
+/// The most tests whose arrays use the root's axes. An axis lists every array that uses it in one attribute, which is
+/// written anew for each, and at most 65,535 times. Beyond this each test has its own copies.
+const TESTS_ON_ROOT_AXES: usize = 32;
 
 /// A variable's single results, its mean and standard deviation, and its theory.
 struct Variable {
@@ -45,6 +50,17 @@ struct Frame {
 }
 
 impl Frame {
+    /// Writes the axes into `group`.
+    fn new(plan: &Plan, group: &Group, compressor: Option<Rc<Compressor>>) -> H5Result<Self> {
+        let replica = (plan.kept > 0).then(|| Axis::numbered("replica", 0, plan.kept));
+        Ok(Self {
+            sweep: scales(group, &plan.schema.sweep)?,
+            replica: replica.map(|axis| group.scale(&axis)).transpose()?,
+            unit_replicas: plan.unit_replicas(0).min(plan.kept),
+            compressor,
+        })
+    }
+
     fn variable<T: Element>(
         &self,
         group: &Group,
@@ -138,7 +154,8 @@ impl Home {
 }
 
 impl<'a> ResultWriter<'a> {
-    pub fn create(plan: &'a Plan, provenance: &Provenance, draft: Draft) -> Result<Self> {
+    /// `go_on` is asked between groups whether to continue.
+    pub fn create(plan: &'a Plan, provenance: &Provenance, draft: Draft, go_on: GoOn) -> Result<Self> {
         let (file, root) = provenance.create_file(plan, &draft)?;
         let compressor = plan
             .experiment
@@ -150,18 +167,26 @@ impl<'a> ResultWriter<'a> {
         if compressor.is_none() {
             draft.reserve(plan.single_bytes() as u64);
         }
-        Self::new(plan, root, compressor, Home::File(file, draft))
+        Self::new(plan, root, compressor, Home::File(file, draft), go_on)
     }
 
     pub fn in_memory(plan: &'a Plan) -> Result<Self> {
         let tree = SharedTree::new(vec![Node::default()].into());
         let (root, home) = (Group::Memory(tree.clone(), 0), Home::Memory(tree));
         Provenance::of(plan).write(plan, &root).map_err(|error| home.failure(error))?;
-        Self::new(plan, root, None, home)
+        Self::new(plan, root, None, home, &mut || true)
     }
 
-    fn new(plan: &'a Plan, root: Group, compressor: Option<Rc<Compressor>>, home: Home) -> Result<Self> {
-        let variables = lay_out(plan, &root, compressor.clone()).map_err(|error| home.failure(error))?;
+    fn new(
+        plan: &'a Plan,
+        root: Group,
+        compressor: Option<Rc<Compressor>>,
+        home: Home,
+        go_on: GoOn,
+    ) -> Result<Self> {
+        let variables =
+            lay_out(plan, &root, compressor.clone(), go_on).map_err(|error| home.failure(error))?;
+        let variables = variables.ok_or(Error::Interrupted)?;
         let (summary, outcomes, row) = Default::default();
         Ok(Self { plan, variables, summary, outcomes, row, compressor, root, home })
     }
@@ -259,23 +284,34 @@ impl<'a> ResultWriter<'a> {
     }
 }
 
-fn lay_out(plan: &Plan, root: &Group, compressor: Option<Rc<Compressor>>) -> H5Result<Vec<Variable>> {
-    let schema = &plan.schema;
-    let scales = |group: &Group, axes: &[Axis]| {
-        axes.iter().map(|axis| group.scale(axis)).collect::<H5Result<Vec<_>>>()
-    };
-    let frame = Frame {
-        sweep: scales(root, &schema.sweep)?,
-        replica: (plan.kept > 0).then(|| root.scale(&Axis::numbered("replica", 0, plan.kept))).transpose()?,
-        unit_replicas: plan.unit_replicas(0).min(plan.kept),
-        compressor,
-    };
+fn scales(group: &Group, axes: &[Axis]) -> H5Result<Vec<Scale>> {
+    axes.iter().map(|axis| group.scale(axis)).collect()
+}
+
+/// `None` if it was told not to go on.
+fn lay_out(
+    plan: &Plan,
+    root: &Group,
+    compressor: Option<Rc<Compressor>>,
+    go_on: GoOn,
+) -> H5Result<Option<Vec<Variable>>> {
+    let (schema, frame) = (&plan.schema, Frame::new(plan, root, compressor)?);
     let mut variables = Vec::new();
     let mut tests = None;
-    for (index, settings) in schema.groups.iter().enumerate() {
-        let group = match settings.path.strip_prefix("test/") {
+    for arrays in schema.arrays.chunk_by(|a, b| a.group == b.group) {
+        if !go_on() {
+            return Ok(None);
+        }
+        let settings = &schema.groups[arrays[0].group];
+        let test = settings.path.strip_prefix("test/");
+        let group = match test {
             Some(name) => child(root, "test", &mut tests)?.child(name)?,
             None => root.child(&settings.path)?,
+        };
+        let frame = if test.is_some() && plan.experiment.model.tests.len() > TESTS_ON_ROOT_AXES {
+            &Frame::new(plan, &group, frame.compressor.clone())?
+        } else {
+            &frame
         };
         let scales = scales(&group, &settings.axes)?;
         if let Some(epoch) = scales.first().filter(|_| !frame.sweep.is_empty()) {
@@ -285,7 +321,7 @@ fn lay_out(plan: &Plan, root: &Group, compressor: Option<Rc<Compressor>>) -> H5R
                 flags.append(cast_slice(&settings.recorded(plan.layout(condition))))
             })?;
         }
-        for array in schema.arrays.iter().filter(|array| array.group == index) {
+        for array in arrays {
             let inner: Vec<&Scale> = array
                 .axes()
                 .iter()
@@ -324,7 +360,7 @@ fn lay_out(plan: &Plan, root: &Group, compressor: Option<Rc<Compressor>>) -> H5R
     }
 
     sources::write(root, &plan.sources, false)?;
-    Ok(variables)
+    Ok(Some(variables))
 }
 
 /// The group `name`, made on first use.

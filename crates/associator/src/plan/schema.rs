@@ -1,5 +1,6 @@
 //! The groups, axes and arrays of a result, which cover every condition's records.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use associator_core::measure::Measure;
@@ -7,7 +8,11 @@ use associator_core::model::Simulation;
 use associator_core::records::{Group, Layout, Placement, Quantity, Variable};
 use toml::Value;
 
+use crate::wording::shortened;
 use crate::{Axis, Experiment, Labels};
+
+/// The most bytes in a name that netCDF reads.
+const LONGEST_NAME: usize = 255;
 
 /// A group of arrays that share their epochs.
 #[derive(Debug)]
@@ -74,33 +79,30 @@ impl ArraySchema {
 pub(crate) struct Schema {
     pub sweep: Vec<Axis>,
     pub groups: Vec<GroupSchema>,
+    /// In the order of their groups.
     pub arrays: Vec<ArraySchema>,
 }
 
 impl Schema {
     /// `layouts` are the distinct layouts of `simulations`.
     pub fn new(experiment: &Experiment, layouts: &[Layout], simulations: &[Simulation]) -> Self {
-        let mut variables = Vec::new();
+        let mut variables = BTreeMap::<Group, Vec<(Quantity, [usize; 2])>>::new();
         for variable in layouts.iter().flat_map(Layout::variables) {
-            match variables
-                .iter_mut()
-                .find(|(group, quantity, _)| (*group, *quantity) == (variable.group, variable.quantity))
-            {
-                None => variables.push((variable.group, variable.quantity, variable.extent)),
-                Some((.., extent)) => *extent = [0, 1].map(|axis| variable.extent[axis].max(extent[axis])),
+            let members = variables.entry(variable.group).or_default();
+            match members.iter_mut().find(|(quantity, _)| *quantity == variable.quantity) {
+                None => members.push((variable.quantity, variable.extent)),
+                Some((_, extent)) => *extent = [0, 1].map(|axis| variable.extent[axis].max(extent[axis])),
             }
         }
-        variables.sort_by_key(|&(group, ..)| group);
 
         let mut schema = Self { sweep: sweep_axes(experiment), groups: Vec::new(), arrays: Vec::new() };
-        for members in variables.chunk_by(|a, b| a.0 == b.0) {
-            let group = members[0].0;
+        for (group, members) in variables {
             let mut epochs: Vec<u64> = layouts.iter().flat_map(|layout| layout.marks(group)).collect();
             epochs.sort();
             epochs.dedup();
             let summarised = group != Group::Network || layouts[0].shape().summarise_weights;
             let first = schema.arrays.len();
-            for &(_, quantity, extent) in members {
+            for (quantity, extent) in members {
                 schema.arrays.push(ArraySchema {
                     group: schema.groups.len(),
                     quantity,
@@ -149,23 +151,19 @@ impl Schema {
 
     /// The array that holds a variable.
     pub fn array_of(&self, variable: &Variable) -> usize {
-        let holds = |array: &ArraySchema| {
-            (self.groups[array.group].group, array.quantity) == (variable.group, variable.quantity)
-        };
-        self.arrays.iter().position(holds).expect("the schema covers every layout")
+        let first = self.arrays.partition_point(|array| self.groups[array.group].group < variable.group);
+        let within = self.arrays[first..].iter().position(|array| array.quantity == variable.quantity);
+        first + within.expect("the schema covers every layout")
     }
 
     /// Where one layout's points go in each array.
     pub fn placements(&self, layout: &Layout) -> Vec<Placement> {
-        let place = |array: &ArraySchema| {
-            let GroupSchema { group, ref epochs, .. } = self.groups[array.group];
-            let variable = layout
-                .variables()
-                .iter()
-                .find(|variable| (variable.group, variable.quantity) == (group, array.quantity));
-            Placement::new(layout, variable, epochs, array.extent)
+        let mut variables = vec![None; self.arrays.len()];
+        layout.variables().iter().for_each(|variable| variables[self.array_of(variable)] = Some(variable));
+        let place = |(array, variable): (&ArraySchema, _)| {
+            Placement::new(layout, variable, &self.groups[array.group].epochs, array.extent)
         };
-        self.arrays.iter().map(place).collect()
+        self.arrays.iter().zip(variables).map(place).collect()
     }
 
     /// Values for one replica in one condition: in all arrays, and in the summarised ones.
@@ -238,6 +236,14 @@ fn is_taken(name: &str, experiment: &Experiment) -> bool {
         || model.tests.iter().any(|(test, _)| test == name)
 }
 
+/// A name that is too long loses its middle.
+fn within_limit(name: String) -> String {
+    if name.len() <= LONGEST_NAME {
+        return name;
+    }
+    shortened(&name, |cut| cut.len() <= LONGEST_NAME).replace('…', "___")
+}
+
 fn sweep_axes(experiment: &Experiment) -> Vec<Axis> {
     let swept = &experiment.sweep.0;
     let mut axes: Vec<Axis> = Vec::new();
@@ -251,8 +257,9 @@ fn sweep_axes(experiment: &Experiment) -> Vec<Axis> {
         } else {
             key.path.to_string().replace(|c: char| c == '.' || c == '/' || c.is_control(), "_")
         };
+        name = within_limit(name);
         while is_taken(&name, experiment) || axes.iter().any(|axis| axis.name == name) {
-            name.push('_');
+            name = within_limit(name + "_");
         }
         let values = || key.values.iter();
         let integers: Option<Vec<i64>> =
