@@ -50,6 +50,8 @@ pub struct Line {
     pub diverged: Vec<f64>,
     /// Whether it was on its way to diverging, and so has no say in the y axis.
     pub explodes: bool,
+    /// Whether it is of an error, such as `tss`.
+    pub is_error: bool,
 }
 
 #[derive(Clone, Copy)]

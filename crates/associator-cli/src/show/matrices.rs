@@ -1,4 +1,4 @@
-//! A test's patterns and the net's weights at one epoch, as tables.
+//! A test's patterns and the net's weights at one epoch, and traced weights over epochs, as tables.
 
 use associator::wording::count;
 use associator::{Axis, Labels, Result};
@@ -22,8 +22,18 @@ struct Corner {
 }
 
 impl Corner {
-    /// The chosen replica's values, or else the means, or else the first replica's.
     fn read(selection: &Selection, path: &str, condition: &[u64]) -> Result<Option<Self>> {
+        Self::at(selection, path, condition, |rows, epochs| Vec::from_iter(selection.one_row(rows, epochs)))
+            .map(|mut corners| corners.pop())
+    }
+
+    /// The chosen replica's values, or else the means, or else the first replica's, at the epochs that `choose` picks.
+    fn at(
+        selection: &Selection,
+        path: &str,
+        condition: &[u64],
+        choose: impl Fn(&[usize], &[i64]) -> Vec<usize>,
+    ) -> Result<Vec<Self>> {
         let (result, mut leading) = (selection.result, condition.to_vec());
         let mean = result.optional_variable(&format!("{path}_mean"))?.filter(|_| selection.replica.is_none());
         let owner = if mean.is_some() {
@@ -32,7 +42,7 @@ impl Corner {
             format!("replica {}", selection.replica.unwrap_or(0))
         };
         leading.extend(mean.is_none().then_some(selection.replica.unwrap_or(0)));
-        let Some(variable) = mean.or(result.optional_variable(path)?) else { return Ok(None) };
+        let Some(variable) = mean.or(result.optional_variable(path)?) else { return Ok(Vec::new()) };
         let (epochs, axes) =
             (variable.axes[leading.len()].integers(), variable.axes[leading.len() + 1..].to_vec());
 
@@ -43,33 +53,31 @@ impl Corner {
             )
         };
         let recorded = result.epochs(super::split(path).0, condition)?.rows();
-        let Some(row) = selection.one_row(&recorded, epochs) else { return Ok(None) };
         // A sweep of `bias` or `detail` leaves some conditions without this variable.
         if !(condition.is_empty() || selection.has_diverged(condition))
             && slice(0, epochs.len() as u64, &vec![1; axes.len()])?.iter().all(|value| value.is_nan())
         {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let extent: Vec<u64> = axes
             .iter()
             .zip([ROWS, COLUMNS])
             .map(|(axis, most)| axis.length().min(if selection.all { u64::MAX } else { most }))
             .collect();
-        let values = slice(row as u64, 1, &extent)?
-            .chunks(extent.get(1).map_or(1, |&columns| columns as usize))
-            .map(<[f64]>::to_vec)
-            .collect();
         let owner = if result.replicas()? > 1 { format!(" ({owner})") } else { String::new() };
-        Ok(Some(Self { epoch: epochs[row], owner, axes, values }))
+        let corner = |row: usize| {
+            let values = slice(row as u64, 1, &extent)?
+                .chunks(extent.get(1).map_or(1, |&columns| columns as usize))
+                .map(<[f64]>::to_vec)
+                .collect();
+            Ok(Self { epoch: epochs[row], owner: owner.clone(), axes: axes.clone(), values })
+        };
+        choose(&recorded, epochs).into_iter().map(corner).collect()
     }
 
     fn note(&self) -> String {
         let shown = [self.values.len(), self.values[0].len()];
-        let cut = self.axes.iter().zip(shown).filter(|(axis, shown)| (*shown as u64) < axis.length());
-        cut.map(|(axis, shown)| {
-            format!("(the first {shown} of {}; --all shows the rest)\n", count(axis.length(), &axis.name))
-        })
-        .collect()
+        self.axes.iter().zip(shown).map(|(axis, shown)| cut_note(axis, shown)).collect()
     }
 
     /// Drops the rows and columns that only pad a smaller condition of a sweep.
@@ -84,6 +92,15 @@ impl Corner {
             let columns = self.values.iter().map(length).max().unwrap_or(0);
             self.values.iter_mut().for_each(|row| row.truncate(columns));
         }
+    }
+}
+
+/// Says so if only the first `shown` places of an axis are in a table.
+fn cut_note(axis: &Axis, shown: usize) -> String {
+    if (shown as u64) < axis.length() {
+        format!("(the first {shown} of {}; --all shows the rest)\n", count(axis.length(), &axis.name))
+    } else {
+        String::new()
     }
 }
 
@@ -135,6 +152,25 @@ pub fn patterns(selection: &Selection, group: &str, paths: &[&str], condition: &
         }
     }
     Ok(if heading.is_empty() { heading } else { format!("{heading}{}{notes}\n", table(&rows, 1)) })
+}
+
+/// One row for each epoch shown, and a column for each traced weight. Empty if there is only one epoch.
+pub fn traces(selection: &Selection, condition: &[u64]) -> Result<String> {
+    let corners =
+        Corner::at(selection, "traces/weight", condition, |rows, epochs| selection.curve_rows(rows, epochs))?;
+    let [first, _, ..] = &corners[..] else { return Ok(String::new()) };
+    let shown = first.values.len().min(if selection.all { usize::MAX } else { COLUMNS as usize });
+    let header = (0..shown as u64).map(|connection| first.axes[0].label(connection));
+    let line = |corner: &Corner| {
+        let values = corner.values[..shown].iter().map(|weight| number(weight[0]));
+        std::iter::once(corner.epoch.to_string()).chain(values).collect()
+    };
+    let rows: Vec<Vec<String>> =
+        std::iter::once(std::iter::once(selection.time.into()).chain(header).collect())
+            .chain(corners.iter().map(line))
+            .collect();
+    let note = cut_note(&first.axes[0], shown);
+    Ok(format!("traces by {}{}\n{}{note}\n", selection.time, first.owner, table(&rows, 0)))
 }
 
 /// One row for each output unit, with its bias last.

@@ -131,6 +131,9 @@ fn one_condition(selection: &Selection, paths: &[&str], condition: &[u64]) -> Re
                 text += &titled(&statistics, path, [step, statistics.titles()].concat(), lines.collect());
             }
         }
+        if group == "traces" && selection.epoch.is_none() {
+            text += &matrices::traces(selection, condition)?;
+        }
         text += &matrices::patterns(selection, group, &per_pattern, condition)?;
     }
     Ok(text)

@@ -17,6 +17,8 @@ const MOST_LINES: [u64; 2] = [20, 9];
 const MOST_PANELS: u64 = 16;
 /// The marks of more phases than this would hide the lines.
 const MOST_PHASES: usize = 50;
+/// The theory of an error is a difference of large sums, so below this share of them it is only their rounding.
+const ROUNDING: f64 = 1e-12;
 /// The most single values read for quantiles.
 const MOST_RANKED: u64 = 4_000_000;
 
@@ -221,7 +223,13 @@ impl Builder<'_> {
             let has_diverged =
                 |places: &[u64]| selection.has_diverged(places) && variable.group() != "analysis";
             let style = place_of(&mut self.curves.legend, describe(&roles.lines, &places, false));
-            let mut line = Line { style, points: Vec::new(), diverged: Vec::new(), explodes: false };
+            let mut line = Line {
+                style,
+                points: Vec::new(),
+                diverged: Vec::new(),
+                explodes: false,
+                is_error: is_error(variable.name()),
+            };
             for (place, &x) in (0..).zip(&xs) {
                 along.into_iter().for_each(|along| places[along] = place);
                 let offset = selection.offset(&places);
@@ -351,9 +359,8 @@ impl Builder<'_> {
                 .map(|point| point.value.abs());
             let mut sizes: Vec<f64> = values.filter(|&size| size > 0.0).collect();
             let [low, middle, high] = [0.0, 0.5, 1.0].map(|share| quantile(&mut sizes, share));
-            let is_error = ["tss", "mse", "pattern_pss", "pattern_mse", "weight_distance"].contains(&title);
             let is_wide = high > low * if self.roles.x == self.contents.time { 1e2 } else { 1e5 };
-            let log_y = self.request.log.map_or(is_error && is_wide, |[_, y]| y);
+            let log_y = self.request.log.map_or(is_error(title) && is_wide, |[_, y]| y);
             // Conditions that are blowing up, but are still finite, would flatten the others.
             let reach = 100.0 * middle.max(1.0);
             (log_y, if !log_y && high > 1e4 * reach { reach } else { f64::INFINITY })
@@ -362,6 +369,19 @@ impl Builder<'_> {
         curves.log_x = log_x;
         for (panel, (log_y, reach)) in curves.panels.iter_mut().zip(y_scales) {
             (panel.log_y, panel.reach) = (log_y, reach);
+            for line in panel.lines.iter_mut().filter(|line| line.is_error) {
+                let first = line.points.first().filter(|_| self.roles.x == self.contents.time);
+                let floor = ROUNDING * first.map_or(1.0, |first| first.theory.max(1.0));
+                // Tiny patterns have tiny errors, which the simulation then bears out.
+                let is_noise = |point: &&mut Point| {
+                    point.theory < floor && !(point.value / 2.0..=point.value * 2.0).contains(&point.theory)
+                };
+                for point in line.points.iter_mut().filter(is_noise) {
+                    point.theory = if log_y { f64::NAN } else { 0.0 };
+                    self.notes
+                        .extend(log_y.then(|| "Theory is left out where it is 0 but for rounding.".into()));
+                }
+            }
             let points =
                 panel.lines.iter_mut().filter(|line| !line.explodes).flat_map(|line| &mut line.points);
             for point in points.filter(|point| log_y && point.band[0] <= 0.0 && point.value > 0.0) {
@@ -387,6 +407,10 @@ impl Builder<'_> {
             self.notes.extend(notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)));
         }
     }
+}
+
+fn is_error(name: &str) -> bool {
+    ["tss", "mse", "pattern_pss", "pattern_mse", "weight_distance"].contains(&name)
 }
 
 /// Units are numbered, but their numbers measure nothing.
