@@ -12,9 +12,8 @@ pub const REPLICAS: u64 = 1_000_000_000_000;
 pub const CONDITIONS: u64 = 1_000_000;
 /// Swept keys. An HDF5 array has at most 32 axes.
 pub const SWEEP_AXES: usize = 16;
-pub const PHASES: usize = 10_000;
-/// Tests and pattern sets, each. Every one is a group of the result, which readers open one by one.
-pub const NAMED_SECTIONS: usize = 1000;
+/// Phases, tests and pattern sets, each. Tests and sets are groups of the result, which readers open one by one.
+pub const SECTIONS: usize = 1000;
 /// Trials in a whole run, so that no count overflows 64 bits.
 pub const TRIALS: f64 = 1e18;
 pub const EXPERIMENT_FILE_BYTES: u64 = 64_000_000;

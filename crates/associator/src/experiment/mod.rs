@@ -289,12 +289,11 @@ fn named_sections<T: Section + Default>(table: &str, value: &Value) -> Result<Ve
 }
 
 fn at_most_sections(table: &str, count: usize) -> Result<()> {
-    let most = if table == "train" { limits::PHASES } else { limits::NAMED_SECTIONS };
-    if count > most {
+    if count > limits::SECTIONS {
         refuse!(
             "there are {} `{table}` tables, and the limit is {}",
             grouped(count as u64),
-            grouped(most as u64)
+            grouped(limits::SECTIONS as u64)
         );
     }
     Ok(())
