@@ -171,11 +171,6 @@ def test_refusals(associator, options, hint):
     )
 
 
-def test_a_result_of_the_first_format_is_reported(associator):
-    associator("plot", associator.root / "tests/data/format-1.h5", "-o", "old.html")
-    assert "<svg" in (associator.folder / "old.html").read_text()
-
-
 def test_the_report_in_a_browser(associator):
     browser = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     assert browser, "install Chromium, or name it in $CHROMIUM"
@@ -214,3 +209,45 @@ def test_small_weights_show_beside_large_ones(associator):
         "largest size 0.375"
         in Figure(associator, associator.result("central-tendency", *settings), "network").words
     )
+
+
+def test_overflow_at_the_last_epoch_is_not_replaced_by_an_earlier_value(associator):
+    settings = ["precision=f32", "sweep.train.epochs=[2, 3, 100]", "train.lrate=1e18"]
+    figure = Figure(associator, associator.result("hebb-correlation", *settings), "train/tss", "-x", "epochs")
+    assert len(figure.lines(BLUE)[0]) == 2
+
+
+def test_divergence_is_marked_at_an_epoch_that_the_condition_has(associator):
+    settings = ["replicas=1", "train.lrate=9", "test.clean.every=1000", "sweep.train.epochs=[1, 500]"]
+    result = associator.result("central-tendency", *settings)
+    figure = Figure(associator, result, "test/clean", "-x", "epoch", "--at", "epochs=500")
+    assert "diverged" in figure.texts and "500" in figure.texts
+
+
+def test_rounding_noise_in_a_theory_is_not_drawn(associator):
+    settings = ["replicas=1", "precision=f64", "train.noise=0", "train.epochs=400"]
+    figure = Figure(associator, associator.result("central-tendency", *settings), "train/tss")
+    line = figure.lines(BLUE)[0]
+    dashes = figure.all("polyline", **{"stroke-width": "10"})
+    points = np.array([p.split(",") for dash in dashes for p in dash.get("points").split()], float)
+    points = points[points[:, 0] <= line[-1, 0]]
+    assert len(points) > 20 and np.abs(np.interp(points[:, 0], *line.T) - points[:, 1]).max() < 40
+
+
+def test_a_report_of_many_phases_is_small(associator):
+    result = associator.result(
+        associator.write("a.toml", "patterns.a.pairs = 'a 1 1 | 1'\n" + "[[train]]\n" * 1000)
+    )
+    associator("plot", result, "-o", "a.html")
+    report = (associator.folder / "a.html").read_text()
+    assert len(report) < 1e6 and "1,000 phases are too many to mark" in report
+
+
+def test_traces_are_shown_over_epochs(associator):
+    result = associator.result("blocking")
+    table = (
+        associator("show", result, "traces", "--all").stdout.split("traces by epoch\n")[1].split("\n\n")[0]
+    )
+    with h5py.File(result) as file:
+        expected = np.column_stack([file["traces/epoch"], file["traces/weight"][0]])
+    np.testing.assert_allclose(np.loadtxt(table.splitlines()[1:]), expected, rtol=1e-4)

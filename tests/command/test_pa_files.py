@@ -87,6 +87,7 @@ def test_fixed_and_absent_connections_and_a_weight_file(associator):
         ({"NET": NET.replace("0 3", "0 5")}, ["line 7", "from output unit 3"]),
         ({"NET": NET.replace("%a 3 2 0 3", "% 3 2 0 3\naaa\naa")}, ["line 9", "3 characters"]),
         ({"NET": NET.replace("3 2 0", "3 9 0")}, ["line 7", "`9`"]),
+        ({"NET": NET.replace("ninputs", "nhidden 0 ninputs")}, ["line 3", "`nhidden`"]),
         ({"NET": NET[:-5]}, ["`end`"]),
         ({"PAT": "p1 [1 0 1] [0 1]\n"}, ["PDPtool"]),
         ({"STR": SCRIPT + "get wei small.wts", "WTS": "1\n2\n"}, ["2 numbers", "has 11"]),
@@ -102,3 +103,49 @@ def test_a_test_of_weights_that_are_then_discarded_is_left_out_by_name(associato
     write(associator, NET=NET, PAT=PATTERNS, STR=SCRIPT + "get pat small.pat tall reset strain save wei x")
     experiment, warnings = imported(associator)
     assert "test" not in experiment and "tests before it" in warnings and "save weights" in warnings
+
+
+STARTED = DEFINITIONS + "constraints:\nf 2\nend\nnetwork:\n% 3 2 0 3\nrFp\nfn.\nend\nbiases:\n...FR\nend\n"
+
+
+@pytest.mark.parametrize("command", ["reset", "newstart", "get wei small.wts reset"])
+def test_a_reset_sets_random_and_fixed_weights_to_zero(associator, command):
+    script = f"{SCRIPT}get pat small.pat {command} strain"
+    write(associator, NET=STARTED, PAT=PATTERNS, STR=script, WTS="0\n" * 11)
+    imported(associator)
+    expected = delta_rule(np.zeros((2, 3)), np.array([[1, 0, 1], [1, 1, 0]]))
+    np.testing.assert_allclose(final_weights(associator), expected, atol=1e-6)
+    with h5py.File(associator.folder / "out.h5") as file:
+        assert not file["network/bias"][:].any()
+
+
+@pytest.mark.parametrize(("command", "fixed"), [("get net small.net", 2), ("get wei small.wts", 3)])
+def test_what_is_loaded_after_a_reset_counts(associator, command, fixed):
+    script = f"{SCRIPT}get pat small.pat reset {command} strain"
+    write(associator, NET=STARTED, PAT=PATTERNS, STR=script, WTS="0\n3\n" + "0\n" * 9)
+    imported(associator)
+    assert final_weights(associator)[0, 1] == fixed
+
+
+def test_a_reset_needs_a_network_file(associator):
+    assert "network.reset" in associator.refusal("run", "xor", "--set=network.reset=true")
+
+
+@pytest.mark.parametrize(("words", "low"), [("rand pos", 0), ("r n l", -1), ("p ra neg", 0), ("ran", -0.5)])
+def test_a_constraints_words_may_be_cut_short(associator, words, low):
+    net = NET.replace("network:", f"constraints:\na {words}\nend\nnetwork:")
+    write(associator, NET=net, PAT=PATTERNS, STR=SCRIPT + "get pat small.pat")
+    imported(associator)
+    with h5py.File(associator.result("small.toml", "train.epochs=0", "replicas=200")) as file:
+        weights = file["network/weights"][:]
+    np.testing.assert_allclose([weights.min(), weights.max()], [low, low + 1], atol=0.02)
+
+
+def test_definitions_set_variables_when_the_network_is_loaded(associator):
+    net = NET.replace("ninputs", "nepochs 7 lrate .5 linear 1 stepsize cycle epochno 3 ecrit .1\nninputs")
+    script = "set nep 2 get net small.net get pat small.pat set ecrit .2 strain"
+    write(associator, NET=net, PAT=PATTERNS, STR=script)
+    experiment, _ = imported(associator)
+    (phase,) = experiment["train"]
+    assert (phase["epochs"], phase["lrate"], phase["ecrit"]) == (7, 0.5, 0.2)
+    assert experiment["network"]["activation"] == "linear"

@@ -138,3 +138,71 @@ def test_a_foreign_truncated_or_newer_file_is_refused(associator):
     with h5py.File(result, "r+") as file:
         file.attrs["format_version"] = 2
     assert "format_version 2" in associator.refusal("run", "out.h5", "-o", "new.h5")
+
+
+@engines
+def test_a_sweep_says_which_epochs_each_condition_has(associator, engine):
+    sweep = ["sweep.train.epochs=[3, 4]", "test.clean.every=2", "replicas=2"]
+    tree = xr.open_datatree(associator.result("central-tendency", *sweep), engine=engine)
+    assert tree["train/recorded"].dims == ("epochs", "epoch")
+    assert tree["train/recorded"].values.tolist() == [[1, 1, 1, 0], [1, 1, 1, 1]]
+    assert tree["test/clean/recorded"].values.tolist() == [[1, 1, 1, 0], [1, 1, 0, 1]]
+    assert tree["network/recorded"].values.tolist() == [[1, 0], [0, 1]]
+
+
+def test_overflow_is_not_taken_for_padding(associator):
+    settings = ["precision=f32", "train.epochs=100", "sweep.train.lrate=[0.1, 1e18]"]
+    summary = associator("run", "hebb-correlation", "-o", "out.h5", *(f"--set={s}" for s in settings)).stdout
+    assert [line.split()[1] for line in summary.splitlines() if line.split()[:1] == ["1e18"]] == ["NaN"]
+    shown = associator("show", "out.h5", "train", "--at", "lrate=1e18").stdout
+    assert shown.strip().splitlines()[-1].split()[:2] == ["100", "NaN"]
+
+
+def test_a_condition_without_a_variable_shows_none(associator):
+    result = associator.result("hebb-limits", "sweep.network.bias=[false, true]")
+    assert "NaN" not in associator("show", result, "network").stdout
+
+
+@engines
+def test_many_tests_of_a_sweep_keep_their_dimensions(associator, engine):
+    text = "replicas = 2\npatterns.a.pairs = 'a 1 1 | 1'\nrecord.measures = ['tss']\n"
+    text += "sweep.train.lrate = [0.25, 0.5]\n[train]\n" + "".join(f"[test.t{test}]\n" for test in range(40))
+    result = associator.result(associator.write("a.toml", text))
+    tss = xr.open_datatree(result, engine=engine)["test/t39/tss"]
+    assert tss.dims == ("lrate", "replica", "epoch") and tss.sel(lrate=0.25, replica=1).item() == 0.25
+    with h5py.File(result) as file:
+        assert len(file["lrate"].attrs["REFERENCE_LIST"]) < 40, "no axis lists the arrays of every test"
+    assert "test/t39/tss" in associator("show", result, "--at", "lrate=0.5").stdout
+
+
+def test_too_many_tests_are_refused(associator):
+    text = "patterns.a.pairs = 'a 1 | 1'\n[train]\n" + "".join(f"[test.t{test}]\n" for test in range(1001))
+    assert "limit is 1,000" in associator.refusal("run", associator.write("a.toml", text))
+
+
+@engines
+def test_long_swept_keys_get_names_that_netcdf_reads(associator, engine):
+    names = ["ü" * 150 + middle + "ü" * 150 for middle in "ab"]
+    text = f'train = {{}}\n[patterns.a]\npairs = "{names[0]} 1 | 1\\n{names[1]} 1 | 0"\n[sweep]\n'
+    text += "".join(f"'patterns.a.frequency.{name}' = [1, 2]\n" for name in names)
+    tree = xr.open_datatree(associator.result(associator.write("a.toml", text)), engine=engine)
+    swept = tree["train/tss_mean"].dims[:2]
+    assert len(set(swept)) == 2 and all(len(name.encode()) <= 255 for name in swept)
+
+
+@engines
+def test_sets_of_one_file_share_one_copy_of_it(associator, engine):
+    values = np.random.default_rng(0).integers(0, 9, (500, 200))
+    associator.write(
+        "a.pat", "\n".join(f"p{n} {' '.join(map(str, row))} | 1" for n, row in enumerate(values))
+    )
+    text = "train = { patterns = 's3', lrate = 1e-4 }\n"
+    text += "".join(f"patterns.s{n} = {{ file = 'a.pat', only = ['p{n}'] }}\n" for n in range(20))
+    first = associator.result(associator.write("a.toml", text))
+    (associator.folder / "a.pat").unlink()
+    again = associator.result(first, name="again.h5")
+    assert max(first.stat().st_size, again.stat().st_size) < 1.5 * 8 * values.size
+    tree = xr.open_datatree(again, engine=engine)
+    assert tree.equals(xr.open_datatree(first, engine=engine))
+    np.testing.assert_array_equal(tree["patterns/s19/input_values"].sel(pattern="p7"), values[7])
+    assert associator("export", again, "patterns/s19/target_values").stdout.endswith("p499,0,1\n")

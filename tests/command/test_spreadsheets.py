@@ -168,3 +168,16 @@ def test_an_extra_column_of_weights_is_the_bias_only_if_it_says_so(associator):
     with h5py.File(associator.result(experiment, *settings)) as file:
         assert file["network/weights"][0, 0].tolist() == [[3, 4], [5, 6]]
         assert file["network/bias"][0, 0].tolist() == [1, 2]
+
+
+def test_exported_labels_are_text_and_read_back_in_a_sheet(associator):
+    labels = ["-ed", "'-ed", "'s", "=1+1", "-inf", "a\x1bb", "a\\u{1b}b", "'\\"]
+    associator.write("a.tab", "cues\toutcomes\n" + "_".join(labels) + "\tx\n")
+    associator.result(study(associator, "events = 'a.tab'"), name="first.h5")
+    cells = [
+        row.split(",")[-2] for row in associator("export", "first.h5", "network/weights").stdout.split()[1:]
+    ]
+    assert not any(cell[0] in "=+-@" or "\x1b" in cell for cell in cells)
+    associator.write("a.csv", ",".join(["name", *cells, "|", "t"]) + "\n'@a," + "1," * len(cells) + ",1")
+    read = stored(associator.result(study(associator)))
+    assert ([label.decode() for label in read["input"]], read["pattern"]) == (labels, [b"@a"])

@@ -83,3 +83,26 @@ fn saved_weights_start_a_run() {
         );
     }
 }
+
+#[test]
+fn saved_weights_keep_every_label() {
+    let awkward =
+        "-ed_'-ed_'s_bias_Intercept_'bias_ a _a\u{1b}\\b_a\\u{1b}_1;2;3;4;5;6;7;8;9_Unnamed: 0_\"_+1_a,b";
+    let folder = tempfile::tempdir().unwrap();
+    let cases =
+        [awkward, "7", "bias", "1;2;3;4"].into_iter().flat_map(|labels| [(labels, false), (labels, true)]);
+    for (index, (labels, bias)) in cases.enumerate() {
+        let [events, saved] = ["tab", "csv"].map(|ending| folder.path().join(format!("{index}.{ending}")));
+        let first = labels.split('_').next().unwrap();
+        std::fs::write(&events, format!("cues\toutcomes\n{labels}\t{labels}\n{first}\t\n")).unwrap();
+        let study = format!("patterns.a.events = {events:?}\nnetwork.bias = {bias}\ntrain.lrate = 0.03");
+        let mut session = Session::new(experiment(&study, &[]).unwrap()).unwrap();
+        while session.cycle() < Stride::Epoch {}
+        session.save(&saved).unwrap();
+        let again = run(&study, &[&format!("network.weights={}", saved.display()), "train.epochs=0"]);
+        for axis in ["input", "output"] {
+            assert_eq!(again.labels("network/weights", axis), Vec::from_iter(labels.split('_')));
+        }
+        assert_same_bits(&again.get("network/weights"), &weights(&session), labels);
+    }
+}

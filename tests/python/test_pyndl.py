@@ -147,3 +147,88 @@ def test_a_condition_is_exported_at_its_own_last_epoch(command):
     command("export", "out.h5", "network/weights", "-o", "a.nc", "--at", "epochs=1")
     for weights in [xr.load_dataarray("a.nc"), associator.to_pyndl(tree.sel(epochs=1))]:
         assert_equal_by_label(weights, learn("a.tab.gz"))
+
+
+@pytest.mark.parametrize("name", ["format-1", "events-0.2.0", "ragged-0.2.0"])
+def test_old_results_open_whole(command, name):
+    path = command.root / f"tests/data/{name}.h5"
+    assert_same(associator.open(path), xr.open_datatree(path))
+
+
+def test_an_old_result_gives_a_conditions_last_weights(command):
+    tree = associator.open(command.root / "tests/data/events-0.2.0.h5")
+    assert associator.to_pyndl(tree.sel(epochs=1)).sel(outcomes="+past", cues="-ed") == 0.4375
+    tree = associator.open(command.root / "tests/data/ragged-0.2.0.h5")
+    assert associator.to_pyndl(tree.sel(epochs=4, lrate=0.5)).values.tolist() == [[2, -2]]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_weights_that_overflowed_are_not_replaced_by_earlier_ones(command):
+    study = {
+        "precision": "f32",
+        "patterns": {"a": {"pairs": "a 1e4 | 1e4"}},
+        "train": {"rule": "hebb", "lrate": 1e30},
+        "record": {"weights": 1},
+        "sweep": {"train.epochs": [1, 6, 7]},
+    }
+    tree = associator.run(study, output="out.h5")
+    with pytest.raises(associator.InputError, match="no weights"):
+        associator.to_pyndl(tree.sel(epochs=6))
+    for at in [["--at=epochs=6"], ["--at=epochs=1", "--at=epoch=2"]]:
+        assert "no weights" in command.refusal("export", "out.h5", "network/weights", "-o", "a.nc", *at)
+
+
+def untrained_from(weights, output=None):
+    Path("a.tab").write_text("cues\toutcomes\na_b\tx_y\n")
+    study = experiment("a.tab", network={"weights": weights})
+    return associator.run(study, set={"train.epochs": 0}, output=output)
+
+
+def matrix(values, **attributes):
+    labels = {"outcomes": ["x", "y"], "cues": ["a", "b"]}
+    return xr.DataArray(values, labels, list(labels), attrs=attributes)
+
+
+@pytest.mark.parametrize("engine", ["netcdf4", "h5netcdf"])
+@pytest.mark.parametrize(
+    ("dtype", "attributes"),
+    [
+        ("i2", {"scale_factor": 1e-4, "_FillValue": np.int16(-9999)}),
+        ("i2", {"scale_factor": np.float32(0.1), "add_offset": np.float32(0.3)}),
+        ("i4", {"scale_factor": np.float32(0.1), "add_offset": np.float32(0.3)}),
+        ("f4", {"add_offset": 2}),
+        ("f8", {"scale_factor": 0.5, "missing_value": 50.0}),
+        ("i1", {"_Unsigned": "true", "scale_factor": 0.01}),
+        ("u1", {"_Unsigned": "false"}),
+        ("i8", {}),
+    ],
+)
+def test_packed_weights_are_decoded_as_xarray_does(command, engine, dtype, attributes):
+    matrix(np.array([[27, -3], [0, 100]]).astype(dtype), **attributes).to_netcdf("a.nc", engine=engine)
+    np.testing.assert_array_equal(associator.to_pyndl(untrained_from("a.nc")), xr.load_dataarray("a.nc"))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "stored", "attributes"),
+    [
+        ("f8", -9999, {"_FillValue": -9999.0}),
+        ("f8", np.nan, {}),
+        ("f4", 1e20, {"missing_value": 1e20}),
+        ("f4", 9.969209968386869e36, {}),
+        ("i2", -2, {"missing_value": np.int16([-1, -2]), "scale_factor": 0.1}),
+        ("i1", -1, {"_FillValue": np.int8(-1), "_Unsigned": "true"}),
+    ],
+)
+def test_a_missing_weight_is_refused(command, dtype, stored, attributes):
+    matrix(np.array([[1, 2], [stored, 4]], dtype), **attributes).to_netcdf("a.nc")
+    with pytest.raises(associator.InputError, match="from `a` to `y` is missing"):
+        untrained_from("a.nc")
+
+
+def test_a_result_that_xarray_packed_is_decoded(command):
+    weights = matrix([[0.27, -1], [0, 2]])
+    packing = {"weights": {"dtype": "i8", "scale_factor": 1e-4, "_FillValue": -9999}}
+    untrained_from(weights, output="a.h5")
+    xr.open_datatree("a.h5").to_netcdf("a.nc", encoding={"/network": packing})
+    np.testing.assert_allclose(associator.to_pyndl(associator.open("a.nc")), weights)
+    np.testing.assert_allclose(associator.to_pyndl(untrained_from("a.nc")), weights)
