@@ -5,6 +5,8 @@ mod selection;
 mod statistics;
 pub mod summary;
 
+use std::collections::HashSet;
+
 use associator::wording::{count, grouped, list, suggestion};
 use associator::{Error, Result, ResultFile};
 
@@ -61,10 +63,9 @@ pub fn show(arguments: &ShowArguments) -> Result<()> {
             selection.time
         )));
     }
-    let others: Vec<&String> = everything
-        .iter()
-        .filter(|path| arguments.path.is_none() && !paths.contains(&path.as_str()))
-        .collect();
+    let shown: HashSet<&str> = paths.into_iter().collect();
+    let others: Vec<&String> =
+        everything.iter().filter(|path| arguments.path.is_none() && !shown.contains(path.as_str())).collect();
     print(&format!(
         "{}: {}, seed {}\n\n{text}{}",
         arguments.result.display(),
@@ -88,14 +89,11 @@ fn chosen<'a>(selection: &Selection, paths: &'a [String], wanted: Option<&str>) 
         let eventful = has("outcome/reached_ecrit_mean")? || has("outcome/diverged_mean")?;
         let side_by_side = selection.conditions.len() <= SPELLED_OUT
             && (selection.replica.is_some() || selection.result.replicas()? == 1);
-        let is_shown = |&path: &&str| match split(path).0 {
+        let mut begun = HashSet::new();
+        let is_shown = |&path: &&'a str| match split(path).0 {
             "outcome" => eventful,
             "network" | "analysis" => true,
-            group => {
-                side_by_side
-                    || is_per_pattern(path)
-                    || paths.iter().find(|other| split(other).0 == group).is_some_and(|first| first == path)
-            }
+            group => begun.insert(group) || side_by_side || is_per_pattern(path),
         };
         return Ok(all.filter(is_shown).collect());
     };
@@ -133,6 +131,9 @@ fn one_condition(selection: &Selection, paths: &[&str], condition: &[u64]) -> Re
                 text += &titled(&statistics, path, [step, statistics.titles()].concat(), lines.collect());
             }
         }
+        if group == "traces" && selection.epoch.is_none() {
+            text += &matrices::traces(selection, condition)?;
+        }
         text += &matrices::patterns(selection, group, &per_pattern, condition)?;
     }
     Ok(text)
@@ -150,7 +151,7 @@ fn steps(
     };
     let mut rows: Vec<usize> = (0..statistics.steps().len()).collect();
     if axis.name == selection.time {
-        let recorded = selection.recorded_rows(condition, &statistics.values(condition)?);
+        let recorded = selection.result.epochs(&statistics.group, condition)?.rows();
         rows = if only_one {
             selection.one_row(&recorded, statistics.steps()).into_iter().collect()
         } else {

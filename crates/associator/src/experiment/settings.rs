@@ -77,6 +77,7 @@ section!(NetworkSettings {
     init: f64 = 0.0 => size,
     weights: Option<String> = None => value::text,
     file: Option<String> = None => value::text,
+    reset: Option<bool> = None => switch,
 });
 
 // What a single `Network` is made from. Its later training is not known, so only f64 is safe.

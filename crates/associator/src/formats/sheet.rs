@@ -4,7 +4,8 @@ use associator_core::patterns::Table;
 use csv::StringRecord;
 
 use super::cells::{Cells, counts_up};
-use super::rows::{self, Sizes};
+use super::labels::from_cell;
+use super::rows::{self, Parsing, Sizes};
 use crate::Result;
 use crate::error::refuse;
 use crate::limits::TRIALS_IN_EPOCH;
@@ -24,12 +25,12 @@ enum Column {
     Blank,
 }
 
-pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
+pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<Table> {
     let (header, cells) = Cells::split(text)?;
     let columns = columns(&header, cells, sizes)?;
     let is_unit = |&(&column, _): &(&Column, &str)| column == Column::Unit;
     let labels: Vec<String> =
-        columns.iter().zip(&header).filter(is_unit).map(|(_, label)| label.trim().into()).collect();
+        columns.iter().zip(&header).filter(is_unit).map(|(_, label)| from_cell(label.trim())).collect();
     for label in &labels {
         super::check_label(label).map_err(|error| error.at(format_args!("line {}", cells.header_line)))?;
     }
@@ -58,7 +59,8 @@ pub(crate) fn parse(text: &str, sizes: Sizes) -> Result<Table> {
     }
 
     let read_rows = |text: &str| read(cells.part(text), &columns, shape.clone());
-    let table = rows::read_in_pieces(cells.text, read_rows).map_or_else(|| read_rows(cells.text), Ok)?;
+    let table =
+        rows::read_in_pieces(cells.text, threads, read_rows).map_or_else(|| read_rows(cells.text), Ok)?;
     if table.values.is_empty() {
         refuse!("line {}, column 1: the set is empty; give at least one pair", line + 1);
     }
@@ -181,7 +183,7 @@ fn take_other(column: Column, cell: &str, cells: Cells, table: &mut Table) -> Re
         }
         _ if cell.is_empty() => return Err("the cell is empty; fill it in".into()),
         Column::Name if cell.contains('\0') => return Err(format!("a pair cannot be called `{}`", shown())),
-        Column::Name => table.names.push(cell.into()),
+        Column::Name => table.names.push(from_cell(cell)),
         Column::Frequency => {
             // Where commas separate, no point sets off thousands.
             let spelled = if cells.separator == b',' { cell.trim_end_matches(".000") } else { cell };

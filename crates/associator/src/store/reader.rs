@@ -2,10 +2,12 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use rust_hdf5::format::messages::datatype::DatatypeMessage;
 use rust_hdf5::{H5Dataset, H5File};
 
+use super::encoding::Encoding;
 use super::file::text_checksum;
 use super::gather::gather;
 use super::{AXES, FORMAT_VERSION, PART_STREAM};
@@ -13,12 +15,14 @@ use crate::error::{bad_input, refuse};
 use crate::formats::has_extension;
 use crate::wording::{bytes, suggestion};
 use crate::{Axis, Labels};
-use crate::{Error, Result, machine};
+use crate::{Error, Experiment, Result, machine};
 
 /// An open result file.
 pub struct ResultFile {
     pub(crate) file: H5File,
     path: PathBuf,
+    /// Parsed on first need; `None` if this version refuses it.
+    pub(super) experiment: OnceLock<Option<Experiment>>,
 }
 
 /// One variable of a result, such as `train/tss_mean`.
@@ -26,6 +30,8 @@ pub struct StoredVariable<'a> {
     /// Its dimensions, the slowest first.
     pub axes: Vec<Axis>,
     dataset: H5Dataset,
+    /// Plain, unless xarray saved the result again with an encoding.
+    encoding: Encoding,
     result: &'a ResultFile,
 }
 
@@ -63,7 +69,11 @@ impl ResultFile {
             refuse!("{shown} is not an HDF5 file, so not an associator result");
         }
         let file = H5File::options().no_locking().open(path);
-        let result = Self { file: file.map_err(|error| damaged(path, error))?, path: path.into() };
+        let result = Self {
+            file: file.map_err(|error| damaged(path, error))?,
+            path: path.into(),
+            experiment: OnceLock::new(),
+        };
         let version =
             result.file.attr("format_version").and_then(|attribute| attribute.read_numeric_as::<i64>());
         match version.as_deref() {
@@ -159,7 +169,7 @@ impl ResultFile {
         if !axes.iter().map(Axis::length).eq(self.checked(dataset.shape())?) {
             return Err(damaged(&self.path, format_args!("the axes of {path} do not fit it")));
         }
-        Ok(StoredVariable { axes, dataset, result: self })
+        Ok(StoredVariable { axes, encoding: self.checked(Encoding::of(&dataset))?, dataset, result: self })
     }
 
     /// `None` if the result has nothing at `path`.
@@ -248,7 +258,7 @@ impl StoredVariable<'_> {
 
     /// Whether its values are stored in single precision.
     pub(crate) fn is_single_precision(&self) -> bool {
-        self.dataset.element_size() == 4
+        self.dataset.element_size() == 4 && self.encoding.is_plain
     }
 
     /// The length of each axis.
@@ -265,16 +275,12 @@ impl StoredVariable<'_> {
     pub fn read_slice(&self, starts: &[u64], counts: &[u64]) -> Result<Vec<f64>> {
         self.result.fits_in_memory(16.0 * counts.iter().map(|&count| count as f64).product::<f64>())?;
         if self.axes.is_empty() {
-            return self.result.checked(self.dataset.read_numeric_as());
+            return self
+                .result
+                .checked(self.dataset.read_numeric_as())
+                .map(|stored| self.encoding.decode(stored));
         }
-        let values = match self.result.checked(self.dataset.datatype())? {
-            DatatypeMessage::FixedPoint { .. } => {
-                let integers = self.dataset.read_numeric_slice_as::<i64>(starts, counts);
-                integers.map(|integers| integers.into_iter().map(|value| value as f64).collect())
-            }
-            _ => self.dataset.read_numeric_slice_as(starts, counts),
-        };
-        self.result.checked(values)
+        self.result.checked(self.encoding.read(&self.dataset, starts, counts))
     }
 
     /// The values whose first indices are `leading`.
