@@ -88,12 +88,13 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
         String::new()
     };
     print(&format!(
-        "{conditions}{}, {}, seed {} ({} on {}, {})\n\n{}{}{ending}",
+        "{conditions}{}, {}, seed {} ({} on {}, {}, {})\n\n{}{}{ending}",
         count(sizes.replicas, "replica"),
         count(sizes.epochs, "epoch"),
         result.attribute("seed")?,
         list(&sizes.kernels),
         sizes.isa,
+        sizes.describe_precision(),
         count(sizes.threads as u64, "thread"),
         summary::curves(&result)?,
         summary::criteria(&plan, &report),

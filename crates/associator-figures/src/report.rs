@@ -34,10 +34,12 @@ pub fn report(result: &ResultFile, request: &Request) -> Result<String> {
         ("version of associator", "version"),
         ("kernel", "kernel"),
         ("instruction set", "isa"),
+        ("precision", "precision"),
         ("checksums of the files read", "sources"),
     ];
-    let facts =
-        facts.into_iter().map(|(title, name)| Ok((title, text(name)?))).collect::<Result<Vec<_>>>()?;
+    // Older results have fewer of these.
+    let facts: Vec<_> =
+        facts.into_iter().filter_map(|(title, name)| Some((title, text(name).ok()?))).collect();
     let page = html! {
         (DOCTYPE)
         html lang="en" {

@@ -5,6 +5,7 @@ use rust_hdf5::Result as H5Result;
 use crate::destination::Draft;
 use crate::plan::{Plan, Stamp};
 use crate::store::{FORMAT_VERSION, Group, OpenFile, text_checksum};
+use crate::wording::list;
 use crate::{Result, ResultFile};
 
 /// What made a file.
@@ -55,6 +56,7 @@ impl Provenance {
         // Text, because R rounds large integers.
         root.set_text("seed", &plan.experiment.run.seed.0.to_string())?;
         root.set_number("replicas", plan.replicas())?;
+        root.set_text("precision", &list(plan.overview().precisions.iter().map(|(precision, _)| precision)))?;
         root.set_text("sources", &stamp.checksums)?;
         root.set_text("version", &stamp.version)?;
         ENGINES

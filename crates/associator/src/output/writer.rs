@@ -359,6 +359,11 @@ fn lay_out(
         variables.push(frame.variable::<i8>(&group, name, &[&phase], None, (true, false))?);
     }
 
+    if plan.conditions.iter().any(|condition| condition.simulation.precision != plan.precision) {
+        let bits = plan.conditions.iter().map(|condition| 8 * condition.simulation.precision.bytes() as i8);
+        group.whole("precision", &Vec::from_iter(&frame.sweep), &Vec::from_iter(bits))?;
+    }
+
     sources::write(root, &plan.sources, false)?;
     Ok(Some(variables))
 }
