@@ -151,15 +151,21 @@ impl Shape {
         }
     }
 
-    /// The events trained by the end of a lap; where there are no laps, the epoch itself.
-    fn mark(&self, lap: u64) -> u64 {
-        let Some((size, epoch_events)) = &self.laps else { return lap };
-        let starts = std::iter::once(&0).chain(&self.phase_ends);
-        let events = |((&start, &end), &events): ((&u64, &u64), &u64)| {
-            let (laps, each) = (lap.clamp(start, end) - start, events.div_ceil(*size));
-            laps / each * events + laps % each * size
-        };
-        starts.zip(&self.phase_ends).zip(epoch_events).map(events).sum()
+    /// The events trained by the end of each of `laps`, which rise; where there are no laps, the epochs themselves.
+    fn marks(&self, laps: &[u64]) -> impl Iterator<Item = u64> {
+        let (mut phase, mut start, mut before) = (0, 0, 0);
+        laps.iter().map(move |&lap| {
+            let Some((size, epoch_events)) = &self.laps else { return lap };
+            let events = |phase: usize, laps: u64| {
+                let each = epoch_events[phase].div_ceil(*size);
+                laps / each * epoch_events[phase] + laps % each * size
+            };
+            while lap > self.phase_ends[phase] {
+                before += events(phase, self.phase_ends[phase] - start);
+                (phase, start) = (phase + 1, self.phase_ends[phase]);
+            }
+            before + events(phase, lap - start)
+        })
     }
 
     fn most_rows(&self, cadence: Option<Cadence>) -> f64 {
@@ -259,7 +265,7 @@ impl Layout {
 
     /// Their coordinates in a result: the epochs, or for laps the events trained so far.
     pub fn marks(&self, group: Group) -> impl Iterator<Item = u64> {
-        self.epochs(group).iter().map(|&epoch| self.shape.mark(epoch))
+        self.shape.marks(self.epochs(group))
     }
 
     /// A variable's first point in one row of its section.
