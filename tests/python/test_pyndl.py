@@ -232,3 +232,12 @@ def test_a_result_that_xarray_packed_is_decoded(command):
     xr.open_datatree("a.h5").to_netcdf("a.nc", encoding={"/network": packing})
     np.testing.assert_allclose(associator.to_pyndl(associator.open("a.nc")), weights)
     np.testing.assert_allclose(associator.to_pyndl(untrained_from("a.nc")), weights)
+
+
+def test_sets_of_the_same_arrays_share_one_copy(command):
+    pairs = {"input": np.eye(3), "target": np.ones((3, 1))}
+    study = {"patterns": {"a": pairs, "b": pairs | {"only": ["1"]}}, "train": {"patterns": "b"}}
+    tree = associator.run(study, output="out.h5")
+    assert tree["patterns/b"].attrs["same_as"] == "a"
+    for same in [associator.run(study), associator.run("out.h5")]:
+        assert_same(same, tree)
