@@ -26,6 +26,15 @@ def test_the_wheel_brings_the_command(command):
     assert command("--version").stdout == f"associator {associator.__version__}\n"
 
 
+def test_the_sdist_has_a_workspace_that_agrees_with_its_lock_file(command):
+    maturin = Path(sys.executable).with_name("maturin")
+    subprocess.run([maturin, "sdist", "--out", command.folder], cwd=command.root, check=True)
+    subprocess.run(["tar", "xf", *command.folder.glob("*.tar.gz")], check=True)
+    (manifest,) = command.folder.glob("*/crates/associator-py/Cargo.toml")
+    tree = ["cargo", "tree", "--locked", "--depth=1", "--manifest-path", manifest]
+    assert "associator-cli" in subprocess.check_output(tree, text=True)
+
+
 def test_the_stubs_match_the_module(command):
     assert "Success" in python("-m", "mypy.stubtest", "_associator.native")
 
