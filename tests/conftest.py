@@ -2,6 +2,8 @@
 
 import signal
 import subprocess
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,9 @@ BINARY = ROOT / "target/release/associator"
 
 # A shell's background jobs ignore Ctrl-C, and their children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# The same goes for `nohup` and hang-ups.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 class Command:
@@ -23,6 +28,23 @@ class Command:
     def start(self, *arguments, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         return subprocess.Popen([BINARY, *arguments], cwd=self.folder, text=True, **options)
+
+    @contextmanager
+    def running(self, *arguments, **options):
+        """Starts the command, and waits for its end after the block. A failed test kills it."""
+        process = self.start(*arguments, **options)
+        try:
+            yield process
+            process.message = process.communicate(timeout=100)[1]
+        finally:
+            process.kill()
+
+    def wait_for(self, pattern, process):
+        """Waits until `process` has made a file that matches."""
+        deadline = time.monotonic() + 60
+        while not list(self.folder.glob(pattern)):
+            assert process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.002)
 
     def __call__(self, *arguments, status=0, **options):
         done = subprocess.run(

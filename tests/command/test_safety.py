@@ -5,20 +5,12 @@ import resource
 import signal
 import subprocess
 import sys
-import time
 
 import h5py
 import pytest
 
 SMALL = ["run", "central-tendency", "--replicas=20"]
 ENDLESS = ["run", "central-tendency", "--replicas=1e11", "--set=record.replicas=100"]
-
-
-def wait_for_draft(associator, process):
-    deadline = time.monotonic() + 60
-    while not list(associator.folder.glob("*.tmp")):
-        assert process.poll() is None and time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 def test_an_existing_result_is_replaced_only_with_force(associator):
@@ -51,6 +43,24 @@ def test_an_output_that_cannot_be_written_is_refused(associator):
     assert "PB of disk" in message and "record.replicas" in message
 
 
+@pytest.mark.parametrize("stream", ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1", "/dev/null", "pipe"])
+def test_a_stream_or_device_is_never_replaced(associator, stream):
+    folder = associator.folder
+    associator(*SMALL, "--shard=0/1", "-o", "shard.h5")
+    associator.result("central-tendency", "replicas=2")
+    os.mkfifo(folder / "pipe")
+    (folder / "inner").symlink_to(stream)
+    (folder / "link.svg").symlink_to("inner")
+    log = folder / associator.write("log", "an earlier line\n")
+    commands = [SMALL, [*SMALL, "--resume"], ["merge", "shard.h5"], ["plot", "out.h5"]]
+    for command in [*commands, ["export", "out.h5", "train/tss"]]:
+        for output in [stream, "link.svg"]:
+            with log.open("a") as appended:
+                process = associator.start(*command, "-o", output, "--force", stdout=appended)
+            assert "not a regular file" in process.communicate()[1] and process.returncode == 2
+    assert log.read_text() == "an earlier line\n" and (folder / "pipe").is_fifo()
+
+
 def test_a_read_only_folder_is_refused(associator):
     (associator.folder / "locked").mkdir(mode=0o555)
     # Root may write anywhere, so the command then runs without that privilege.
@@ -69,22 +79,42 @@ def test_a_new_result_obeys_the_umask_and_a_replaced_one_stays_private(associato
     assert path.stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGXCPU])
 def test_an_interrupted_run_leaves_the_old_result(associator, stop):
     associator(*SMALL)
     before = associator.files()
     process = associator.start(*ENDLESS, "--force")
-    wait_for_draft(associator, process)
+    associator.wait_for("*.tmp", process)
     process.send_signal(stop)
     assert "interrupted" in process.communicate(timeout=30)[1]
     assert (process.returncode, associator.files()) == (130, before)
+
+
+def test_under_nohup_a_run_outlives_a_hang_up(associator):
+    ignore = {"preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)}
+    with associator.running(*ENDLESS, "--resume", **ignore) as process:
+        associator.wait_for("*.tmp", process)
+        process.send_signal(signal.SIGHUP)
+        associator.wait_for("*.parts/*.h5", process)
+        process.terminate()
+    assert "--resume" in process.message
+
+
+@pytest.mark.parametrize("flags", [[], ["--resume"], ["--shard=0/1"]])
+def test_a_run_that_kept_nothing_promises_nothing(associator, flags):
+    one_long_replica = ["hebb-correlation", "--set=train.epochs=2e9", "--set=record.every=log"]
+    with associator.running("run", *one_long_replica, *flags) as process:
+        associator.wait_for("*.tmp", process)
+        process.terminate()
+    assert "--resume" not in process.message and "none of the work was kept" in process.message
+    assert list(associator.folder.iterdir()) == []
 
 
 def test_a_killed_run_leaves_the_old_result(associator):
     associator(*SMALL)
     before = associator.files()["central-tendency.h5"]
     process = associator.start(*ENDLESS, "--force")
-    wait_for_draft(associator, process)
+    associator.wait_for("*.tmp", process)
     process.kill()
     process.communicate()
     assert associator.files()["central-tendency.h5"] == before
@@ -105,7 +135,7 @@ def test_a_failed_write_leaves_the_old_result(associator, limit):
 
 def test_a_file_that_appears_during_the_run_is_not_replaced(associator):
     process = associator.start("run", "rule-of-78", "--replicas=300000", "--set=record.replicas=1")
-    wait_for_draft(associator, process)
+    associator.wait_for("*.tmp", process)
     associator.write("rule-of-78.h5", "someone else's")
     message = process.communicate()[1]
     (kept,) = associator.folder.glob("*.tmp")

@@ -77,6 +77,24 @@ def test_an_interrupted_run_frees_the_workers(command, client):
     assert client.submit(abs, -1).result(timeout=20) == 1
 
 
+def test_a_cluster_whose_workers_have_not_started_gets_shards_for_them(command):
+    options = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        seen = []
+
+        def count_shards_and_interrupt():
+            deadline = time.monotonic() + 30
+            while len(seen) < 32 and time.monotonic() < deadline:
+                seen[:] = [task for task in list(cluster.scheduler.tasks) if "compute_shard" in task]
+                time.sleep(0.05)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        with pytest.raises(KeyboardInterrupt):
+            threading.Thread(target=count_shards_and_interrupt).start()
+            associator.run("central-tendency", replicas=30e6, set={"record.replicas": 0}, executor=client)
+        assert len(seen) >= 32
+
+
 def test_a_process_pool_takes_arrays(command):
     x = np.random.default_rng(0).normal(size=(6, 40))
     experiment = {"replicas": 5, "patterns": {"a": {"input": x, "target": x}}, "train": {"noise": 0.1}}

@@ -68,7 +68,11 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
     if matches!(report, Err(Error::Interrupted)) {
         let seed =
             if is_seed_random { format!(" --seed {}", plan.experiment().seed()) } else { String::new() };
-        complain("note", &format!("to go on, run the same command with --resume{seed}"));
+        if plan.has_kept_work(shard, destination) {
+            complain("note", &format!("to go on, run the same command with --resume{seed}"));
+        } else {
+            complain("note", "none of the work was kept, so another run starts from the beginning");
+        }
     }
     let report = report?;
     warn(&report.warnings);

@@ -85,8 +85,8 @@ impl Plan {
         self.0.check_fits_in_memory().map_err(exception)
     }
 
-    fn shards_for(&self, workers: usize) -> u32 {
-        self.0.shards_for(workers).get()
+    fn shards_for(&self, workers: usize, may_grow: bool) -> u32 {
+        if may_grow { self.0.shards_for_at_least(workers) } else { self.0.shards_for(workers) }.get()
     }
 
     fn run_on(

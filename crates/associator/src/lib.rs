@@ -32,6 +32,7 @@ mod import;
 mod inspect;
 mod limits;
 mod load;
+mod lock;
 mod machine;
 mod merge;
 mod network;

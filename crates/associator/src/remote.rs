@@ -15,6 +15,9 @@ use crate::{Destination, Error, Options, Plan, Report, Result, Shard};
 const SHARDS_EACH: f64 = 4.0;
 /// A shard's work in rough nanoseconds: the least that repays sending it, and the most worth losing.
 const SHARD_WORK: Range<f64> = 2e8..6e10;
+/// For workers that are yet to join, a run is cut into shards of this work, and at most this many.
+const SPARE_SHARD_WORK: f64 = 2e9;
+const SPARE_SHARDS: f64 = 1024.0;
 /// The most bytes in an answer, which is held in memory on its way.
 const SHARD_BYTES: f64 = 128e6;
 
@@ -36,6 +39,13 @@ impl Plan {
         NonZeroU32::new(count as u32).unwrap_or(NonZeroU32::MIN)
     }
 
+    /// The same for a cluster that more workers may join, and that may have none yet.
+    pub fn shards_for_at_least(&self, workers: usize) -> NonZeroU32 {
+        let each = if workers == 0 { SHARD_WORK.start } else { SPARE_SHARD_WORK };
+        let spare = NonZeroU32::new((self.work / each).min(SPARE_SHARDS) as u32);
+        self.shards_for(workers).max(spare.unwrap_or(NonZeroU32::MIN))
+    }
+
     /// Like [`Self::run`], with `cluster` computing the replicas in this many `shards`.
     ///
     /// Each shard is kept as it arrives, so a run that is stopped can be [resumed](Destination::resuming).
@@ -51,7 +61,14 @@ impl Plan {
                          own: &Provenance,
                          observe: &mut dyn FnMut(f64) -> bool| {
             // A damaged part is sent out again, since this machine may be too small for it.
-            kept.retain(|part| Part::open(&part.path).and_then(|part| part.replay(&mut |_| Ok(()))).is_ok());
+            let mut go_on = || if observe(0.0) { Ok(()) } else { Err(Error::Interrupted) };
+            for mut part in std::mem::take(kept) {
+                match part.check(&mut go_on) {
+                    Ok(()) => kept.push(part),
+                    Err(Error::Interrupted) => return Err(Error::Interrupted),
+                    Err(_) => {}
+                }
+            }
             let missing = self.missing(shards, kept)?;
             cluster
                 .start(in_a_file(|path| self.write_part(path, own, 0..0, true, &mut |_| true))?, &missing)?;

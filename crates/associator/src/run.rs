@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::error::refuse;
 use crate::output::{Entry, Journal, Kept, Part, PartWriter, Provenance, ResultWriter, with_entries};
 use crate::wording::bytes;
-use crate::{Destination, Error, Node, Plan, Report, Result, ResultFile, Shard, ensemble};
+use crate::{Destination, Error, Node, Plan, Report, Result, ResultFile, Shard, ensemble, machine};
 
 impl Plan {
     /// Simulates every replica and throws the results away. This times a run without its file.
@@ -17,7 +17,7 @@ impl Plan {
     /// Simulates every replica and writes the result file. The file appears whole or not at all.
     ///
     /// `observe` is called on this thread at least 20 times a second with the share of the work done.
-    /// Answering `false` stops the run. One that has lasted some seconds can then be
+    /// Answering `false` stops the run. [`Self::has_kept_work`] then tells whether it can be
     /// [resumed](Destination::resuming).
     pub fn run(&self, destination: Destination, mut observe: impl FnMut(f64) -> bool) -> Result<Report> {
         self.run_span(None, destination, None, &mut observe)
@@ -56,10 +56,16 @@ impl Plan {
         self.run_span(Some(shard), destination, None, &mut observe)
     }
 
+    /// Whether a run that was stopped has left any replicas for [resuming](Destination::resuming) to go on from.
+    pub fn has_kept_work(&self, shard: Option<Shard>, destination: Destination) -> bool {
+        let (span, own) = (self.span(shard), Provenance::of(self));
+        Kept::all(destination).flatten().any(|part| difference(&part, &own, &span).is_none())
+    }
+
     /// A warning, if the disk has room for the result but not for the parts that would let the run be resumed.
     pub fn resuming_warning(&self, shard: Option<Shard>, destination: Destination) -> Option<String> {
         let needed = self.span_disk_bytes(self.span(shard));
-        let free = fs4::available_space(destination.folder()).ok().map(|free| free as f64);
+        let free = machine::free_disk(destination.folder());
         // What a killed run left is removed or used.
         let free =
             free.filter(|&free| free < 2.1 * needed).map(|free| free + destination.leftover_bytes() as f64);
@@ -81,6 +87,7 @@ impl Plan {
         observe: &mut dyn FnMut(f64) -> bool,
     ) -> Result<Report> {
         let (span, own) = (self.span(shard), Provenance::of(self));
+        destination.regular_file()?;
         if destination.resumes() && is_complete(destination, &own, shard.map(|_| span.clone()))? {
             // Parts of this run are left over from its last moment. Those of another are refused.
             let journal = Journal::new(destination, false)?;
@@ -115,11 +122,11 @@ impl Plan {
         };
         if shard.is_some() {
             let mut writer = PartWriter::create(self, &provenance, draft, true)?;
-            run.fill(span.clone(), &kept, &mut |entry| writer.take(&entry))?;
+            run.fill(span.clone(), kept, &mut |entry| writer.take(&entry))?;
             writer.finish(span)?;
         } else {
             let mut writer = ResultWriter::create(self, &provenance, draft)?;
-            run.fill(span, &kept, &mut |entry| writer.take(entry))?;
+            run.fill(span, kept, &mut |entry| writer.take(entry))?;
             let (Report { outcomes, warnings, .. }, _) = writer.finish()?;
             run.report.outcomes = outcomes;
             run.report.warnings.extend(warnings);
@@ -162,6 +169,12 @@ fn is_complete(destination: Destination, own: &Provenance, shard: Option<Range<u
     }
 }
 
+/// Why `part` is no work of the run that has this provenance and span.
+fn difference(part: &Kept, own: &Provenance, span: &Range<u64>) -> Option<String> {
+    let is_within = span.start <= part.span.start && part.span.end <= span.end;
+    part.provenance.stamp.difference(&own.stamp).or((!is_within).then(|| "it is of another shard".into()))
+}
+
 /// The parts to go on from, and warnings about those that are damaged.
 fn kept_parts(
     journal: &Journal,
@@ -170,11 +183,7 @@ fn kept_parts(
     span: &Range<u64>,
 ) -> Result<(Vec<Kept>, Vec<String>)> {
     let ((parts, faults), folder) = (journal.parts(), journal.folder().display());
-    let difference = parts.iter().find_map(|part| {
-        let is_within = span.start <= part.span.start && part.span.end <= span.end;
-        part.provenance.stamp.difference(&own.stamp).or((!is_within).then(|| "it is of another shard".into()))
-    });
-    match difference {
+    match parts.iter().find_map(|part| difference(part, own, span)) {
         None if destination.resumes() => Ok((parts, faults.iter().map(recomputed).collect())),
         _ if destination.replaces() || parts.is_empty() => Ok(Default::default()),
         None => refuse!(
@@ -208,13 +217,11 @@ type Take<'a> = &'a mut dyn FnMut(Entry) -> Result<()>;
 
 impl Run<'_> {
     /// Gives `take` every entry of `span`, from the parts where they have it.
-    fn fill(&mut self, span: Range<u64>, parts: &[Kept], take: Take) -> Result<()> {
+    fn fill(&mut self, span: Range<u64>, parts: Vec<Kept>, take: Take) -> Result<()> {
         let mut place = span.start;
-        for kept in parts {
+        for mut kept in parts {
             // Nothing can be taken back from the writer, so a part is checked whole before it is used.
-            let checked =
-                Part::open(&kept.path).and_then(|part| part.replay(&mut |_| self.go_on()).map(|()| part));
-            match checked {
+            match kept.check(&mut || self.go_on()).and_then(|()| Part::open(&kept.path)) {
                 Ok(part) if place <= part.span.start => {
                     self.simulate(place..part.span.start, take)?;
                     self.journal.get_mut().seal()?;

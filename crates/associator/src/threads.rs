@@ -7,7 +7,7 @@ use std::time::Duration;
 use associator_core::crew::Crew;
 use rayon::prelude::*;
 
-use crate::{Error, Result};
+use crate::{Error, Result, machine};
 
 /// The longest time between calls to an observer.
 pub(crate) const POLL: Duration = Duration::from_millis(50);
@@ -17,6 +17,7 @@ pub(crate) struct Pool(pub rayon::ThreadPool);
 
 impl Pool {
     pub fn new(threads: usize) -> Result<Self> {
+        machine::note_started(threads);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         pool.map(Self).map_err(|error| Error::Failure(format!("cannot start {threads} threads: {error}")))
     }

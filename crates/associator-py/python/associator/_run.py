@@ -7,6 +7,7 @@ from concurrent.futures import Executor
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Literal
 
+import pandas as pd
 import xarray as xr
 
 from _associator import native
@@ -14,6 +15,7 @@ from _associator import native
 from ._cluster import Cluster
 from ._errors import InputError
 from ._progress import progress_bar
+from ._signals import tidy_ending
 from ._tree import open, tree_of
 
 if TYPE_CHECKING:
@@ -63,12 +65,12 @@ def run(
         raise InputError("shards: only an executor takes shards; give one, or leave `shards` out")
     if resume and output is None:
         raise InputError("resume: only a run to a file can be resumed; give `output`")
-    if not isinstance(set, Mapping | None):
+    if not isinstance(set, Mapping | pd.Series | None):
         raise InputError("set: must be a dictionary, such as {'train.lrate': 0.1}")
     if isinstance(experiment, str | os.PathLike):
         experiment = os.path.expanduser(experiment)
     output = None if output is None else os.path.expanduser(output)
-    changes = list(_dotted(set or {}))
+    changes = list(_dotted({} if set is None else set))
     changes += [(key, value) for key, value in [("replicas", replicas), ("seed", seed)] if value is not None]
     engine = (1 if threads is None and executor is not None else threads, kernel, isa)
     plan = native.Plan(experiment, changes, engine, executor is not None)
@@ -76,10 +78,13 @@ def run(
         if executor is None:
             if output is None:
                 return tree_of(plan.run_in_memory(observer))
-            plan.run((output, force, resume), observer)
+            with tidy_ending():
+                plan.run((output, force, resume), observer)
             return open(output)
-        with closing(Cluster(executor, engine)) as cluster:
-            shards = plan.shards_for(cluster.workers) if shards is None else shards
+        with tidy_ending(), closing(Cluster(executor, engine)) as cluster:
+            shards = (
+                plan.shards_for(cluster.workers, cluster.client is not None) if shards is None else shards
+            )
             if output is not None:
                 plan.run_on(cluster, shards, (output, force, resume), observer)
                 return open(output)
@@ -95,7 +100,9 @@ def _dotted(changes: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
     """Tables of settings may be nested, as they are in an experiment."""
     for key, value in changes.items():
         parts = f"{prefix}{key}".split(".")
-        if isinstance(value, Mapping) and (len(parts) == 1 or (len(parts) == 2 and parts[0] != "sweep")):
+        is_section = len(parts) == 1 or (len(parts) == 2 and parts[0] in ("patterns", "test"))
+        is_nested = isinstance(value, Mapping) and len(parts) == 2 and parts[0] != "sweep"
+        if is_nested or (is_section and isinstance(value, Mapping | pd.Series)):
             yield from _dotted(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
@@ -105,7 +112,7 @@ def merge(
     shards: Iterable[Path], output: Path, *, force: bool = False, progress: bool | None = None
 ) -> xr.DataTree:
     """Joins the files that `associator run --shard` wrote, and opens the result."""
-    with progress_bar(progress) as observer:
+    with tidy_ending(), progress_bar(progress) as observer:
         paths: list[Path] = [shards] if isinstance(shards, str | os.PathLike) else list(shards)
         native.merge(
             [os.path.expanduser(path) for path in paths], (os.path.expanduser(output), force, False), observer

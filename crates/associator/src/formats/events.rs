@@ -48,6 +48,9 @@ impl Vocabulary {
                 grouped(limits::UNITS)
             );
         }
+        if self.labels.len().is_power_of_two() {
+            machine::check_memory(256.0 * self.labels.len() as f64, "filter the rare labels out")?;
+        }
         let number = self.labels.len() as u32;
         if self.numbers.insert(label.into(), number).is_some() {
             refuse!("the label `{}` comes twice", excerpt(text));

@@ -211,6 +211,9 @@ fn read_pattern_file(path: &Path, sizes: Sizes) -> Result<Table> {
     }
     let parse = if has_extension(path, &["csv", "tsv"]) { sheet::parse } else { pat::parse };
     // Two bytes of text can become an 8-byte value, which is copied once.
-    read_text(path, machine::memory() / 10, |text| parse(text, sizes))
-        .map_err(|error| error.at(path.display()))
+    read_text(path, machine::memory() / 10, |text| {
+        machine::check_memory(160.0 * text.lines().count() as f64, "use fewer pairs")?;
+        parse(text, sizes)
+    })
+    .map_err(|error| error.at(path.display()))
 }

@@ -1,6 +1,6 @@
 //! The parts that a long run leaves in a folder beside its output, so that it can be resumed.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,8 @@ use super::provenance::Provenance;
 use crate::Destination;
 use crate::destination::{Draft, files_in};
 use crate::error::refuse;
-use crate::{Error, Plan, Result};
+use crate::threads::POLL;
+use crate::{Error, Plan, Result, lock};
 
 /// A run shorter than this keeps nothing. A longer one loses at most this and one [`PERIOD`] when it is killed.
 const GRACE: Duration = Duration::from_millis(2500);
@@ -25,11 +26,28 @@ pub(crate) struct Kept {
     pub path: PathBuf,
     pub span: Range<u64>,
     pub provenance: Provenance,
+    /// Whether it has been read through and found whole.
+    is_checked: bool,
 }
 
 impl Kept {
     pub fn open(path: PathBuf) -> Result<Self> {
-        Part::open(&path).map(|Part { span, provenance, .. }| Self { path, span, provenance })
+        let Part { span, provenance, .. } = Part::open(&path)?;
+        Ok(Self { path, span, provenance, is_checked: false })
+    }
+
+    /// Reads it through, unless that has been done, and fails if it is damaged or `go_on` does.
+    pub fn check(&mut self, go_on: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        if !self.is_checked {
+            Part::open(&self.path)?.replay(&mut |_| go_on())?;
+            self.is_checked = true;
+        }
+        Ok(())
+    }
+
+    /// The parts that are there for `destination`, and why any others cannot be opened.
+    pub fn all(destination: Destination) -> impl Iterator<Item = Result<Self>> + use<> {
+        files_in(&destination.parts_folder()).filter(|path| is_finished_part(path)).map(Self::open)
     }
 }
 
@@ -48,6 +66,10 @@ pub(crate) struct Journal {
 
 fn is_part(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("from-"))
+}
+
+fn is_finished_part(path: &Path) -> bool {
+    is_part(path) && path.extension().is_some_and(|extension| extension == "h5")
 }
 
 impl Journal {
@@ -85,10 +107,9 @@ impl Journal {
         let made = folder
             .create(&self.folder)
             .or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) });
-        let lock = made.and_then(|()| File::options().create(true).append(true).open(self.folder.join(LOCK)));
-        let lock = lock.map_err(|error| self.failure(error))?;
         // On a file system without locks, the stamps still keep experiments apart.
-        self.lock = Some(lock).filter(|lock| !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)));
+        self.lock =
+            made.and_then(|()| lock::take(&self.folder.join(LOCK))).map_err(|error| self.failure(error))?;
         Ok(self.lock.is_some())
     }
 
@@ -103,7 +124,7 @@ impl Journal {
     /// The finished parts in order, and why any others cannot be opened.
     pub fn parts(&self) -> (Vec<Kept>, Vec<Error>) {
         let (mut parts, mut faults) = (Vec::<Kept>::new(), Vec::new());
-        for path in self.files().filter(|path| path.extension().is_some_and(|extension| extension == "h5")) {
+        for path in self.files().filter(|path| is_finished_part(path)) {
             match Kept::open(path) {
                 Ok(part) => parts.push(part),
                 Err(error) => faults.push(error),
@@ -187,9 +208,20 @@ impl Drop for Journal {
     fn drop(&mut self) {
         self.open = None;
         if self.lock.is_some() && self.files().next().is_none() {
+            self.lock = None;
             // An empty folder does no harm if it has to stay.
-            let _ =
-                std::fs::remove_file(self.folder.join(LOCK)).and_then(|()| std::fs::remove_dir(&self.folder));
+            let _ = std::fs::remove_file(self.folder.join(LOCK)).and_then(|()| remove_emptied(&self.folder));
         }
     }
+}
+
+/// FUSE hears of a closed file a moment later, and until then keeps it under a hidden name.
+fn remove_emptied(folder: &Path) -> std::io::Result<()> {
+    for _ in 0..5 {
+        match std::fs::remove_dir(folder) {
+            Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => std::thread::sleep(POLL),
+            removed => return removed,
+        }
+    }
+    std::fs::remove_dir(folder)
 }

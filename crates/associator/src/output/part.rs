@@ -17,6 +17,7 @@ use super::provenance::Provenance;
 use crate::destination::Draft;
 use crate::error::refuse;
 use crate::formats::Files;
+use crate::machine::TRIFLING_BYTES;
 use crate::plan::{Plan, Unit};
 use crate::store::OpenFile;
 use crate::store::group::Group;
@@ -255,8 +256,11 @@ impl Stream<'_> {
 
     fn read(&mut self, length: u64, into: &mut Vec<u8>) -> Result<()> {
         self.unread = self.unread.checked_sub(length).ok_or_else(|| self.damaged())?;
-        self.file.fits_in_memory(2.0 * length as f64)?;
+        if length as f64 > TRIFLING_BYTES {
+            self.file.fits_in_memory(2.0 * length as f64)?;
+        }
         into.clear();
+        into.reserve_exact(length as usize);
         while into.len() < length as usize {
             if self.used == self.chunk.len() {
                 (self.chunk, _) = self.file.checked(self.dataset.read_chunk_raw_at(&[self.chunks]))?;

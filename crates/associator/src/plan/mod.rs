@@ -156,6 +156,7 @@ impl Plan {
     }
 
     fn build(experiment: Experiment, options: Options, cpu: Cpu) -> Result<Self> {
+        check_memory(1e3 * experiment.sweep.conditions() as f64, "sweep fewer values")?;
         let mut library = sets::Library::new(&experiment);
         let (mut model, mut shapes) = (experiment.model.clone(), HashMap::new());
         let (mut simulations, mut layout_of) = (Vec::new(), Vec::new());

@@ -5,7 +5,7 @@ use associator_core::theory;
 use super::tasks::{TASK_BYTES, Unit};
 use super::{Plan, Shard};
 use crate::error::refuse;
-use crate::machine::check_memory;
+use crate::machine::Room;
 use crate::wording::bytes;
 use crate::{Result, machine};
 
@@ -74,7 +74,8 @@ impl Plan {
         let records_dominate = working < 2.0 * results
             || (self.layouts.iter()).any(|(layout, _)| 8.0 * layout.points() as f64 > working / 32.0);
         let smaller = "use fewer `inputs`, `outputs` or patterns";
-        check_memory(
+        let room = Room::now();
+        self.room_for(&with(1), room).check(
             with(1).memory,
             &if records_dominate { format!("{SHRINK_RECORDS}, or {smaller}") } else { smaller.into() },
         )?;
@@ -82,8 +83,14 @@ impl Plan {
         Ok((2..=busy)
             .rev()
             .map(with)
-            .find(|budget| budget.memory <= 0.8 * machine::memory() as f64)
+            .find(|budget| budget.memory <= 0.8 * self.room_for(budget, room).bytes() as f64)
             .unwrap_or_else(|| with(1)))
+    }
+
+    /// What `room` has for [`Budget::memory`], which counts the plan itself but not the threads.
+    fn room_for(&self, budget: &Budget, room: Room) -> Room {
+        let pools = if self.experiment.record.compress { 2 } else { 1 };
+        room.beside_threads(pools * budget.threads).counting(self.own_bytes)
     }
 
     /// The size of all single results.
@@ -120,18 +127,18 @@ impl Plan {
     /// Refuses a result that would not fit in memory beside the run.
     pub fn check_fits_in_memory(&self) -> Result<()> {
         let fix = format!("write the result to a file, lower `replicas`, or {SHRINK_RECORDS}");
-        check_memory(self.budget.memory + self.disk_bytes(), &fix)
+        self.room_for(&self.budget, Room::now()).check(self.budget.memory + self.disk_bytes(), &fix)
     }
 
     /// Refuses a result, or a shard of it, that would not fit on the disk that holds `folder`.
     pub fn check_space(&self, shard: Option<Shard>, folder: &std::path::Path) -> Result<()> {
         let needed = self.span_disk_bytes(self.span(shard));
-        if let Some(free) = fs4::available_space(folder).ok().filter(|&free| needed > free as f64) {
+        if let Some(free) = machine::free_disk(folder).filter(|&free| needed > free) {
             refuse!(
                 "the result needs {} of disk, and the folder {} has {} free; lower `replicas`, or {SHRINK_RECORDS}",
                 bytes(needed),
                 folder.display(),
-                bytes(free as f64)
+                bytes(free)
             );
         }
         Ok(())

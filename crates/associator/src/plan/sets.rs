@@ -198,6 +198,7 @@ fn at_most_trials(trials: f64, shrink: &str) -> Result<usize> {
             grouped(limits::TRIALS_IN_EPOCH)
         );
     }
+    check_memory(16.0 * trials, &format!("lower {shrink}"))?;
     Ok(trials as usize)
 }
 
@@ -259,6 +260,7 @@ fn generated(kind: SetKind, settings: &SetSettings, binary_targets: bool) -> Res
             "the weights alone need {needed} of memory, and this machine has {limit}; lower `inputs` or `outputs`"
         );
     }
+    check_memory(160.0 * (inputs + outputs) as f64, "lower `inputs` or `outputs`")?;
     let code = |side: &str, coding, density| {
         if coding == Coding::Gaussian && density != 0.5 {
             refuse!("`{side}_density` does not apply to gaussian coding; remove it");
