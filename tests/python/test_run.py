@@ -106,6 +106,27 @@ def test_tables_name_the_pairs_and_units_and_a_result_runs_again_without_them(co
     assert (half["patterns/set/input_values"] == X).all() and "lrate = 0.1" in half.attrs["experiment"]
 
 
+@pytest.mark.parametrize("form", [pd.Series, pd.DataFrame, xr.DataArray])
+@pytest.mark.parametrize("names", [["a", "b.c", "d", "e"], [7, 5, 0, 1]])
+def test_a_series_gives_frequencies_by_its_index(form, names):
+    experiment, counts = pairs(pd.DataFrame(X, names)), {names[3]: 4, names[1]: 2}
+    expected = associator.run(experiment, set={"patterns.set.frequency": counts})
+    frequency = form(pd.Series(counts, dtype=float))
+    assert_same(associator.run(experiment, set={"patterns.set.frequency": frequency}), expected)
+    experiment["patterns"]["set"]["frequency"] = frequency
+    assert_same(associator.run(experiment), expected)
+
+
+def test_a_series_stands_for_a_table_of_settings_but_a_sweep_takes_its_values():
+    row = pd.DataFrame({"lrate": [0.125], "epochs": [7]}).iloc[0]
+    expected = associator.run(pairs(train={"lrate": 0.125, "epochs": 7}))
+    assert_same(associator.run(pairs(train=row)), expected)
+    assert_same(associator.run(pairs(), set={"train": row}), expected)
+    assert_same(associator.run(pairs(), set=row.add_prefix("train.")), expected)
+    swept = associator.run(pairs(), set={"sweep.train.noise": row / 8})
+    assert swept["noise"].values.tolist() == [1 / 64, 7 / 8]
+
+
 @pytest.mark.parametrize(
     ("experiment", "options", "hint"),
     [
@@ -123,6 +144,7 @@ def test_tables_name_the_pairs_and_units_and_a_result_runs_again_without_them(co
         ("xor", {"resume": True}, "output"),
         ("xor", {"output": "no/such.h5"}, "does not exist"),
         ("rule-of-78", {"replicas": 10**9, "set": {"record.weights": "none"}}, "write the result to a file"),
+        (pairs(), {"set": {"patterns.set.frequency": pd.Series([1, 2], [0, 0])}}, "`0` comes twice"),
         (pairs(X[:3]), {}, "one row for each pair"),
         (pairs(X[0], T[0]), {}, "one axis"),
         (pairs(pd.DataFrame(X)[[2, 1, 0]]), {}, "out of order"),

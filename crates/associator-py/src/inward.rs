@@ -19,7 +19,11 @@ pub fn refusal(key: &str, message: impl std::fmt::Display) -> PyErr {
 pub fn array(key: &str, object: &Bound<PyAny>) -> PyResult<Array> {
     let copy = |array: &Bound<PyArrayDyn<f64>>| {
         let array = array.try_readonly()?;
-        let values = array.as_slice().map_err(|error| refusal(key, error))?.to_vec();
+        let (given, mut values) = (array.as_slice().map_err(|error| refusal(key, error))?, Vec::new());
+        values
+            .try_reserve_exact(given.len())
+            .map_err(|_| refusal(key, "there is no memory for a copy of it"))?;
+        values.extend_from_slice(given);
         Array::new(array.shape(), values).map_err(|error| refusal(key, error))
     };
     if object.is_exact_instance_of::<PyUntypedArray>()
@@ -76,9 +80,8 @@ impl Converter {
         if object.hasattr("__fspath__")? {
             return self.value(key, &object.py().import("os.path")?.call_method1("expanduser", (object,))?);
         }
-        if let ["network", "weights"] | ["patterns", _, "input" | "target"] =
-            key.split('.').collect::<Vec<_>>()[..]
-        {
+        let parts: Vec<_> = key.split('.').collect();
+        if let ["network", "weights"] | ["patterns", _, "input" | "target"] = parts[..] {
             let array = array(key, object)?;
             let name = array.name(key);
             self.arrays.push((name.clone(), array));
@@ -88,8 +91,16 @@ impl Converter {
             return self.table(key, mapping).map(Value::Table);
         }
         if object.hasattr("__array__")? {
-            return self
-                .value(key, &object.py().import("associator._arrays")?.call_method1("plain", (object,))?);
+            let arrays = object.py().import("associator._arrays")?;
+            // Where a table belongs, the index of a Series gives its keys.
+            if let ["network" | "train" | "record" | "analysis" | "sweep" | "patterns" | "test"]
+            | ["patterns" | "test", _]
+            | ["patterns", _, "frequency"] = parts[..]
+                && let Ok(mapping) = arrays.call_method1("by_label", (key, object))?.cast::<PyMapping>()
+            {
+                return self.table(key, mapping).map(Value::Table);
+            }
+            return self.value(key, &arrays.call_method1("plain", (object,))?);
         }
         // A set has no order, and a generator may have no end.
         if object.hasattr("__getitem__")? && !object.is_instance_of::<PyBytes>() && object.len()? <= 1 << 26 {

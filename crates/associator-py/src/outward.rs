@@ -51,18 +51,31 @@ pub fn groups(py: Python, nodes: Vec<Node>) -> PyResult<Vec<Bound<PyAny>>> {
 
 /// An open result file.
 #[pyclass(frozen, module = "_associator.native")]
-pub struct ResultFile(associator::ResultFile);
+pub struct ResultFile {
+    file: associator::ResultFile,
+    /// While this handle is open, Windows lets the file be replaced but not written.
+    #[cfg(windows)]
+    _guard: Option<std::fs::File>,
+}
 
 #[pymethods]
 impl ResultFile {
     #[new]
     fn new(py: Python, path: PathBuf) -> PyResult<Self> {
-        released(py, None, |_| associator::ResultFile::open(path)).map(Self)
+        Ok(Self {
+            file: released(py, None, |_| associator::ResultFile::open(&path))?,
+            #[cfg(windows)]
+            _guard: {
+                use std::os::windows::fs::OpenOptionsExt;
+                const SHARE_READ_AND_DELETE: u32 = 1 | 4;
+                std::fs::File::options().read(true).share_mode(SHARE_READ_AND_DELETE).open(&path).ok()
+            },
+        })
     }
 
     /// The groups, with empty arrays that show each variable's type.
     fn outline<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        groups(py, released(py, None, |_| self.0.outline())?)
+        groups(py, released(py, None, |_| self.file.outline())?)
     }
 
     fn read<'py>(
@@ -72,6 +85,6 @@ impl ResultFile {
         chosen: Vec<PyReadonlyArray1<u64>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let chosen: Vec<_> = chosen.iter().map(|indices| indices.as_array().to_vec()).collect();
-        Ok(flat_array(py, released(py, None, |_| self.0.gather(path, &chosen))?))
+        Ok(flat_array(py, released(py, None, |_| self.file.gather(path, &chosen))?))
     }
 }

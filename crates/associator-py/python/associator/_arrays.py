@@ -52,6 +52,20 @@ def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[
     return np.require(np.atleast_1d(array), np.float64, ["C", "A", "E"]), rows, columns
 
 
+def by_label(key: str, given: Any) -> dict[Any, Any] | None:
+    """A Series, or a DataArray or DataFrame of one column, as a dictionary. Other arrays have no labels."""
+    if isinstance(given, xr.DataArray) and given.ndim == 1:
+        given = given.to_pandas()
+    if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
+        given = given.iloc[:, 0]
+    if not isinstance(given, pd.Series):
+        return None
+    if given.index.has_duplicates:
+        twice = given.index[given.index.duplicated()][0]
+        raise InputError(f"{key}: `{twice}` comes twice in its index; give each label one value")
+    return dict(given.items())
+
+
 def plain(given: Any) -> Any:
     """An array of settings, or one of NumPy's scalars, as Python's own lists and values."""
     array = np.asarray(given)

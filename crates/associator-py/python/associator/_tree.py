@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import xarray as xr
@@ -13,6 +14,7 @@ from xarray.core import indexing
 from _associator import native
 
 from ._errors import InputError
+from ._guard import guard
 
 if TYPE_CHECKING:
     from _associator.native import _Group
@@ -38,7 +40,10 @@ def tree_of(groups: "list[_Group]", fill: Filler = lambda _, shape, flat: flat.r
 
 
 def open(path: str | os.PathLike[str]) -> xr.DataTree:
-    """Opens a result file. Values are read only when they are used, and only the part that is selected."""
+    """Opens a result file. Values are read only when they are used, and only the part that is selected.
+
+    Until the tree is closed, saving over its file with xarray or h5py raises an error and changes nothing.
+    """
     source = _Source(os.path.abspath(os.path.expanduser(path)))
 
     def lazy(variable: str, shape: tuple[int, ...], empty: NDArray[Any]) -> Any:
@@ -55,28 +60,50 @@ class _Source:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self._file: native.ResultFile | None = native.ResultFile(path)
-        self.identity = self._identity()
+        self._open(native.ResultFile(path))
+        self.identity = _identity(self._status)
 
-    def _identity(self) -> tuple[int, int]:
-        status = os.stat(self.path)
-        return status.st_size, status.st_mtime_ns
+    def _open(self, file: native.ResultFile) -> None:
+        self._status, self._release = os.stat(self.path), guard(self, self.path)
+        self._file: native.ResultFile | None = file
 
     @property
     def file(self) -> native.ResultFile:
         file = self._file
         if file is None:
             file = native.ResultFile(self.path)
-            if self._identity() != self.identity:
-                raise InputError(f"{self.path} has been replaced since it was opened; open it again")
-            self._file = file
+            self._check(os.stat(self.path))
+            self._open(file)
+        # An open file outlives one that takes its name, but not a program that writes into it.
+        with suppress(OSError):
+            if os.path.samestat(status := os.stat(self.path), self._status):
+                self._check(status)
         return file
 
+    def _check(self, status: os.stat_result) -> None:
+        if _identity(status) != self.identity:
+            raise InputError(f"{self.path} has been replaced since it was opened; open it again")
+
     def close(self) -> None:
-        self._file = None
+        if self._file is not None:
+            self._file = None
+            self._release()
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_file": None}
+        return {"path": self.path, "identity": self.identity}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _file=None)
+        # The copy needs its guard at once. A fault is raised if its values are ever asked for.
+        with suppress(InputError, OSError):
+            _ = self.file
+
+
+def _identity(status: os.stat_result) -> tuple[int, int]:
+    return status.st_size, status.st_mtime_ns
 
 
 class _Stored(BackendArray):
