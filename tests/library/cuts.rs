@@ -239,3 +239,59 @@ fn an_output_that_is_zero_but_for_rounding_is_off_and_has_no_direction() {
         }
     }
 }
+
+#[test]
+fn curved_units_are_ranked_and_cut_by_their_net_inputs() {
+    let text = "replicas = 9\nnetwork.activation = 'linear'\ntrain = { rule = 'hebb', lrate = 1 }\ntest.t = {}
+        patterns.p = { kind = 'random', inputs = 64, outputs = 11, count = 5, input_coding = 'binary', target_density = 0.2, target_coding = 'bipolar' }
+        record.measures = ['accuracy', 'bit_error']";
+    let linear = run(text, &[]);
+    for activation in ["network.activation=sigmoid", "network.activation=tanh"] {
+        for lrate in ["train.lrate=30", "train.lrate=1e-8"] {
+            for result in on_every_engine(text, &[activation, lrate]) {
+                for path in ["test/t/accuracy", "test/t/bit_error", "train/accuracy"] {
+                    assert_close(
+                        &result.get(path),
+                        &linear.get(path),
+                        1e-6,
+                        &format!("{activation} {lrate} {path}"),
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_test_is_centred_as_the_phase_that_it_follows() {
+    let text = r#"
+        patterns.first = { pairs = "a 1 0 0 | 1\nb 0 1 0 | 0\nc 0 0 1 | 0", frequency = { a = 2 }, center = "both" }
+        patterns.second = { pairs = "a 1 0 0 | 1\nb 0 1 0 | 1\nc 0 0 1 | 0", center = "both" }
+        patterns.copy.pairs = "a 1 0 0 | 1\nb 0 1 0 | 1\nc 0 0 1 | 0"
+        train = [{ patterns = "first", epochs = 2 }, { patterns = "second", lrate = 0.5, epochs = 100 }]
+        test = { own = { patterns = "second", every = 1 }, copy = { patterns = "copy", every = 1 } }
+        record = { measures = ["tss", "bit_error"], theory = true }
+    "#;
+    for replicas in ["replicas=1", "replicas=20"] {
+        for result in on_every_engine(text, &[replicas]) {
+            assert_eq!(result.get("test/copy/tss"), result.get("test/own/tss"));
+            assert!(result.last("test/copy/tss") < 1e-9 && result.last("test/copy/bit_error") == 0.0);
+            assert_close(
+                &result.get("test/copy/tss_mean"),
+                &result.get("test/copy/tss_theory"),
+                1e-5,
+                "theory",
+            );
+        }
+    }
+}
+
+#[test]
+fn weights_from_single_precision_keep_their_ties_in_double() {
+    let mut net =
+        Network::new(&[("inputs", 3.into()), ("outputs", 1.into()), ("activation", "threshold".into())])
+            .unwrap();
+    let weights = [-0.1f32, -0.2, 0.3].map(f64::from);
+    net.set_weights(Some(Array::new(&[1, 3], weights.into()).unwrap()), None).unwrap();
+    assert_eq!(net.predict(Array::new(&[1, 3], vec![1.0; 3]).unwrap(), &[], || true).unwrap(), [0.0]);
+}

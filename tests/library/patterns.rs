@@ -118,14 +118,13 @@ proptest! {
     }
 }
 
-/// Shows the inputs of the set `seen`: the net is first taught to copy its input. An empty phase on `seen` lets it
-/// keep its own centring.
+/// Shows the inputs of the set `seen`: the net is first taught to copy its input.
 pub fn mirror(inputs: usize, sets: &str, changes: &[&str]) -> Run {
     let unit = |on: usize| (0..inputs).map(|index| if index == on { "1 " } else { "0 " }).collect::<String>();
     let copying: String = (0..inputs).map(|on| format!("u{on} {0}| {0}\n", unit(on))).collect();
     let text = format!(
         "{sets}\npatterns.copying.pairs = '''{copying}'''
-         train = [{{ patterns = 'copying', rule = 'hebb', lrate = 1 }}, {{ patterns = 'seen', epochs = 0 }}]
+         train = {{ patterns = 'copying', rule = 'hebb', lrate = 1 }}
          test.seen = {{ patterns = 'seen', detail = 'unit' }}"
     );
     run(&text, changes)
@@ -215,15 +214,20 @@ fn distortions_flip_exactly_so_many_units_each_equally_often() {
 
 #[test]
 fn centring_subtracts_each_units_mean() {
-    let given = "patterns.seen = { pairs = \"a 1 5 | 1 0\\nb 0 5 | 0 0\", center = 'input' }";
-    assert_eq!(mirror(2, given, &[]).get("test/seen/activation"), [0.5, 0.0, -0.5, 0.0]);
-    assert_eq!(mirror(2, given, &["patterns.seen.center=both"]).get("test/seen/tss"), [0.0]);
+    // After one Hebbian trial on a target of 1, the weights are the input as it was shown.
+    let hebb = "train = { patterns = 'seen', rule = 'hebb', lrate = 1 }\n";
+    let given =
+        format!("{hebb}patterns.seen = {{ pairs = \"a 1 5 | 1 0\\nb 0 5 | 0 1\", center = 'input' }}");
+    assert_eq!(run(&given, &[]).get("network/weights"), [0.5, 0.0, -0.5, 0.0]);
+    assert_eq!(run(&given, &["patterns.seen.center=both"]).get("network/weights"), [0.5, 0.0, -0.5, 0.0]);
 
-    let sparse = "patterns.plain = { kind = 'random', inputs = 8, count = 50, input_coding = 'binary', input_density = 0.25, center = 'input' }
-        patterns.seen = { kind = 'distortions', of = 'plain', flip = 0.25 }";
+    let sparse = format!(
+        "{hebb}replicas = 50\npatterns.seen = {{ kind = 'distortions', of = 'plain', flip = 0.25 }}
+         [patterns.plain]\nkind = 'random'\ninputs = 8\noutputs = 1\ncount = 1\ntarget_density = 1
+         input_coding = 'binary'\ninput_density = 0.25\ncenter = 'input'"
+    );
     for (center, values) in [("none", [-0.25, 0.75]), ("input", [-0.375, 0.625])] {
-        let seen =
-            mirror(8, sparse, &[&format!("patterns.seen.center={center}")]).get("test/seen/activation");
+        let seen = run(&sparse, &[&format!("patterns.seen.center={center}")]).get("network/weights");
         assert!(seen.iter().all(|value| values.contains(value)), "{seen:?}");
     }
 }

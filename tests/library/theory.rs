@@ -110,10 +110,12 @@ fn the_stable_rate_allows_for_the_spread_of_the_inputs_lengths() {
     let text = "replicas = 100\npatterns.p = { kind = 'random', inputs = 16, count = 200, input_coding = 'gaussian' }\ntrain.epochs = 2";
     let warnings = |changes: &[&str]| run(text, changes).warnings.concat();
     assert!(warnings(&["train.lrate=1.95/n"]).contains("stable bound of 0.1111"));
-    assert_eq!(warnings(&["train.lrate=1.7/n"]), "");
+    assert_eq!(warnings(&["train.lrate=1.3/n"]), "");
     // Sparse binary inputs: x . x has the mean 1.6 and the variance 1.44.
     let sparse = ["patterns.p.input_coding=binary", "patterns.p.input_density=0.1", "train.lrate=1"];
     assert!(warnings(&sparse).contains("stable bound of 0.8"));
     // A replica with a few pairs diverges if any one of them is too long.
-    assert!(warnings(&["train.lrate=1.5/n", "patterns.p.count=4"]).contains("stable bound"));
+    for count in ["patterns.p.count=4", "patterns.p.count=20"] {
+        assert!(warnings(&["train.lrate=1.5/n", count]).contains("stable bound"), "{count}");
+    }
 }

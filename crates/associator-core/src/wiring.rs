@@ -28,7 +28,6 @@ pub struct Wiring {
     inputs: usize,
     spreads: Vec<f64>,
     links: Vec<Link>,
-    largest_start: f64,
 }
 
 impl Wiring {
@@ -48,7 +47,6 @@ impl Wiring {
             links = Vec::new();
         }
         Self {
-            largest_start: largest(&starts[..outputs * fan_in]) + largest(&spreads),
             fan_in,
             starts: starts.into(),
             given: [outputs, fan_in],
@@ -64,7 +62,6 @@ impl Wiring {
     pub fn partial((inputs, bias): (usize, bool), starts: Arc<Vec<f64>>, given: [usize; 2]) -> Self {
         let (spreads, links) = Default::default();
         Self {
-            largest_start: largest(&starts[..given[0] * (given[1] + 1)]),
             fan_in: inputs + usize::from(bias),
             starts,
             given,
@@ -85,10 +82,10 @@ impl Wiring {
         !self.is_random() && self.starts.iter().all(|&start| start == 0.0)
     }
 
-    /// No starting weight of the first replica is larger in size. The others do not count, since how many of them
-    /// there are must not change a replica's results.
-    pub fn largest_start(&self) -> f64 {
-        self.largest_start
+    /// The first replica's starting weights and biases, and the most that a draw moves one. The other replicas'
+    /// are left out, since how many of them there are must not change a replica's results.
+    pub fn first_starts(&self) -> (&[f64], f64) {
+        (&self.starts[..self.given[0] * self.stride], self.spreads.iter().copied().fold(0.0, f64::max))
     }
 
     /// Whether some connection does not learn.
@@ -156,8 +153,4 @@ impl Wiring {
     pub fn memory(&self) -> usize {
         8 * (self.starts.len() + self.spreads.len()) + self.links.len()
     }
-}
-
-fn largest(values: &[f64]) -> f64 {
-    values.iter().fold(0.0, |largest, value| value.abs().max(largest))
 }

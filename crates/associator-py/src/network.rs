@@ -14,7 +14,7 @@ type Numbers<'py> = Bound<'py, PyArray1<f64>>;
 /// The fields of a [`History`].
 type Remembered = (usize, u64, Option<f64>, [Vec<String>; 2]);
 /// Those of its [`Levels`] and its [`Rounding`].
-type Judging = ((f64, f64, bool), (f64, f64, f64, bool));
+type Judging = ((f64, f64, bool), (f64, f64, f64, f64, bool));
 
 /// Calls `work` with the keyword arguments that are not `None`.
 fn with_settings<T>(given: &Bound<PyDict>, work: impl FnOnce(Settings) -> PyResult<T>) -> PyResult<T> {
@@ -94,7 +94,7 @@ impl Network {
         let History { phases, tests, weight_unit, labels, levels, rounding } = history;
         let judging = (
             (levels.low, levels.high, levels.graded),
-            (rounding.size, rounding.error, rounding.step, rounding.is_random),
+            (rounding.size, rounding.error, rounding.inherited, rounding.step, rounding.is_random),
         );
         Ok(((phases, tests, weight_unit, labels), weights.into_pyarray(py), judging))
     }
@@ -109,9 +109,9 @@ impl Network {
     ) -> PyResult<()> {
         let (phases, tests, weight_unit, labels) = remembered;
         let mut history = History { phases, tests, weight_unit, labels, ..History::default() };
-        if let Some(((low, high, graded), (size, error, step, is_random))) = judging {
+        if let Some(((low, high, graded), (size, error, inherited, step, is_random))) = judging {
             history.levels = Levels { low, high, graded };
-            history.rounding = Rounding { size, error, step, is_random };
+            history.rounding = Rounding { size, error, inherited, step, is_random };
         }
         self.0.restore(history, weights.as_array().to_vec()).map_err(exception)
     }

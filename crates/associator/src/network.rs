@@ -205,8 +205,7 @@ impl Network {
             parts.1 = biases.values;
         }
         parts.0.iter().chain(&parts.1).try_for_each(|&weight| check_precision(weight, self.precision()))?;
-        let largest = parts.0.iter().chain(&parts.1).fold(0.0, |largest, weight| weight.abs().max(largest));
-        history.rounding = Rounding::of_weights(largest, false);
+        history.rounding = Rounding::of_given(parts.0.iter().chain(&parts.1), 0.0);
         self.restore(history, self.joined(parts))
     }
 
@@ -239,6 +238,9 @@ impl Network {
         let detail = if measures.is_empty() { Detail::Unit } else { Detail::Set };
         let test = TestShape { cadence: Cadence::Last, detail, patterns: set.count() };
         let mut simulation = self.resting(set);
+        if self.history.levels != Levels::default() {
+            simulation.levels = self.history.levels;
+        }
         simulation.tests.push(resolve::test(
             settings,
             Key::test("").and(self.history.tests),
@@ -344,6 +346,7 @@ impl Network {
                 self.shape.inputs,
             )],
             tests: Vec::new(),
+            recentred_tests: Vec::new(),
             analysis: None,
             lap: None,
             traces: Vec::new(),

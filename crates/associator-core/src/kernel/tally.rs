@@ -36,7 +36,7 @@ pub(super) fn squared_error<S: Simd, T: Real>(
 }
 
 /// Counts the units whose output is on and whose clean target is off, or the reverse, and adds them to `by_unit`.
-/// Both are as they were before centring.
+/// Both are as [`Cuts`](crate::model::Cuts) judges them.
 #[inline(always)]
 pub(super) fn bit_errors<S: Simd, T: Real>(
     scoring: &Scoring<T>,
@@ -95,21 +95,21 @@ pub(super) struct Scoring<T> {
     rounding: Rounding,
     target_cut: T,
     output_cut: T,
-    output_tolerance: [T; 3],
+    tolerance: T,
     least_length: T,
     /// What undoes the centring of each target and of each output, with spare zeros after the last unit.
-    pub means: Option<[Vec<T>; 2]>,
+    pub shifts: Option<[Vec<T>; 2]>,
 }
 
 impl<T: Real> Scoring<T> {
     pub fn new(simulation: &Simulation, how: &Presentation, trials: usize, rounding: Rounding) -> Self {
         let (cuts, outputs) = (simulation.cuts(how, rounding), simulation.network.outputs);
-        let padded = |means: &[f64]| {
+        let padded = |shifts: &[f64]| {
             (0..outputs + MAX_LANES)
-                .map(|unit| means.get(unit).map_or(T::zero(), |&mean| T::of(mean)))
+                .map(|unit| shifts.get(unit).map_or(T::zero(), |&shift| T::of(shift)))
                 .collect()
         };
-        let is_centred = !(cuts.target_means.is_empty() && cuts.output_means.is_empty());
+        let is_centred = !(cuts.target_shifts.is_empty() && cuts.output_shifts.is_empty());
         Self {
             response: Response::new(how, simulation.weight_unit, cuts.net_tolerance),
             trials,
@@ -117,9 +117,9 @@ impl<T: Real> Scoring<T> {
             rounding,
             target_cut: T::of(cuts.target),
             output_cut: T::of(cuts.output),
-            output_tolerance: cuts.output_tolerance.map(T::of),
+            tolerance: T::of(cuts.tolerance),
             least_length: T::of(cuts.least_length),
-            means: is_centred.then(|| [cuts.target_means, cuts.output_means].map(padded)),
+            shifts: is_centred.then(|| [cuts.target_shifts, &cuts.output_shifts].map(padded)),
         }
     }
 
@@ -241,9 +241,7 @@ impl<S: Simd> Totals<S> {
         let simd = on.simd();
         let (zero, one, none) = (Lanes::zero(simd), Lanes::of(simd, 1.0), Lanes::of(simd, f64::NEG_INFINITY));
         let cut = Lanes::splat(simd, scoring.output_cut);
-        let [a, b, c] = scoring.output_tolerance;
-        let tolerance =
-            Lanes::splat(simd, c).mul_add(off, Lanes::splat(simd, b)).mul_add(off, Lanes::splat(simd, a));
+        let tolerance = Lanes::splat(simd, scoring.tolerance);
         let beats_rival = on.if_above(off.if_above(none, off + tolerance, cut), one, zero);
         let all_are_off = off.if_above(cut, zero, off.if_above(none, one, zero));
         self.accurate += on.if_above(none, beats_rival, all_are_off).wide();

@@ -32,6 +32,12 @@ impl<T: Real> Response<T> {
         }
     }
 
+    /// Whether its units are judged by their net inputs.
+    #[inline(always)]
+    pub fn is_curved(self) -> bool {
+        matches!(self, Self::Sigmoid(_) | Self::Tanh(_))
+    }
+
     /// Turns net inputs into outputs.
     ///
     /// A stochastic unit fires when its net input passes a threshold drawn from the logistic distribution.

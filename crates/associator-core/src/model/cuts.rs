@@ -5,21 +5,22 @@ use crate::patterns::Levels;
 
 /// How the outputs and targets of one phase or test are judged.
 ///
-/// On and off are settled before centring, so a unit's mean is added back before it is compared with a cut.
-#[derive(Clone, Copy, Debug)]
+/// On and off are settled before centring, so a unit's shift is added before it is compared with a cut. A curved
+/// unit is judged by its net input in the kernel's weight unit, because its output rounds to a limit or to the middle.
+#[derive(Clone, Debug)]
 pub(crate) struct Cuts<'a> {
     /// A clean target is on above this.
     pub target: f64,
     /// What is added to each target. It is empty if nothing is.
-    pub target_means: &'a [f64],
-    /// An output is on above this.
+    pub target_shifts: &'a [f64],
+    /// A unit is on above this.
     pub output: f64,
-    /// What is added to each output. It is empty if nothing is.
-    pub output_means: &'a [f64],
-    /// A net input no larger than this is a tie with 0.
+    /// What is added to each unit's output or net input. It is empty if nothing is.
+    pub output_shifts: Vec<f64>,
+    /// Two units that differ by no more than this are a tie.
+    pub tolerance: f64,
+    /// A true net input no larger than this is a tie with 0.
     pub net_tolerance: f64,
-    /// An output is a tie with a lower one, `y`, within `a + b y + c y^2` of it.
-    pub output_tolerance: [f64; 3],
     /// A vector of outputs that is shorter than this is zero but for rounding.
     pub least_length: f64,
 }
@@ -47,45 +48,50 @@ impl Simulation {
         let cut = self.cut() * how.target;
         let target_means = self.set(how).target_means();
         // Outputs learn the centred targets of the training set, however a test's own are centred.
-        let is_trained = self.sets.iter().all(|set| set.target_means().is_empty())
-            || self.phases.iter().any(|phase| phase.presentation.set == how.set);
-        let training = &self.phases[0].presentation;
-        let trained_means = self.set(if is_trained { how } else { training }).target_means();
+        let trained_means = self.sets[how.training_set].target_means();
+        let net_tolerance = rounding.tolerance(self, how);
 
         let (lowest, highest) = how.activation.range();
-        let is_own = how.activation == training.activation && lowest < cut && cut < highest;
-        let (output, output_means) = match how.activation {
-            Activation::Linear => (cut, trained_means),
-            Activation::Tanh if is_own => (cut, trained_means),
-            Activation::Sigmoid if is_own && trained_means.is_empty() => (cut, &[][..]),
-            _ => (lowest.midpoint(highest), &[][..]),
+        let is_own = how.activation == self.phases[0].presentation.activation;
+        // The net input, in the kernel's unit, at which a curved unit has the output `cut`.
+        let net_at = |cut: f64| match how.activation {
+            _ if !(is_own && lowest < cut && cut < highest) => 0.0,
+            Activation::Sigmoid => (cut / (1.0 - cut)).ln() * how.temp / self.weight_unit,
+            _ => cut.atanh() * how.temp / self.weight_unit,
         };
-
-        let net_tolerance = rounding.tolerance(self, how);
-        let slope = net_tolerance / how.temp;
-        // A curved unit also rounds its own output.
-        let own = if net_tolerance > 0.0 { 4.0 * self.precision.roundoff() } else { 0.0 };
-        let [a, b, c] = match how.activation {
-            Activation::Linear => [net_tolerance, 0.0, 0.0],
-            Activation::Sigmoid => [0.0, slope.min(0.01) + own, -slope.min(0.01)],
-            Activation::Tanh => [slope.min(0.01), 0.0, own - slope.min(0.01)],
-            Activation::Threshold | Activation::Sign | Activation::Stochastic => [0.0; 3],
+        let curved_tolerance = net_tolerance / self.weight_unit;
+        let (output, output_shifts, tolerance) = match how.activation {
+            Activation::Linear => (cut, trained_means.to_vec(), net_tolerance),
+            Activation::Sigmoid | Activation::Tanh if trained_means.is_empty() => {
+                (net_at(cut), Vec::new(), curved_tolerance)
+            }
+            Activation::Sigmoid => (0.0, Vec::new(), curved_tolerance),
+            Activation::Tanh => {
+                (0.0, trained_means.iter().map(|mean| -net_at(cut - mean)).collect(), curved_tolerance)
+            }
+            Activation::Threshold | Activation::Sign | Activation::Stochastic => {
+                (lowest.midpoint(highest), Vec::new(), 0.0)
+            }
         };
         // Subtracting a mean and adding it back rounds too.
-        let centring = |means: &[f64]| {
-            let largest = means.iter().map(|mean| mean.abs() + cut.abs()).fold(0.0, f64::max);
+        let shifting = |shifts: &[f64], cut: f64| {
+            let largest = shifts.iter().map(|shift| shift.abs() + cut.abs()).fold(0.0, f64::max);
             4.0 * self.precision.roundoff() * largest
         };
-        let least_length = a * (self.network.outputs as f64).sqrt();
-        let a = a + centring(output_means);
+        let tolerance = tolerance + shifting(&output_shifts, output);
+        let least_output = match how.activation {
+            Activation::Linear => net_tolerance,
+            Activation::Tanh => (net_tolerance / how.temp).min(1e-3),
+            _ => 0.0,
+        };
         Cuts {
-            target: cut + centring(target_means),
-            target_means,
-            output: output + a + output * (b + output * c),
-            output_means,
+            target: cut + shifting(target_means, cut),
+            target_shifts: target_means,
+            output: output + tolerance,
+            output_shifts,
+            tolerance,
             net_tolerance,
-            output_tolerance: [a, b, c],
-            least_length,
+            least_length: least_output * (self.network.outputs as f64).sqrt(),
         }
     }
 }

@@ -49,6 +49,11 @@ impl Activation {
         matches!(self, Self::Linear | Self::Sigmoid | Self::Tanh)
     }
 
+    /// Whether it is continuous, and levels off.
+    pub(crate) fn is_curved(self) -> bool {
+        matches!(self, Self::Sigmoid | Self::Tanh)
+    }
+
     fn has_temp(self) -> bool {
         matches!(self, Self::Sigmoid | Self::Stochastic | Self::Tanh)
     }
@@ -139,6 +144,8 @@ impl Network {
 pub struct Presentation {
     /// The index of the pattern set in [`Simulation::sets`].
     pub set: usize,
+    /// That of the set that the net is being trained on, which in a phase is the same.
+    pub training_set: usize,
     /// Noise on inputs and targets.
     pub noise: Noise,
     /// The output units' activation function.
@@ -236,8 +243,10 @@ pub struct Simulation {
     pub sets: Vec<Arc<PatternSet>>,
     /// The training phases, in order.
     pub phases: Vec<Phase>,
-    /// The tests.
+    /// The tests, as they run in the first phase.
     pub tests: Vec<Test>,
+    /// If phases differ in their centring, the tests as they run with each later training set, from the set numbered 1.
+    pub recentred_tests: Vec<Vec<Test>>,
     /// A set whose exact properties are wanted.
     pub analysis: Option<Analysis>,
     /// The events in a *lap*, if an epoch is recorded in several. Kernels and records then count laps as epochs.
@@ -256,6 +265,12 @@ impl Simulation {
     /// The set that `presentation` shows.
     pub fn set(&self, presentation: &Presentation) -> &PatternSet {
         &self.sets[presentation.set]
+    }
+
+    /// The test numbered `test`, as it runs in the phase numbered `phase`.
+    pub fn test_in(&self, test: usize, phase: usize) -> &Test {
+        let later = self.phases[phase].presentation.set.checked_sub(1);
+        &later.and_then(|set| self.recentred_tests.get(set)).unwrap_or(&self.tests)[test]
     }
 
     /// Whether its sets are events. Either all are, or none.

@@ -4,7 +4,7 @@
 //! Two things keep them. Where every change is a whole number of learning rates, weights count those, and
 //! nothing is rounded. Elsewhere a net input within its likely rounding error of 0 counts as 0.
 
-use super::{Activation, Phase, Presentation, Rule, Simulation};
+use super::{Activation, Phase, Precision, Presentation, Rule, Simulation};
 
 /// The largest whole number that sums of weights may reach and stay exact in f32, with room to spare.
 const LARGEST_EXACT: f64 = (1 << 22) as f64;
@@ -16,6 +16,8 @@ pub struct Rounding {
     pub size: f64,
     /// A weight's likely error, as a multiple of the precision's roundoff. It is 0 while weights are exact.
     pub error: f64,
+    /// A weight's likely error from an earlier life in f32, which a higher precision does not mend.
+    pub inherited: f64,
     /// The smallest step that a weight has taken, among rules whose steps have a fixed size.
     pub step: f64,
     /// Whether continuous random draws have gone into the weights, after which ties do not happen.
@@ -43,7 +45,15 @@ pub(super) enum Growth {
 impl Rounding {
     /// That of starting weights up to this `size`.
     pub fn of_weights(size: f64, is_random: bool) -> Self {
-        Self { size, error: size, step: f64::INFINITY, is_random }
+        Self { size, error: size, inherited: 0.0, step: f64::INFINITY, is_random }
+    }
+
+    /// That of these given weights, each of which a draw may move by up to `spread`.
+    pub fn of_given<'a>(weights: impl Iterator<Item = &'a f64> + Clone, spread: f64) -> Self {
+        let size = weights.clone().fold(0.0, |largest, weight| weight.abs().max(largest));
+        let were_single = { weights }.all(|&weight| weight == f64::from(weight as f32));
+        let inherited = if were_single { 2.0 * Precision::F32.roundoff() * size } else { 0.0 };
+        Self { inherited, ..Self::of_weights(size + spread, false) }
     }
 
     /// What is known after some `epochs` of `phase`.
@@ -85,6 +95,7 @@ impl Rounding {
             error: self.error + size * roundings,
             step: if growth == Growth::Converging { self.step } else { self.step.min(own_step) },
             is_random: self.is_random || simulation.has_random_inputs(how),
+            inherited: self.inherited,
         }
     }
 
@@ -106,7 +117,9 @@ impl Rounding {
         if self.is_random || simulation.has_random_inputs(how) {
             return 0.0;
         }
-        let error = simulation.precision.roundoff() * self.net_error(simulation, how);
+        let [_, length] = simulation.input_sizes(how);
+        let error =
+            simulation.precision.roundoff() * self.net_error(simulation, how) + 4.0 * length * self.inherited;
         error.min(self.largest_tolerance(simulation, how))
     }
 }

@@ -31,8 +31,7 @@ impl Levels {
         Self { low, high, graded: self.graded || other.graded || has_third }
     }
 
-    /// Takes in later targets only while there is a single level, so that later training never changes the
-    /// meaning of earlier results.
+    /// Takes in later targets only while there is a single level, which does not say where on ends and off begins.
     pub fn then(self, later: Self) -> Self {
         if self.low < self.high { self } else { self.with(later) }
     }

@@ -30,6 +30,8 @@ pub(crate) struct Schedule<'a, T> {
     kernel: Box<dyn Kernel<T> + 'a>,
     lanes: usize,
     stopping: Stopping,
+    /// The last phase to have begun.
+    phase: usize,
     /// The next row of each section.
     rows: Vec<usize>,
     /// `[measure][lane]`: one epoch's training measures.
@@ -65,6 +67,7 @@ impl<'a, T: Real> Schedule<'a, T> {
             kernel,
             lanes,
             stopping: Stopping::new(0),
+            phase: 0,
             rows,
             latest: row.clone(),
             held: row,
@@ -89,6 +92,7 @@ impl<'a, T: Real> Schedule<'a, T> {
     ) -> Result<LaneSet, Cancelled> {
         let phases = &self.simulation.phases;
         self.stopping = Stopping::new(batch.live);
+        self.phase = 0;
         self.rows.fill(0);
         // The analysis is not the schedule's to fill.
         self.rows[self.layout.place(Group::Analysis)] = 1;
@@ -110,6 +114,7 @@ impl<'a, T: Real> Schedule<'a, T> {
         let mut rounding_at_start = self.rounding;
         for (index, phase) in phases.iter().enumerate() {
             let (start, first_row) = (self.stopping.epoch, self.rows[0]);
+            self.phase = index;
             self.stopping.begin_phase();
             self.kernel.begin_phase(index, batch);
             self.watching_weights = self.could_overflow(phase, batch, pulse)?;
@@ -261,7 +266,8 @@ impl<'a, T: Real> Schedule<'a, T> {
                 let values = &mut records[section.span(*row..*row + 1, self.lanes)];
                 *row += 1;
                 let weights = self.simulation.network.inputs * self.simulation.network.outputs * self.lanes;
-                match self.simulation.tests.get(index - 1) {
+                let is_test = index <= self.simulation.tests.len();
+                match is_test.then(|| self.simulation.test_in(index - 1, self.phase)) {
                     // The row will be blanked.
                     _ if self.stopping.alive == 0 => {}
                     Some(test) => {

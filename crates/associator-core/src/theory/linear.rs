@@ -105,14 +105,14 @@ pub(super) fn predict(
     if let Some(wiring) = &simulation.wiring {
         moments.wire(wiring);
     }
-    prediction.record(0, &moments, (Expected::default(), 0), points);
-    for phase in &simulation.phases {
+    prediction.record((0, 0), &moments, (Expected::default(), 0), points);
+    for (index, phase) in simulation.phases.iter().enumerate() {
         let trials = simulation.set(&phase.presentation).trial_pairs().collect();
         let epoch = Epoch { phase, pairs: &prediction.sets[phase.presentation.set], trials };
         for _ in 0..phase.epochs {
             let training = epoch.run(&mut moments, pulse)?;
             number += 1;
-            prediction.record(number, &moments, (training, epoch.trials.len()), points);
+            prediction.record((index, number), &moments, (training, epoch.trials.len()), points);
         }
     }
     Ok(())
@@ -126,14 +126,20 @@ struct Prediction<'a> {
 }
 
 impl Prediction<'_> {
-    /// Fills in whatever is recorded after `epoch`. `training` is that epoch's sums and number of trials.
-    fn record(&self, epoch: u64, moments: &WeightMoments, training: (Expected, usize), points: &mut [f64]) {
+    /// Fills in whatever is recorded after `epoch`, which is in `phase`. `training` is that epoch's sums and number of trials.
+    fn record(
+        &self,
+        (phase, epoch): (usize, u64),
+        moments: &WeightMoments,
+        training: (Expected, usize),
+        points: &mut [f64],
+    ) {
         let network = &self.simulation.network;
         for variables in self.variables.chunk_by(|a, b| a.group == b.group) {
             let Ok(row) = self.layout.epochs(variables[0].group).binary_search(&epoch) else { continue };
             let (mut whole, mut each, mut tested) = (training, Vec::new(), None);
             if let Group::Test(test) = variables[0].group {
-                let test = &self.simulation.tests[test];
+                let test = self.simulation.test_in(test, phase);
                 let (damaged, pairs) = (moments.damaged(test.damage), &self.sets[test.presentation.set]);
                 each = (0..pairs.count())
                     .map(|pair| damaged.answer(pairs.pair(pair), test.presentation.noise))

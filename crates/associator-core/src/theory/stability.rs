@@ -10,7 +10,7 @@ use crate::simd::Cpu;
 use crate::wiring::Link;
 
 /// The most values of generated sets that are drawn in search of a long input.
-const MOST_DRAWN: usize = 1 << 20;
+const MOST_DRAWN: usize = 1 << 18;
 /// The most trials times squared inputs for which the bound is found exactly.
 const LARGEST_EXACT: usize = 1 << 12;
 
@@ -32,14 +32,14 @@ pub fn exceeded_bound(simulation: &Simulation, phase: &Phase, replicas: u64, cpu
         }
     };
     let noisy = |inputs: &Vec<usize>| inputs.iter().filter(|&&input| input < network.inputs).count();
-    let drawn_bound = |replica: u64| {
-        let problem = Problem::new(cpu, set, (simulation.seed, replica), network.bias, mask);
+    let problem = |replica: u64| Problem::new(cpu, set, (simulation.seed, replica), network.bias, mask);
+    let drawn_bound = |problem: Problem| {
         let most_noisy = learners.iter().map(noisy).max().unwrap_or(0);
         moment_bound(2.0 / problem.stable_lrate(), 0.0, most_noisy, how.noise)
     };
 
     let mut bound = match set.source() {
-        Source::Table { .. } if mask.is_some() => drawn_bound(0),
+        Source::Table { .. } if mask.is_some() => drawn_bound(problem(0)),
         Source::Table { .. } | Source::Events { .. } => {
             moment_bound(set.longest_input_square() + f64::from(network.bias), 0.0, network.inputs, how.noise)
         }
@@ -53,21 +53,42 @@ pub fn exceeded_bound(simulation: &Simulation, phase: &Phase, replicas: u64, cpu
                 moment_bound(mean, variance, noisy(inputs), how.noise)
             };
             let on_average = learners.iter().map(bound_of).fold(f64::INFINITY, f64::min);
-            // Among independent pairs nothing damps the growth that one long input causes in every epoch.
-            let values = set.count() * (network.inputs + network.outputs);
-            let is_undamped = set.count() <= network.fan_in() && phase.epochs > 1 && lrate < on_average;
-            let drawn = if set.is_shared() { 1 } else { replicas }.min((MOST_DRAWN / (values + 256)) as u64);
-            (0..if is_undamped { drawn } else { 0 }).map(drawn_bound).fold(on_average, f64::min)
+            // A replica keeps its pairs, so a few long ones can make it diverge at a rate that is stable on average.
+            let work =
+                set.count() * (network.inputs + network.outputs + learners.len() * network.inputs) + 256;
+            let drawn = if set.is_shared() { 1 } else { replicas }.min((MOST_DRAWN / work) as u64);
+            let unstable = |problem: &Problem| {
+                lrate >= problem.stable_lrate()
+                    && learners.iter().any(|inputs| grows(&problem.pairs, inputs, lrate))
+            };
+            let problems = (0..if phase.epochs > 1 && lrate < on_average { drawn } else { 0 }).map(problem);
+            problems.filter(unstable).map(drawn_bound).next().unwrap_or(on_average)
         }
     };
     let is_small = set.trials() * network.fan_in().pow(2) <= LARGEST_EXACT;
     if how.noise.input > 0.0 && set.is_shared() && is_small && mask.is_none() {
-        let problem = Problem::new(cpu, set, (simulation.seed, 0), network.bias, None);
+        let problem = problem(0);
         let noise = network.inputs as f64 * how.noise.kind.variance(how.noise.input);
         bound =
             exact_bound(network, phase, set, &problem.pairs, 2.0 / (2.0 / problem.stable_lrate() + noise));
     }
     (lrate >= bound).then_some(bound)
+}
+
+/// Whether an error in a unit's weights from these `inputs` grows from one sequential epoch to the next.
+fn grows(pairs: &Pairs, inputs: &[usize], lrate: f64) -> bool {
+    const EPOCHS: usize = 16;
+    let mut error: Vec<f64> = inputs.iter().map(|&input| (input as f64 + 1.0).sin()).collect();
+    let [earlier, later] = [(); 2].map(|()| {
+        for pair in (0..EPOCHS).flat_map(|_| 0..pairs.count()) {
+            let (values, _) = pairs.pair(pair);
+            let step =
+                lrate * error.iter().zip(inputs).map(|(error, &input)| error * values[input]).sum::<f64>();
+            error.iter_mut().zip(inputs).for_each(|(error, &input)| *error -= step * values[input]);
+        }
+        error.iter().map(|error| error * error).sum::<f64>()
+    });
+    !later.is_finite() || later > 2.0 * earlier
 }
 
 /// `2 E[x . x] / E[(x . x)^2]`, given the mean and variance of the clean `x . x`, and the number of `noisy` inputs.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use associator_core::block::{Singles, Workspace};
 use associator_core::pulse::{Cancelled, Pulse};
 
-use super::{Plan, Unit};
+use super::{Plan, Unit, tasks};
 use crate::machine;
 
 impl Plan {
@@ -20,7 +20,13 @@ impl Plan {
             let replica_work = self.conditions[condition].replica_work;
             (seconds + self.seconds_per_work(condition) * replica_work, work + replica_work)
         });
-        self.work * seconds / work / self.budget.threads.min(machine::cores()) as f64 + self.theory_seconds()
+        // A shared set is factorised once, which a sample is too short to show.
+        let once = self.conditions.iter().enumerate().map(|(index, condition)| {
+            1e-9 * tasks::factorising_work(&condition.simulation, self.layout(index), true)
+        });
+        once.sum::<f64>()
+            + self.work * seconds / work / self.budget.threads.min(machine::cores()) as f64
+            + self.theory_seconds()
     }
 
     fn seconds_per_work(&self, condition: usize) -> f64 {

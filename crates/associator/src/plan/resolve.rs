@@ -93,6 +93,7 @@ pub(crate) fn phase(
     };
     let presentation = Presentation {
         set,
+        training_set: set,
         noise: noise!(settings),
         activation: network.activation,
         temp: network.temp,
@@ -123,7 +124,14 @@ pub(crate) fn test(
     Test {
         key,
         damage: Damage { lesion_weights, lesion_inputs, weight_noise },
-        presentation: Presentation { set, noise: noise!(settings), activation, temp, target },
+        presentation: Presentation {
+            set,
+            training_set: 0,
+            noise: noise!(settings),
+            activation,
+            temp,
+            target,
+        },
     }
 }
 
@@ -184,11 +192,29 @@ fn resolve(
         tests.push(test(settings, Key::test(name), &model.network, set, phases[0].presentation.target));
     }
 
-    let UsedSets { all, used, .. } = sets;
+    let UsedSets { all, mut used, .. } = sets;
     let mut sets: Vec<_> = used.iter().map(|&index| all[index].clone()).collect();
-    for (set, &index) in sets.iter_mut().zip(&used).skip(trained) {
-        *set = library.for_testing(set, model.sets[index].1.center, &all[used[0]]);
+    // A test is centred on the means of the set that is being trained.
+    let centrings = if sets.iter().any(|set| set.is_centred()) { trained } else { 1 };
+    let own_sets: Vec<usize> = tests.iter().map(|test| used[test.presentation.set]).collect();
+    let mut recentred_tests = vec![tests; centrings];
+    for (training_set, tests) in recentred_tests.iter_mut().enumerate() {
+        for (test, &index) in tests.iter_mut().zip(&own_sets) {
+            let set = library.for_testing(&all[index], model.sets[index].1.center, &sets[training_set]);
+            let how = &mut test.presentation;
+            how.training_set = training_set;
+            if training_set == 0 && how.set >= trained {
+                sets[how.set] = set;
+            } else if let Some(place) = sets.iter().position(|other| Arc::ptr_eq(other, &set)) {
+                how.set = place;
+            } else {
+                how.set = sets.len();
+                sets.push(set);
+                used.push(index);
+            }
+        }
     }
+    let tests = recentred_tests.remove(0);
     let (network, wiring) = library.wirings.network(&model.network, &sets)?;
 
     // A set that the net is not shown keeps its own centring, and its own meaning of on and off.
@@ -200,7 +226,10 @@ fn resolve(
     };
     let analyses = analysed.into_iter().map(judged).collect();
 
-    let starting_size = wiring.as_deref().map_or(network.init, Wiring::largest_start);
+    let starting_rounding =
+        wiring.as_ref().map_or(Rounding::of_weights(network.init, network.init > 0.0), |wiring| {
+            library.wirings.rounding(wiring)
+        });
     let mut simulation = Simulation {
         seed: experiment.run.seed.0,
         precision: Precision::F64,
@@ -209,11 +238,12 @@ fn resolve(
         sets,
         phases,
         tests,
+        recentred_tests,
         analysis: None,
         lap: experiment.record.every_events.map(|events| events as usize),
         traces: Vec::new(),
         weight_unit: 1.0,
-        starting_rounding: Rounding::of_weights(starting_size, network.init > 0.0),
+        starting_rounding: starting_rounding,
         levels,
     };
     super::sparse::check(experiment, model, &simulation)?;

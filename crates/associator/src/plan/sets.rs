@@ -90,14 +90,17 @@ impl<'a> Library<'a> {
         self.descend(model, index, &mut Vec::new())
     }
 
-    /// A `set` that is only tested, centred on the means of the `training` set unless `center` is "none".
+    /// A `set` as it is tested: centred on the means of the `training` set unless `center` is "none".
     pub fn for_testing(
         &mut self,
         set: &Arc<PatternSet>,
         center: Option<Center>,
         training: &Arc<PatternSet>,
     ) -> Arc<PatternSet> {
-        if center == Some(Center::None) || (center.is_none() && !training.is_centred() && !set.is_centred()) {
+        if Arc::ptr_eq(set, training)
+            || center == Some(Center::None)
+            || (center.is_none() && !training.is_centred() && !set.is_centred())
+        {
             return set.clone();
         }
         let centred = self.centred.entry(([set, training].map(Arc::as_ptr), center)).or_insert_with(|| {

@@ -42,9 +42,6 @@ pub(super) fn trials(simulation: &Simulation, layout: &Layout) -> f64 {
 /// The work of one replica apart from its training.
 pub(super) fn other_work(simulation: &Simulation, layout: &Layout, kernel: KernelKind) -> f64 {
     let own = |set: &PatternSet, work: f64| if set.is_shared() { 0.0 } else { work };
-    let values = |set: &PatternSet| set.count() as f64 * (set.inputs() + set.outputs()) as f64;
-    let factorising =
-        |set: &PatternSet| own(set, 3e3 + values(set) * set.count().min(set.inputs()) as f64 / 4.0);
     let mut work = 30.0 + simulation.sets.iter().map(|set| own(set, 50.0 + values(set) / 4.0)).sum::<f64>();
     for (index, how) in simulation.tests.iter().map(|test| &test.presentation).enumerate() {
         work += layout.epochs(Group::Test(index)).len() as f64
@@ -52,6 +49,20 @@ pub(super) fn other_work(simulation: &Simulation, layout: &Layout, kernel: Kerne
             * kernel.trial_work(simulation, how)
             / 2.0;
     }
+    work + factorising_work(simulation, layout, false)
+}
+
+fn values(set: &PatternSet) -> f64 {
+    set.count() as f64 * (set.inputs() + set.outputs()) as f64
+}
+
+/// The work of the analysis and of `weight_distance`, on the sets that are `shared` or on each replica's own.
+pub(super) fn factorising_work(simulation: &Simulation, layout: &Layout, shared: bool) -> f64 {
+    let factorising = |set: &PatternSet| {
+        f64::from(set.is_shared() == shared)
+            * (3e3 + values(set) * set.count().min(set.inputs()) as f64 / 4.0)
+    };
+    let mut work = 0.0;
     if let Some(set) = simulation.analysis.as_ref().map(Analysis::set) {
         work += factorising(set)
             * if layout.shape().properties.contains(&Property::Separable) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use associator_core::model::{Network, Precision};
+use associator_core::model::{Network, Precision, Rounding};
 use associator_core::patterns::PatternSet;
 use associator_core::wiring::{Link, Wiring};
 
@@ -24,6 +24,7 @@ pub(super) struct Wirings<'a> {
     experiment: &'a Experiment,
     nets: HashMap<String, Arc<Net>>,
     built: HashMap<Recipe, Option<Arc<Wiring>>>,
+    roundings: HashMap<*const Wiring, Rounding>,
     /// The network files and weights read.
     pub read: Sources,
     /// Those on disk.
@@ -35,8 +36,8 @@ pub(super) struct Wirings<'a> {
 
 impl<'a> Wirings<'a> {
     pub fn new(experiment: &'a Experiment) -> Self {
-        let (nets, built, read, paths, notes, memory) = Default::default();
-        Self { experiment, nets, built, read, paths, notes, memory }
+        let (nets, built, roundings, read, paths, notes, memory) = Default::default();
+        Self { experiment, nets, built, roundings, read, paths, notes, memory }
     }
 
     fn on_disk(&mut self, name: &str) -> PathBuf {
@@ -127,6 +128,14 @@ impl<'a> Wirings<'a> {
             self.built.insert(recipe.clone(), (!wiring.is_plain()).then(|| wiring.into()));
         }
         Ok((network, self.built[&recipe].clone()))
+    }
+
+    /// What is known of the starting weights of `wiring`, worked out once for all the conditions that share it.
+    pub fn rounding(&mut self, wiring: &Arc<Wiring>) -> Rounding {
+        *self.roundings.entry(Arc::as_ptr(wiring)).or_insert_with(|| {
+            let (starts, spread) = wiring.first_starts();
+            Rounding::of_given(starts.iter(), spread)
+        })
     }
 
     /// Starting weights for events, which are matched by label and so may have any size.

@@ -38,11 +38,12 @@ impl<T: Real> TrialSums<T> {
 }
 
 impl<S: Simd, T: Real> Tile<S, T> {
-    /// `answer` is the targets, the clean targets and the outputs, all 0 in the lanes that hold no unit.
+    /// `answer` is the targets, the clean targets, the outputs, and what is judged of the units: their outputs or net
+    /// inputs. The first three are 0 in the lanes that hold no unit.
     #[inline(always)]
     pub fn trial_sums<const WIDTH: usize>(
         &mut self,
-        answer: [Lanes<S, T, WIDTH>; 3],
+        answer: [Lanes<S, T, WIDTH>; 4],
         needs: Needs,
         wants_pss: bool,
         scoring: &Scoring<T>,
@@ -60,10 +61,12 @@ impl<S: Simd, T: Real> Tile<S, T> {
             (sums[1], sums[2], sums[3]) = (dot.sum(), output_square.sum(), target_square.sum());
         }
         if needs.bits || needs.leaders {
+            answer[3].unbundle(&mut outputs);
             for (side, values) in [&mut clean, &mut outputs].into_iter().enumerate() {
-                if let Some(means) = &scoring.means {
+                if let Some(shifts) = &scoring.shifts {
                     for (vector, value) in values.iter_mut().enumerate() {
-                        *value += Lanes::load(simd, &means[side][self.first + vector * Lanes::<S, T>::LEN..]);
+                        *value +=
+                            Lanes::load(simd, &shifts[side][self.first + vector * Lanes::<S, T>::LEN..]);
                     }
                 }
                 // Lanes that hold no unit are off, whatever the cuts.

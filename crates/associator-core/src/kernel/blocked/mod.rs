@@ -304,6 +304,7 @@ impl<S: Simd, T: Real> Drop for Blocked<'_, S, T> {
 impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
     fn start(&mut self, batch: &Batch<T>) {
         let (network, set) = (self.simulation.network, choice::training_set(self.simulation));
+        self.phase = 0;
         self.is_fresh = self.home.is_none() || self.tiles[0].weights.is_empty();
         if !self.is_fresh {
             return self.exchange_narrow(false);
@@ -365,7 +366,7 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         batch: &Batch<T>,
         pulse: &mut Pulse,
     ) -> Result<(), Cancelled> {
-        let (simd, test, replica) = (self.simd, &self.simulation.tests[test], batch.keys[0]);
+        let (simd, test, replica) = (self.simd, self.simulation.test_in(test, self.phase), batch.keys[0]);
         let (how, damaged, trained) =
             (&test.presentation, test.damage.is_any(), &self.simulation.phases[0].presentation);
         let is_recall = self.space.is_some() && choice::is_recall(self.simulation, test);

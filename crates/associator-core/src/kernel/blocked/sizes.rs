@@ -61,5 +61,6 @@ pub(crate) fn buffer_bytes(simulation: &Simulation, pattern_space: bool) -> f64 
     let copied_inputs = if choice::gram_coding(simulation).is_some() { inputs / 8.0 } else { inputs * bytes };
     block
         + choice::gram_bytes(simulation)
-        + pairs * ((outputs + 16.0) * (bytes + 4.0) + copied_inputs + 2.0 * LONG_BLOCK as f64 * bytes)
+        + (pairs + 32.0) * copied_inputs
+        + pairs * ((outputs + 16.0) * (bytes + 4.0) + 2.0 * LONG_BLOCK as f64 * bytes)
 }

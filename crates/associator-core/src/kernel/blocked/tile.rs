@@ -33,6 +33,8 @@ pub(super) use at_width;
 pub(super) struct Desk<S: Simd, T: Real> {
     /// The net inputs, and then the outputs.
     pub outputs: Vec<Lanes<S, T>>,
+    /// The net inputs of curved units, if they are to be judged.
+    nets: Vec<Lanes<S, T>>,
     targets: Vec<Lanes<S, T>>,
     thresholds: Vec<Lanes<S, T>>,
     pub steps: Vec<Lanes<S, T>>,
@@ -46,6 +48,7 @@ impl<S: Simd, T: Real> Desk<S, T> {
         let buffer = || vec![Lanes::zero(simd); trials * width];
         Self {
             outputs: buffer(),
+            nets: buffer(),
             targets: buffer(),
             thresholds: buffer(),
             steps: buffer(),
@@ -259,10 +262,14 @@ impl<S: Simd, T: Real> Tile<S, T> {
             }
             return;
         }
+        let keeps_nets = job.keep_sums && response.is_curved();
         let mut nets = Lanes::<S, T, WIDTH>::bundle(&outputs[0]);
         for trial in 0..trials {
             if job.scale != T::one() {
                 nets = nets * Lanes::splat(simd, job.scale);
+            }
+            if keeps_nets {
+                nets.unbundle(&mut desk.nets[(first + trial) * WIDTH..]);
             }
             let answer = self.masked(response.apply(nets, &desk.thresholds, (first + trial) * WIDTH));
             let targets = self.masked(Lanes::<S, T, WIDTH>::bundle(&all_targets[trial]));
@@ -372,7 +379,13 @@ impl<S: Simd, T: Real> Tile<S, T> {
             let is_noisy = job.how.noise.target > 0.0 && (job.needs.bits || job.needs.leaders);
             let clean =
                 if is_noisy { self.clean_targets(job.set, job.pairs[trial] as usize) } else { targets };
-            let answer = [targets, clean, Lanes::bundle(&outputs[trial * WIDTH..])];
+            let judged = if job.scoring.response.is_curved() { &desk.nets } else { outputs };
+            let answer = [
+                targets,
+                clean,
+                Lanes::bundle(&outputs[trial * WIDTH..]),
+                Lanes::bundle(&judged[trial * WIDTH..]),
+            ];
             self.sums[trial] = self.trial_sums(answer, job.needs, job.is_test, job.scoring);
         }
         if job.keep_outputs {

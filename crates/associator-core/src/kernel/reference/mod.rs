@@ -84,27 +84,25 @@ impl<'a, T: Real> Reference<'a, T> {
         let clean_target: &[T] = &Vec::from_iter(clean_target.iter().map(|&t| t * T::of(how.target)));
         let input = with_noise(clean_input, &mut draws.input_noise, how.noise.kind, how.noise.input);
         let target = with_noise(clean_target, &mut draws.target_noise, how.noise.kind, how.noise.target);
-        let net: Vec<T> = weights
-            .iter()
-            .map(|row| row.iter().zip(&input).map(|(&w, &x)| w * x).sum::<T>() * T::of(self.unit))
-            .collect();
+        let sums: Vec<T> =
+            weights.iter().map(|row| row.iter().zip(&input).map(|(&w, &x)| w * x).sum()).collect();
+        let net: Vec<T> = sums.iter().map(|&sum| sum * T::of(self.unit)).collect();
         let output: Vec<T> = net
             .iter()
             .zip(&mut draws.firing)
             .map(|(&net, firing)| activate(how, net, T::of(cuts.net_tolerance), firing))
             .collect();
-        let judged = uncentred(&output, cuts.output_means);
+        let judged = shifted(if how.activation.is_curved() { &sums } else { &output }, &cuts.output_shifts);
         let is_on = |out: T| out > T::of(cuts.output);
         let should_be_on: Vec<bool> =
-            uncentred(clean_target, cuts.target_means).iter().map(|&t| t > T::of(cuts.target)).collect();
+            shifted(clean_target, cuts.target_shifts).iter().map(|&t| t > T::of(cuts.target)).collect();
         let bit_errors = judged.iter().zip(&should_be_on).map(|(&out, &on)| is_on(out) != on).collect();
         let highest = |on: bool| {
             let units = judged.iter().zip(&should_be_on).filter(|&(_, &should)| should == on);
             units.map(|(&out, _)| out).reduce(T::max)
         };
-        let [a, b, c] = cuts.output_tolerance.map(T::of);
         let is_accurate = match (highest(true), highest(false)) {
-            (Some(on), Some(off)) => on > off + (a + off * (b + off * c)),
+            (Some(on), Some(off)) => on > off + T::of(cuts.tolerance),
             (Some(on), None) => is_on(on),
             (None, off) => !off.is_some_and(is_on),
         };
@@ -162,9 +160,9 @@ fn link(simulation: &Simulation, output: usize, input: usize) -> Link {
     simulation.mask().map_or(Link::Learns, |wiring| wiring.link(output, input))
 }
 
-fn uncentred<T: Real>(values: &[T], means: &[f64]) -> Vec<T> {
+fn shifted<T: Real>(values: &[T], shifts: &[f64]) -> Vec<T> {
     let mut values = values.to_vec();
-    values.iter_mut().zip(means).for_each(|(value, &mean)| *value += T::of(mean));
+    values.iter_mut().zip(shifts).for_each(|(value, &shift)| *value += T::of(shift));
     values
 }
 
@@ -255,6 +253,7 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
             (0..network.fan_in()).map(weight).collect()
         };
         self.weights = (0..network.outputs).map(row).collect();
+        self.phase = 0;
     }
 
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
@@ -298,7 +297,7 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         batch: &Batch<T>,
         pulse: &mut Pulse,
     ) -> Result<(), Cancelled> {
-        let test = &self.simulation.tests[test];
+        let test = self.simulation.test_in(test, self.phase);
         let (pairs, outputs) =
             (self.simulation.set(&test.presentation).count(), self.simulation.network.outputs);
         self.tested = self.damaged(test, batch.keys[0]);

@@ -158,14 +158,14 @@ impl<T: Real> Stepper for State<T> {
             is_silent: trial.is_silent,
         });
         // The weights keep the errors that they have.
-        let error = self.rounding_after(self.epochs).error * self.simulation.precision.roundoff();
+        let inherited = self.rounding_after(self.epochs).error * self.simulation.precision.roundoff();
         Box::new(State {
             batch: first_replica(&simulation),
             weights: self.weights.iter().map(|row| wide(row)).collect(),
             phase: self.phase,
             draws: self.draws.clone(),
             test_draws: self.test_draws.clone(),
-            rounding: Rounding { error: error / Precision::F64.roundoff(), ..self.rounding },
+            rounding: Rounding { inherited, ..self.rounding },
             epochs: self.epochs,
             unlearned,
             simulation,

@@ -100,9 +100,9 @@ pub(super) struct Lone<S: Simd, T: Real> {
     thresholds: Vec<Lanes<S, T>>,
     /// The inputs of `rows` again, for the sweep to load singly.
     inputs: Vec<T>,
-    /// What a full batch would give: `[epoch]`, and the targets, clean targets and outputs as `[trial][unit]`.
+    /// What a full batch would give: `[epoch]`, and the targets, clean targets, outputs and net inputs as `[trial][unit]`.
     tss: Vec<Lanes<S, f64>>,
-    upright: [Vec<Lanes<S, T>>; 3],
+    upright: [Vec<Lanes<S, T>>; 4],
 }
 
 impl<S: Simd, T: Real> Lone<S, T> {
@@ -188,7 +188,8 @@ impl<S: Simd, T: Real> Lone<S, T> {
             };
             let Request { response, rule, lrate, .. } = request;
             let stretch = Stretch { trials, response, rule, keep_outputs: response.is_some() };
-            let outputs = self.weights.run(&[stretch], repeats, Lanes::splat(simd, lrate)).outputs;
+            let Answers { outputs, nets, .. } =
+                self.weights.run(&[stretch], repeats, Lanes::splat(simd, lrate));
 
             self.tss.clear();
             self.tss.resize(repeats, Lanes::zero(simd));
@@ -212,15 +213,20 @@ impl<S: Simd, T: Real> Lone<S, T> {
                     Lanes::splat(simd, sum_tiles(squares, stride, units, Weights::<S, T>::TILE));
             }
             if request.keep_outputs {
-                let sources =
-                    [(&rows[first_target..], width), (&self.clean_targets[..], vectors), (outputs, vectors)];
-                for (upright, from) in self.upright.iter_mut().zip(sources) {
+                let sources = [
+                    (&rows[first_target..], width),
+                    (&self.clean_targets[..], vectors),
+                    (outputs, vectors),
+                    (nets, vectors),
+                ];
+                let wanted = 3 + usize::from(response.is_some_and(Response::is_curved));
+                for (upright, from) in self.upright.iter_mut().zip(sources).take(wanted) {
                     upright.resize(capacity * units, Lanes::zero(simd));
                     spread(from, (upright, units), answered, units);
                 }
             }
         });
-        let [targets, clean_targets, outputs] = &self.upright;
+        let [targets, clean_targets, outputs, nets] = &self.upright;
         let trials = Trials {
             count,
             width: units,
@@ -230,7 +236,7 @@ impl<S: Simd, T: Real> Lone<S, T> {
             clean_targets,
             thresholds: &[],
         };
-        (trials, repeats, Answers { tss: &self.tss, outputs, units })
+        (trials, repeats, Answers { tss: &self.tss, outputs, nets, units })
     }
 
     #[inline(always)]

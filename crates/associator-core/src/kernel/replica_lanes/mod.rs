@@ -19,7 +19,7 @@ use weights::{Stretch, Weights};
 use super::tally::Totals;
 use super::{Batch, Kernel, MOST_RIDERS, Training, Which};
 use crate::measure::Needs;
-use crate::model::{Order, Phase, Rounding, Rule, Simulation};
+use crate::model::{Phase, Rounding, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Group, Layout, TestRow};
 use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
@@ -63,10 +63,7 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
             let pairs = simulation.set(&phase.presentation).trial_pairs().collect();
             Stage::new(simd, simulation, &phase.presentation, phase.order, pairs, phase.epochs)
         });
-        let tests = simulation.tests.iter().map(|test| {
-            let pairs = (0..simulation.set(&test.presentation).count() as u32).collect();
-            Stage::new(simd, simulation, &test.presentation, Order::Sequential, pairs, 1)
-        });
+        let tests = simulation.tests.iter().map(|test| Stage::of_test(simd, simulation, test));
         Self {
             simd,
             simulation,
@@ -92,18 +89,27 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
         }
     }
 
+    /// Moves to a phase, whose centring its tests take.
+    fn enter(&mut self, phase: usize) {
+        self.phase = phase;
+        for (index, stage) in self.tests.iter_mut().enumerate() {
+            let test = self.simulation.test_in(index, phase);
+            if stage.how != test.presentation {
+                *stage = Stage::of_test(self.simd, self.simulation, test);
+            }
+        }
+    }
+
     fn restart_test(&mut self, test: usize, epoch: u64, rounding: Rounding, batch: &Batch<T>) {
-        self.tests[test].scoring.allow_for(
-            rounding,
-            self.simulation,
-            &self.simulation.tests[test].presentation,
-        );
+        let Stage { how, scoring, .. } = &mut self.tests[test];
+        scoring.allow_for(rounding, self.simulation, how);
         self.tests[test].feed.restart(|| self.simulation.tests[test].key.and(epoch), batch);
     }
 }
 
 impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     fn start(&mut self, batch: &Batch<T>) {
+        self.enter(0);
         vectorized!(self.simd, self.weights.reset(self.simulation.starting_draw(), &batch.keys));
         if let Some(wiring) = &self.simulation.wiring {
             self.weights.wire(wiring, &batch.replicas);
@@ -117,7 +123,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     }
 
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
-        self.phase = phase;
+        self.enter(phase);
         let Phase { key, presentation, order, .. } = &self.simulation.phases[phase];
         if self.is_alone {
             self.lone_phase = Some(Progress::new(
@@ -140,7 +146,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         let Training { epochs, rounding, measures: mut rows, stopping, riders, test_records } = training;
         riders.iter().for_each(|&test| self.restart_test(test, 0, rounding, batch));
         let Self { simd, layout, ref mut weights, ref mut recorder, ref tests, .. } = *self;
-        let (phase, Stage { feed, scoring }) =
+        let (phase, Stage { feed, scoring, .. }) =
             (&self.simulation.phases[self.phase], &mut self.phases[self.phase]);
         scoring.allow_for(rounding, self.simulation, &phase.presentation);
         let mut lone = self.lone.as_mut().zip(self.lone_phase.as_mut()).filter(|_| self.is_alone);
@@ -258,7 +264,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         batch: &Batch<T>,
         pulse: &mut Pulse,
     ) -> Result<(), Cancelled> {
-        let (settings, mut progress) = (&self.simulation.tests[test], None);
+        let (settings, mut progress) = (self.simulation.test_in(test, self.phase), None);
         if self.is_alone && !settings.damage.is_any() {
             self.tests[test].scoring.allow_for(rounding, self.simulation, &settings.presentation);
             progress = Some(Progress::new(
@@ -278,7 +284,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
             copy.copy_with_damage(weights, settings, self.simulation.network.inputs, self.unit, &batch.keys);
             weights = copy;
         }
-        let (simd, recorder, Stage { feed, scoring }) =
+        let (simd, recorder, Stage { feed, scoring, .. }) =
             (self.simd, &mut self.recorder, &mut self.tests[test]);
         vectorized!(simd, {
             let (mut totals, mut done, needs) = (Totals::zero(simd), 0, recorder.needs);

@@ -4,16 +4,22 @@ use super::feed::{Feed, Trials};
 use super::weights::{Answer, Stretch};
 use crate::kernel::tally::{self, Counts, Products, Scoring, Totals};
 use crate::measure::{Measure, Needs};
-use crate::model::{Order, Presentation, Simulation};
+use crate::model::{Order, Presentation, Simulation, Test};
 use crate::records::{Detail, Layout, TestRow};
 use crate::simd::{LaneSet, Lanes, Real, Simd};
 
 pub(super) struct Stage<S: Simd, T: Real> {
+    pub how: Presentation,
     pub feed: Feed<S, T>,
     pub scoring: Scoring<T>,
 }
 
 impl<S: Simd, T: Real> Stage<S, T> {
+    pub fn of_test(simd: S, simulation: &Simulation, test: &Test) -> Self {
+        let pairs = (0..simulation.set(&test.presentation).count() as u32).collect();
+        Self::new(simd, simulation, &test.presentation, Order::Sequential, pairs, 1)
+    }
+
     /// `pairs` lists a sequential epoch.
     pub fn new(
         simd: S,
@@ -24,7 +30,7 @@ impl<S: Simd, T: Real> Stage<S, T> {
         epochs: u64,
     ) -> Self {
         let scoring = Scoring::new(simulation, how, pairs.len(), simulation.starting_rounding);
-        Self { feed: Feed::new(simd, simulation, *how, order, pairs, epochs), scoring }
+        Self { how: *how, feed: Feed::new(simd, simulation, *how, order, pairs, epochs), scoring }
     }
 }
 
@@ -96,12 +102,15 @@ impl<'a, S: Simd, T: Real> Recorder<'a, S, T> {
                 products = Products::of(simd, targets, outputs);
                 totals.add_products(scoring, products);
             }
-            let mut judged = [clean, outputs];
-            if let Some(means) = &scoring.means {
-                for ((values, means), uncentred) in judged.iter_mut().zip(means).zip(&mut self.uncentred) {
+            let mut judged = [
+                clean,
+                if scoring.response.is_curved() { &answer.nets[trial * units..][..units] } else { outputs },
+            ];
+            if let Some(shifts) = &scoring.shifts {
+                for ((values, shifts), uncentred) in judged.iter_mut().zip(shifts).zip(&mut self.uncentred) {
                     uncentred.resize(units, Lanes::zero(simd));
                     for unit in 0..units {
-                        uncentred[unit] = values[unit] + Lanes::splat(simd, means[unit]);
+                        uncentred[unit] = values[unit] + Lanes::splat(simd, shifts[unit]);
                     }
                     *values = uncentred;
                 }

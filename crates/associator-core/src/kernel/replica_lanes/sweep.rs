@@ -40,6 +40,8 @@ pub(super) struct Tiles<'a, S: Simd, T: Real, I, const WIDTH: usize> {
     pub steps: &'a mut [[Tile<S, T, WIDTH>; 2]],
     /// `[trial][output]`, from the first of these units in the next trial whose outputs are kept.
     pub outputs: &'a mut [Lanes<S, T>],
+    /// The net inputs of curved units, in the same places.
+    pub nets: &'a mut [Lanes<S, T>],
     pub next_output: usize,
     pub lrate: Lanes<S, T>,
 }
@@ -95,6 +97,9 @@ impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I
             macro_rules! answer {
                 ($trial:expr, $nets:expr) => {{
                     let targets = Lanes::bundle(&targets[$trial][tile]);
+                    if *keep_outputs && response.is_curved() {
+                        $nets.unbundle(&mut self.nets[self.next_output + $trial * units + tile * WIDTH..]);
+                    }
                     let outputs = response.apply(
                         $nets,
                         trials.thresholds,

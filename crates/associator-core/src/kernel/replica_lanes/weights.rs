@@ -26,25 +26,28 @@ pub(super) struct Answer<'a, S: Simd, T: Real> {
     pub tss: Lanes<S, f64>,
     /// `[trial][output]`, or empty.
     pub outputs: &'a [Lanes<S, T>],
+    /// In the same order, if the units are curved.
+    pub nets: &'a [Lanes<S, T>],
 }
 
 /// The answers of a run, in its order.
 pub(super) struct Answers<'a, S: Simd, T: Real> {
     pub tss: &'a [Lanes<S, f64>],
     pub outputs: &'a [Lanes<S, T>],
+    pub nets: &'a [Lanes<S, T>],
     pub units: usize,
 }
 
 impl<'a, S: Simd, T: Real> Answers<'a, S, T> {
     #[inline(always)]
     pub fn take(&mut self, stretch: &Stretch<S, T>) -> Answer<'a, S, T> {
-        let outputs = self
-            .outputs
-            .split_off(..if stretch.keep_outputs { stretch.trials.count * self.units } else { 0 });
+        let kept = if stretch.keep_outputs { stretch.trials.count * self.units } else { 0 };
+        let (outputs, nets) =
+            (self.outputs.split_off(..kept), self.nets.split_off(..kept).unwrap_or_default());
         self.tss
             .split_off_first()
             .zip(outputs)
-            .map(|(&tss, outputs)| Answer { tss, outputs })
+            .map(|(&tss, outputs)| Answer { tss, outputs, nets })
             .expect("the stretch was run")
     }
 }
@@ -70,6 +73,7 @@ pub(super) struct Weights<S: Simd, T: Real, I = Lanes<S, T>> {
     /// What [`Answers`] lends out.
     tss: Vec<Lanes<S, f64>>,
     outputs: Vec<Lanes<S, T>>,
+    nets: Vec<Lanes<S, T>>,
 }
 
 impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
@@ -102,6 +106,7 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
             pending_steps: zeros(2 * units),
             tss: Vec::new(),
             outputs: Vec::new(),
+            nets: Vec::new(),
         }
     }
 
@@ -157,6 +162,7 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
         if self.tss.len() < repeats * stretches.len() || self.outputs.len() < repeats * kept * self.units {
             self.tss.resize(self.tss.len().max(repeats * stretches.len()), Lanes::zero(self.simd));
             self.outputs.resize(self.outputs.len().max(repeats * kept * self.units), Lanes::zero(self.simd));
+            self.nets.resize(self.outputs.len(), Lanes::zero(self.simd));
         }
 
         let (full, is_masked) = (self.units - self.units % Self::TILE, !self.learns.is_empty());
@@ -194,7 +200,7 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
                 *saved = value + I::blank(self.simd);
             }
         }
-        Answers { tss: &self.tss, outputs: &self.outputs, units: self.units }
+        Answers { tss: &self.tss, outputs: &self.outputs, nets: &self.nets, units: self.units }
     }
 
     #[inline(never)]
@@ -213,6 +219,7 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
                 pending_inputs: [&self.pending_inputs[..fan_in], &self.pending_inputs[fan_in..][..fan_in]],
                 steps: self.pending_steps[2 * units.start..2 * units.end].as_chunks_mut().0.as_chunks_mut().0,
                 outputs: &mut self.outputs,
+                nets: &mut self.nets,
                 next_output: units.start,
                 first_target: fan_in.div_ceil(I::PER_VECTOR) + units.start,
                 units: self.units,

@@ -95,7 +95,7 @@ impl<T: Real> Pass<'_, T> {
             if self.keep_sums && skipped > 0 {
                 desk.sums.resize(
                     skipped,
-                    tile.trial_sums([zero.repeated::<WIDTH>(); 3], self.needs, false, self.scoring),
+                    tile.trial_sums([zero.repeated::<WIDTH>(); 4], self.needs, false, self.scoring),
                 );
             }
             let (all_cues, ends, answers, keeps) = (
@@ -139,7 +139,12 @@ impl<T: Real> Pass<'_, T> {
                         tss += errors.dot(errors).wide();
                         if keeps && self.keep_sums {
                             desk.sums.push(tile.trial_sums(
-                                [targets, targets, outputs],
+                                [
+                                    targets,
+                                    targets,
+                                    outputs,
+                                    if response.is_curved() { nets } else { outputs },
+                                ],
                                 self.needs,
                                 self.is_test,
                                 self.scoring,
