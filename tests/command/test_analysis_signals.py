@@ -6,7 +6,7 @@ import time
 import pytest
 
 LARGE = """
-patterns.p = { kind = "random", inputs = 6000, outputs = 4, count = 8000 }
+patterns.p = { kind = "random", inputs = 4500, outputs = 4, count = 6000 }
 train.epochs = 0
 """
 STUDIES = {
@@ -19,7 +19,7 @@ STUDIES = {
 @pytest.mark.parametrize("study", STUDIES)
 def test_a_signal_stops_a_long_analysis(associator, study):
     process = associator.start("run", associator.write("x.toml", LARGE + STUDIES[study]))
-    time.sleep(3)
+    time.sleep(1.5)
     assert process.poll() is None
     process.send_signal(signal.SIGINT)
     process.communicate(timeout=3)

@@ -79,7 +79,7 @@ def test_examples_are_listed_printed_and_copied_with_their_files(associator):
 
 
 def test_divergence_and_capped_replicas_are_warnings(associator):
-    run = ["run", "central-tendency", "--replicas=40", "--force"]
+    run = ["run", "central-tendency", "--replicas=40", "--force", "--set=precision=f32"]
     done = associator(*run, "--set=train.lrate=1")
     assert "40 of 40 replicas diverged" in done.stderr and "stable learning rate" in done.stderr
     done = associator(*run, "--set=train.ecrit=1.2")

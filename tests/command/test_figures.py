@@ -119,7 +119,9 @@ def test_weights_are_red_and_blue_about_zero(associator):
 
 
 def test_diverged_conditions_are_marked_gaps(associator):
-    result = associator.result("central-tendency", "replicas=3", "sweep.train.lrate=[0.01, 0.02, 0.05, 1, 2]")
+    result = associator.result(
+        "central-tendency", "replicas=3", "precision=f32", "sweep.train.lrate=[0.01, 0.02, 0.05, 1, 2]"
+    )
     along = Figure(associator, result, "train/tss", "-x", "lrate")
     assert "diverged" in along.texts and len(along.lines(BLUE)[0]) == 3
     assert len(along.all("line", stroke=BLUE)) == 2 * 2

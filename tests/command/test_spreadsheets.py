@@ -48,8 +48,7 @@ def test_a_sheet_as_people_save_it_reads_as_the_clean_one(associator, text):
     ("text", "words"),
     [
         ("a,b,c\n1,0,1\n", ["line 1", "inputs = N"]),
-        ("1,0,|,1\n0,1,|,1\n", ["line 1", "not a header"]),
-        ("rose,1,0,|,1\nsteak,0,1,|,1\n", ["line 1", "not a header"]),
+        ("0,1,2,|,3\n1,0,1,|,1\n1,1,0,|,0\n", ["line 1", "header = true"]),
         ("a,b,|,c\n1,0,,1\n1,,,0\n", ["line 3, column 2", "empty"]),
         ("a,b,|,c\r\n\r\n1,0,,1\r\nl,0,,1\r\n", ["line 4, column 1", "`l`"]),
         ("a,b,|,c\n1,0,,1\n1,0\n", ["line 3, column 3", "ends"]),
@@ -80,15 +79,6 @@ def test_labels_and_frequencies_reach_the_result_which_runs_again_alone(associat
         assert (weights.sel(input="x"), weights.sel(input="=y")) == (3, -1)
         assert tree["test/all/activation"].sel(pattern="dog", output="t").item() == -1
     assert ",t,'=y,-1" in associator("export", "again.h5", "network/weights").stdout
-
-
-def test_sets_whose_columns_are_in_different_orders_are_refused(associator):
-    associator.write("a.csv", "x,y,|,t\n1,0,,1\n")
-    associator.write("b.csv", "y,x,|,t\n1,0,,1\n")
-    changes = ["patterns.b.file=b.csv", "train.patterns=set", "test.all.patterns=b"]
-    assert "`y` in different places" in associator.refusal(
-        "run", study(associator), *(f"--set={c}" for c in changes)
-    )
 
 
 @pytest.mark.parametrize("suffix", ["csv", "pat"])

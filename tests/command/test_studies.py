@@ -69,7 +69,7 @@ def test_show_gives_the_statistics_that_numpy_does(associator):
 
 
 def test_show_ends_each_condition_at_its_own_last_epoch_and_marks_divergence(associator):
-    sweeps = ["sweep.train.epochs=[30, 60, 90]", "sweep.train.lrate=[0.01, 5]"]
+    sweeps = ["sweep.train.epochs=[30, 60, 90]", "sweep.train.lrate=[0.01, 5]", "precision=f32"]
     done = associator("run", "central-tendency", "--replicas=4", "-o=out.h5", *(f"--set={s}" for s in sweeps))
     text = associator("show", "out.h5", "train/tss").stdout
     assert re.search(r"30 +0.01 +30 +\d\.", text) and re.search(r"30 +5 +90 +NaN", text)
@@ -187,7 +187,9 @@ def test_the_analysis_agrees_with_scipy(associator, seed):
     np.testing.assert_allclose(result["test/t/weight_distance"][0, 0], np.linalg.norm(weights), rtol=1e-8)
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "capacity.md", "long-runs.md", "figures.md", "events.md"])
+@pytest.mark.parametrize(
+    "page", ["tutorial.md", "capacity.md", "long-runs.md", "figures.md", "events.md", "your-data.md"]
+)
 def test_the_commands_of_the_manual_run(associator, page):
     blocks = re.findall(r"```sh\n(.*?)```", (associator.root / "docs" / page).read_text(), re.DOTALL)
     environment = {**os.environ, "PATH": f"{associator.binary.parent}{os.pathsep}{os.environ['PATH']}"}

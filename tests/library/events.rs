@@ -197,7 +197,7 @@ fn files_as_people_write_them_give_the_clean_result() {
 #[test]
 fn labels_never_trained_add_nothing_and_are_counted() {
     let folder = Folder::new();
-    let text = folder.experiment("a\tx\nb\ty")
+    let text = folder.experiment("cues\toutcomes\na\tx\nb\ty")
         + &folder.set("held", "a_q_r\tx\nq\tx\nb\tz\nb\tx_y")
         + "test.held = { patterns = 'held', detail = 'unit' }";
     let run = run(&text, &["record.measures=accuracy"]);
@@ -232,14 +232,14 @@ fn measures_follow_the_target() {
 fn refusals_name_the_line_or_the_key() {
     let folder = Folder::new();
     let files: [(&[u8], &[&str]); 12] = [
-        (b"cue\toutcome\na\tx", &["line 1", "header"]),
-        (b"\"a\"\t\"x\"", &["quotes"]),
+        (b"V1\tV2\na\tx", &["line 1", "header = true"]),
+        (b"cues,outcomes\n\"a,x\nb,y", &["line 2", "never closed"]),
         (b"cues\toutcomes\tfrequency\na\tx\t", &["line 2", "whole number"]),
         (b"cues\toutcomes\r\na\tx\r\n\r\na x\r\n", &["a.tab", "line 4", "no tab"]),
         (b"a\tx\t-1", &["line 1", "whole number"]),
         (b"a\tx\t2.000", &["plain digits"]),
         (b"a\tx\t1\tmore", &["three columns"]),
-        (b"id\tcues\toutcomes", &["remove column 1"]),
+        (b"freq\tcues\toutcomes", &["column 1", "`frequency`"]),
         (b"a\tx\n\xfc\tx", &["line 2", "UTF-8"]),
         (b"cues\toutcomes\n", &["no event"]),
         (b"a\t\n", &["an outcome"]),
@@ -269,11 +269,11 @@ fn refusals_name_the_line_or_the_key() {
         ),
         &["differ in their labels"],
     );
-    std::fs::write(folder.0.path().join("w.csv"), ",x,y\na,1,2").unwrap();
+    std::fs::write(folder.0.path().join("w.csv"), ",p,q\nr,1,2").unwrap();
     assert_mentions(
         &refusal(&text, &[&format!("network.weights={}", folder.0.path().join("w.csv").display())]),
-        &["transpose"],
+        &["weight_rows"],
     );
     let huge: String = (0..1_000_000).map(|label| format!("c{label}\to{label}\n")).collect();
-    assert_mentions(&refusal(&folder.experiment(huge), &[]), &["TB of memory"]);
+    assert_mentions(&refusal(&folder.experiment(huge), &["patterns.a.header=false"]), &["TB of memory"]);
 }

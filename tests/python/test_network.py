@@ -105,12 +105,13 @@ def test_stopping_and_divergence():
     assert len(tss) == 1000 and np.isnan(tss[-1]) and not np.isinf(tss).any()
 
 
-def test_columns_that_have_moved_are_refused():
+def test_columns_that_have_moved_are_matched_by_label():
     net, x = Network(2, 1), pd.DataFrame({"tone": [1, 0], "light": [1, 1]})
     net.train(x, [1, 0])
     assert net.predict(x.iloc[0]) == net.predict(x)[0]
-    with pytest.raises(associator.InputError, match="`light` is in another place"):
-        net.predict(x[["light", "tone"]])
+    assert net.predict(x[["light", "tone"]]).tolist() == net.predict(x).tolist()
+    with pytest.raises(associator.InputError, match="`bell`, and lacks the net's `light`"):
+        net.predict(x.rename(columns={"light": "bell"}))
 
 
 @pytest.mark.parametrize(

@@ -76,11 +76,12 @@ def test_training_goes_on_with_new_labels_appended(command, start):
     assert_same(associator.run("b.h5"), tree)
 
 
-def test_a_square_netcdf_file_on_its_side_is_refused(command):
+def test_a_square_netcdf_file_on_its_side_is_turned(command):
     labels = {"cues": ["a", "b"], "outcomes": ["x", "y"]}
     xr.DataArray([[1.0, 2], [3, 4]], labels, list(labels)).to_netcdf("a.nc")
-    with pytest.raises(associator.InputError, match="transpose"):
-        associator.run(experiment(corpus("a.tab.gz", 0), network={"weights": "a.nc"}))
+    study = experiment(corpus("a.tab.gz", 0), network={"weights": "a.nc"})
+    weights = associator.run(study, set={"train.epochs": 0})["network/weights"].squeeze()
+    assert weights.sel(output="x", input=["a", "b"]).values.tolist() == [1, 3]
 
 
 def test_pyndl_takes_the_export_and_finds_our_activations(command):
@@ -134,7 +135,7 @@ def test_damaged_and_exploding_archives_are_refused(command):
     for contents, hint in [
         (whole[:-20], "truncated"),
         (lines, "unpacks to over"),
-        (endless, "line 1 is longer"),
+        (endless, "unpacks to over"),
     ]:
         Path("bad.gz").write_bytes(contents)
         with pytest.raises(associator.InputError, match=hint):

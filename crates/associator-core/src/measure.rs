@@ -32,6 +32,11 @@ impl Measure {
     pub fn is_per_pattern(self) -> bool {
         !matches!(self, Self::UnitsCorrect | Self::WeightDistance)
     }
+
+    /// Its value for some patterns, given the `sum` of their own values. It is NaN for none.
+    pub(crate) fn over_patterns(self, sum: f64, patterns: usize) -> f64 {
+        if self == Self::Tss && patterns > 0 { sum } else { sum / patterns as f64 }
+    }
 }
 
 /// Which sums a list of measures calls for, beyond the squared error.

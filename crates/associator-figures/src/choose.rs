@@ -29,7 +29,8 @@ pub fn complete(contents: &Contents, request: &Request) -> Result<Request> {
         let Ok(first) = contents.variable(&figure.variables[0]) else { return false };
         named.iter().all(|name| {
             first.length(name) > 0
-                || ![contents.time, "pattern", "connection", "output", "input"].contains(&name.as_str())
+                || ![contents.time, "pattern", "group", "connection", "output", "input"]
+                    .contains(&name.as_str())
         })
     };
     let figures = figures(contents);
@@ -121,6 +122,14 @@ pub fn figures(contents: &Contents) -> Vec<Request> {
         let is_followed = is_curve(variable) && variable.length("pattern") <= 20;
         details.push(request(&[variable], Some(if is_followed { contents.time } else { "pattern" })));
     }
+    // Whoever measures a test by group wants to see the groups.
+    let mut groups = those(&|variable| variable.name().starts_with("group_"));
+    groups.dedup_by(|later, first| later.group() == first.group());
+    let by_group = groups.into_iter().map(|variable| {
+        let is_followed = is_curve(variable) && variable.length("group") <= 20;
+        request(&[variable], Some(if is_followed { contents.time } else { "group" }))
+    });
+    followed.splice(..0, by_group);
     let weights = vec![request(&those(&|variable| variable.path == "network/weights"), None)];
 
     let tests = |name: &&str| {

@@ -1,8 +1,10 @@
 //! Python's values as the library takes them.
 
 use associator::toml::{Table, Value};
-use associator::{Array, Error};
-use numpy::{PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use associator::{Array, Column, Error, Frame};
+use numpy::{
+    PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyMapping, PyString};
 
@@ -40,14 +42,33 @@ pub fn array(key: &str, object: &Bound<PyAny>) -> PyResult<Array> {
         return copy(object.call_method1("astype", (numpy::dtype::<f64>(object.py()), "C"))?.cast()?);
     }
     let converted = object.py().import("associator._arrays")?.call_method1("numbers", (key, object))?;
-    let (values, rows, columns) = converted.extract::<(Bound<PyArrayDyn<f64>>, _, _)>()?;
-    copy(&values)?.labelled(rows, columns).map_err(|error| refusal(key, error))
+    let (values, rows, columns, [along, across]) =
+        converted.extract::<(Bound<PyArrayDyn<f64>>, _, _, [String; 2])>()?;
+    copy(&values)?.with_axes(&along, &across).labelled(rows, columns).map_err(|error| refusal(key, error))
 }
 
-/// Converts settings, and gathers the arrays that stand where a file's name could.
+/// A DataFrame, or events as pairs of cues and outcomes.
+fn frame(key: &str, object: &Bound<PyAny>) -> PyResult<Frame> {
+    let converted = object.py().import("associator._frames")?.call_method1("columns", (key, object))?;
+    let (rows, given) = converted.extract::<(Vec<String>, Vec<(String, Bound<PyAny>)>)>()?;
+    let column = |(name, cells): (String, Bound<PyAny>)| {
+        let numbers = cells
+            .extract::<PyReadonlyArray1<f64>>()
+            .map(|numbers| Column::Numbers(numbers.as_array().to_vec()));
+        let column = numbers
+            .or_else(|_| cells.extract().map(Column::Text))
+            .or_else(|_| cells.extract().map(Column::Lists))?;
+        Ok((name, column))
+    };
+    let columns: Vec<_> = given.into_iter().map(column).collect::<PyResult<_>>()?;
+    Frame::new(&rows, &columns).map_err(|error| refusal(key, error))
+}
+
+/// Converts settings, and gathers the arrays and tables that stand where a file's name could.
 #[derive(Default)]
 pub struct Converter {
     pub arrays: Vec<(String, Array)>,
+    pub frames: Vec<(String, Frame)>,
     depth: usize,
 }
 
@@ -85,6 +106,12 @@ impl Converter {
             let array = array(key, object)?;
             let name = array.name(key);
             self.arrays.push((name.clone(), array));
+            return Ok(name.into());
+        }
+        if let ["patterns", _, "file" | "pairs" | "events"] = parts[..] {
+            let frame = frame(key, object)?;
+            let name = frame.name(key);
+            self.frames.push((name.clone(), frame));
             return Ok(name.into());
         }
         if let Ok(mapping) = object.cast::<PyMapping>() {

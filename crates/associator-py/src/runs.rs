@@ -60,6 +60,7 @@ impl Plan {
             experiment.set_value(&key, converter.value(&key, &value)?).map_err(exception)?;
         }
         converter.arrays.into_iter().for_each(|(name, array)| experiment.give_array(name, array));
+        converter.frames.into_iter().for_each(|(name, frame)| experiment.give_frame(name, frame));
         let build = if is_remote { associator::Plan::for_gathering } else { associator::Plan::new };
         let (warnings, plan) =
             released(py, None, |_| build(experiment, options).map(|plan| (plan.warnings(), plan)))?;

@@ -57,7 +57,7 @@ pub use axis::{Axis, Labels};
 pub use destination::Destination;
 pub use error::{Error, Result};
 pub use experiment::Experiment;
-pub use formats::Array;
+pub use formats::{Array, Column, Frame};
 pub use import::Import;
 pub use inspect::InspectedSet;
 pub use merge::merge;

@@ -20,3 +20,5 @@ pub const EXPERIMENT_FILE_BYTES: u64 = 64_000_000;
 /// Final weights beyond this are stored only when asked for.
 pub const DEFAULT_WEIGHT_BYTES: f64 = 1e9;
 pub const THREADS: usize = 1024;
+/// A packed file may unpack to this many bytes, or else to this many times its size. Corpora pack to about a fifth.
+pub const UNPACKING: (u64, u64) = (64 << 20, 200);

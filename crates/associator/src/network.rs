@@ -18,12 +18,13 @@ use toml::Value;
 
 use crate::error::refuse;
 use crate::experiment::{NetworkSettings, PhaseSettings, SingleNetSettings, TestSettings, section_of};
-use crate::formats::{SavedWeights, array};
+use crate::formats::units::{UnitLabels, are_numbers};
+use crate::formats::{SavedWeights, WeightsFor, array};
 use crate::limits;
 use crate::machine::check_memory;
 use crate::plan::warnings::{divergence_fix, unmet_criterion, unreachable_targets, unstable_rate};
-use crate::plan::{check_precision, moved_label, resolve};
-use crate::wording::{count, excerpt, grouped, significant};
+use crate::plan::{check_precision, resolve};
+use crate::wording::{count, grouped, significant};
 use crate::{Array, Error, Result, machine, threads};
 
 /// Less work than this, in rough nanoseconds, does not repay starting threads.
@@ -186,9 +187,18 @@ impl Network {
         if let Some(weights) =
             weights.map(|weights| weights.with_columns(if outputs == 1 { inputs } else { 1 }))
         {
-            SavedWeights::check_shape([weights.rows, weights.columns], [outputs, inputs])?;
-            learn_labels(&mut history.labels, [&weights.labels[1], &weights.labels[0]])?;
-            parts.0 = weights.values;
+            if [weights.rows, weights.columns] != [inputs, outputs] {
+                SavedWeights::check_shape([weights.rows, weights.columns], [outputs, inputs])?;
+            }
+            let mut units = UnitLabels { sides: history.labels, ..UnitLabels::default() };
+            let net =
+                WeightsFor { labels: &units, shape: Some([outputs, inputs]), has_biases: false, rows: None };
+            let saved = SavedWeights::from_array(weights, net)?;
+            let saved = saved.in_order(&units).map_err(|error| error.at("the weights"))?.unwrap_or(saved);
+            SavedWeights::check_shape([saved.outputs, saved.inputs], [outputs, inputs])?;
+            (0..2).for_each(|side| units.extend(side, &saved.labels[side], false));
+            history.labels = units.sides;
+            parts.0 = saved.values.chunks(inputs + 1).flat_map(|row| &row[..inputs]).copied().collect();
         }
         if let Some(biases) = biases {
             if !bias {
@@ -201,8 +211,9 @@ impl Network {
                     count(outputs as u64, "output")
                 );
             }
-            learn_labels(&mut history.labels, [&[], &biases.labels[0]])?;
-            parts.1 = biases.values;
+            let biases = if biases.columns == 1 { biases.transposed() } else { biases };
+            parts.1 =
+                in_order(biases, &mut history.labels, 1).map_err(|error| error.at("the biases"))?.values;
         }
         parts.0.iter().chain(&parts.1).try_for_each(|&weight| check_precision(weight, self.precision()))?;
         history.rounding = Rounding::of_given(parts.0.iter().chain(&parts.1), 0.0);
@@ -236,7 +247,7 @@ impl Network {
         mut go_on: impl FnMut() -> bool,
     ) -> Result<Vec<f64>> {
         let detail = if measures.is_empty() { Detail::Unit } else { Detail::Set };
-        let test = TestShape { cadence: Cadence::Last, detail, patterns: set.count() };
+        let test = TestShape { cadence: Cadence::Last, detail, patterns: set.count(), groups: 0 };
         let mut simulation = self.resting(set);
         if self.history.levels != Levels::default() {
             simulation.levels = self.history.levels;
@@ -310,9 +321,20 @@ impl Network {
                 grouped(limits::TRIALS_IN_EPOCH)
             );
         }
+        let mut labels = (!(inputs.labels[1].is_empty() && targets.labels[1].is_empty()))
+            .then(|| self.history.labels.clone());
+        let [inputs, targets] = match &mut labels {
+            Some(labels) => [
+                in_order(inputs, labels, 0).map_err(|error| error.at("the input"))?,
+                in_order(targets, labels, 1).map_err(|error| error.at("the target"))?,
+            ],
+            None => [inputs, targets],
+        };
         let set = whole(array::pairs((&inputs, "the input"), (&targets, "the target"))?);
         check_precision(set.largest_value(), self.precision())?;
-        learn_labels(&mut self.history.labels, [&inputs.labels[1], &targets.labels[1]])?;
+        if let Some(labels) = labels {
+            self.history.labels = labels;
+        }
         Ok(set)
     }
 
@@ -347,6 +369,7 @@ impl Network {
             )],
             tests: Vec::new(),
             recentred_tests: Vec::new(),
+            groupings: Vec::new(),
             analysis: None,
             lap: None,
             traces: Vec::new(),
@@ -389,7 +412,7 @@ impl Network {
 }
 
 fn test_settings(settings: Settings) -> Result<TestSettings> {
-    section_of(settings, &["patterns", "every", "detail"])
+    section_of(settings, &["patterns", "every", "detail", "by"])
 }
 
 fn whole(table: Table) -> PatternSet {
@@ -397,24 +420,22 @@ fn whole(table: Table) -> PatternSet {
     PatternSet::new("", Source::Table { table: table.into(), rows }, true, Center::None)
 }
 
-/// Units are matched by position, so a label that has moved is refused.
-fn learn_labels(known: &mut [Vec<String>; 2], given: [&[String]; 2]) -> Result<()> {
+/// `array` with its columns in the order of the `known` labels of one `side`. If there are none yet, its own become them.
+fn in_order(array: Array, known: &mut [Vec<String>; 2], side: usize) -> Result<Array> {
+    let own = &array.labels[1];
+    let mut units = UnitLabels { sides: known.clone(), ..UnitLabels::default() };
     // Units that have no labels go by their numbers.
-    let numbers = [0, 1].map(|side| {
-        Vec::from_iter(
-            (0..if known[side].is_empty() { given[side].len() } else { 0 }).map(|unit| unit.to_string()),
-        )
-    });
-    if let Some(label) = moved_label(
-        given,
-        [0, 1].map(|side| if known[side].is_empty() { &numbers[side][..] } else { &known[side] }),
-    ) {
-        refuse!("the unit `{}` is in another place than before; give the columns one order", excerpt(label));
+    if known[side].is_empty()
+        && !are_numbers(own)
+        && own.iter().all(|label| label.parse().is_ok_and(|unit: usize| unit < own.len()))
+    {
+        units.sides[side] = (0..own.len()).map(|unit| unit.to_string()).collect();
     }
-    known
-        .iter_mut()
-        .zip(given)
-        .filter(|(known, _)| known.is_empty())
-        .for_each(|(known, given)| known.extend_from_slice(given));
-    Ok(())
+    let places = units.places(side, own)?;
+    units.extend(side, own, false);
+    *known = units.sides;
+    Ok(match places {
+        Some((places, _)) => array.with_columns_at(&places, known[side].clone()),
+        None => array,
+    })
 }

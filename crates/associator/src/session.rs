@@ -9,9 +9,10 @@ use associator_core::simd::Cpu;
 
 use crate::error::refuse;
 use crate::experiment::SetSettings;
+use crate::formats::units::UnitLabels;
 use crate::formats::{SavedWeights, has_extension, pat};
+use crate::plan::simulation_of;
 use crate::plan::warnings::{divergence_fix, unreachable_targets, unstable_rate};
-use crate::plan::{moved_label, simulation_of};
 use crate::wording::{count, excerpt, list};
 use crate::{Destination, Experiment, Result, examples};
 
@@ -310,13 +311,8 @@ impl Session {
                 own.outputs
             );
         }
-        if let Some(label) =
-            simulation.sets[0].labels().zip(self.set().labels()).and_then(|(new, old)| moved_label(new, old))
-        {
-            refuse!(
-                "that set has the unit `{}` in another place; give the columns one order",
-                excerpt(label)
-            );
+        if simulation.is_sparse() && simulation.sets[0].labels() != self.set().labels() {
+            refuse!("those events have other labels than the net, or have them in another order");
         }
         let precision = self.stepper.simulation().precision;
         if changed.run.precision.0.is_some_and(|asked| asked < precision) {
@@ -371,5 +367,15 @@ impl Session {
 fn resolve(experiment: &mut Experiment) -> Result<Simulation> {
     let (simulation, read) = simulation_of(experiment)?;
     experiment.files.stored = read;
+    // Sets that are loaded later are matched with these units.
+    let labelled = simulation
+        .sets
+        .iter()
+        .filter(|set| set.events().is_none())
+        .find_map(|set| Some((set.labels()?, set)));
+    if let Some((labels, set)) = labelled.filter(|_| experiment.files.units.is_none()) {
+        let (sides, categorical) = (labels.map(<[String]>::to_vec), set.categorical_columns().into());
+        experiment.files.units = Some(UnitLabels { sides, categorical, match_case: false });
+    }
     Ok(simulation)
 }

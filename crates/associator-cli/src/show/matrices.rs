@@ -117,7 +117,7 @@ fn formatter(values: &[Vec<f64>]) -> impl Fn(&f64) -> String + use<> {
     }
 }
 
-/// One row for each pattern of a test. `paths` are its per-pattern variables.
+/// One row for each pattern or group of a test. `paths` are its variables that have that axis.
 pub fn patterns(selection: &Selection, group: &str, paths: &[&str], condition: &[u64]) -> Result<String> {
     let (mut rows, mut heading, mut notes): (Vec<Vec<String>>, _, _) =
         (vec![vec![String::new()]], String::new(), String::new());
@@ -134,7 +134,7 @@ pub fn patterns(selection: &Selection, group: &str, paths: &[&str], condition: &
         rows[0][0].clone_from(&corner.axes[0].name);
         match path.rsplit_once('/') {
             Some((_, name)) if corner.axes.len() == 1 => {
-                rows[0].push(name.trim_start_matches("pattern_").into())
+                rows[0].push(name.trim_start_matches("pattern_").trim_start_matches("group_").into())
             }
             _ => rows[0].extend((0..corner.values[0].len()).map(|unit| match &corner.axes[1].labels {
                 Labels::Text(labels) => labels[unit].clone(),

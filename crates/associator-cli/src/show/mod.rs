@@ -24,9 +24,13 @@ fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
+fn is_by_group(path: &str) -> bool {
+    split(path).1.starts_with("group_")
+}
+
 fn is_per_pattern(path: &str) -> bool {
     let (_, name) = split(path);
-    name.starts_with("pattern_") || name == "activation" || path == "traces/weight"
+    name.starts_with("pattern_") || is_by_group(path) || name == "activation" || path == "traces/weight"
 }
 
 pub fn show(arguments: &ShowArguments) -> Result<()> {
@@ -134,7 +138,10 @@ fn one_condition(selection: &Selection, paths: &[&str], condition: &[u64]) -> Re
         if group == "traces" && selection.epoch.is_none() {
             text += &matrices::traces(selection, condition)?;
         }
-        text += &matrices::patterns(selection, group, &per_pattern, condition)?;
+        let (by_group, by_pattern): (Vec<&str>, Vec<&str>) =
+            per_pattern.iter().partition(|path| is_by_group(path));
+        text += &matrices::patterns(selection, group, &by_group, condition)?;
+        text += &matrices::patterns(selection, group, &by_pattern, condition)?;
     }
     Ok(text)
 }

@@ -122,7 +122,10 @@ impl<'a> Block<'a> {
         let is_replaced = self.kernel == KernelKind::Sparse
             && self.layout.shape().weights.is_some()
             && self.handed_over().is_some();
+        let grouped =
+            self.layout.shape().tests.iter().filter(|test| test.groups > 0).map(|test| test.patterns);
         let values = pairs * width
+            + (grouped.max().unwrap_or(0) * self.layout.shape().measures.len()) as f64 * lanes
             + (self.layout.points() - if is_replaced { simulation.network.size() } else { 0 }) as f64 * lanes;
         // A factorisation holds a few copies of its set, in f64.
         let factorised = |set: &PatternSet| 32.0 * set.count() as f64 * (set.inputs() + set.outputs()) as f64;

@@ -11,7 +11,7 @@ pub use precision::Precision;
 pub use rounding::Rounding;
 
 use crate::analysis::Analysis;
-use crate::patterns::{Levels, PatternSet};
+use crate::patterns::{LabelColumn, Levels, PatternSet};
 pub use crate::random::NoiseKind;
 use crate::random::{Distribution, GAUSSIAN_BOUND, Key, Purpose};
 use crate::wiring::Wiring;
@@ -247,6 +247,8 @@ pub struct Simulation {
     pub tests: Vec<Test>,
     /// If phases differ in their centring, the tests as they run with each later training set, from the set numbered 1.
     pub recentred_tests: Vec<Vec<Test>>,
+    /// The group of each pair, for the tests that are measured by group. Tests beyond its end are not.
+    pub groupings: Vec<Option<Arc<LabelColumn>>>,
     /// A set whose exact properties are wanted.
     pub analysis: Option<Analysis>,
     /// The events in a *lap*, if an epoch is recorded in several. Kernels and records then count laps as epochs.
@@ -271,6 +273,11 @@ impl Simulation {
     pub fn test_in(&self, test: usize, phase: usize) -> &Test {
         let later = self.phases[phase].presentation.set.checked_sub(1);
         &later.and_then(|set| self.recentred_tests.get(set)).unwrap_or(&self.tests)[test]
+    }
+
+    /// The group of each of a test's pairs, if it is measured by group.
+    pub fn grouping(&self, test: usize) -> Option<&LabelColumn> {
+        self.groupings.get(test)?.as_deref()
     }
 
     /// Whether its sets are events. Either all are, or none.

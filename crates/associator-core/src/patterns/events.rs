@@ -1,5 +1,7 @@
 //! Sparse pairs: each event lists its cues and its outcomes.
 
+use super::LabelColumn;
+
 /// Lists of unit numbers, end to end.
 #[derive(Clone, Debug, Default)]
 pub struct Lists {
@@ -26,9 +28,9 @@ impl Lists {
         self.ends.len()
     }
 
-    /// The lowest unit in any list.
-    pub fn lowest(&self) -> Option<u32> {
-        self.units.iter().copied().min()
+    /// Replaces each unit by its entry in `numbers`.
+    pub fn renumber(&mut self, numbers: &[u32]) {
+        self.units.iter_mut().for_each(|unit| *unit = numbers[*unit as usize]);
     }
 
     /// The entries in all lists.
@@ -62,6 +64,8 @@ pub struct Events {
     pub most_repeated_cue: u32,
     /// In order, the events that have outcomes but none with a unit. No answer to them is accurate.
     pub unanswerable: Vec<u32>,
+    /// The columns that are kept as text.
+    pub label_columns: Vec<LabelColumn>,
 }
 
 impl Events {

@@ -2,6 +2,7 @@
 
 mod drawn;
 mod events;
+mod label_column;
 mod levels;
 mod set;
 mod source;
@@ -9,6 +10,7 @@ mod unit;
 
 pub(crate) use drawn::Drawn;
 pub use events::{Events, Lists};
+pub use label_column::LabelColumn;
 pub use levels::Levels;
 pub use set::{Center, PatternSet};
 pub use source::{Source, Table};

@@ -1,7 +1,7 @@
 //! Describes a pattern set, and what is known of it before any draw.
 
 use super::unit::UnitSummary;
-use super::{Code, Coding, Events, Levels, Source};
+use super::{Code, Coding, Events, LabelColumn, Levels, Source};
 use crate::random::Key;
 
 /// Which units have their mean subtracted.
@@ -253,6 +253,34 @@ impl PatternSet {
             Source::Events { labels, .. } => Some([&labels[0], &labels[1]]),
             Source::Distortions { of, .. } => of.labels(),
             Source::Random { .. } | Source::Orthogonal { .. } => None,
+        }
+    }
+
+    /// The columns of text of its table or events.
+    pub fn label_columns(&self) -> &[LabelColumn] {
+        match &self.source {
+            Source::Table { table, .. } => &table.label_columns,
+            Source::Events { events, .. } => &events.label_columns,
+            Source::Distortions { of, .. } => of.label_columns(),
+            Source::Random { .. } | Source::Orthogonal { .. } => &[],
+        }
+    }
+
+    /// A pair's row in those columns. A distortion has its prototype's.
+    pub fn row(&self, pair: usize) -> usize {
+        match &self.source {
+            Source::Table { rows, .. } => rows[pair].0,
+            Source::Distortions { of, copies, .. } => of.row(pair / copies),
+            _ => pair,
+        }
+    }
+
+    /// The headers of the columns that have a unit for each of their values.
+    pub fn categorical_columns(&self) -> &[String] {
+        match &self.source {
+            Source::Table { table, .. } => &table.categorical,
+            Source::Distortions { of, .. } => of.categorical_columns(),
+            _ => &[],
         }
     }
 

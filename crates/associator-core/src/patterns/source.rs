@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::unit::UnitSummary;
-use super::{Code, Coding, Events, PatternSet};
+use super::{Code, Coding, Events, LabelColumn, PatternSet};
 
 /// Named pairs of input and target patterns.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,6 +20,10 @@ pub struct Table {
     pub labels: Vec<String>,
     /// Each pair's trials in a training epoch; or none, which means one each.
     pub frequencies: Vec<u32>,
+    /// The columns that are kept as text.
+    pub label_columns: Vec<LabelColumn>,
+    /// The headers of the columns that have a unit for each of their values.
+    pub categorical: Vec<String>,
 }
 
 impl Table {

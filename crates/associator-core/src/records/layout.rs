@@ -30,6 +30,8 @@ pub struct TestShape {
     pub detail: Detail,
     /// The number of its patterns.
     pub patterns: usize,
+    /// The number of groups that it is measured by, or 0.
+    pub groups: usize,
 }
 
 /// All that a [`Layout`] depends on. Conditions of the same shape can share one.
@@ -85,6 +87,8 @@ pub enum Quantity {
     Measure(Measure),
     /// `[pattern]`
     PatternMeasure(Measure),
+    /// `[group]`
+    GroupMeasure(Measure),
     /// `[pattern][output]`
     Activation,
     /// `[output][input]`
@@ -127,7 +131,8 @@ impl Shape {
         match group {
             Group::Train => measures.collect(),
             Group::Test(index) => {
-                let TestShape { detail, patterns, .. } = self.tests[index];
+                let TestShape { detail, patterns, groups, .. } = self.tests[index];
+                let by_group = self.measures.iter().filter(|measure| groups > 0 && measure.is_per_pattern());
                 let per_pattern =
                     self.measures.iter().filter(|measure| detail > Detail::Set && measure.is_per_pattern());
                 measures
@@ -135,6 +140,7 @@ impl Shape {
                     .chain(
                         (detail == Detail::Unit).then_some((Quantity::Activation, [patterns, self.outputs])),
                     )
+                    .chain(by_group.map(|&measure| (Quantity::GroupMeasure(measure), [1, groups])))
                     .chain(
                         self.weight_distance.then_some((Quantity::Measure(Measure::WeightDistance), [1, 1])),
                     )
@@ -211,6 +217,8 @@ pub(crate) struct TestRow<'a, T> {
     pub patterns: &'a mut [T],
     /// `[pattern][output][lane]`
     pub outputs: &'a mut [T],
+    /// `[per-pattern measure][group][lane]`. The schedule fills it from `patterns`.
+    pub groups: &'a mut [T],
 }
 
 /// The points of one replica.
@@ -306,11 +314,14 @@ impl Layout {
 
     #[inline]
     pub(crate) fn test_row<'a, T>(&self, test: usize, row: &'a mut [T], lanes: usize) -> TestRow<'a, T> {
-        let TestShape { detail, patterns, .. } = self.shape.tests[test];
+        let TestShape { detail, patterns, groups, .. } = self.shape.tests[test];
         let (row, _) = row.split_at_mut(row.len() - usize::from(self.shape.weight_distance) * lanes);
+        let per_pattern = self.shape.measures.iter().filter(|measure| measure.is_per_pattern());
+        let (row, groups) =
+            row.split_at_mut(row.len() - if groups > 0 { per_pattern.count() * groups * lanes } else { 0 });
         let (measures, rest) = row.split_at_mut(self.shape.measures.len() * lanes);
         let outputs = if detail == Detail::Unit { patterns * self.shape.outputs * lanes } else { 0 };
         let (patterns, outputs) = rest.split_at_mut(rest.len() - outputs);
-        TestRow { measures, patterns, outputs }
+        TestRow { measures, patterns, outputs, groups }
     }
 }

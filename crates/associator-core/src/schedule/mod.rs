@@ -1,13 +1,14 @@
 //! Takes one batch of replicas through its phases, tests and recording, on any kernel.
 
 mod distance;
+mod groups;
 
 use distance::Distances;
 
 use crate::kernel::{Batch, Kernel, MOST_RIDERS, Training, Which};
 use crate::model::{Phase, Rounding, Rule, Simulation};
 use crate::pulse::{Cancelled, Pulse};
-use crate::records::{Cadence, Group, Layout, Outcome, Section};
+use crate::records::{Cadence, Group, Layout, Outcome, Section, TestRow};
 use crate::simd::{Cpu, LaneSet, Real, set_bits};
 use crate::stopping::Stopping;
 
@@ -47,6 +48,8 @@ pub(crate) struct Schedule<'a, T> {
     /// What is allowed for in the epochs under way, and in the tests that follow them.
     rounding: Rounding,
     distances: Option<Distances<T>>,
+    /// Each pattern's measures, for a test that records only their groups'.
+    pattern_measures: Vec<T>,
     /// Whether the last weights are still to be recorded.
     final_weights: bool,
 }
@@ -75,6 +78,7 @@ impl<'a, T: Real> Schedule<'a, T> {
             riding: false,
             watching_weights: false,
             rounding: simulation.starting_rounding,
+            pattern_measures: Vec::new(),
             final_weights: false,
             distances: layout.shape().weight_distance.then(|| Distances::new(simulation, cpu, lanes)),
         }
@@ -104,6 +108,7 @@ impl<'a, T: Real> Schedule<'a, T> {
         let rides = |&test: &usize| {
             shape.tests[test].cadence == Cadence::Every(1)
                 && !shape.weight_distance
+                && shape.tests[test].groups == 0
                 && self.kernel.can_ride(test)
         };
         self.riders.clear();
@@ -271,14 +276,25 @@ impl<'a, T: Real> Schedule<'a, T> {
                     // The row will be blanked.
                     _ if self.stopping.alive == 0 => {}
                     Some(test) => {
-                        self.kernel.test(
-                            index - 1,
-                            epoch,
-                            self.rounding,
-                            self.layout.test_row(index - 1, values, self.lanes),
-                            batch,
-                            pulse,
-                        )?;
+                        let TestRow { measures, mut patterns, outputs, groups } =
+                            self.layout.test_row(index - 1, values, self.lanes);
+                        let grouping = self.simulation.grouping(index - 1);
+                        if let Some(grouping) = grouping.filter(|_| patterns.is_empty()) {
+                            let size = groups.len() / grouping.values.len() * grouping.codes.len();
+                            self.pattern_measures.resize(size, T::zero());
+                            patterns = &mut self.pattern_measures;
+                        }
+                        let row = TestRow { measures, patterns, outputs, groups: &mut [] };
+                        self.kernel.test(index - 1, epoch, self.rounding, row, batch, pulse)?;
+                        if let Some(grouping) = grouping {
+                            groups::measure_groups(
+                                &self.layout.shape().measures,
+                                grouping,
+                                self.lanes,
+                                patterns,
+                                groups,
+                            );
+                        }
                         if let Some(distances) = &mut self.distances {
                             self.kernel.settle_weights(batch, pulse)?;
                             read_weights(

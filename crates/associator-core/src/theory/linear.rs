@@ -20,7 +20,7 @@ pub(super) fn covers(simulation: &Simulation, variable: &Variable) -> Result<(),
     let is_shared = |how: &Presentation| require(simulation.set(how).is_shared(), NoClosedForm::OwnPatterns);
     require(!simulation.is_sparse(), NoClosedForm::Events)?;
     match variable.quantity {
-        Quantity::Measure(measure) | Quantity::PatternMeasure(measure) => {
+        Quantity::Measure(measure) | Quantity::PatternMeasure(measure) | Quantity::GroupMeasure(measure) => {
             require(matches!(measure, Measure::Tss | Measure::Mse | Measure::Ndp), NoClosedForm::Measure)?;
         }
         Quantity::Activation | Quantity::Weights | Quantity::Bias => {}
@@ -138,7 +138,9 @@ impl Prediction<'_> {
         for variables in self.variables.chunk_by(|a, b| a.group == b.group) {
             let Ok(row) = self.layout.epochs(variables[0].group).binary_search(&epoch) else { continue };
             let (mut whole, mut each, mut tested) = (training, Vec::new(), None);
+            let mut grouping = None;
             if let Group::Test(test) = variables[0].group {
+                grouping = self.simulation.grouping(test);
                 let test = self.simulation.test_in(test, phase);
                 let (damaged, pairs) = (moments.damaged(test.damage), &self.sets[test.presentation.set]);
                 each = (0..pairs.count())
@@ -158,6 +160,18 @@ impl Prediction<'_> {
                     (Quantity::Measure(measure), _) => vec![measured(measure, whole)],
                     (Quantity::PatternMeasure(measure), _) => {
                         each.iter().map(|&pair| measured(measure, (pair, 1))).collect()
+                    }
+                    (Quantity::GroupMeasure(measure), _) => {
+                        let mut groups = vec![(Expected::default(), 0); variable.extent[1]];
+                        for (&group, &pair) in grouping.iter().flat_map(|grouping| &grouping.codes).zip(&each)
+                        {
+                            groups[group as usize].0.add(1.0, pair);
+                            groups[group as usize].1 += 1;
+                        }
+                        groups
+                            .into_iter()
+                            .map(|sums| if sums.1 > 0 { measured(measure, sums) } else { f64::NAN })
+                            .collect()
                     }
                     (_, Some((damaged, pairs))) => (0..pairs.count())
                         .flat_map(|pair| {

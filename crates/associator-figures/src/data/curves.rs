@@ -410,7 +410,7 @@ impl Builder<'_> {
 }
 
 fn is_error(name: &str) -> bool {
-    ["tss", "mse", "pattern_pss", "pattern_mse", "weight_distance"].contains(&name)
+    ["tss", "mse", "pattern_pss", "pattern_mse", "group_tss", "group_mse", "weight_distance"].contains(&name)
 }
 
 /// Units are numbered, but their numbers measure nothing.

@@ -76,7 +76,7 @@ pub fn chart(contents: &Contents, variable: &Variable, request: &Request) -> Res
 }
 
 fn is_side(name: &str) -> bool {
-    ["pattern", "output", "input"].contains(&name)
+    ["pattern", "group", "output", "input"].contains(&name)
 }
 
 /// Leaves `selection` with no more than can be seen. Returns the dimensions of the panels, and notes.

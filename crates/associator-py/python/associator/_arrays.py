@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from ._errors import InputError
 
 
-def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[str]]:
-    """The values in row-major order, and any labels of the rows and of the columns."""
+def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[str], list[str]]:
+    """The values in row-major order, any labels of the rows and of the columns, and the axes' names."""
     if isinstance(given, xr.DataTree | dict):
         raise InputError(
             f"{key}: must be an array, such as tree['network/weights'], not a {type(given).__name__}"
@@ -24,10 +24,11 @@ def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[
     if isinstance(given, xr.DataArray) and 0 < given.ndim <= 2:
         is_transposed = given.ndim == 2 and (given.dims[0] in ("input", "cues") or given.dims[1] == "pattern")
         given = (given.T if is_transposed else given).to_pandas()
-    rows, columns = [], []
+    rows, columns, axes = [], [], ["", ""]
     if isinstance(given, pd.DataFrame | pd.Series):
         rows = [str(label) for label in given.index]
         if isinstance(given, pd.DataFrame):
+            axes = [str(given.index.name), str(given.columns.name)]
             is_numbered = given.columns.equals(pd.RangeIndex(given.shape[1]))
             if not is_numbered and set(given.columns) == set(range(given.shape[1])):
                 raise InputError(
@@ -49,7 +50,7 @@ def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[
             if not isinstance(value, kinds.Real | np.bool_):
                 where = f"column {columns[place[-1]]!r}" if len(columns) > 1 else f"{list(place)}"
                 raise InputError(f"{key}: {where} holds {value!r:.60}; every value must be a real number")
-    return np.require(np.atleast_1d(array), np.float64, ["C", "A", "E"]), rows, columns
+    return np.require(np.atleast_1d(array), np.float64, ["C", "A", "E"]), rows, columns, axes
 
 
 def by_label(key: str, given: Any) -> dict[Any, Any] | None:

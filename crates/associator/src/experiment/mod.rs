@@ -22,7 +22,7 @@ pub(crate) use value::{Kept, Rate, Snapshots, word};
 
 use crate::Result;
 use crate::error::{bad_input, refuse};
-use crate::formats::{Array, Files};
+use crate::formats::{Array, Files, Frame};
 use crate::limits;
 use crate::wording::{excerpt, grouped, suggestion};
 
@@ -53,6 +53,11 @@ impl Experiment {
     /// Lets `array` stand in for the file called `name`, as a set's `input` or `target`, or as `network.weights`.
     pub fn give_array(&mut self, name: String, array: Array) {
         self.files.arrays.push((name, array.into()));
+    }
+
+    /// Lets `frame` stand in for the file called `name`, which [`Frame::name`] made, as a set's `file` or `events`.
+    pub fn give_frame(&mut self, name: String, frame: Frame) {
+        self.files.frames.push((name, frame.text.into()));
     }
 
     pub(crate) fn parse(text: &str, label: String, files: Files) -> Result<Self> {
@@ -166,7 +171,7 @@ impl Experiment {
         }
         let path = SettingPath::parse(key, &self.model)?;
         path.assign(&mut self.model, value).map_err(|error| match value {
-            Value::Array(_) | Value::Table(_) if !matches!(path.key(), "only" | "except" | "frequency") => {
+            Value::Array(_) | Value::Table(_) if !path.takes_several() => {
                 bad_input!("{error}; to sweep it, set `sweep.{key}`")
             }
             _ => error,

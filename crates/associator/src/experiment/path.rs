@@ -13,6 +13,9 @@ use crate::{Error, Result};
 
 pub(super) const TABLES: [&str; 7] = ["network", "patterns", "train", "test", "analysis", "sweep", "record"];
 
+/// The settings of a set whose entries can be set and swept one by one.
+const SET_TABLES: [&str; 3] = ["frequency", "where", "where_not"];
+
 /// Sets `key` of the table that the file calls `table`.
 pub(super) fn assign(section: &mut dyn Section, table: &str, key: &str, value: &Value) -> Result<()> {
     let path = || if table.is_empty() { excerpt(key) } else { format!("{table}.{}", excerpt(key)) };
@@ -59,8 +62,8 @@ pub(crate) fn position<T>(tables: &[(String, T)], kind: &str, name: &str) -> Res
 enum Table {
     Network,
     Set(usize),
-    /// One pair's entry in a set's `frequency`.
-    Frequency(usize),
+    /// One entry in a table of a set, such as its `frequency`.
+    Entry(usize, &'static str),
     /// The first phase and the one after the last.
     Phases(usize, usize),
     Test(usize),
@@ -83,8 +86,10 @@ impl SettingPath {
             ["patterns", name, _] => {
                 (Table::Set(position(&model.sets, "pattern set", name)?), SetSettings::KEYS)
             }
-            ["patterns", name, "frequency", pair] => {
-                (Table::Frequency(position(&model.sets, "pattern set", name)?), &[pair][..])
+            ["patterns", name, table, entry]
+                if let Some(table) = SET_TABLES.into_iter().find(|&known| known == table) =>
+            {
+                (Table::Entry(position(&model.sets, "pattern set", name)?, table), &[entry][..])
             }
             ["test", name, _] => (Table::Test(position(&model.tests, "test", name)?), TestSettings::KEYS),
             ["train", _] => (Table::Phases(0, model.phases.len()), PhaseSettings::KEYS),
@@ -132,9 +137,20 @@ impl SettingPath {
         &self.key
     }
 
-    /// Whether the last part is a setting's name rather than a pair's.
+    /// Whether the last part is a setting's or a column's name, and plain enough to name a dimension.
     pub fn names_setting(&self) -> bool {
-        !matches!(self.table, Table::Frequency(_))
+        let is_word = self.key.starts_with(char::is_alphabetic)
+            && self.key.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+        is_word && !matches!(self.table, Table::Entry(_, "frequency"))
+    }
+
+    /// Whether its value may be a list or a table.
+    pub(super) fn takes_several(&self) -> bool {
+        const LISTS: [&str; 7] =
+            ["only", "except", "input_columns", "target_columns", "categorical", "labels", "missing"];
+        matches!(self.table, Table::Entry(_, "where" | "where_not"))
+            || LISTS.contains(&self.key())
+            || SET_TABLES.contains(&self.key())
     }
 
     /// Whether setting this sets all that `other` does.
@@ -144,7 +160,7 @@ impl SettingPath {
             (Table::Phases(first, end), Table::Phases(from, to)) => {
                 self.key == other.key && first <= from && to <= end
             }
-            (Table::Set(set), Table::Frequency(other)) => set == other && self.key == "frequency",
+            (Table::Set(set), Table::Entry(other, table)) => set == other && self.key == *table,
             (table, other_table) => table == other_table && (self.key == other.key || alternatives),
         }
     }
@@ -166,15 +182,12 @@ impl SettingPath {
                 model.sets[index].1.make_way_for(&self.key);
                 Ok(written)
             }
-            Table::Frequency(index) => {
-                let settings = &mut model.sets[index].1;
-                let mut table = settings.get("frequency").unwrap_or_else(|| toml::Table::new().into());
-                table
-                    .as_table_mut()
-                    .expect("frequencies are a table")
-                    .insert(self.key.clone(), value.clone());
-                assign(settings, self.prefix.trim_end_matches(".frequency"), "frequency", &table)?;
-                Ok(settings.get("frequency").expect("it was just set")[&self.key].clone())
+            Table::Entry(index, name) => {
+                let (set, settings) = &mut model.sets[index];
+                let mut table = settings.get(name).unwrap_or_else(|| toml::Table::new().into());
+                table.as_table_mut().expect("the setting is a table").insert(self.key.clone(), value.clone());
+                assign(settings, &format!("patterns.{set}"), name, &table)?;
+                Ok(settings.get(name).expect("it was just set")[&self.key].clone())
             }
         }
     }

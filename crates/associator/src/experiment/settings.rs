@@ -13,6 +13,7 @@ use super::value::{
 };
 use crate::Result;
 use crate::formats::events::Duplicates;
+use crate::formats::{ColumnSettings, Layer, RowFilter, label_value};
 use crate::limits::{EPOCHS, EVENTS, REPLICAS};
 
 /// One table of the file.
@@ -22,6 +23,16 @@ pub(crate) trait Section {
     fn set(&mut self, key: &str, value: &Value) -> Option<Result<()>>;
     /// `None` if the key is unset.
     fn get(&self, key: &str) -> Option<Value>;
+}
+
+/// The key that a field stands for.
+macro_rules! key {
+    (r#where) => {
+        "where"
+    };
+    ($field:ident) => {
+        stringify!($field)
+    };
 }
 
 /// Declares a table: `key: Type = default => check`.
@@ -39,7 +50,7 @@ macro_rules! section {
         }
 
         impl $name {
-            pub const KEYS: &[&str] = &[$(stringify!($key)),*];
+            pub const KEYS: &[&str] = &[$(key!($key)),*];
         }
 
         impl Section for $name {
@@ -49,14 +60,14 @@ macro_rules! section {
 
             fn set(&mut self, key: &str, value: &Value) -> Option<Result<()>> {
                 match key {
-                    $(stringify!($key) => Some($check(value).map(|checked| self.$key = checked.into())),)*
+                    $(key!($key) => Some($check(value).map(|checked| self.$key = checked.into())),)*
                     _ => None,
                 }
             }
 
             fn get(&self, key: &str) -> Option<Value> {
                 match key {
-                    $(stringify!($key) => self.$key.written(),)*
+                    $(key!($key) => self.$key.written(),)*
                     _ => None,
                 }
             }
@@ -76,6 +87,7 @@ section!(NetworkSettings {
     bias: bool = false => switch,
     init: f64 = 0.0 => size,
     weights: Option<String> = None => value::text,
+    weight_rows: Option<Layer> = None => word::<Layer>,
     file: Option<String> = None => value::text,
     reset: Option<bool> = None => switch,
 });
@@ -109,6 +121,17 @@ section!(SetSettings {
     target: Option<String> = None => value::text,
     events: Option<String> = None => value::text,
     duplicates: Duplicates = Duplicates::Once => word::<Duplicates>,
+    header: Option<bool> = None => switch,
+    input_columns: Option<Vec<String>> = None => names,
+    target_columns: Option<Vec<String>> = None => names,
+    categorical: Option<Vec<String>> = None => names,
+    cue_column: Option<String> = None => value::name,
+    outcome_column: Option<String> = None => value::name,
+    labels: Option<Vec<String>> = None => names,
+    r#where: Option<Vec<(String, Vec<String>)>> = None => value::wanted_values,
+    where_not: Option<Vec<(String, Vec<String>)>> = None => value::wanted_values,
+    missing: Option<Vec<String>> = None => names,
+    match_case: Option<bool> = None => switch,
     kind: Option<SetKind> = None => word::<SetKind>,
     inputs: Option<usize> = None => value::units,
     outputs: Option<usize> = None => value::units,
@@ -133,9 +156,11 @@ impl SetSettings {
     pub fn uses(&self, key: &str) -> bool {
         use SetKind::{Distortions, Orthogonal, Random};
         match key {
-            "events" | "duplicates" => self.events.is_some(),
+            "events" | "duplicates" | "cue_column" | "outcome_column" => self.events.is_some(),
+            "header" | "labels" | "where" | "where_not" | "missing" | "match_case" => self.kind.is_none(),
             _ if self.events.is_some() => false,
             "file" | "pairs" | "input" | "target" | "only" | "except" | "frequency" => self.kind.is_none(),
+            "input_columns" | "target_columns" | "categorical" => self.kind.is_none(),
             "inputs" | "outputs" => self.kind != Some(Distortions),
             "count" | "load" | "target_coding" | "target_density" => {
                 matches!(self.kind, Some(Random | Orthogonal))
@@ -144,6 +169,47 @@ impl SetSettings {
             "of" | "copies" | "flip" => self.kind == Some(Distortions),
             "shared" => self.kind.is_some(),
             _ => true,
+        }
+    }
+
+    /// `where` and `where_not`.
+    pub fn filters(&self) -> Vec<RowFilter> {
+        let entries = [(&self.r#where, true), (&self.where_not, false)].into_iter();
+        let entries =
+            entries.flat_map(|(entries, keeps)| entries.iter().flatten().map(move |entry| (entry, keeps)));
+        let filter = |((column, values), keeps): (&(String, Vec<String>), bool)| RowFilter {
+            column: column.clone(),
+            values: values.iter().map(|value| label_value(value.trim()).into()).collect(),
+            keeps,
+            match_case: self.match_case == Some(true),
+        };
+        entries.map(filter).collect()
+    }
+
+    /// How its table is read, if tests measure it by these `groups`.
+    pub fn columns(&self, groups: &[String]) -> ColumnSettings {
+        let mut labels: Vec<_> = self.labels.iter().flatten().map(|name| ("labels", name.clone())).collect();
+        // Pairs have names whatever their file, so that column need not be there.
+        let is_new = |name: &String, labels: &[(&str, String)]| {
+            (name != "name" || self.events.is_some()) && labels.iter().all(|(_, known)| known != name)
+        };
+        for filter in self.filters() {
+            if is_new(&filter.column, &labels) {
+                labels.push((filter.key(), filter.column));
+            }
+        }
+        let is_wanted = |name: &&String| self.events.is_some() || is_new(name, &labels);
+        ColumnSettings {
+            header: self.header,
+            inputs: self.input_columns.clone(),
+            targets: self.target_columns.clone(),
+            categorical: self.categorical.clone().unwrap_or_default(),
+            groups: groups.iter().filter(is_wanted).cloned().collect(),
+            labels,
+            cues: self.cue_column.clone(),
+            outcomes: self.outcome_column.clone(),
+            missing: self.missing.clone(),
+            match_case: self.match_case == Some(true),
         }
     }
 
@@ -195,6 +261,7 @@ section!(TestSettings {
     activation: Option<Activation> = None => word::<Activation>,
     temp: Option<f64> = None => positive,
     detail: Detail = Detail::Set => word::<Detail>,
+    by: Option<String> = None => value::name,
     lesion_weights: f64 = 0.0 => chance,
     lesion_inputs: f64 = 0.0 => chance,
     weight_noise: f64 = 0.0 => size,

@@ -213,6 +213,18 @@ pub(super) fn frequencies(value: &Value) -> Result<Vec<(String, u64)>> {
     table.iter().map(entry).collect()
 }
 
+/// The values that `where` or `where_not` names for each column, as a table's cells spell them.
+pub(super) fn wanted_values(value: &Value) -> Result<Vec<(String, Vec<String>)>> {
+    let table =
+        value.as_table().ok_or_else(|| wrong(value, "a table such as { band = [\"high\", \"low\"] }"))?;
+    let cell =
+        |value: &Value| if value.is_bool() || value.is_float() { Ok(value.to_string()) } else { name(value) };
+    let entry = |(column, values): (&String, _)| {
+        Ok((column.clone(), several(values, cell).map_err(|error| error.at(column))?))
+    };
+    table.iter().map(entry).collect()
+}
+
 /// Pairs of a cue and an outcome.
 pub(super) fn traces(value: &Value) -> Result<Vec<[String; 2]>> {
     let pair = |pair: &Value| match pair.as_array().map(Vec::as_slice) {
@@ -241,7 +253,7 @@ macro_rules! written {
 written! {
     f64, bool, String => |value| value.to_owned();
     u64, usize => |number| *number as i64;
-    Activation, Center, Coding, Detail, Measure, NoiseKind, Order, Precision, Property, Rule, crate::formats::events::Duplicates, super::SetKind => |word| word.to_string();
+    Activation, Center, Coding, Detail, Measure, NoiseKind, Order, Precision, Property, Rule, crate::formats::events::Duplicates, crate::formats::Layer, super::SetKind => |word| word.to_string();
     [String; 2] => |labels| labels.to_vec();
     Seed => |seed| i64::try_from(seed.0).map_or_else(|_| Value::from(seed.0.to_string()), Value::from);
     Rate => |rate| match *rate {
@@ -260,6 +272,7 @@ written! {
         Kept::All => Value::from("all"),
         Kept::First(count) => (count as i64).into(),
     };
+    Vec<(String, Vec<String>)> => |entries| entries.iter().map(|(column, values)| (column.clone(), Value::from(values.clone()))).collect::<toml::Table>();
     Vec<(String, u64)> => |entries| entries.iter().map(|(name, trials)| (name.clone(), Value::from(*trials as i64))).collect::<toml::Table>();
 }
 

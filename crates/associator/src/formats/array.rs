@@ -6,6 +6,8 @@ use std::hash::Hasher;
 use associator_core::patterns::Table;
 use twox_hash::XxHash3_64;
 
+use super::Layer;
+use super::units::{Places, gather};
 use crate::Result;
 use crate::error::refuse;
 use crate::wording::{excerpt, list};
@@ -20,6 +22,10 @@ pub struct Array {
     pub(crate) has_one_axis: bool,
     /// Of the rows and of the columns, or empty.
     pub(crate) labels: [Vec<String>; 2],
+    /// What the rows are, if these are weights and the names of their axes say.
+    pub(crate) rows_are: Option<Layer>,
+    /// The rows and the columns that are units, though they are labelled as biases are.
+    pub(crate) not_biases: [Vec<usize>; 2],
 }
 
 impl Array {
@@ -37,7 +43,7 @@ impl Array {
                 values[place]
             );
         }
-        Ok(Self { rows, columns, values, has_one_axis: shape.len() == 1, labels: Default::default() })
+        Ok(Self { rows, columns, values, has_one_axis: shape.len() == 1, ..Self::default() })
     }
 
     pub(super) fn rows_and_columns(shape: &[usize]) -> Result<[usize; 2]> {
@@ -59,6 +65,35 @@ impl Array {
         Ok(Self { labels: [rows, columns], ..self })
     }
 
+    /// Names its axes. Of weights, `input` or `cues` and `output` or `outcomes` then say which way they lie.
+    pub fn with_axes(self, rows: &str, columns: &str) -> Self {
+        Self { rows_are: Layer::named(rows).or(Layer::named(columns).map(Layer::other)), ..self }
+    }
+
+    pub(crate) fn transposed(self) -> Self {
+        let Self { rows, columns, labels: [along, across], not_biases: [first, second], .. } = self;
+        let values =
+            (0..self.values.len()).map(|place| self.values[place % rows * columns + place / rows]).collect();
+        let rows_are = self.rows_are.map(Layer::other);
+        Self {
+            rows: columns,
+            columns: rows,
+            values,
+            has_one_axis: false,
+            labels: [across, along],
+            rows_are,
+            not_biases: [second, first],
+        }
+    }
+
+    /// The columns at `places`, which then have these `labels`.
+    pub(crate) fn with_columns_at(self, places: &Places, labels: Vec<String>) -> Self {
+        let mut values = Vec::with_capacity(self.rows * places.len());
+        self.values.chunks(self.columns).for_each(|row| gather(row, places, &mut values));
+        let [names, _] = self.labels;
+        Self { columns: places.len(), values, labels: [names, labels], ..self }
+    }
+
     /// An array of one axis as one row, unless that row would have a single place.
     pub(crate) fn with_columns(self, columns: usize) -> Self {
         if !self.has_one_axis || columns == 1 {
@@ -70,7 +105,9 @@ impl Array {
 
     /// What an experiment calls it, given the setting that it is for. Other contents get another name.
     pub fn name(&self, setting: &str) -> String {
-        let mut checksum = XxHash3_64::with_seed(self.columns as u64);
+        let mut checksum = XxHash3_64::with_seed(
+            self.columns as u64 + (self.rows_are.map_or(0, |layer| 1 + layer as u64) << 32),
+        );
         checksum.write(bytemuck::cast_slice(&self.values));
         self.labels.iter().for_each(|labels| checksum.write((labels.join("\0") + "\n").as_bytes()));
         format!("<{setting} {:016x}>", checksum.finish())
@@ -120,12 +157,5 @@ pub(crate) fn pairs((inputs, input): (&Array, &str), (targets, target): (&Array,
         }
     }
     let names = if names.is_empty() { target_names } else { names }.clone();
-    Ok(Table {
-        names,
-        inputs: inputs.columns,
-        outputs: targets.columns,
-        values,
-        labels,
-        frequencies: Vec::new(),
-    })
+    Ok(Table { names, inputs: inputs.columns, outputs: targets.columns, values, labels, ..Table::default() })
 }

@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::fs::File;
 use std::hash::Hasher;
-use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,11 +10,14 @@ use associator_core::patterns::Table;
 use bytemuck::cast_slice;
 use twox_hash::XxHash3_64;
 
-use super::events::{self, Duplicates, Reading, Vocabulary};
+use super::events::{self, EventSettings, Reading, Vocabulary};
+use super::rows::Parsing;
+use super::table::Opened;
+use super::units::UnitLabels;
 use super::{
-    Array, Parsing, SavedWeights, Sizes, array, file_size, has_extension, pat, read_text, rows, sheet,
+    Array, ColumnSettings, Frame, SavedWeights, Sizes, array, foreign, has_extension, pairs, pat, rows,
 };
-use crate::error::{bad_input, refuse};
+use crate::error::refuse;
 use crate::{Result, examples, machine};
 
 /// Where a set's pairs are, as the experiment gives it.
@@ -33,13 +34,15 @@ pub(crate) enum Given {
 pub(crate) struct PatternFile {
     /// As the experiment gives it.
     pub name: String,
+    /// The settings that it was read with, as [`ColumnSettings::describe`] gives them.
+    pub columns: String,
     pub table: Arc<Table>,
     /// Of the table. Sets that share one are stored once.
     pub checksum: u64,
 }
 
 impl PatternFile {
-    pub fn new(name: String, table: Table) -> Self {
+    pub fn new(name: String, columns: String, table: Table) -> Self {
         let mut checksum = XxHash3_64::new();
         checksum.write(cast_slice(&[table.inputs, table.outputs, table.names.len(), table.labels.len()]));
         checksum.write(cast_slice(&table.values));
@@ -48,7 +51,18 @@ impl PatternFile {
             checksum.write(&[0]);
         }
         checksum.write(cast_slice(&table.frequencies));
-        Self { name, table: table.into(), checksum: checksum.finish() }
+        for column in &table.label_columns {
+            checksum.write(
+                [&column.header]
+                    .into_iter()
+                    .chain(&column.values)
+                    .fold(String::new(), |all, word| all + word + "\0")
+                    .as_bytes(),
+            );
+            checksum.write(cast_slice(&column.codes));
+        }
+        checksum.write(table.categorical.join("\0").as_bytes());
+        Self { name, columns, table: table.into(), checksum: checksum.finish() }
     }
 }
 
@@ -96,6 +110,10 @@ pub(crate) struct Files {
     pub stored: Sources,
     /// Arrays that stand in for files, by name.
     pub arrays: Vec<(String, Arc<Array>)>,
+    /// Likewise tables, as text.
+    pub frames: Vec<(String, Arc<[u8]>)>,
+    /// The units of a net that is already there, which every set must then be matched with.
+    pub units: Option<UnitLabels>,
     /// The most threads that read a file, if a number was asked for.
     pub threads: Option<usize>,
 }
@@ -109,37 +127,44 @@ impl Files {
         self.arrays.iter().find(|(known, _)| known == name).map(|(_, array)| &**array)
     }
 
-    /// Reads the event file called `name`, as [`events::read`] does. If it is on disk it joins `paths`.
+    /// The most threads that read one file.
+    pub fn reading_threads(&self) -> usize {
+        machine::threads(self.threads).min(machine::cores())
+    }
+
+    /// The contents of a file that is built in, or of a table that stands in for one.
+    fn in_memory(&self, name: &str) -> Option<Arc<[u8]>> {
+        let frame = self.frames.iter().find(|(known, _)| known == name).map(|(_, text)| text.clone());
+        frame.or_else(|| examples::file(name).filter(|_| self.built_in).map(|text| text.as_bytes().into()))
+    }
+
+    /// Reads events, as [`events::read`] does. A file on disk joins `paths`. Inline events have no file.
     pub fn read_events(
         &self,
-        name: &str,
-        (vocabularies, duplicates, grows): (&mut [Vocabulary; 2], Duplicates, bool),
+        settings: &EventSettings,
+        vocabularies: &mut [Vocabulary; 2],
+        grows: bool,
         paths: &mut Vec<PathBuf>,
-    ) -> Result<(EventFile, Reading)> {
-        let stored = self.stored.events.iter().map(|(_, file)| file).find(|file| file.name == name);
-        let built_in = examples::file(name).filter(|_| self.built_in).map(|text| text.as_bytes().into());
-        let contents: Option<Arc<[u8]>> = stored.and_then(|file| file.contents.clone()).or(built_in);
+    ) -> Result<(Option<EventFile>, Reading)> {
+        let name = &settings.source;
+        let settings = &EventSettings { columns: for_source(name, &settings.columns), ..settings.clone() };
+        let mut read = |text: Result<Opened>| events::read(text?, settings, vocabularies, grows);
+        if settings.is_inline() {
+            return Ok((
+                None,
+                read(Opened::bytes("", name.as_bytes(), u64::MAX)).map_err(|error| error.at("events"))?,
+            ));
+        }
+        let stored = self.stored.events.iter().map(|(_, file)| file).find(|file| file.name == *name);
+        let contents = stored.and_then(|file| file.contents.clone()).or_else(|| self.in_memory(name));
         let mut path = stored.and_then(|file| file.path.clone());
         let reading = match &contents {
-            Some(bytes) => events::read(&bytes[..], bytes.len() as u64, vocabularies, duplicates, grows)
-                .map_err(|error| error.at(name))?,
+            Some(bytes) => read(Opened::bytes(name, bytes, u64::MAX)).map_err(|error| error.at(name))?,
             None => {
                 // A result may have been moved together with its events, or without them.
                 let found = path.filter(|path| path.exists()).unwrap_or_else(|| self.folder.join(name));
-                let mut read = || {
-                    let (size, file) = (
-                        file_size(&found, u64::MAX)?,
-                        File::open(&found).map_err(|error| bad_input!("cannot be read: {error}"))?,
-                    );
-                    events::read(
-                        BufReader::with_capacity(1 << 16, file),
-                        size,
-                        vocabularies,
-                        duplicates,
-                        grows,
-                    )
-                };
-                let reading = read().map_err(|error| error.at(found.display()))?;
+                let reading =
+                    read(Opened::file(&found, u64::MAX)).map_err(|error| error.at(found.display()))?;
                 path = std::path::absolute(&found).ok();
                 paths.push(found);
                 reading
@@ -151,7 +176,7 @@ impl Files {
                 "{shown} has changed since the result was made; restore it, or run the experiment's own file"
             );
         }
-        Ok((EventFile { name: name.into(), checksum: reading.checksum, path, contents }, reading))
+        Ok((Some(EventFile { name: name.clone(), checksum: reading.checksum, path, contents }), reading))
     }
 
     /// One of the two arrays that a stored set was made from.
@@ -168,8 +193,8 @@ impl Files {
                     .flat_map(|row| &row[units.clone()])
                     .copied()
                     .collect(),
-                has_one_axis: false,
                 labels: [table.names.clone(), table.labels.get(units).unwrap_or_default().into()],
+                ..Array::default()
             })
         })
     }
@@ -180,6 +205,7 @@ impl Files {
         set: &str,
         given: &Given,
         sizes: Sizes,
+        columns: &ColumnSettings,
         paths: &mut Vec<PathBuf>,
     ) -> Result<PatternFile> {
         let name = match given {
@@ -187,8 +213,10 @@ impl Files {
             Given::File(name) => name.clone(),
             Given::Arrays(names) => names.join(" | "),
         };
-        let stored =
-            self.stored.patterns.iter().filter(|(_, file)| file.name == name && sizes.fit(&file.table));
+        let described = columns.describe();
+        let is_copy =
+            |file: &PatternFile| file.name == name && file.columns == described && fits(sizes, &file.table);
+        let stored = self.stored.patterns.iter().filter(|(_, file)| is_copy(file));
         if let Some((_, file)) = stored.min_by_key(|(owner, _)| owner != set) {
             return Ok(file.clone());
         }
@@ -196,13 +224,27 @@ impl Files {
             paths.push(self.folder.join(name));
             self.folder.join(name)
         };
-        let parsing = Parsing { sizes, threads: machine::threads(self.threads).min(machine::cores()) };
+        let parsing = Parsing { sizes, threads: self.reading_threads() };
+        // Two bytes of text can become an 8-byte value, which is copied once.
+        let limit = machine::memory() / 10;
+        let parse =
+            |name: &str, text: Result<Opened>| read_pairs(name, text?, parsing, &for_source(name, columns));
         let table = match given {
-            Given::Inline(text) => pat::parse(text, parsing).map_err(|error| error.at("pairs"))?,
-            Given::File(name) => match examples::file(name).filter(|_| self.built_in) {
-                Some(text) => pat::parse(text, parsing).map_err(|error| error.at(name))?,
-                None => read_pattern_file(&on_disk(name), parsing)?,
+            Given::Inline(text) => {
+                parse("", Opened::bytes("", text.as_bytes(), limit)).map_err(|error| error.at("pairs"))?
+            }
+            Given::File(name) => match self.in_memory(name) {
+                Some(bytes) => {
+                    parse(name, Opened::bytes(name, &bytes, limit)).map_err(|error| error.at(name))?
+                }
+                None => {
+                    let path = on_disk(name);
+                    parse(name, Opened::file(&path, limit)).map_err(|error| error.at(path.display()))?
+                }
             },
+            Given::Arrays(_) if columns.are_for_table() => {
+                refuse!("arrays have no columns to choose from; give the whole table as `file`")
+            }
             Given::Arrays([input, target]) => {
                 let mut read = |name: &String| match self.array(name) {
                     Some(array) => Ok(Cow::Borrowed(array)),
@@ -215,38 +257,49 @@ impl Files {
                 rows::numbered(array::pairs((&*read(input)?, input), (&*read(target)?, target))?)
             }
         };
-        if !sizes.fit(&table) {
+        if !fits(sizes, &table) {
             refuse!(
                 "{name}: the pairs have {} inputs and {} outputs, which the set's `inputs` or `outputs` contradicts",
                 table.inputs,
                 table.outputs
             );
         }
-        Ok(PatternFile::new(name, table))
+        Ok(PatternFile::new(name, described, table))
     }
 }
 
-fn read_pattern_file(path: &Path, parsing: Parsing) -> Result<Table> {
-    if has_extension(path, &["npy", "npz"]) {
-        refuse!(
-            "{}: a set of arrays is two .npy files; name them with `input` and `target` in place of `file`",
-            path.display()
-        );
+/// Whether a table has the stated sizes. Those may count a categorical column once, which its reader checks.
+fn fits(sizes: Sizes, table: &Table) -> bool {
+    let has_classes = |mut labels: std::slice::Iter<String>| {
+        labels.any(|label| table.categorical.iter().any(|column| label.starts_with(&format!("{column}="))))
+    };
+    let (inputs, outputs) = table.labels.split_at_checked(table.inputs).unwrap_or_default();
+    Sizes {
+        inputs: sizes.inputs.filter(|_| !has_classes(inputs.iter())),
+        outputs: sizes.outputs.filter(|_| !has_classes(outputs.iter())),
     }
-    if has_extension(path, &["gz"]) {
-        refuse!(
-            "{}: only events are read gzipped; name them with `events` in place of `file`",
-            path.display()
-        );
+    .fit(table)
+}
+
+/// A frame is known to have a header, and to have its missing values marked.
+fn for_source(name: &str, columns: &ColumnSettings) -> ColumnSettings {
+    let mut columns = columns.clone();
+    if Frame::is_named(name) {
+        columns.header.get_or_insert(true);
+        columns.missing.get_or_insert_default();
     }
-    if has_extension(path, &["xlsx", "xls", "ods"]) {
-        refuse!("{}: workbooks are not read; save the sheet as CSV", path.display());
+    columns
+}
+
+/// Reads the file called `name`, which is empty for inline pairs, as a table or in the `.pat` format.
+fn read_pairs(name: &str, text: Opened, parsing: Parsing, columns: &ColumnSettings) -> Result<Table> {
+    foreign::check_patterns(&text.start)?;
+    let path = Path::new(name);
+    let is_pat = name.is_empty() || has_extension(super::unpacked(path), &["pat"]);
+    if super::is_table(path) || columns.are_for_table() || !(is_pat || pat::is_format_of(&text.start)) {
+        return pairs::read(text, parsing, columns);
     }
-    let parse = if has_extension(path, &["csv", "tsv"]) { sheet::parse } else { pat::parse };
-    // Two bytes of text can become an 8-byte value, which is copied once.
-    read_text(path, machine::memory() / 10, |text| {
-        machine::check_memory(160.0 * text.lines().count() as f64, "use fewer pairs")?;
-        parse(text, parsing)
-    })
-    .map_err(|error| error.at(path.display()))
+    let text = text.whole()?;
+    machine::check_memory(160.0 * super::text::line_ends(&text) as f64, "use fewer pairs")?;
+    pat::parse(&text, parsing)
 }

@@ -3,7 +3,23 @@
 //! A label that would be misread gets an apostrophe before it, and only then do backslashes begin escapes.
 //! An apostrophe before anything harmless, as in `'s`, is part of the label.
 
+use std::collections::HashMap;
+
 use crate::wording::is_unprintable;
+
+/// The form that labels share if they differ only in case or in outer blanks.
+pub(crate) fn folded(label: &str) -> String {
+    label.trim().to_lowercase()
+}
+
+/// Two labels that differ, but only so.
+pub(crate) fn case_clash(labels: &[String]) -> Option<[&String; 2]> {
+    let mut seen = HashMap::with_capacity_and_hasher(labels.len(), foldhash::fast::RandomState::default());
+    labels
+        .iter()
+        .map(|label| [*seen.entry(folded(label)).or_insert(label), label])
+        .find(|[first, own]| first != own)
+}
 
 /// Whether this heading stands for the biases in a sheet of weights.
 pub(super) fn means_bias(heading: &str) -> bool {

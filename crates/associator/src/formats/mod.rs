@@ -1,38 +1,50 @@
 //! The files that users write and read.
 
 pub(crate) mod array;
-mod cells;
+mod columns;
 pub(crate) mod events;
 mod files;
+mod foreign;
 mod labels;
 mod npy;
 pub(crate) mod pa;
+mod pairs;
 pub(crate) mod pat;
 mod rows;
-mod sheet;
+mod table;
+mod text;
+pub(crate) mod units;
 mod weights;
+mod weights_sheet;
 
 pub use array::Array;
+pub(crate) use columns::{ColumnSettings, LabelGatherer, RowFilter, label_value};
 pub(crate) use files::{EventFile, Files, Given, PatternFile, Sources};
-pub(crate) use labels::to_cell;
+pub(crate) use labels::{case_clash, folded, to_cell};
 pub(crate) use pa::Net;
-use rows::Parsing;
 pub(crate) use rows::Sizes;
-pub(crate) use weights::SavedWeights;
+pub use table::{Column, Frame};
+pub(crate) use text::read_text;
+pub(crate) use weights::{Layer, SavedWeights, WeightsFor};
 
 use std::path::Path;
 
 use crate::Result;
-use crate::error::{bad_input, refuse};
-use crate::wording::{bytes, excerpt};
-
-/// Line ends of any system.
-fn line_ends(text: &str) -> usize {
-    text.matches(['\r', '\n']).count() - text.matches("\r\n").count()
-}
+use crate::error::refuse;
+use crate::wording::excerpt;
 
 pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+/// The name of what a gzipped file holds.
+fn unpacked(path: &Path) -> &Path {
+    path.file_stem().filter(|_| has_extension(path, &["gz"])).map_or(path, Path::new)
+}
+
+/// Whether a file's name says that it has rows and columns.
+fn is_table(path: &Path) -> bool {
+    has_extension(unpacked(path), &["csv", "tsv", "xlsx", "xlsm"])
 }
 
 /// Refuses a label that a result file cannot hold.
@@ -41,29 +53,4 @@ fn check_label(label: &str) -> Result<()> {
         refuse!("`{}` cannot be a label", excerpt(label));
     }
     Ok(())
-}
-
-/// The size of a regular file of at most `limit` bytes. Messages leave the path to the caller.
-fn file_size(path: &Path, limit: u64) -> Result<u64> {
-    let metadata = path.metadata().map_err(|error| bad_input!("cannot be read: {error}"))?;
-    if !metadata.is_file() {
-        refuse!("is not a regular file");
-    }
-    if metadata.len() > limit {
-        refuse!("is {}, and the limit is {}", bytes(metadata.len() as f64), bytes(limit as f64));
-    }
-    Ok(metadata.len())
-}
-
-/// Parses the text of a file of at most `limit` bytes. Messages leave the path to the caller.
-pub(crate) fn read_text<T>(path: &Path, limit: u64, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    file_size(path, limit)?;
-    let contents = std::fs::read(path).map_err(|error| bad_input!("cannot be read: {error}"))?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&contents);
-    if malformed {
-        let line = line_ends(&text[..text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0)]) + 1;
-        refuse!("line {line} is not UTF-8 text; save the file as UTF-8");
-    }
-    // DOS ends a text file with Ctrl-Z.
-    parse(text.trim_end().trim_end_matches('\u{1a}'))
 }

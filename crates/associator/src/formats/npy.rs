@@ -6,7 +6,8 @@ use std::path::Path;
 
 use npyz::{DType, Deserialize, NpyFile, Order, TypeChar};
 
-use super::{Array, file_size};
+use super::Array;
+use super::text::file_size;
 use crate::error::{bad_input, refuse};
 use crate::wording::count;
 use crate::{Result, machine};

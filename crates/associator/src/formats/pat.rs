@@ -85,6 +85,25 @@ struct Format {
     spans: bool,
 }
 
+/// A sign or a dot is a value, and never a name.
+fn is_sign(word: &str) -> bool {
+    value(word).is_some() && !word.contains(|letter: char| letter.is_ascii_digit())
+}
+
+/// Whether a text that begins with `start` is in this format, and not a table with a header or with separators.
+pub(super) fn is_format_of(start: &str) -> bool {
+    let is_value = |word: &str| word == "|" || value(word).is_some();
+    // A name may stand alone on its line, and so may a title.
+    let first = lines(start).take(10).find(|line| line.entries() > 1 || line.text.contains([',', ';']));
+    first.is_none_or(|line| {
+        let words: Vec<&str> = line.words().collect();
+        let ends_in_value = words.len() > 1 && is_value(words[1]) && is_value(words[words.len() - 1]);
+        (ends_in_value || words.contains(&"|") && words.len() > 2 && is_value(words[1]))
+            && !words[0].ends_with([',', ';'])
+            && !words[0].starts_with('"')
+    })
+}
+
 pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<Table> {
     let Some(first) = lines(text).next() else {
         refuse!("line 1, column 1: the set is empty; give at least one pair")
@@ -110,6 +129,9 @@ pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<T
     let has_name = slip.is_none() && first_column().any(|(_, word)| value(word).is_none());
     if let Sizes { inputs: Some(inputs), outputs: Some(outputs) } = sizes {
         let named = Format { named: true, inputs, outputs, spans: true };
+        if is_sign(first.first_word()) {
+            return read(text, threads, Format { named: false, spans: false, ..named });
+        }
         if has_name || first.entries() != inputs + outputs {
             return read(text, threads, named);
         }
@@ -133,6 +155,7 @@ pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<T
     let named = match (has_name, barred, sizes.inputs) {
         (_, None, None) => return Err(no_split()),
         (true, ..) => true,
+        _ if first_column().any(|(_, word)| is_sign(word)) => false,
         (false, Some((_, before)), Some(inputs)) => before == inputs + 1,
         (false, Some((_, 0 | 1)), None) => false,
         (false, ..) => {
@@ -203,6 +226,12 @@ fn read_rows(text: &str, Format { named, inputs, outputs, spans }: Format) -> Re
     while let Some(mut line) = lines.next() {
         let mut start = table.values.len();
         let name = line.first_word();
+        if named && is_sign(name) {
+            return Err(line.fault(
+                name,
+                format!("`{name}` is a value, and the other pairs have names; give this one a name too"),
+            ));
+        }
         if name.contains('\0') || name == "|" {
             return Err(line.fault(name, format!("a pair cannot begin with `{}`", excerpt(name))));
         }

@@ -78,7 +78,6 @@ pub(super) fn read_in_pieces(
             let rows = other.ok()?.join().ok()?.ok()?;
             table.names.extend(rows.names);
             table.values.extend(rows.values);
-            table.frequencies.extend(rows.frequencies);
         }
         Some(table)
     })
@@ -90,6 +89,13 @@ pub(super) fn numbered(mut table: Table) -> Table {
         table.names = (0..table.pairs().count()).map(|pair| pair.to_string()).collect();
     }
     table
+}
+
+/// Whether a row of this name is likely to hold totals.
+pub(super) fn means_total(name: &str) -> bool {
+    ["total", "totals", "sum", "grand total"]
+        .iter()
+        .any(|word| name.trim_end_matches(':').eq_ignore_ascii_case(word))
 }
 
 /// The frequency that `text` spells, which was read as `number`.

@@ -1,14 +1,49 @@
-//! Starting weights from a `.npy` array, a spreadsheet or a pa weight file.
+//! Starting weights from a `.npy` array, a table or a pa weight file, turned and ordered to fit a net.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use super::cells::{Cells, counts_up};
-use super::labels::{from_cell, means_bias, to_heading};
-use super::{Array, Net, has_extension, pa, read_text};
+use super::labels::{folded, means_bias};
+use super::table::Opened;
+use super::units::{LabelIndex, UnitLabels, are_numbers, gather, unmoved};
+use super::{Array, Net, has_extension, pa, weights_sheet};
 use crate::error::{bad_input, refuse};
 use crate::wording::{count, excerpt, grouped};
 use crate::{Result, machine};
+
+/// One layer of units.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Layer {
+    Inputs,
+    Outputs,
+}
+
+impl Layer {
+    pub fn other(self) -> Self {
+        if self == Self::Inputs { Self::Outputs } else { Self::Inputs }
+    }
+
+    /// The layer that a table's corner or an array's axis is named after.
+    pub fn named(name: &str) -> Option<Self> {
+        match folded(name).trim_end_matches('s') {
+            "input" | "cue" => Some(Self::Inputs),
+            "output" | "outcome" => Some(Self::Outputs),
+            _ => None,
+        }
+    }
+}
+
+/// What is known of the net that some weights are for.
+#[derive(Clone, Copy)]
+pub(crate) struct WeightsFor<'a> {
+    pub labels: &'a UnitLabels,
+    /// Its outputs and inputs. A net that learns from events has room for any.
+    pub shape: Option<[usize; 2]>,
+    pub has_biases: bool,
+    /// What the experiment says that the rows are.
+    pub rows: Option<Layer>,
+}
 
 /// The weights of one or more nets.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +72,11 @@ impl SavedWeights {
     /// Refuses weights of another shape than the net's.
     pub fn check_shape(found: [usize; 2], [outputs, inputs]: [usize; 2]) -> Result<()> {
         if found != [outputs, inputs] {
-            let hint = if found == [inputs, outputs] { "; transpose them" } else { "" };
+            let hint = if found == [inputs, outputs] {
+                "; transpose them, or set `network.weight_rows = \"inputs\"`"
+            } else {
+                ""
+            };
             refuse!(
                 "the weights are {} x {}, but the net needs {outputs} x {inputs}, a row for each output unit{hint}",
                 found[0],
@@ -48,140 +87,145 @@ impl SavedWeights {
     }
 
     /// Messages leave the path to the caller.
-    pub fn read(path: &Path, inputs: usize, outputs: usize, net: Option<&Net>) -> Result<Self> {
-        let limit = machine::memory() / 40;
+    pub fn read(path: &Path, net: WeightsFor, file: Option<&Net>, threads: usize) -> Result<Self> {
         if has_extension(path, &["npy"]) {
-            Self::from_array(Array::read(path)?, inputs, outputs)
-        } else if has_extension(path, &["csv", "tsv"]) {
-            let mut array = read_text(path, limit, parse_sheet)?;
-            if array.labels[1].is_empty()
-                && (array.rows, array.columns) == (outputs, inputs + 1)
-                && counts_up(array.values.iter().step_by(array.columns).copied(), 2)
-            {
-                refuse!(
-                    "the first column could be the rows' numbers, or the last one biases; remove the numbers, or add a header that ends in `bias`"
-                );
+            return Self::from_array(Array::read(path)?, net);
+        }
+        let text = Opened::file(path, machine::memory() / 40)?;
+        // The 1987 program writes nothing but numbers, one on each line.
+        let is_list = text
+            .start
+            .lines()
+            .take(100)
+            .all(|line| line.trim().is_empty() || line.trim().parse::<f64>().is_ok());
+        let is_table = super::is_table(path) || (!has_extension(path, &["wts"]) && !is_list);
+        match net.shape {
+            Some([outputs, inputs]) if !is_table => {
+                if net.rows.is_some() {
+                    refuse!("a 1987 weight file has no rows; remove `network.weight_rows`");
+                }
+                let values = pa::weights::parse(&text.whole()?, inputs, outputs, file)?;
+                Ok(Self { inputs, outputs, values: values.into(), labels: Default::default() })
             }
-            array.labels[1].truncate(array.columns);
-            Self::from_sheet(array, inputs, outputs)
-        } else {
-            let values = read_text(path, limit, |text| pa::weights::parse(text, inputs, outputs, net))?;
-            Ok(Self { inputs, outputs, values: values.into(), labels: Default::default() })
+            _ => Self::from_array(weights_sheet::read(text, threads, net.shape)?, net),
         }
     }
 
-    /// A sheet with labels on both sides, whatever its size. A last column `bias` is a cue unless the net `has_biases`.
-    pub fn read_labelled(path: &Path, has_biases: bool) -> Result<Self> {
-        let mut array = if has_extension(path, &["csv", "tsv"]) {
-            read_text(path, machine::memory() / 40, parse_sheet)?
-        } else {
-            Array::default()
-        };
-        array.labels[1].truncate(array.columns);
-        let biases = usize::from(has_biases && array.labels[1].last().is_some_and(|label| label == "bias"));
-        let (inputs, outputs) = (array.columns - biases, array.rows);
-        if inputs == 0 { Ok(Self::default()) } else { Self::from_sheet(array, inputs, outputs) }
-    }
-
-    /// The headings are read last, since a unit called `bias` differs from the biases only by its spelling.
-    fn from_sheet(array: Array, inputs: usize, outputs: usize) -> Result<Self> {
-        let mut weights = Self::from_array(array, inputs, outputs)?;
-        weights.labels.iter_mut().flatten().for_each(|label| *label = from_cell(label));
-        Ok(weights)
-    }
-
-    /// The first net's weights as a sheet that [`Self::read`] takes, with or without the biases.
-    pub fn to_csv(&self, has_biases: bool) -> Result<Vec<u8>> {
-        let label = |side: usize, unit: usize| {
-            self.labels[side]
-                .get(unit)
-                .map_or_else(|| format!("{} {unit}", ["in", "out"][side]), |label| to_heading(label))
-        };
-        let columns = self.inputs + usize::from(has_biases);
-        // A header with one filled cell would be taken for a title.
-        let corner = if columns == 1 { "output" } else { "" }.into();
-        let header = [corner]
-            .into_iter()
-            .chain((0..self.inputs).map(|unit| label(0, unit)))
-            .chain(has_biases.then(|| "bias".into()));
-        let rows = self.values.chunks(self.inputs + 1).take(self.outputs).enumerate();
-        let rows = rows.map(|(unit, row)| {
-            [label(1, unit)].into_iter().chain(row[..columns].iter().map(f64::to_string)).collect()
-        });
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        let written =
-            [header.collect::<Vec<_>>()].into_iter().chain(rows).try_for_each(|row| writer.write_record(row));
-        written
-            .ok()
-            .and_then(|()| writer.into_inner().ok())
-            .ok_or_else(|| crate::Error::Failure("cannot make the CSV".into()))
-    }
-
-    /// `array` has a row for each output unit, and perhaps a column of biases.
-    pub fn from_array(array: Array, inputs: usize, outputs: usize) -> Result<Self> {
-        let mut array = array.with_columns(if outputs == 1 { inputs + 1 } else { 1 });
-        if (array.rows, array.columns) == (outputs, inputs + 1) {
-            put_biases_last(&mut array)?;
-        } else {
-            Self::check_shape([array.rows, array.columns], [outputs, inputs])?;
-            array.values =
-                array.values.chunks(inputs).flat_map(|row| row.iter().copied().chain([0.0])).collect();
+    /// `array` has a row for each unit of one layer, and perhaps one more row or column for the biases.
+    pub fn from_array(array: Array, net: WeightsFor) -> Result<Self> {
+        let mut array = array
+            .with_columns(net.shape.filter(|&[outputs, _]| outputs == 1).map_or(1, |[_, inputs]| inputs + 1));
+        if net.rows.map_or_else(|| rows_by_label(&array, net), Ok)? == Layer::Inputs {
+            array = array.transposed();
         }
-        let Array { values, labels: [rows, columns], .. } = array;
-        Ok(Self { inputs, outputs, values: values.into(), labels: [columns, rows] })
+        let biases = bias_column(&array, net)?;
+        let Array { rows, columns, mut values, labels: [outputs, mut inputs], .. } = array;
+        match biases {
+            Some(column) => {
+                values.chunks_mut(columns).for_each(|row| row[column..].rotate_left(1));
+                inputs = inputs
+                    .into_iter()
+                    .enumerate()
+                    .filter(|&(place, _)| place != column)
+                    .map(|(_, label)| label)
+                    .collect();
+            }
+            None => {
+                values = values.chunks(columns).flat_map(|row| row.iter().copied().chain([0.0])).collect()
+            }
+        }
+        Ok(Self {
+            inputs: columns - usize::from(biases.is_some()),
+            outputs: rows,
+            values: values.into(),
+            labels: [inputs, outputs],
+        })
+    }
+
+    /// The same weights in the order of the net's units. It is `None` if they are in that order.
+    pub fn in_order(&self, net: &UnitLabels) -> Result<Option<Self>> {
+        let moves = [net.places(0, &self.labels[0])?, net.places(1, &self.labels[1])?];
+        if moves.iter().all(Option::is_none) {
+            return Ok(None);
+        }
+        let mut labels = self.labels.clone();
+        let mut places = [unmoved(self.inputs), unmoved(self.outputs)];
+        for (side, moves) in moves.into_iter().enumerate() {
+            let Some((own, extra)) = moves else { continue };
+            if let Some(&place) = extra.first() {
+                refuse!("it has the unit `{}`, which the net lacks", excerpt(&self.labels[side][place]));
+            }
+            (places[side], labels[side]) = (own, net.sides[side].clone());
+        }
+        let [mut columns, rows] = places;
+        let (inputs, width) = (columns.len(), self.inputs + 1);
+        columns.push(Some(self.inputs));
+        let (mut values, zeros) = (Vec::new(), vec![0.0; width]);
+        for weights in self.values.chunks(self.outputs * width) {
+            for row in &rows {
+                gather(row.map_or(&zeros, |row| &weights[row * width..]), &columns, &mut values);
+            }
+        }
+        Ok(Some(Self { inputs, outputs: rows.len(), values: values.into(), labels }))
     }
 }
 
-/// A labelled column too many must show that it holds biases, and not the rows' numbers.
-fn put_biases_last(array: &mut Array) -> Result<()> {
-    let header = &mut array.labels[1];
+/// The layer that an array's rows stand for. Only the labels that one layer alone has can tell.
+fn rows_by_label(array: &Array, net: WeightsFor) -> Result<Layer> {
+    let layers = net.labels.sides.each_ref().map(|labels| LabelIndex::new(labels, net.labels.match_case));
+    // The labels that speak for rows of inputs, those for rows of outputs, and those that fit either.
+    let mut votes = [0; 3];
+    for (axis, labels) in
+        array.labels.iter().enumerate().filter(|(_, labels)| net.shape.is_none() || !are_numbers(labels))
+    {
+        for label in labels {
+            match layers.each_ref().map(|layer| layer.find(label).is_some()) {
+                [true, true] => votes[2] += 1,
+                [true, false] => votes[axis] += 1,
+                [false, true] => votes[1 - axis] += 1,
+                [false, false] => {}
+            }
+        }
+    }
+    let is_labelled = array.labels.iter().all(|labels| !labels.is_empty());
+    match (votes, array.rows_are) {
+        ([inputs, outputs, _], _) if inputs > 4 * outputs => Ok(Layer::Inputs),
+        ([inputs, outputs, _], _) if outputs > 4 * inputs => Ok(Layer::Outputs),
+        (_, Some(layer)) => Ok(layer),
+        ([0, 0, 0], None) if net.shape.is_some() || !is_labelled => Ok(Layer::Outputs),
+        _ => refuse!(
+            "its labels do not show whether the rows are the net's inputs or its outputs; set `network.weight_rows` to \"inputs\" or \"outputs\""
+        ),
+    }
+}
+
+/// The column that holds the biases, in an array with a row for each output unit.
+fn bias_column(array: &Array, net: WeightsFor) -> Result<Option<usize>> {
+    let header = &array.labels[1];
+    let has_spare =
+        net.shape.is_some_and(|[outputs, inputs]| [array.rows, array.columns] == [outputs, inputs + 1]);
     if header.is_empty() {
-        return Ok(());
+        return Ok(has_spare.then(|| array.columns - 1));
     }
     // A unit may have such a name too. The last `bias` is where this program puts them.
-    let own = header.iter().rposition(|label| label == "bias");
-    let Some(column) = own.or_else(|| header.iter().position(|label| means_bias(label))) else {
+    let candidates = (0..header.len())
+        .filter(|column| means_bias(&header[*column]) && !array.not_biases[1].contains(column));
+    let own = candidates.clone().rfind(|&column| header[column] == "bias");
+    let inputs = &net.labels.sides[0];
+    let is_no_unit = |column: usize| {
+        !inputs.is_empty() && !inputs.iter().any(|label| folded(label) == folded(&header[column]))
+    };
+    let is_own = |column: usize| own == Some(column) && column + 1 == header.len();
+    let are_biases = |&column: &usize| match net.shape {
+        Some(_) => has_spare || is_no_unit(column),
+        None if net.has_biases => is_no_unit(column) || is_own(column),
+        None => is_no_unit(column) && is_own(column),
+    };
+    let column = own.or(candidates.clone().next()).filter(|_| header.len() > 1).filter(are_biases);
+    if column.is_none() && has_spare && net.labels.categorical.is_empty() {
         refuse!(
             "there is one column more than the net has inputs; head it `bias`, or leave its header empty if it labels the rows"
         );
-    };
-    header.remove(column);
-    array.values.chunks_mut(array.columns).for_each(|row| row[column..].rotate_left(1));
-    Ok(())
-}
-
-/// Rows of values, which may have labels above them and before them.
-fn parse_sheet(text: &str) -> Result<Array> {
-    let (mut rows, mut columns) = (Vec::new(), Vec::<String>::new());
-    let all = Cells::of(text);
-    let is_label = |cell: &str| all.value(cell).is_none();
-    let is_corner = |cell: &str| ["", "outcomes", "output"].contains(&cell.trim());
-    let mut cells = all;
-    if all.rows().next().is_some_and(|first| first.iter().all(is_label) || is_corner(&first[0])) {
-        let header;
-        (header, cells) = Cells::split(text)?;
-        columns = header.iter().map(|label| label.trim().into()).collect();
     }
-    let first = usize::from(
-        columns.first().is_some_and(|label| is_corner(label)) || cells.rows().all(|row| is_label(&row[0])),
-    );
-    columns.drain(..first.min(columns.len()));
-    let mut array = Array::default();
-    cells.try_for_each(|row| {
-        let width = Cells::width(row).saturating_sub(first);
-        if array.rows > 0 && width != array.columns {
-            let message =
-                format!("the row has {}, but the first has {}", count(width as u64, "weight"), array.columns);
-            return Err(cells.fault(row, first + width.min(array.columns), message));
-        }
-        rows.extend(row.iter().take(first).map(|label| label.trim().into()));
-        for (index, cell) in row.iter().enumerate().skip(first).take(width) {
-            let no_value = || cells.fault(row, index, format!("`{}` is not a finite number", excerpt(cell)));
-            array.values.push(cells.value(cell).ok_or_else(no_value)?);
-        }
-        (array.rows, array.columns) = (array.rows + 1, width);
-        Ok(())
-    })?;
-    cells.check_decimal_marks(|column| column >= first)?;
-    Ok(Array { labels: [rows, columns], ..array })
+    Ok(column)
 }

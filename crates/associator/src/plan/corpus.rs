@@ -2,41 +2,44 @@
 //!
 //! The labels of any starting weights come first, and then those of the training events as they first appear.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use associator_core::patterns::{Center, PatternSet, Source};
+use associator_core::patterns::{Center, Events, PatternSet, Source};
 
+use super::units::Usage;
 use super::wiring::Wirings;
 use crate::Result;
 use crate::error::refuse;
-use crate::experiment::{ModelSettings, named_set};
-use crate::formats::events::{Duplicates, Vocabulary};
-use crate::formats::{EventFile, Files};
+use crate::experiment::ModelSettings;
+use crate::formats::events::{EventSettings, Vocabulary};
+use crate::formats::units::UnitLabels;
+use crate::formats::{EventFile, Files, Layer, SavedWeights, case_clash};
 use crate::machine::check_memory;
 use crate::wording::{count, excerpt, list};
 
-/// How one set is read.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Reading {
-    /// The set's place in the experiment.
-    place: usize,
-    file: String,
-    duplicates: Duplicates,
-    /// Whether its new labels become units.
-    grows: bool,
-    is_tested: bool,
+const NOUNS: [&str; 2] = ["cue", "outcome"];
+
+/// What a set is to the net.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Role {
+    /// Its new labels become units.
+    Trained,
+    Tested,
+    Unused,
 }
 
-/// The starting weights, and the sets in the order in which they are read.
-type Recipe = (Option<String>, Vec<Reading>);
+/// The sets in the order in which they are read, each with its place in the experiment.
+type Sets = Vec<(usize, Role, EventSettings)>;
+/// The sets, and the starting weights with what is said of their rows and whether the net has biases.
+type Recipe = (Sets, Option<(String, Option<Layer>, bool)>);
+type Built = Arc<HashMap<usize, Arc<PatternSet>>>;
 
 /// The events of every condition. Conditions share what they agree on.
 #[derive(Default)]
 pub(super) struct Corpora {
-    /// The sets, by their place in the experiment.
-    built: HashMap<Recipe, HashMap<usize, Arc<PatternSet>>>,
+    built: HashMap<Recipe, Built>,
     /// Every file read, with the name of its set.
     pub read: Vec<(String, EventFile)>,
     /// Those on disk.
@@ -46,110 +49,106 @@ pub(super) struct Corpora {
 }
 
 impl Corpora {
-    /// The set at `index` of `model`, which is one of events.
-    pub fn set(
+    /// The sets of `model` that are events, by their places. `groups` has the columns that tests group each by.
+    pub fn sets(
         &mut self,
         model: &ModelSettings,
-        index: usize,
+        usage: &Usage,
+        groups: &[Vec<String>],
         files: &Files,
         wirings: &mut Wirings,
-    ) -> Result<Arc<PatternSet>> {
-        let trained: Vec<usize> = model
-            .phases
-            .iter()
-            .filter_map(|phase| named_set(model, phase.patterns.as_deref()).ok())
-            .collect();
-        let tested: HashSet<usize> = model
-            .tests
-            .iter()
-            .filter_map(|(_, test)| named_set(model, test.patterns.as_deref()).ok())
-            .collect();
-        let is_trained = trained.iter().any(|&place| model.sets[place].1.events.is_some());
-        // A file that several sets name is read for the first, which must be one that is used.
-        let mut places: Vec<usize> = (0..model.sets.len()).collect();
-        places.sort_by_key(|place| !tested.contains(place));
-        let mut sets: Vec<Reading> = Vec::new();
-        for place in trained.iter().copied().chain(places) {
-            let settings = &model.sets[place].1;
-            if let Some(file) = settings.events.clone().filter(|_| sets.iter().all(|set| set.place != place))
-            {
-                sets.push(Reading {
-                    place,
-                    file,
-                    duplicates: settings.duplicates,
-                    grows: trained.contains(&place) || !is_trained,
-                    is_tested: tested.contains(&place),
-                });
+    ) -> Result<Built> {
+        let is_trained = usage.trained.iter().any(|&place| model.sets[place].1.events.is_some());
+        let trained = usage.trained.iter().map(|&place| (place, Role::Trained));
+        let tested = usage.tested.iter().map(|&place| (place, Role::Tested));
+        let (mut sets, mut is_listed) = (Sets::new(), vec![false; model.sets.len()]);
+        for (place, role) in
+            trained.chain(tested).chain((0..model.sets.len()).map(|place| (place, Role::Unused)))
+        {
+            let (name, settings) = &model.sets[place];
+            let Some(source) =
+                settings.events.clone().filter(|_| !std::mem::replace(&mut is_listed[place], true))
+            else {
+                continue;
+            };
+            if let Some(key) = settings.stray_key() {
+                refuse!("patterns.{name}: `{key}` does not apply to a set of events; remove it");
             }
+            let columns = settings.columns(&groups[place]);
+            let reading = EventSettings {
+                source,
+                duplicates: settings.duplicates,
+                columns,
+                filters: settings.filters(),
+            };
+            sets.push((place, if is_trained { role } else { Role::Trained }, reading));
         }
-        let recipe = (model.network.weights.clone().filter(|_| is_trained), sets);
+        if sets.is_empty() {
+            return Ok(Built::default());
+        }
+        let network = &model.network;
+        let recipe = (
+            sets,
+            network
+                .weights
+                .clone()
+                .filter(|_| is_trained)
+                .map(|name| (name, network.weight_rows, network.bias)),
+        );
         if !self.built.contains_key(&recipe) {
             let built = self.build(model, &recipe, files, wirings)?;
             self.built.insert(recipe.clone(), built);
         }
-        Ok(self.built[&recipe][&index].clone())
+        Ok(self.built[&recipe].clone())
     }
 
     fn build(
         &mut self,
         model: &ModelSettings,
-        (weights, sets): &Recipe,
+        (sets, weights): &Recipe,
         files: &Files,
         wirings: &mut Wirings,
-    ) -> Result<HashMap<usize, Arc<PatternSet>>> {
+    ) -> Result<Built> {
         let mut vocabularies = <[Vocabulary; 2]>::default();
-        if let Some(name) = weights {
-            let start = wirings.labelled(name, model.network.bias).and_then(|saved| {
-                let mut sides = vocabularies.iter_mut().zip(&saved.labels);
-                sides.try_for_each(|(vocabulary, labels)| {
-                    labels.iter().try_for_each(|label| vocabulary.add(label.as_bytes()).map(drop))
-                })
-            });
-            start.map_err(|error| error.at(format_args!("network.weights: {name}")))?;
+        let mut read = HashMap::<&EventSettings, Events>::new();
+        let match_case = sets.iter().any(|(.., settings)| settings.columns.match_case);
+        // The training events come first, since their labels show which way the weights lie.
+        let (trained, others) = sets.split_at(sets.partition_point(|(_, role, _)| *role == Role::Trained));
+        for (is_training, sets) in [(true, trained), (false, others)] {
+            for (place, role, settings) in sets {
+                if !read.contains_key(settings) {
+                    let events =
+                        self.read_set(&model.sets[*place].0, *role, settings, &mut vocabularies, files)?;
+                    read.insert(settings, events);
+                }
+            }
+            if let Some((name, ..)) = weights.as_ref().filter(|_| is_training) {
+                let sides = vocabularies.each_ref().map(|vocabulary| vocabulary.labels.clone());
+                let saved = wirings.saved(
+                    &model.network,
+                    &UnitLabels { sides, match_case, categorical: Vec::new() },
+                    None,
+                )?;
+                let saved = saved.expect("the net has starting weights");
+                put_first(&saved, &mut vocabularies, read.values_mut(), match_case)
+                    .map_err(|error| error.at(format_args!("network.weights: {name}")))?;
+            }
         }
-        let (mut read, saved) =
-            (HashMap::new(), vocabularies.each_ref().map(|vocabulary| vocabulary.labels.len()));
-        for Reading { place, file: name, duplicates, grows, is_tested } in sets {
-            if read.contains_key(&(name, duplicates)) {
-                continue;
-            }
-            let set = &model.sets[*place].0;
-            let reading = files.read_events(name, (&mut vocabularies, *duplicates, *grows), &mut self.paths);
-            let (file, reading) = reading.map_err(|error| error.at(format_args!("patterns.{set}")))?;
-            for (labels, noun, effect) in [
-                (&reading.unknown[0], "cue", "adds nothing"),
-                (&reading.unknown[1], "outcome", "has no unit, so it is never answered"),
-            ] {
-                let examples = list(labels.iter().take(3).map(|label| excerpt(label)));
-                let note = format!(
-                    "patterns.{set} has {} never trained, such as {examples}; each {effect}",
-                    count(labels.len() as u64, noun)
-                );
-                self.notes.extend(
-                    Some(note).filter(|note| *is_tested && !labels.is_empty() && !self.notes.contains(note)),
-                );
-            }
-            if self.read.iter().all(|(_, known)| known.name != *name) {
-                self.read.push((set.clone(), file));
-            }
-            self.memory += reading.events.memory() as f64;
-            read.insert((name, duplicates), Arc::new(reading.events));
-        }
+        self.note_cases(&vocabularies, match_case);
+
         let labels = Arc::new(vocabularies.map(|vocabulary| vocabulary.labels));
         if let Some(side) = labels.iter().position(Vec::is_empty) {
-            refuse!("{}: no training event has {}", sets[0].file, ["a cue", "an outcome"][side]);
-        }
-        let saved_outcomes: HashSet<&String> = labels[1][..saved[1]].iter().collect();
-        if labels[0][saved[0]..].iter().any(|cue| saved_outcomes.contains(cue))
-            && read.values().all(|events| events.cues.lowest().is_none_or(|cue| cue as usize >= saved[0]))
-        {
             refuse!(
-                "network.weights: no cue of the events is among its cues, but some are among its outcomes; transpose it, to a row for each outcome"
+                "patterns.{}: no training event has {}",
+                model.sets[sets[0].0].0,
+                ["a cue", "an outcome"][side]
             );
         }
+        let read: HashMap<_, Arc<Events>> =
+            read.into_iter().map(|(settings, events)| (settings, events.into())).collect();
         let mut built = HashMap::new();
-        for Reading { place, file: name, duplicates, .. } in sets {
-            let events = read[&(name, duplicates)].clone();
+        for (place, _, settings) in sets {
+            let events = read[settings].clone();
             let trials: f64 = events.repeats.iter().map(|&repeats| f64::from(repeats)).sum();
             self.memory += 4.0 * trials + 100.0 * (labels[0].len() + labels[1].len()) as f64;
             check_memory(self.memory + 4.0 * trials, "use fewer events, or sweep fewer files")?;
@@ -157,6 +156,101 @@ impl Corpora {
             built
                 .insert(*place, Arc::new(PatternSet::new(&model.sets[*place].0, source, true, Center::None)));
         }
-        Ok(built)
+        Ok(built.into())
     }
+
+    fn read_set(
+        &mut self,
+        set: &str,
+        role: Role,
+        settings: &EventSettings,
+        vocabularies: &mut [Vocabulary; 2],
+        files: &Files,
+    ) -> Result<Events> {
+        // What a set that nothing uses spells differently is of no concern.
+        let mut copy = (role == Role::Unused).then(|| vocabularies.clone());
+        let reading = files.read_events(
+            settings,
+            copy.as_mut().unwrap_or(vocabularies),
+            role == Role::Trained,
+            &mut self.paths,
+        );
+        let (file, reading) = reading.map_err(|error| error.at(format_args!("patterns.{set}")))?;
+        let effects = ["adds nothing", "has no unit, so it is never answered"];
+        for (side, labels) in reading
+            .unknown
+            .iter()
+            .enumerate()
+            .filter(|(_, labels)| role == Role::Tested && !labels.is_empty())
+        {
+            let examples = list(labels.iter().take(3).map(|label| excerpt(label)));
+            self.note(format!(
+                "patterns.{set} has {} never trained, such as {examples}; each {}",
+                count(labels.len() as u64, NOUNS[side]),
+                effects[side]
+            ));
+        }
+        if let Some(file) = file.filter(|file| self.read.iter().all(|(_, known)| known.name != file.name)) {
+            self.read.push((set.into(), file));
+        }
+        self.memory += reading.events.memory() as f64;
+        Ok(reading.events)
+    }
+
+    fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    /// Says what was made of labels that differ only in case.
+    fn note_cases(&mut self, vocabularies: &[Vocabulary; 2], match_case: bool) {
+        for (vocabulary, noun) in vocabularies.iter().zip(NOUNS).filter(|_| !match_case) {
+            if let Some([first, second]) =
+                case_clash(&vocabulary.labels).map(|labels| labels.map(|label| excerpt(label)))
+            {
+                self.note(format!(
+                    "the {noun}s `{first}` and `{second}` differ only in case, and are two units, as in pyndl; spell them alike, or say that this is meant with `match_case = true`"
+                ));
+            }
+            if let Some([own, known]) = vocabulary.respelled.first() {
+                self.note(format!(
+                    "the {noun} `{}` is taken for the `{}` of an earlier file; `match_case = true` keeps such labels apart",
+                    excerpt(own),
+                    excerpt(known)
+                ));
+            }
+        }
+    }
+}
+
+/// Renumbers the labels and the `events`, so that the labels of the `saved` weights come first.
+fn put_first<'a>(
+    saved: &SavedWeights,
+    vocabularies: &mut [Vocabulary; 2],
+    events: impl Iterator<Item = &'a mut Events>,
+    match_case: bool,
+) -> Result<()> {
+    if saved.labels.each_ref().map(Vec::len) != [saved.inputs, saved.outputs] {
+        refuse!(
+            "weights for events need their cues and outcomes as labels; give a result, pyndl's netCDF-4 file, or a labelled sheet"
+        );
+    }
+    let mut numbers = <[Vec<u32>; 2]>::default();
+    for (side, vocabulary) in vocabularies.iter_mut().enumerate() {
+        let mut joined = Vocabulary::default();
+        saved.labels[side].iter().try_for_each(|label| joined.add(label).map(drop))?;
+        // Events that tell cases apart keep them apart.
+        joined.begin_file(match_case || case_clash(&vocabulary.labels).is_some());
+        for label in &vocabulary.labels {
+            numbers[side].extend(joined.number(label, true)?);
+        }
+        joined.respelled.append(&mut vocabulary.respelled);
+        *vocabulary = joined;
+    }
+    for events in events {
+        events.cues.renumber(&numbers[0]);
+        events.outcomes.renumber(&numbers[1]);
+    }
+    Ok(())
 }

@@ -2,15 +2,18 @@
 
 mod corpus;
 mod estimate;
+mod groups;
 pub(crate) mod resolve;
 mod resources;
 mod schema;
+mod set_source;
 mod sets;
 mod shard;
 mod sparse;
 mod stamp;
 mod tasks;
 mod theories;
+mod units;
 mod values;
 pub(crate) mod warnings;
 mod wiring;
@@ -31,7 +34,7 @@ pub(crate) use schema::Schema;
 pub use shard::Shard;
 pub(crate) use stamp::Stamp;
 pub(crate) use tasks::Unit;
-pub(crate) use values::{check_precision, moved_label};
+pub(crate) use values::check_precision;
 
 use crate::error::{bad_input, refuse};
 use crate::experiment::{Kept, Snapshots, word};

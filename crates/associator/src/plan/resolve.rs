@@ -11,30 +11,20 @@ use associator_core::records::{Cadence, Shape, TestShape};
 use associator_core::wiring::Wiring;
 
 use super::sets::Library;
-use super::values::moved_label;
+use super::units::Usage;
 use crate::Result;
 use crate::error::refuse;
 use crate::experiment::named_set;
 use crate::experiment::{Experiment, ModelSettings, NetworkSettings, PhaseSettings, Rate, TestSettings};
 use crate::formats::Sources;
 use crate::machine::check_memory;
-use crate::wording::excerpt;
 
-/// The sets that a condition uses, in order of first use.
-struct UsedSets<'a> {
-    model: &'a ModelSettings,
-    all: Vec<Arc<PatternSet>>,
-    used: Vec<usize>,
-}
-
-impl UsedSets<'_> {
-    /// The place in [`Simulation::sets`] of the set that a `patterns` key names.
-    fn place(&mut self, name: Option<&str>) -> Result<usize> {
-        let sets = &self.model.sets;
-        let index = named_set(self.model, name)?;
-        let shape = |index: usize| (self.all[index].inputs(), self.all[index].outputs());
-        let first = *self.used.first().unwrap_or(&index);
-        if self.all[index].events().is_some() != self.all[first].events().is_some() {
+/// Refuses sets that one net cannot take. `used` has their places in the experiment.
+fn check_fit(model: &ModelSettings, all: &[Arc<PatternSet>], used: &[usize]) -> Result<()> {
+    let (sets, first) = (&model.sets, used[0]);
+    let shape = |index: usize| (all[index].inputs(), all[index].outputs());
+    for &index in used {
+        if all[index].events().is_some() != all[first].events().is_some() {
             refuse!(
                 "only one of the sets `{}` and `{}` is events; a net takes events in all phases and tests, or in none",
                 sets[index].0,
@@ -47,25 +37,8 @@ impl UsedSets<'_> {
             };
             refuse!("the set {}, but {}; one network needs one size", describe(index), describe(first));
         }
-        for &other in self.used.iter().filter(|&&other| other != index) {
-            if let Some(label) = self.all[index]
-                .labels()
-                .zip(self.all[other].labels())
-                .and_then(|(own, others)| moved_label(own, others))
-            {
-                refuse!(
-                    "the sets `{}` and `{}` have the unit `{}` in different places; give their columns one order",
-                    sets[index].0,
-                    sets[other].0,
-                    excerpt(label)
-                );
-            }
-        }
-        Ok(self.used.iter().position(|&used| used == index).unwrap_or_else(|| {
-            self.used.push(index);
-            self.used.len() - 1
-        }))
     }
+    Ok(())
 }
 
 macro_rules! noise {
@@ -169,30 +142,33 @@ fn resolve(
     analysed: impl IntoIterator<Item = usize>,
 ) -> Result<(Simulation, Vec<Analysis>)> {
     // A set that nothing uses is checked all the same.
-    let all = (0..model.sets.len()).map(|index| library.set(model, index)).collect::<Result<_>>()?;
-    let mut sets = UsedSets { model, all, used: Vec::new() };
+    let usage = Usage::of(model)?;
+    let (all, units) = library.sets(model, &usage)?;
+    let (mut used, trained) = (Vec::from_iter(usage.all()), usage.trained.len());
+    check_fit(model, &all, &used)?;
+    let place = |name: &Option<String>| {
+        let index = named_set(model, name.as_deref()).ok();
+        used.iter().position(|&used| Some(used) == index).expect("the usage lists every set that is named")
+    };
 
-    let mut phases = Vec::with_capacity(model.phases.len());
-    for (index, settings) in model.phases.iter().enumerate() {
-        let set = sets
-            .place(settings.patterns.as_deref())
-            .map_err(|error| error.at(format_args!("train.{}.patterns", index + 1)))?;
-        phases.push(phase(settings, index, &model.network, set, sets.all[sets.used[set]].inputs()));
-    }
-
-    let trained = sets.used.len();
-    let levels =
-        sets.used.iter().fold(Levels::default(), |all, &index| all.then(sets.all[index].source_levels()));
-
-    let mut tests = Vec::with_capacity(model.tests.len());
-    for (name, settings) in &model.tests {
-        let set = sets
-            .place(settings.patterns.as_deref())
-            .map_err(|error| error.at(format_args!("test.{name}.patterns")))?;
+    let inputs = all[used[0]].inputs();
+    let phases = model.phases.iter().enumerate();
+    let phases: Vec<_> = phases
+        .map(|(index, settings)| phase(settings, index, &model.network, place(&settings.patterns), inputs))
+        .collect();
+    let levels = usage
+        .trained
+        .iter()
+        .fold(Levels::default(), |levels, &index| levels.then(all[index].source_levels()));
+    let (mut tests, mut groupings) = (Vec::new(), Vec::new());
+    for (index, (name, settings)) in model.tests.iter().enumerate() {
+        let set = place(&settings.patterns);
         tests.push(test(settings, Key::test(name), &model.network, set, phases[0].presentation.target));
+        let grouping =
+            settings.by.as_ref().map(|column| library.groupings.of(index, &all[used[set]], column));
+        groupings.push(grouping.transpose().map_err(|error| error.at(format_args!("test.{name}.by")))?);
     }
 
-    let UsedSets { all, mut used, .. } = sets;
     let mut sets: Vec<_> = used.iter().map(|&index| all[index].clone()).collect();
     // A test is centred on the means of the set that is being trained.
     let centrings = if sets.iter().any(|set| set.is_centred()) { trained } else { 1 };
@@ -215,7 +191,7 @@ fn resolve(
         }
     }
     let tests = recentred_tests.remove(0);
-    let (network, wiring) = library.wirings.network(&model.network, &sets)?;
+    let (network, wiring) = library.wirings.network(&model.network, &sets, &units)?;
 
     // A set that the net is not shown keeps its own centring, and its own meaning of on and off.
     let judged = |index: usize| {
@@ -239,13 +215,21 @@ fn resolve(
         phases,
         tests,
         recentred_tests,
+        groupings,
         analysis: None,
         lap: experiment.record.every_events.map(|events| events as usize),
         traces: Vec::new(),
         weight_unit: 1.0,
-        starting_rounding: starting_rounding,
+        starting_rounding,
         levels,
     };
+    if simulation.groupings.iter().any(Option::is_some)
+        && !experiment.record.measures.iter().any(|measure| measure.is_per_pattern())
+    {
+        refuse!(
+            "record.measures: a test's `by` needs a measure that each pattern has, such as `tss` or `accuracy`"
+        );
+    }
     super::sparse::check(experiment, model, &simulation)?;
     simulation.traces = super::sparse::traces(experiment, &simulation)?;
     if simulation.wiring.as_deref().map_or(network.init == 0.0, Wiring::starts_at_zero) {
@@ -278,10 +262,11 @@ fn check_accuracy<'a>(
 
 /// The weights' part of the shape depends on every condition, and is left for the caller.
 pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: &Simulation) -> Shape {
-    let test = |((_, settings), test): (&(String, TestSettings), &Test)| TestShape {
+    let test = |(index, (_, settings)): (usize, &(String, TestSettings))| TestShape {
         cadence: settings.every.unwrap_or(Cadence::PhaseEnds),
         detail: settings.detail,
-        patterns: simulation.set(&test.presentation).count(),
+        patterns: simulation.set(&simulation.tests[index].presentation).count(),
+        groups: simulation.grouping(index).map_or(0, |grouping| grouping.values.len()),
     };
     let ends = simulation.phases.iter().scan(0, |epoch, phase| {
         *epoch += phase.epochs * simulation.laps(phase);
@@ -316,7 +301,7 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
         train: (record.train && !measures.is_empty()).then_some(record.every),
         measures,
         properties,
-        tests: model.tests.iter().zip(&simulation.tests).map(test).collect(),
+        tests: model.tests.iter().enumerate().map(test).collect(),
         weights: None,
         summarise_weights: false,
     }

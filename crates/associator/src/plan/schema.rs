@@ -53,6 +53,7 @@ impl ArraySchema {
             Quantity::Measure(measure) => measure.to_string(),
             Quantity::PatternMeasure(Measure::Tss) => "pattern_pss".into(),
             Quantity::PatternMeasure(measure) => format!("pattern_{measure}"),
+            Quantity::GroupMeasure(measure) => format!("group_{measure}"),
             Quantity::Activation => "activation".into(),
             Quantity::Weights => "weights".into(),
             Quantity::Bias => "bias".into(),
@@ -66,6 +67,7 @@ impl ArraySchema {
         match self.quantity {
             Quantity::Measure(_) => &["epoch"],
             Quantity::PatternMeasure(_) => &["epoch", "pattern"],
+            Quantity::GroupMeasure(_) => &["epoch", "group"],
             Quantity::Activation => &["epoch", "pattern", "output"],
             Quantity::Weights => &["epoch", "output", "input"],
             Quantity::Bias => &["epoch", "output"],
@@ -141,6 +143,13 @@ impl Schema {
                     if let Some(axis) = axes.iter_mut().find(|axis| axis.name == "pattern") {
                         axis.labels = Labels::Text(pattern_names(simulations, test, axis.length() as usize));
                     }
+                    if let Some(axis) = axes.iter_mut().find(|axis| axis.name == "group") {
+                        let names = simulations
+                            .iter()
+                            .filter_map(|simulation| Some(&simulation.grouping(test)?.values));
+                        axis.labels =
+                            Labels::Text(names.max_by_key(|names| names.len()).cloned().unwrap_or_default());
+                    }
                     format!("test/{}", experiment.model.tests[test].0)
                 }
             };
@@ -178,7 +187,7 @@ impl Schema {
 /// The axes after `epoch`, each as long as any array needs. Every array is stretched to fit them.
 fn inner_axes(arrays: &mut [ArraySchema], epochs: usize) -> Vec<Axis> {
     let mut axes = Vec::new();
-    for name in ["pattern", "connection", "output", "input"] {
+    for name in ["pattern", "group", "connection", "output", "input"] {
         let slot = |array: &ArraySchema| {
             array.axes().iter().rev().position(|&axis| axis == name).map(|from_end| 1 - from_end)
         };
@@ -229,7 +238,7 @@ fn pattern_names(simulations: &[Simulation], test: usize, count: usize) -> Vec<S
 
 /// Dimensions, groups and variables that a sweep dimension must not be named after.
 fn is_taken(name: &str, experiment: &Experiment) -> bool {
-    const TAKEN: &str = "replica epoch pattern input output phase train test network outcome analysis patterns activation weights bias event traces connection";
+    const TAKEN: &str = "replica epoch pattern input output phase train test network outcome analysis patterns activation weights bias event traces connection group";
     let model = &experiment.model;
     TAKEN.split(' ').any(|taken| taken == name)
         || model.sets.iter().any(|(set, _)| set == name)

@@ -6,24 +6,38 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use associator_core::model::Precision;
-use associator_core::patterns::{Center, Code, Coding, PatternSet, Source, Table};
+use associator_core::patterns::{Center, PatternSet, Source, Table};
 
 use super::corpus::Corpora;
+use super::groups::{Groupings, group_columns};
+use super::set_source::{distortions, generated, select};
+use super::units::{Matching, Usage};
 use super::values::check_precision;
 use super::wiring::Wirings;
-use crate::error::{bad_input, refuse};
+use crate::error::refuse;
 use crate::experiment::{ModelSettings, SetKind, SetSettings, position};
-use crate::formats::{Files, Given, PatternFile, Sizes, Sources};
-use crate::limits;
+use crate::formats::units::UnitLabels;
+use crate::formats::{ColumnSettings, Files, Frame, Given, PatternFile, Sizes, Sources};
 use crate::machine::check_memory;
-use crate::wording::{bytes, excerpt, grouped, suggestion};
-use crate::{Experiment, Result, machine};
+use crate::wording::grouped;
+use crate::{Experiment, Result, limits};
 
 /// The deepest chain of distortions of distortions.
 const DEEPEST: usize = 32;
 
-/// What a set is built from: its place, its settings, whether targets default to binary, and its prototypes.
-type Recipe = (usize, String, bool, Option<*const PatternSet>);
+/// What a set is built from: its place, its settings, whether targets default to binary, its prototypes, the
+/// columns that tests group it by, and the units that it is matched with.
+type Recipe = (usize, String, bool, Option<*const PatternSet>, Vec<String>, Option<*const UnitLabels>);
+
+/// What one condition asks of every set.
+#[derive(Clone, Copy)]
+struct Request<'a> {
+    model: &'a ModelSettings,
+    /// For each set, the columns that tests group it by.
+    groups: &'a [Vec<String>],
+    /// The net's units, if the set is to be matched with them.
+    units: Option<&'a Arc<UnitLabels>>,
+}
 
 /// The pattern sets of every condition. Conditions share the sets that they agree on.
 pub(super) struct Library<'a> {
@@ -31,9 +45,11 @@ pub(super) struct Library<'a> {
     /// The one that was asked for.
     precision: Option<Precision>,
     pub wirings: Wirings<'a>,
+    pub groupings: Groupings,
     corpora: Corpora,
-    /// By where the pairs are and the stated sizes, with the places of the sets that use them.
-    tables: HashMap<(Given, Sizes), (PatternFile, HashSet<usize>)>,
+    matching: Matching,
+    /// By where the pairs are and how they are read, with the places of the sets that use them.
+    tables: HashMap<(Given, Sizes, ColumnSettings), (PatternFile, HashSet<usize>)>,
     built: HashMap<Recipe, Arc<PatternSet>>,
     /// Sets that are centred on another's means, by both sets and the `center` of the first.
     centred: HashMap<([*const PatternSet; 2], Option<Center>), Arc<PatternSet>>,
@@ -64,6 +80,8 @@ impl<'a> Library<'a> {
             precision: experiment.run.precision.0,
             wirings: Wirings::new(experiment),
             corpora: Corpora::default(),
+            groupings: Groupings::default(),
+            matching: Matching::default(),
             tables: HashMap::new(),
             built: HashMap::new(),
             centred: HashMap::new(),
@@ -79,15 +97,37 @@ impl<'a> Library<'a> {
         let Self { wirings, corpora, .. } = self;
         Read {
             sources: Sources { patterns: self.read, events: corpora.read, ..wirings.read },
-            notes: [wirings.notes, corpora.notes].concat(),
+            notes: [wirings.notes, corpora.notes, self.matching.notes].concat(),
             paths: [self.paths, wirings.paths, corpora.paths].concat(),
-            memory: self.memory + wirings.memory + corpora.memory,
+            memory: self.memory + wirings.memory + corpora.memory + self.matching.memory,
         }
     }
 
-    /// The set at `index` of `model`.
-    pub fn set(&mut self, model: &ModelSettings, index: usize) -> Result<Arc<PatternSet>> {
-        self.descend(model, index, &mut Vec::new())
+    /// Every set of `model`. Those that the net is shown have its units, which are given too.
+    pub fn sets(
+        &mut self,
+        model: &ModelSettings,
+        usage: &Usage,
+    ) -> Result<(Vec<Arc<PatternSet>>, Arc<UnitLabels>)> {
+        let groups = group_columns(model);
+        let events = self.corpora.sets(model, usage, &groups, self.files, &mut self.wirings)?;
+        let request = Request { model, groups: &groups, units: None };
+        let set = |index| {
+            events
+                .get(&index)
+                .map_or_else(|| self.descend(request, index, &mut Vec::new()), |set| Ok(set.clone()))
+        };
+        let mut all: Vec<_> = (0..model.sets.len()).map(set).collect::<Result<_>>()?;
+
+        let units = self.matching.units(model, usage, &all, self.files, &mut self.wirings)?;
+        let sides = units.sides.each_ref().map(Vec::as_slice);
+        for &index in usage.trained.iter().chain(&usage.tested) {
+            if all[index].events().is_none() && all[index].labels().is_some_and(|labels| labels != sides) {
+                all[index] =
+                    self.descend(Request { units: Some(&units), ..request }, index, &mut Vec::new())?;
+            }
+        }
+        Ok((all, units))
     }
 
     /// A `set` as it is tested: centred on the means of the `training` set unless `center` is "none".
@@ -110,19 +150,9 @@ impl<'a> Library<'a> {
         centred.clone()
     }
 
-    fn descend(
-        &mut self,
-        model: &ModelSettings,
-        index: usize,
-        chain: &mut Vec<usize>,
-    ) -> Result<Arc<PatternSet>> {
+    fn descend(&mut self, request: Request, index: usize, chain: &mut Vec<usize>) -> Result<Arc<PatternSet>> {
+        let model = request.model;
         let (name, settings) = &model.sets[index];
-        if settings.events.is_some() {
-            if let Some(key) = settings.stray_key() {
-                refuse!("patterns.{name}: `{key}` does not apply to a set of events; remove it");
-            }
-            return self.corpora.set(model, index, self.files, &mut self.wirings);
-        }
         let sized =
             self.wirings.net(&model.network)?.filter(|_| settings.uses("inputs")).map(|net| SetSettings {
                 inputs: settings.inputs.or(Some(net.inputs)),
@@ -140,7 +170,10 @@ impl<'a> Library<'a> {
                         "patterns.{name}.of: following `of` must end at a set that is not distortions, within {DEEPEST} steps"
                     );
                 }
-                Some(self.descend(model, parent, chain)?)
+                if model.sets[parent].1.events.is_some() {
+                    refuse!("patterns.{name}.of: events cannot be distorted");
+                }
+                Some(self.descend(request, parent, chain)?)
             }
             _ => None,
         };
@@ -148,12 +181,25 @@ impl<'a> Library<'a> {
         if self.spelled.get(&index).is_none_or(|(latest, _)| latest != settings) {
             self.spelled.insert(index, (settings.clone(), format!("{settings:?}")));
         }
-        let recipe =
-            (index, self.spelled[&index].1.clone(), binary_targets, prototypes.as_ref().map(Arc::as_ptr));
+        let recipe = (
+            index,
+            self.spelled[&index].1.clone(),
+            binary_targets,
+            prototypes.as_ref().map(Arc::as_ptr),
+            request.groups[index].clone(),
+            request.units.map(Arc::as_ptr),
+        );
         if let Some(set) = self.built.get(&recipe) {
             return Ok(set.clone());
         }
-        let source = self.source(index, name, settings, binary_targets, prototypes);
+        let columns = settings.columns(&request.groups[index]);
+        let source =
+            self.source((index, name), settings, columns, binary_targets, prototypes).and_then(|source| {
+                match request.units {
+                    Some(units) => self.matching.source(name, source, units),
+                    None => Ok(source),
+                }
+            });
         let source = source.map_err(|error| error.at(format_args!("patterns.{name}")))?;
         let set =
             Arc::new(PatternSet::new(name, source, settings.shared, settings.center.unwrap_or(Center::None)));
@@ -167,42 +213,50 @@ impl<'a> Library<'a> {
 
     fn source(
         &mut self,
-        index: usize,
-        name: &str,
+        (index, name): (usize, &str),
         settings: &SetSettings,
+        columns: ColumnSettings,
         binary_targets: bool,
         prototypes: Option<Arc<PatternSet>>,
     ) -> Result<Source> {
         if let Some(key) = settings.stray_key() {
             match settings.kind {
-                _ if key == "duplicates" => {
-                    refuse!("`duplicates` applies only to a set of events; remove it")
+                _ if matches!(key, "duplicates" | "cue_column" | "outcome_column") => {
+                    refuse!("`{key}` applies only to a set of events; remove it")
                 }
                 Some(kind) => refuse!("`{key}` does not apply to a set of kind \"{kind}\"; remove it"),
                 None => refuse!("`{key}` applies only to generated sets; add a `kind`, or remove it"),
             }
         }
         match settings.kind {
-            None => select(self.table(index, name, settings)?, settings),
+            None => select(self.table(index, name, settings, columns)?, settings),
             Some(SetKind::Distortions) => distortions(prototypes, settings),
             Some(kind) => generated(kind, settings, binary_targets),
         }
     }
 
-    fn table(&mut self, index: usize, set: &str, settings: &SetSettings) -> Result<Arc<Table>> {
+    fn table(
+        &mut self,
+        index: usize,
+        set: &str,
+        settings: &SetSettings,
+        columns: ColumnSettings,
+    ) -> Result<Arc<Table>> {
         let sizes = Sizes { inputs: settings.inputs, outputs: settings.outputs };
         let given = match (&settings.file, &settings.pairs, &settings.input, &settings.target) {
             (Some(name), None, None, None) => Given::File(name.clone()),
+            (None, Some(name), None, None) if Frame::is_named(name) => Given::File(name.clone()),
             (None, Some(text), None, None) => Given::Inline(text.clone()),
             (None, None, Some(input), Some(target)) => Given::Arrays([input.clone(), target.clone()]),
             _ => refuse!(
                 "give exactly one of `file`, `pairs`, `events` and `kind`, or else both `input` and `target`"
             ),
         };
-        let (file, users) = match self.tables.entry((given, sizes)) {
+        let (file, users) = match self.tables.entry((given, sizes, columns)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let file = self.files.read_patterns(set, &new.key().0, sizes, &mut self.paths)?;
+                let file =
+                    self.files.read_patterns(set, &new.key().0, sizes, &new.key().2, &mut self.paths)?;
                 if file.table.inputs.max(file.table.outputs) as u64 > limits::UNITS {
                     refuse!("a layer has at most {} units", grouped(limits::UNITS));
                 }
@@ -210,129 +264,9 @@ impl<'a> Library<'a> {
                 new.insert((file, HashSet::new()))
             }
         };
-        if users.insert(index) && settings.pairs.is_none() {
+        if users.insert(index) && !file.name.is_empty() {
             self.read.push((set.into(), file.clone()));
         }
         Ok(file.table.clone())
     }
-}
-
-fn at_most_trials(trials: f64, shrink: &str) -> Result<usize> {
-    if trials > limits::TRIALS_IN_EPOCH as f64 {
-        refuse!(
-            "an epoch would have {trials:e} trials, and the limit is {}; lower {shrink}",
-            grouped(limits::TRIALS_IN_EPOCH)
-        );
-    }
-    check_memory(16.0 * trials, &format!("lower {shrink}"))?;
-    Ok(trials as usize)
-}
-
-/// Applies `only`, `except` and `frequency`.
-fn select(table: Arc<Table>, settings: &SetSettings) -> Result<Source> {
-    fn names(list: &Option<Vec<String>>) -> HashSet<&str> {
-        list.iter().flatten().map(String::as_str).collect()
-    }
-    let (only, except) = (names(&settings.only), names(&settings.except));
-    let frequency: HashMap<&str, u64> =
-        settings.frequency.iter().flatten().map(|(name, trials)| (name.as_str(), *trials)).collect();
-    let mut mentioned = (settings.only.iter().flatten().map(|name| ("only", name)))
-        .chain(settings.except.iter().flatten().map(|name| ("except", name)))
-        .chain(settings.frequency.iter().flatten().map(|(name, _)| ("frequency", name)))
-        .peekable();
-    if mentioned.peek().is_some() {
-        let known: HashSet<&String> = table.names.iter().collect();
-        if let Some((key, name)) = mentioned.find(|(_, name)| !known.contains(name)) {
-            refuse!(
-                "{key}: no pair is called `{}`; {}",
-                excerpt(name),
-                suggestion(name, table.names.iter().map(String::as_str))
-            );
-        }
-    }
-    let chosen = |name: &str| (settings.only.is_none() || only.contains(name)) && !except.contains(name);
-    let rows = table.names.iter().enumerate().filter(|(_, name)| chosen(name));
-    let rows: Vec<(usize, u32)> = rows
-        .map(|(row, name)| {
-            (
-                row,
-                frequency
-                    .get(name.as_str())
-                    .map_or(table.frequencies.get(row).copied().unwrap_or(1), |&trials| trials as u32),
-            )
-        })
-        .collect();
-    if at_most_trials(rows.iter().map(|&(_, trials)| f64::from(trials)).sum(), "`frequency`")? == 0 {
-        refuse!("the set is empty: `only`, `except` and `frequency` leave no pair");
-    }
-    Ok(Source::Table { table, rows })
-}
-
-fn generated(kind: SetKind, settings: &SetSettings, binary_targets: bool) -> Result<Source> {
-    let inputs = settings.inputs.ok_or_else(|| bad_input!("a set of kind \"{kind}\" needs `inputs`"))?;
-    let outputs = settings.outputs.unwrap_or(inputs);
-    let count = match (settings.count, settings.load) {
-        (Some(count), None) => count,
-        (None, Some(load)) => at_most_trials((load * inputs as f64).round(), "`load`")?,
-        _ => refuse!("a set of kind \"{kind}\" needs either `count` or `load`, and not both"),
-    };
-    if count == 0 {
-        refuse!("the set is empty: `load` times {inputs} inputs rounds to 0 pairs");
-    }
-    let weights = 4.0 * inputs as f64 * outputs as f64;
-    if weights > machine::memory() as f64 {
-        let (needed, limit) = (bytes(weights), bytes(machine::memory() as f64));
-        refuse!(
-            "the weights alone need {needed} of memory, and this machine has {limit}; lower `inputs` or `outputs`"
-        );
-    }
-    check_memory(160.0 * (inputs + outputs) as f64, "lower `inputs` or `outputs`")?;
-    let code = |side: &str, coding, density| {
-        if coding == Coding::Gaussian && density != 0.5 {
-            refuse!("`{side}_density` does not apply to gaussian coding; remove it");
-        }
-        Ok(Code { coding, density })
-    };
-    let target_coding =
-        settings.target_coding.unwrap_or(if binary_targets { Coding::Binary } else { Coding::Bipolar });
-    let targets = (outputs, code("target", target_coding, settings.target_density)?);
-    if kind == SetKind::Random {
-        return Ok(Source::Random {
-            count,
-            inputs: (inputs, code("input", settings.input_coding, settings.input_density)?),
-            targets,
-        });
-    }
-    if !inputs.is_power_of_two() {
-        refuse!(
-            "inputs: an orthogonal set needs a power of two, such as {}, not {inputs}",
-            inputs.next_power_of_two()
-        );
-    }
-    if count > inputs {
-        refuse!(
-            "at most {inputs} patterns of {inputs} inputs are orthogonal, not {count}; lower `count` or `load`"
-        );
-    }
-    Ok(Source::Orthogonal { count, inputs, targets })
-}
-
-fn distortions(prototypes: Option<Arc<PatternSet>>, settings: &SetSettings) -> Result<Source> {
-    let (Some(of), Some(flip)) = (prototypes, settings.flip) else {
-        refuse!("distortions need `of`, the name of a set, and `flip`, the share of input units to flip");
-    };
-    if of.events().is_some() {
-        refuse!("of: events cannot be distorted");
-    }
-    if settings.shared && !of.is_shared() {
-        refuse!(
-            "shared distortions need shared prototypes; set `shared = true` on the set that `of` names too"
-        );
-    }
-    at_most_trials(of.count() as f64 * settings.copies as f64, "`copies`")?;
-    Ok(Source::Distortions {
-        flips: (flip * of.inputs() as f64).round() as usize,
-        copies: settings.copies,
-        of,
-    })
 }

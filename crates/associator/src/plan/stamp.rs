@@ -41,6 +41,9 @@ impl Plan {
             ] {
                 add(&file.name, bytes);
             }
+            if !table.label_columns.is_empty() {
+                add(&file.name, &file.checksum.to_le_bytes());
+            }
         }
         self.sources.events.iter().for_each(|(_, file)| add(&file.name, &file.checksum.to_le_bytes()));
         self.sources.nets.iter().for_each(|(name, text)| add(name, text.as_bytes()));

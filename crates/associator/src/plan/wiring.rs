@@ -8,16 +8,16 @@ use associator_core::model::{Network, Precision, Rounding};
 use associator_core::patterns::PatternSet;
 use associator_core::wiring::{Link, Wiring};
 
-use super::values::{check_precision, moved_label};
+use super::values::check_precision;
 use crate::error::refuse;
 use crate::experiment::NetworkSettings;
-use crate::formats::{Net, SavedWeights, Sources, read_text};
+use crate::formats::units::UnitLabels;
+use crate::formats::{Layer, Net, SavedWeights, Sources, WeightsFor, read_text};
 use crate::machine::check_memory;
-use crate::wording::excerpt;
 use crate::{Experiment, Result, ResultFile, machine, store};
 
 /// The network file, whether it is reset, the weights' file, and the net's inputs, outputs and bias.
-type Recipe = (Option<String>, bool, Option<String>, usize, usize, bool);
+type Recipe = (Option<String>, bool, Option<(String, Option<Layer>, *const UnitLabels)>, usize, usize, bool);
 
 /// The wiring of every condition. Conditions share what they agree on.
 pub(super) struct Wirings<'a> {
@@ -67,6 +67,7 @@ impl<'a> Wirings<'a> {
         &mut self,
         settings: &NetworkSettings,
         sets: &[Arc<PatternSet>],
+        units: &Arc<UnitLabels>,
     ) -> Result<(Network, Option<Arc<Wiring>>)> {
         let (net, inputs, outputs) = (self.net(settings)?, sets[0].inputs(), sets[0].outputs());
         let network = Network {
@@ -78,6 +79,9 @@ impl<'a> Wirings<'a> {
         let is_reset = settings.reset == Some(true);
         if is_reset && (net.is_none() || settings.weights.is_some()) {
             refuse!("network.reset: it applies only to a `file` without `weights`; remove it");
+        }
+        if settings.weight_rows.is_some() && settings.weights.is_none() {
+            refuse!("network.weight_rows: it applies only to `weights`; remove it");
         }
         if net.is_none() && settings.weights.is_none() {
             return Ok((network, None));
@@ -100,27 +104,36 @@ impl<'a> Wirings<'a> {
                 net.outputs
             );
         }
-        let recipe =
-            (settings.file.clone(), is_reset, settings.weights.clone(), inputs, outputs, network.bias);
+        let recipe = (
+            settings.file.clone(),
+            is_reset,
+            settings.weights.clone().map(|name| (name, settings.weight_rows, Arc::as_ptr(units))),
+            inputs,
+            outputs,
+            network.bias,
+        );
         if !self.built.contains_key(&recipe) {
             let (links, starts, spreads): (Vec<_>, Vec<_>, Vec<_>) =
                 net.iter().flat_map(|net| net.connections(is_reset)).collect();
             let precision = self.experiment.run.precision.0.unwrap_or(Precision::F64);
             let fit = |starts: &[f64]| starts.iter().try_for_each(|&start| check_precision(start, precision));
-            let wiring = match &settings.weights {
+            let shape = sets[0].events().is_none().then_some([outputs, inputs]);
+            let wiring = match settings.weights.as_ref().zip(self.saved(settings, units, shape)?) {
                 None => fit(&starts)
                     .map(|()| Wiring::new(outputs, network.fan_in(), starts, spreads, links))
                     .map_err(|error| error.at("network.file"))?,
-                Some(name) => {
-                    let saved = self.saved(
-                        name,
-                        sets[0].events().is_none().then_some([outputs, inputs]),
-                        network.bias,
-                        net.as_deref(),
-                    );
-                    let wiring =
-                        saved.and_then(|saved| starting_from(&saved, &network, links, sets, precision));
-                    wiring.map_err(|error| error.at(format_args!("network.weights: {name}")))?
+                Some((name, saved)) => {
+                    let start = |ordered: Option<SavedWeights>| {
+                        let saved = ordered.as_ref().unwrap_or(&saved);
+                        shape.map_or(Ok(()), |shape| {
+                            SavedWeights::check_shape([saved.outputs, saved.inputs], shape)
+                        })?;
+                        starting_from(saved, &network, links, precision)
+                    };
+                    saved
+                        .in_order(units)
+                        .and_then(start)
+                        .map_err(|error| error.at(format_args!("network.weights: {name}")))?
                 }
             };
             self.memory += wiring.memory() as f64;
@@ -138,28 +151,31 @@ impl<'a> Wirings<'a> {
         })
     }
 
-    /// Starting weights for events, which are matched by label and so may have any size.
-    pub fn labelled(&mut self, name: &str, has_biases: bool) -> Result<Arc<SavedWeights>> {
-        let saved = self.saved(name, None, has_biases, None)?;
-        if [saved.labels[0].len(), saved.labels[1].len()] != [saved.inputs.max(1), saved.outputs] {
-            refuse!(
-                "weights for events need their cues and outcomes as labels; give a result, pyndl's netCDF-4 file, or a labelled sheet"
-            );
-        }
-        Ok(saved)
+    /// The starting weights that `settings` name, for a net with these `labels`. Without a `shape`, which is its
+    /// outputs and inputs, it learns from events. They are not yet in the order of its units.
+    pub fn saved(
+        &mut self,
+        settings: &NetworkSettings,
+        labels: &UnitLabels,
+        shape: Option<[usize; 2]>,
+    ) -> Result<Option<Arc<SavedWeights>>> {
+        let Some(name) = &settings.weights else { return Ok(None) };
+        let file = self.net(settings)?;
+        let has_biases = file.as_ref().map_or(settings.bias, |net| net.has_biases());
+        let net = WeightsFor { labels, shape, has_biases, rows: settings.weight_rows };
+        self.read_saved(name, net, file.as_deref())
+            .map(Some)
+            .map_err(|error| error.at(format_args!("network.weights: {name}")))
     }
 
-    /// `units` is the outputs and inputs that they must have.
-    fn saved(
-        &mut self,
-        name: &str,
-        units: Option<[usize; 2]>,
-        has_biases: bool,
-        net: Option<&Net>,
-    ) -> Result<Arc<SavedWeights>> {
+    fn read_saved(&mut self, name: &str, net: WeightsFor, file: Option<&Net>) -> Result<Arc<SavedWeights>> {
+        let copy_name = net.rows.map_or_else(|| name.into(), |rows| format!("{name}, whose rows are {rows}"));
         let find = |sources: &Sources| {
+            // Weights without labels are read according to the net's size.
             let fits = |(known, saved): &&(String, Arc<SavedWeights>)| {
-                known == name && units.is_none_or(|units| units == [saved.outputs, saved.inputs])
+                *known == copy_name
+                    && (net.shape.is_none_or(|shape| shape == [saved.outputs, saved.inputs])
+                        || !net.labels.categorical.is_empty())
             };
             sources.weights.iter().find(fits).map(|(_, saved)| saved.clone())
         };
@@ -167,25 +183,21 @@ impl<'a> Wirings<'a> {
             return Ok(saved);
         }
         let (replicas, files) = (self.experiment.run.replicas, &self.experiment.files);
-        let saved = match (find(&files.stored), files.array(name), units) {
-            (Some(saved), ..) => saved,
-            (_, Some(array), _) => {
-                let [outputs, inputs] = units.unwrap_or([array.rows, array.columns]);
-                SavedWeights::from_array(array.clone(), inputs, outputs)?.into()
-            }
+        let saved = match (find(&files.stored), files.array(name)) {
+            (Some(saved), _) => saved,
+            (_, Some(array)) => SavedWeights::from_array(array.clone(), net)?.into(),
             _ if ResultFile::looks_like(&files.folder.join(name)) => {
+                if net.rows.is_some() {
+                    refuse!("this file says which way its weights lie; remove `network.weight_rows`");
+                }
                 store::starting_weights(&self.on_disk(name), replicas)?.into()
             }
-            (.., Some([outputs, inputs])) => {
-                SavedWeights::read(&self.on_disk(name), inputs, outputs, net)?.into()
-            }
-            (.., None) => SavedWeights::read_labelled(&self.on_disk(name), has_biases)?.into(),
+            _ => SavedWeights::read(&self.on_disk(name), net, file, files.reading_threads())?.into(),
         };
-        units.map_or(Ok(()), |units| SavedWeights::check_shape([saved.outputs, saved.inputs], units))?;
         if saved.inputs > 0 && (2..replicas).contains(&(saved.replicas() as u64)) {
             return Err(SavedWeights::too_few(saved.replicas() as u64, replicas));
         }
-        self.read.weights.push((name.into(), saved.clone()));
+        self.read.weights.push((copy_name, saved.clone()));
         Ok(saved)
     }
 }
@@ -195,17 +207,9 @@ fn starting_from(
     saved: &SavedWeights,
     network: &Network,
     links: Vec<Link>,
-    sets: &[Arc<PatternSet>],
     precision: Precision,
 ) -> Result<Wiring> {
     saved.values.iter().try_for_each(|&start| check_precision(start, precision))?;
-    let labels = saved.labels.each_ref().map(Vec::as_slice);
-    if let Some(label) = sets.iter().find_map(|set| moved_label(labels, set.labels()?)) {
-        refuse!(
-            "the weights and the patterns have the unit `{}` in different places; give them one order",
-            excerpt(label)
-        );
-    }
     let rows = || saved.values.chunks(saved.inputs + 1);
     if !network.bias && rows().any(|row| row[saved.inputs] != 0.0) {
         refuse!(

@@ -9,7 +9,7 @@ use super::encoding::Encoding;
 use super::weights::with_biases;
 use super::{OpenFile, StoredVariable};
 use crate::error::{bad_input, refuse};
-use crate::formats::SavedWeights;
+use crate::formats::{Array, SavedWeights};
 use crate::wording::{excerpt, list};
 use crate::{Axis, Destination, Labels, Result};
 
@@ -43,14 +43,22 @@ pub(super) fn read(file: &H5File) -> Result<SavedWeights> {
         dataset.attr(name).and_then(|numbers| numbers.read_numeric_as::<i64>()).ok()?.first().copied()
     };
     let first = numbers(matrix, "_Netcdf4Coordinates");
-    let is_transposed =
+    let shape = matrix.shape().map_err(failed)?;
+    let is_cues_first =
         first.is_some() && first == numbers(&file.dataset(PYNDL[1]).map_err(failed)?, "_Netcdf4Dimid");
-    if is_transposed || matrix.shape().map_err(failed)? != [rows, columns] || rows * columns == 0 {
-        refuse!("the weights must have the dimensions (outcomes, cues), in that order; transpose them");
+    let is_transposed = is_cues_first || shape != [rows, columns];
+    if shape != if is_transposed { [columns, rows] } else { [rows, columns] } || rows * columns == 0 {
+        refuse!("the weights must have the dimensions `outcomes` and `cues`");
     }
     let encoding = Encoding::of(matrix).map_err(failed)?.with_default_fill();
     let values = with_biases(rows, columns, &[], |row, count| {
-        encoding.read(matrix, &[row, 0], &[count, columns]).map_err(failed)
+        if !is_transposed {
+            return encoding.read(matrix, &[row, 0], &[count, columns]).map_err(failed);
+        }
+        let values = encoding.read(matrix, &[0, row], &[columns, count]).map_err(failed)?;
+        Ok(Array { rows: columns as usize, columns: count as usize, values, ..Array::default() }
+            .transposed()
+            .values)
     })?;
     if let Some(place) = values.iter().position(|value| !value.is_finite()) {
         refuse!(

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use associator_core::patterns::Table;
+use associator_core::patterns::{LabelColumn, Table};
 use bytemuck::cast_slice;
 use rust_hdf5::Result as H5Result;
 
@@ -34,6 +34,9 @@ pub(crate) fn write(
             let name = own_name(set);
             let own = group.child(&name)?;
             own.set_text("file", &file.name)?;
+            if !file.columns.is_empty() {
+                own.set_text("columns", &file.columns)?;
+            }
             if let Some((first_name, first)) = written.get(&file.checksum) {
                 own.set_text(SAME_AS, first_name)?;
                 own.share(first)?;
@@ -103,6 +106,19 @@ fn write_patterns(group: &Group, table: &Table) -> H5Result<()> {
     if !table.frequencies.is_empty() {
         group.whole("frequency", &[&pattern], &table.frequencies)?;
     }
+    if !table.categorical.is_empty() {
+        group.scale(&Axis::new("categorical", Labels::Text(table.categorical.clone())))?;
+    }
+    if !table.label_columns.is_empty() {
+        let headers = table.label_columns.iter().map(|column| column.header.clone()).collect();
+        let header = group.scale(&Axis::new("label_column", Labels::Text(headers)))?;
+        let codes: Vec<u32> = table.label_columns.iter().flat_map(|column| &column.codes).copied().collect();
+        group.whole("label_codes", &[&header, &pattern], &codes)?;
+        for (number, column) in (1..).zip(&table.label_columns) {
+            group
+                .scale(&Axis::new(&format!("label_values_{number}"), Labels::Text(column.values.clone())))?;
+        }
+    }
     let width = table.inputs + table.outputs;
     for (name, axis, units) in
         [("input_values", "input", 0..table.inputs), ("target_values", "output", table.inputs..width)]
@@ -131,10 +147,11 @@ impl ResultFile {
                 sources.events.push((set, file));
                 continue;
             }
-            let same_as = self.file.root_group().group(&path).and_then(|group| group.attr_string(SAME_AS));
+            let text = |name| self.file.root_group().group(&path).and_then(|group| group.attr_string(name));
+            let (same_as, columns) = (text(SAME_AS), text("columns").unwrap_or_default());
             let file = match same_as.ok().and_then(|first| read.get(&first)) {
-                Some(first) => PatternFile { name, ..first.clone() },
-                None => PatternFile::new(name, self.table(&path)?),
+                Some(first) => PatternFile { name, columns, ..first.clone() },
+                None => PatternFile::new(name, columns, self.table(&path)?),
             };
             read.insert(own, file.clone());
             sources.patterns.push((set, file));
@@ -215,7 +232,25 @@ impl ResultFile {
         let rows = values[0].chunks(widths[0]).zip(values[1].chunks(widths[1]));
         let frequencies =
             self.optional_variable(&format!("{group}/frequency"))?.map(|stored| stored.read()).transpose()?;
+        let has = |name: &str| self.file.dataset(&format!("{group}/{name}")).is_ok();
+        let words = |name: &str| self.axis(group, name, None).map(|axis| text_labels(&axis));
+        let mut label_columns = Vec::new();
+        if has("label_codes") {
+            let codes = variable("label_codes")?;
+            for ((number, header), codes) in
+                (1..).zip(text_labels(&codes.axes[0])).zip(codes.read()?.chunks(names.len()))
+            {
+                let values = words(&format!("label_values_{number}"))?;
+                let codes: Vec<u32> = codes.iter().map(|&code| code as u32).collect();
+                if codes.len() != names.len() || codes.iter().any(|&code| code as usize >= values.len()) {
+                    return Err(self.damaged(format_args!("{group} has impossible labels")));
+                }
+                label_columns.push(LabelColumn { header, values, codes });
+            }
+        }
         Ok(Table {
+            label_columns,
+            categorical: if has("categorical") { words("categorical")? } else { Vec::new() },
             names: names.clone(),
             inputs: widths[0],
             outputs: widths[1],

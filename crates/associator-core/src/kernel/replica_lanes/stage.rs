@@ -55,7 +55,8 @@ impl<T: Real> Scoring<T> {
 
 #[inline(always)]
 pub(super) fn keeps_outputs(needs: Needs, layout: &Layout, test: usize) -> bool {
-    needs.outputs() || layout.shape().tests[test].detail > Detail::Set
+    let shape = &layout.shape().tests[test];
+    needs.outputs() || shape.detail > Detail::Set || shape.groups > 0
 }
 
 pub(super) struct Recorder<'a, S: Simd, T: Real> {

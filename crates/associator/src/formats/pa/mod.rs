@@ -60,7 +60,7 @@ impl<'a> Iterator for Words<'a> {
 
     fn next(&mut self) -> Option<Word<'a>> {
         let rest = Some(self.rest.trim_start()).filter(|rest| !rest.is_empty())?;
-        self.line += super::line_ends(&self.rest[..self.rest.len() - rest.len()]);
+        self.line += super::text::line_ends(&self.rest[..self.rest.len() - rest.len()]);
         let text;
         (text, self.rest) = rest.split_at(rest.find(char::is_whitespace).unwrap_or(rest.len()));
         Some(Word { text, line: self.line })

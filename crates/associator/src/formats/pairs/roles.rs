@@ -1,0 +1,309 @@
+//! Settles what each column of a table of pairs holds, from the set's settings and the first rows.
+
+use crate::Result;
+use crate::error::refuse;
+use crate::formats::columns::ColumnSettings;
+use crate::formats::labels::folded;
+use crate::formats::rows::Sizes;
+use crate::formats::table::{Header, Row, TableReader, counts_up, number};
+use crate::wording::{count, excerpt};
+
+/// A first column with one of these headers holds names, even if they are numbers.
+const INDEX_HEADERS: [&str; 6] = ["#", "id", "index", "item", "pattern", "trial"];
+const NAME_COLUMNS: &str = "name the columns with `input_columns` and `target_columns`";
+
+/// The columns that have each role.
+pub(super) struct Roles {
+    pub header: Header,
+    pub separator: u8,
+    /// Those of the inputs, and of the targets, in the order of their units.
+    pub units: [Vec<usize>; 2],
+    /// The same columns, as those that hold numbers and those that hold classes.
+    pub numeric: Vec<usize>,
+    pub categorical: Vec<usize>,
+    pub labels: Vec<usize>,
+    pub name: Option<usize>,
+    pub frequency: Option<usize>,
+    /// Marks the end of the inputs.
+    pub bar: Option<usize>,
+    /// They must hold nothing.
+    pub empty: Vec<usize>,
+    /// The cells that a row must have.
+    pub needed: usize,
+}
+
+fn holds_words(body: &[Row], column: usize) -> bool {
+    body.iter().all(|row| !row.is_number(column)) && body.iter().any(|row| !row.cell(column).is_empty())
+}
+
+/// Whether the first of `rows` is a header. `None` if it could be either.
+fn is_header(rows: &[Row], settings: &ColumnSettings) -> Option<bool> {
+    let (first, body) = rows.split_first()?;
+    let cells: Vec<String> = first.cells().map(folded).collect();
+    let named =
+        [&settings.inputs, &settings.targets].into_iter().flatten().flatten().chain(&settings.categorical);
+    let mut named = named.chain(settings.kept().map(|(_, name)| name));
+    let recurs = |column: usize| body.iter().any(|row| row.cell(column) == first.cell(column));
+    let has_own_name = |column: usize| {
+        (["name", "frequency"].contains(&cells[column].as_str())
+            || (column == 0 && INDEX_HEADERS.contains(&cells[0].as_str())))
+            && !recurs(column)
+    };
+    if named.any(|name| name.parse::<usize>().is_err())
+        || (0..cells.len()).any(has_own_name)
+        || Header::given(*first, body).cells[0].is_empty() && body.iter().all(|row| !row.cell(0).is_empty())
+    {
+        return Some(true);
+    }
+    let is_numeric = |&column: &usize| {
+        !first.cell(column).is_empty()
+            && first.cell(column) != "|"
+            && (body.is_empty() && first.is_number(column) || body.iter().any(|row| row.is_number(column)))
+    };
+    let numeric: Vec<usize> = (0..first.len()).filter(is_numeric).collect();
+    if numeric.is_empty() {
+        // In a table of words, a header's words do not come again.
+        let repeats = (0..first.len())
+            .filter(|&column| !cells[column].is_empty() && cells[column] != "|" && recurs(column))
+            .count();
+        return if body.is_empty() { Some(true) } else { (repeats > 0).then_some(false) };
+    }
+    let words = numeric.iter().filter(|&&column| !first.is_number(column)).count();
+    if words > 0 {
+        return (2 * words >= numeric.len()).then_some(true);
+    }
+    // Years, wavelengths and pandas' default headers are numbers too, but they rise from column to column.
+    let rises = |row: &Row| numeric.is_sorted_by(|&a, &b| number(row.raw(a)) < number(row.raw(b)));
+    let is_outside =
+        |&column: &usize| body.iter().all(|row| number(row.raw(column)) < number(first.raw(column)));
+    let stands_out =
+        (numeric.len() > 2 && !body.iter().any(rises)) || (body.len() > 1 && numeric.iter().all(is_outside));
+    (body.is_empty() || numeric.len() < 2 || !rises(first) || !stands_out).then_some(false)
+}
+
+/// Finds the header, and leaves `reader` at the first pair.
+fn take_header(reader: &mut TableReader, settings: &ColumnSettings) -> Result<Header> {
+    let sample = reader.sample();
+    let titles = Header::titles(&sample);
+    let Some((&first, body)) = sample[titles..].split_first().filter(|(first, _)| first.width() > 1) else {
+        refuse!(
+            "line 1, column 1: there is no table of values; give at least one pair, with commas, semicolons, tabs or blanks between the cells"
+        )
+    };
+    let Some(has_header) = settings.header.or_else(|| is_header(&sample[titles..], settings)) else {
+        refuse!(
+            "line {} could be a header or a pair; give the set `header = true` or `header = false`",
+            first.line()
+        )
+    };
+    let header = if has_header { Header::given(first, body) } else { Header::numbered(first) };
+    reader.skip(titles + usize::from(has_header));
+    Ok(header)
+}
+
+impl Roles {
+    /// Leaves `reader` at the first pair.
+    pub fn of(reader: &mut TableReader, sizes: Sizes, settings: &ColumnSettings) -> Result<Self> {
+        let header = take_header(reader, settings)?;
+        let (body, line) = (reader.sample(), header.line);
+        let find = |key, names: &[String]| {
+            names.iter().map(|name| header.find(key, name)).collect::<Result<Vec<_>>>()
+        };
+        let named = [("input_columns", &settings.inputs), ("target_columns", &settings.targets)]
+            .map(|(key, names)| names.as_deref().map(|names| find(key, names)).transpose());
+        let [inputs, targets] = named;
+        let named = [inputs?, targets?];
+        let listed = find("categorical", &settings.categorical)?;
+        let kept: Vec<usize> =
+            settings.kept().map(|(key, name)| header.find(key, name)).collect::<Result<_>>()?;
+
+        // The columns that no setting has claimed.
+        let mut is_free = vec![true; header.cells.len()];
+        let claimed = named.iter().flatten().flatten().chain(&kept[..settings.labels.len()]);
+        claimed.for_each(|&column| is_free[column] = false);
+        let mut take = |word: &str| {
+            let found = Vec::from_iter(
+                header
+                    .columns_called(&[word])
+                    .into_iter()
+                    .filter(|&column| is_free[column] && !listed.contains(&column)),
+            );
+            if let [_, second, ..] = found[..] {
+                refuse!(
+                    "line {line}, column {}: there is a second `{}` column; keep one",
+                    second + 1,
+                    header.cells[second]
+                );
+            }
+            found.iter().for_each(|&column| is_free[column] = false);
+            Ok(found.first().copied())
+        };
+        let (name, frequency, bar) = (take("name")?, take("frequency")?, take("|")?);
+        let (blank, mut free): (Vec<usize>, Vec<usize>) = (0..is_free.len())
+            .filter(|&column| is_free[column])
+            .partition(|&column| header.cells[column].is_empty());
+
+        // pandas and R leave the header of their row names empty.
+        let first_headed = header.cells.iter().position(|cell| !cell.is_empty()).unwrap_or(0);
+        let is_index = |&column: &usize| {
+            column < first_headed && body.first().is_some_and(|row| !row.cell(column).is_empty())
+        };
+        let (index, mut empty): (Vec<usize>, Vec<usize>) = blank.into_iter().partition(is_index);
+        let is_all_named = named.iter().all(Option::is_some);
+        let mut name = name;
+        if name.is_none()
+            && index.iter().all(|&column| body.iter().all(|row| row.cell(column).parse::<u64>().is_ok()))
+        {
+            let first =
+                free.first().copied().filter(|&first| first == first_headed && !listed.contains(&first));
+            if let Some(first) = first
+                && names_pairs(
+                    &header,
+                    &body,
+                    first,
+                    (!is_all_named).then_some((sizes, free.len(), named.iter().any(Option::is_some))),
+                    !index.is_empty(),
+                )?
+            {
+                name = Some(free.remove(0));
+            }
+        }
+        let name = name.or(index.last().copied());
+
+        let units = match named {
+            [Some(inputs), Some(targets)] => {
+                empty.clear();
+                [inputs, targets]
+            }
+            [None, Some(targets)] => {
+                [free.iter().copied().filter(|&column| bar.is_none_or(|bar| column < bar)).collect(), targets]
+            }
+            [Some(inputs), None] => {
+                [inputs, free.iter().copied().filter(|&column| bar.is_none_or(|bar| column > bar)).collect()]
+            }
+            [None, None] => split(&free, bar, sizes, line)?,
+        };
+        if units.iter().any(Vec::is_empty) {
+            refuse!(
+                "line {line}: no column is left for the {}; {NAME_COLUMNS}",
+                if units[0].is_empty() { "inputs" } else { "targets" }
+            );
+        }
+        let is_counted = bar.is_none()
+            && settings.inputs.is_none()
+            && (sizes.inputs, sizes.outputs) != (Some(units[0].len()), Some(units[1].len()));
+        if let Some(column) = frequency
+            .filter(|column| is_counted && (units[0][0]..units[0][units[0].len() - 1]).contains(column))
+        {
+            refuse!(
+                "line {line}, column {}: `{}` stands among the inputs, so it could be one of them or count each pair's repeats; {NAME_COLUMNS}",
+                column + 1,
+                header.cells[column]
+            );
+        }
+
+        let (mut numeric, mut categorical) = (Vec::new(), Vec::new());
+        for (side, columns) in units.iter().enumerate() {
+            // Words are classes where the settings, a `|` or a lone target leave no doubt that the column is meant.
+            let is_meant = [&settings.inputs, &settings.targets][side].is_some()
+                || bar.is_some()
+                || (side == 1 && columns.len() == 1);
+            for &column in columns {
+                if !(listed.contains(&column) || holds_words(&body, column)) {
+                    numeric.push(column);
+                } else if listed.contains(&column)
+                    || (is_meant && !body.iter().all(|row| looks_numeric(row.cell(column))))
+                {
+                    categorical.extend(Some(column).filter(|column| !categorical.contains(column)));
+                } else {
+                    let row = body.iter().find(|row| !row.cell(column).is_empty()).unwrap_or(&body[0]);
+                    let message = format!(
+                        "`{}` is not a value; if the column holds classes list it in `categorical`, and if it is no unit in `labels`",
+                        excerpt(row.cell(column))
+                    );
+                    return Err(row.fault(column, message));
+                }
+            }
+        }
+        if let Some(&column) = listed.iter().find(|column| !categorical.contains(column)) {
+            refuse!(
+                "categorical: `{}` is neither an input nor a target; {NAME_COLUMNS}",
+                excerpt(&header.label(column))
+            );
+        }
+        let mut labels = kept;
+        labels.sort_unstable();
+        labels.dedup();
+        empty.extend(bar);
+        let needed = header.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+        Ok(Self {
+            separator: reader.separator(),
+            header,
+            units,
+            numeric,
+            categorical,
+            labels,
+            name,
+            frequency,
+            bar,
+            empty,
+            needed,
+        })
+    }
+}
+
+/// Whether a cell that is no value is a number all the same, such as `12%`, `$1,250.50` or `NaN`.
+fn looks_numeric(cell: &str) -> bool {
+    let is_mark =
+        |letter: char| letter.is_ascii_digit() || letter.is_whitespace() || ".,'%$€£()".contains(letter);
+    cell.trim_start_matches(['+', '-']).chars().all(is_mark) || cell.parse::<f64>().is_ok()
+}
+
+/// Whether the `first` column names the pairs. `counted` has the stated sizes, the columns that could be units, and
+/// whether one side's columns are named, unless every unit's column is.
+fn names_pairs(
+    header: &Header,
+    body: &[Row],
+    first: usize,
+    counted: Option<(Sizes, usize, bool)>,
+    has_index: bool,
+) -> Result<bool> {
+    let has_index_header = header.is_given && INDEX_HEADERS.contains(&folded(&header.cells[first]).as_str());
+    let is_filled = body.iter().all(|row| !row.cell(first).is_empty());
+    Ok(match counted {
+        None => is_filled && (has_index_header || holds_words(body, first)),
+        Some((Sizes { inputs: Some(inputs), outputs: Some(outputs) }, columns, false))
+            if (0..=1).contains(&columns.wrapping_sub(inputs + outputs)) =>
+        {
+            columns > inputs + outputs
+        }
+        _ if has_index_header => true,
+        _ if !has_index && counts_up(body.iter().map(|row| row.cell(first)), 3) => refuse!(
+            "line {}, column {}: `{}` could number the pairs or be an input; head it `name`, give the set both `inputs` and `outputs`, or {NAME_COLUMNS}",
+            header.line,
+            first + 1,
+            excerpt(&header.cells[first])
+        ),
+        // One word among values may be a slip, which reading then reports.
+        _ => holds_words(body, first),
+    })
+}
+
+/// Divides the `columns` into inputs and targets, at the `|` or by the stated sizes.
+fn split(columns: &[usize], bar: Option<usize>, sizes: Sizes, line: usize) -> Result<[Vec<usize>; 2]> {
+    let units = count(columns.len() as u64, "unit");
+    let barred = bar.map(|bar| columns.partition_point(|&column| column < bar));
+    let Some(inputs) =
+        barred.or(sizes.inputs).or(sizes.outputs.map(|outputs| columns.len().saturating_sub(outputs)))
+    else {
+        refuse!(
+            "line {line}: the table has {units}, and nothing says where its inputs end; {NAME_COLUMNS}, put a column headed `|` between them, or add `inputs = N` to the set (for `inspect`, --inputs N)"
+        );
+    };
+    if inputs == 0 || inputs >= columns.len() {
+        refuse!(
+            "line {line}: the table has {units}, of which {inputs} would be inputs; a pair needs inputs and targets, so {NAME_COLUMNS}"
+        );
+    }
+    Ok([columns[..inputs].into(), columns[inputs..].into()])
+}
