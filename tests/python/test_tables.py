@@ -292,6 +292,19 @@ def test_weights_are_matched_by_label_whichever_way_they_lie():
     assert start("output" + square, both).loc["a", "b"] == 2
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (",tone,light\nfood,1,2\nshock,3,4\nTotal,4,6\n", "last row, `Total`, is the sum"),
+        (",tone,light,Sum\nfood,1,2,3\nshock,3,4,7\n", "last column, `Sum`, is the sum"),
+        (",tone,light\n,-,-\nfood,1,2\nshock,3,4\n", "line 2, column 1: the row has no label"),
+    ],
+)
+def test_totals_and_units_of_measure_are_not_taken_for_weights(text, words):
+    network = {"weights": write("w.csv", text)}
+    assert words in refusal({"events": "cues\toutcomes\ntone_light\tfood_shock"}, network=network)
+
+
 def test_a_single_net_matches_labels():
     x, t = pd.DataFrame({"red": [1, 0], "round": [0, 1]}), pd.DataFrame({"apple": [1, 0], "lime": [2, 3]})
     net = associator.Network(2, 2)

@@ -3,6 +3,7 @@
 use associator_core::patterns::Table;
 
 use crate::Result;
+use crate::error::refuse;
 use crate::wording::{excerpt, grouped};
 
 /// Less text than this is not worth a thread.
@@ -96,6 +97,29 @@ pub(super) fn means_total(name: &str) -> bool {
     ["total", "totals", "sum", "grand total"]
         .iter()
         .any(|word| name.trim_end_matches(':').eq_ignore_ascii_case(word))
+}
+
+/// Refuses a last row or column, as `kind` says, that is named like totals and is the sum of the others.
+///
+/// Each has `length` values, and `value` takes its place among `names` and then the value's place in it.
+pub(super) fn refuse_totals(
+    kind: &str,
+    names: &[String],
+    length: usize,
+    value: impl Fn(usize, usize) -> f64,
+) -> crate::Result<()> {
+    let Some((name, others)) = names.split_last().filter(|(name, _)| means_total(name)) else {
+        return Ok(());
+    };
+    let is_sum = |place: usize| {
+        let total = value(others.len(), place);
+        let sum: f64 = (0..others.len()).map(|other| value(other, place)).sum();
+        (sum - total).abs() <= 0.01 * total.abs().max(1.0)
+    };
+    if (0..length).all(is_sum) {
+        refuse!("the last {kind}, `{name}`, is the sum of the others; remove it, or rename it if it belongs");
+    }
+    Ok(())
 }
 
 /// The frequency that `text` spells, which was read as `number`.

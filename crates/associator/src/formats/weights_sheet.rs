@@ -2,6 +2,7 @@
 
 use super::Array;
 use super::labels::{from_cell, means_bias, to_heading};
+use super::rows::refuse_totals;
 use super::table::{Contents, Header, Numbers, Opened, Row, TableReader, counts_up};
 use super::weights::{Layer, SavedWeights};
 use crate::Result;
@@ -56,6 +57,9 @@ pub(super) fn read(text: Opened, threads: usize, shape: Option<[usize; 2]>) -> R
                     format!("the row has {}, but the first has {width}", count(own as u64, "weight"));
                 return Err(row.fault(first_weight + own.min(width), message));
             }
+            if has_names && row.cell(0).is_empty() {
+                return Err(row.fault(0, "the row has no label, but others have"));
+            }
             names.extend(has_names.then(|| row.cell(0).to_owned()));
             for column in first_weight..first_weight + width {
                 let no_value =
@@ -74,6 +78,8 @@ pub(super) fn read(text: Opened, threads: usize, shape: Option<[usize; 2]>) -> R
         Ok(())
     })?;
     numbers.finish()?;
+    refuse_totals("row", &names, width, |row, column| values[row * width + column])?;
+    refuse_totals("column", &headings, values.len() / width, |column, row| values[row * width + column])?;
 
     // A unit called `bias` differs from the biases only by the apostrophe that guards it.
     let spelled = [names, headings];

@@ -202,12 +202,9 @@ pub(super) fn read(
         labels: if has_labels { labels.concat() } else { Vec::new() },
         categorical: classes.into_iter().map(|classes| classes.header).collect(),
     };
-    if ends_in_totals(&table) {
-        refuse!(
-            "the last row, `{}`, is the sum of the others; remove it, or rename it if it is a pair",
-            table.names[pairs - 1]
-        );
-    }
+    rows::refuse_totals("row", &table.names, table.inputs + table.outputs, |pair, unit| {
+        table.values[pair * (table.inputs + table.outputs) + unit]
+    })?;
     Ok(rows::numbered(table))
 }
 
@@ -242,13 +239,4 @@ fn with_class_units(numbers: &[f64], columns: &[Option<&LabelColumn>], pairs: us
         }
     }
     values
-}
-
-fn ends_in_totals(table: &Table) -> bool {
-    let width = table.inputs + table.outputs;
-    let (others, last) = table.values.split_at(table.values.len() - width);
-    let is_sum = |(unit, total): (usize, &f64)| {
-        (others.iter().skip(unit).step_by(width).sum::<f64>() - total).abs() <= 0.01 * total.abs().max(1.0)
-    };
-    table.names.last().is_some_and(|name| rows::means_total(name)) && last.iter().enumerate().all(is_sum)
 }
