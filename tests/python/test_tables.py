@@ -328,8 +328,10 @@ CLEAN_EVENTS = {"food": {"tone": 2, "light": 2}, "none": {"tone": 0, "light": 1}
         ("My corpus\t\t\n\t\t\ncues\toutcomes\tfrequency\ntone_light\tfood\t2\nlight\tnone\t1\n", {}),
         ("Outcomes\tCue\nfood\ttone_light\nnone\tlight\nfood\ttone_light\n", {}),
         ("V1\tV2\ntone_light\tfood\t2\nlight\tnone\t1\n", {"header": True}),
-        ("m\tx\tc\nfood\t0\ttone_light\nnone\t0\tlight\nfood\t1\ttone_light\n", {"cue_column": "c", "outcome_column": "m"}),
-        ("cues,outcomes,frequency,age\ntone_light,food,2,3\nlight,none,1,3\nbell,x,1,4\n", {"where": {"age": 3}}),
+        ("m\tx\tc\nfood\t0\ttone_light\nnone\t0\tlight\nfood\t1\ttone_light\n",
+         {"cue_column": "c", "outcome_column": "m"}),
+        ("cues,outcomes,frequency,age\ntone_light,food,2,3\nlight,none,1,3\nbell,x,1,4\n",
+         {"where": {"age": 3}}),
         ("tone_light\tfood\t2\nlight\tnone\ntone\tNA\n", {"missing": "NA"}),
     ],
 )  # fmt: skip

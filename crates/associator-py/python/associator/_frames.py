@@ -34,7 +34,8 @@ def columns(key: str, given: Any) -> tuple[list[str], list[tuple[str, Cells]]]:
 def _events(key: str, given: Any) -> pd.DataFrame:
     if isinstance(given, Mapping | bytes) or not isinstance(given, Iterable):
         raise InputError(
-            f"{key}: must be text, a path, a DataFrame or pairs of (cues, outcomes), not {type(given).__name__}"
+            f"{key}: must be text, a path, a DataFrame or pairs of (cues, outcomes), "
+            f"not {type(given).__name__}"
         )
     events = list(itertools.islice(given, MOST_EVENTS + 1))
     if len(events) > MOST_EVENTS:
@@ -42,7 +43,8 @@ def _events(key: str, given: Any) -> pd.DataFrame:
     for place, event in enumerate(events):
         if not isinstance(event, list | tuple | np.ndarray) or len(event) not in (2, 3):
             raise InputError(
-                f"{key}: event {place} is {event!r:.60}; each must be (cues, outcomes) or (cues, outcomes, frequency)"
+                f"{key}: event {place} is {event!r:.60}; "
+                "each must be (cues, outcomes) or (cues, outcomes, frequency)"
             )
     table = {
         name: pd.Series([event[side] for event in events], dtype=object)
