@@ -72,7 +72,7 @@ def test_show_ends_each_condition_at_its_own_last_epoch_and_marks_divergence(ass
     sweeps = ["sweep.train.epochs=[30, 60, 90]", "sweep.train.lrate=[0.01, 5]", "precision=f32"]
     done = associator("run", "central-tendency", "--replicas=4", "-o=out.h5", *(f"--set={s}" for s in sweeps))
     text = associator("show", "out.h5", "train/tss").stdout
-    assert re.search(r"30 +0.01 +30 +\d\.", text) and re.search(r"30 +5 +90 +NaN", text)
+    assert re.search(r"30 +0.01 +30 +\d\.", text) and re.search(r"30 +5 +30 +NaN", text)
     assert re.search(r"30 +0.01 +\d\.", done.stdout) and re.search(r"30 +5 +NaN", done.stdout)
 
 

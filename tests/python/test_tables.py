@@ -101,6 +101,18 @@ def test_a_predictor_called_frequency_needs_its_columns_named():
         ("a,b,t\n1,2,50%\n2,1,25%\n", {"inputs": 2}, "`50%`"),
         ("a,b,t\n1,2,1\n2,NA,0\n", {"inputs": 2}, "line 3, column 2"),
         ("word,2019,2020,2021\nelk,5,1,0\nmoss,1,1,0\n", {"inputs": 2}, "header = true"),
+        ("0,1,2\n0.1,0.5,7\n3,2,1\n", {"outputs": 1}, "header = true"),
+        ("0,1,kind\n1,2,x\n3,2,y\n0,2,x\n5,1,y\n", {"outputs": 1}, "header = true"),
+        ("700,600,500,kind\n1,2,3,x\n3,2,1,y\n", {"outputs": 1}, "header = true"),
+        ("word,1,2,3,|,1,2\nelk,1,0,1,,0,1\n", {}, "header = true"),
+        ("a,b,kind\n5,1,x\n2,0,y\n3,1,z\n", {"outputs": 1, "where_not": {"kind": "z"}}, "only choose rows"),
+        ("a,b,|,t\n5,1,,1\n2,0,,0\n", {"where": {"b": 1}}, "only choose rows"),
+        ("frequency,a,b,t,u\n3,1,0,1,0\n5,0,1,0,1\n", {"inputs": 3}, "`input_columns`"),
+        ("word,frequency,length,rt\nelk,3,3,0.5\n", {"target_columns": "rt"}, "`input_columns`"),
+        ("length,frequency,rt\n4,3,0.5\n", {"outputs": 1}, "`input_columns`"),
+        ("sex,size,rings\nM,4,9\nF,2,7\nM,5,8\n", {"target_columns": "rings"}, "`categorical`"),
+        ("k,a,b\nx,1,0\ny,0,1\nx,1,1\nTotal,2,2\n", {"target_columns": "k"}, "sum of the others"),
+        ("c,s\nx,y\nc,s\n", {"input_columns": "c", "target_columns": "s"}, "header comes again"),
         (PLANTS, {**COLUMNS, "target_columns": "knid"}, "did you mean `kind`"),
         (PLANTS, {**COLUMNS, "where": {"split": "tarin"}}, "did you mean `train`"),
         (PLANTS, {**COLUMNS, "categorical": "site"}, "neither an input nor a target"),
@@ -109,6 +121,59 @@ def test_a_predictor_called_frequency_needs_its_columns_named():
 )
 def test_a_table_that_could_mean_two_things_names_the_setting(text, settings, words):
     assert words in refusal({"file": write("p.csv", text), **settings})
+
+
+@pytest.mark.parametrize(
+    ("text", "settings"),
+    [
+        ("a,b,t\n5,1,1\n2,0,0\n9,9,2\n", {"inputs": 2, "where_not": {"t": 2}}),
+        ("a,b,t,split\n5,1,1,x\n9,9,2,y\n", {"inputs": 2, "where": {"split": "x"}}),
+        ("a,b,t,p\n5,1,1,0.50\n9,9,2,1e+05\n", {"inputs": 2, "labels": "p", "where": {"p": 0.5}}),
+        ("name,frequency,a,b,t\nelk,1,5,1,1\n", {"inputs": 2}),
+        ('"","X","a","b","t"\n"1",1,5,1,1\n"2",2,2,0,0\n"3",3,1,1,0\n', {"outputs": 1}),
+        ("inputs,,target\na,b,t\n5,1,1\n", {"input_columns": ["a", "b"], "target_columns": "t"}),
+    ],
+)
+def test_the_columns_of_units_are_found(text, settings):
+    assert weights(run({"file": write("p.csv", text), **settings})).to_dict("index") == {
+        "t": {"a": 5, "b": 1}
+    }
+
+
+def test_a_table_of_words_has_a_header_if_only_its_classes_repeat():
+    text = "sky,play\nsun,yes\nrain,no\nsun,yes\nsun,no\n"
+    learned = weights(run({"file": write("p.csv", text), "outputs": 1, "categorical": ["sky"]}))
+    assert learned.loc["play=yes"].to_dict() == {"sky=sun": 2, "sky=rain": 0}
+
+
+def test_an_index_of_several_levels_names_the_pairs():
+    table = pd.DataFrame({"a": [5, 2], "t": [1, 0]})
+    tree = run({"file": pd.concat([table, table], keys=[1, 2]), "target_columns": "t"})
+    assert weights(tree).to_dict("index") == {"t": {"a": 10}}
+
+
+def test_show_prints_the_groups_of_every_condition(command):
+    pairs = {"file": write("p.csv", PLANTS), **COLUMNS}
+    study = {
+        "patterns": {"p": pairs, "few": {**pairs, "where": {"site": "fen"}}},
+        "train": {"patterns": "p", **HEBB},
+        "test": {"t": {"patterns": "few", "by": "site"}},
+        "sweep": {"patterns.few.where.site": ["fen", "hill"]},
+    }
+    tree = associator.run(study, out="out.h5")
+    shown = command("show", "out.h5", "test/t/group_tss", "--at=site=hill").stdout
+    assert str(int(tree["test/t/group_tss"].sel(site="hill", group="hill").values.flat[-1])) in shown
+
+
+def test_lists_of_labels_are_taken_as_lists_or_refused():
+    assert weights(run({"events": [(range(2), {"food": 1}.keys())]})).to_dict("index") == {
+        "food": {"0": 1, "1": 1}
+    }
+    assert "none missing" in refusal({"events": [(["tone", None], ["food"])]})
+    pd.DataFrame({"cues": [["a", "b"]], "outcomes": [["x"]]}).to_csv("e.csv")
+    assert "join its labels" in refusal({"events": "e.csv"})
+    numbered = write("e.tab", "cues\toutcomes\n1\t2\t3\n2\t1\t4\n")
+    assert weights(run({"events": numbered})).loc["2", "1"] == 3
 
 
 def held_out(test, **more):

@@ -53,9 +53,15 @@ impl Corner {
             )
         };
         let recorded = result.epochs(super::split(path).0, condition)?.rows();
-        // A sweep of `bias` or `detail` leaves some conditions without this variable.
+        // A sweep of `bias` or `detail` leaves some conditions without this variable. Others lack only some groups.
+        let is_blank = |values: Vec<f64>| values.iter().all(|value| value.is_nan());
+        let has_others = || match (&axes[..], recorded.last()) {
+            ([axis], Some(&row)) => slice(row as u64, 1, &[axis.length()]).map(|values| !is_blank(values)),
+            _ => Ok(false),
+        };
         if !(condition.is_empty() || selection.has_diverged(condition))
-            && slice(0, epochs.len() as u64, &vec![1; axes.len()])?.iter().all(|value| value.is_nan())
+            && is_blank(slice(0, epochs.len() as u64, &vec![1; axes.len()])?)
+            && !has_others()?
         {
             return Ok(Vec::new());
         }

@@ -13,7 +13,6 @@ from ._errors import InputError
 Cells = NDArray[np.float64] | list[str] | list[list[str]]
 # A generator may have no end.
 MOST_EVENTS = 1 << 26
-COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def columns(key: str, given: Any) -> tuple[list[str], list[tuple[str, Cells]]]:
@@ -25,10 +24,11 @@ def columns(key: str, given: Any) -> tuple[list[str], list[tuple[str, Cells]]]:
                 " give arrays as `input` and `target`"
             )
         given = _events(key, given)
-    if isinstance(given.index, pd.MultiIndex):
-        given = given.reset_index()
-    rows = [str(name) for name in given.index]
-    return rows, [(str(name), _cells(column)) for name, column in given.items()]
+    # Counting events with `groupby` leaves their cues and outcomes in the index.
+    if isinstance(given.index, pd.MultiIndex) and key.endswith(".events"):
+        given = given.reset_index(allow_duplicates=True)
+    rows = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in given.index]
+    return rows, [(str(name), _cells(key, column)) for name, column in given.items()]
 
 
 def _events(key: str, given: Any) -> pd.DataFrame:
@@ -55,19 +55,22 @@ def _events(key: str, given: Any) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
-def _cells(column: pd.Series) -> Cells:
+def _cells(key: str, column: pd.Series) -> Cells:
     # A float does not hold every large whole number, such as an id.
     if column.dtype.kind == "f" or (column.dtype.kind in "iu" and not (column.abs() > 2**53).any()):
         return column.to_numpy(np.float64, na_value=np.nan)
     cells = column.astype(object).mask(column.isna(), "").tolist()
-    if any(isinstance(cell, COLLECTIONS) for cell in cells):
-        return [_labels(cell) for cell in cells]
+    if any(map(pd.api.types.is_list_like, cells)):
+        return [_labels(key, cell) for cell in cells]
     return [str(cell) for cell in cells]
 
 
-def _labels(cell: Any) -> list[str]:
-    if not isinstance(cell, COLLECTIONS):
+def _labels(key: str, cell: Any) -> list[str]:
+    if not pd.api.types.is_list_like(cell):
         return str(cell).split("_")
-    labels = [str(label) for label in cell]
+    given = list(cell)
+    if isinstance(cell, Mapping) or any(not isinstance(one, str) and pd.isna(one) is True for one in given):
+        raise InputError(f"{key}: {cell!r:.60} must list labels only, with none missing")
+    labels = [str(label) for label in given]
     # A set's order differs from one run of Python to the next.
     return sorted(labels) if isinstance(cell, set | frozenset) else labels

@@ -112,7 +112,12 @@ impl RowFilter {
     }
 
     fn matches(&self, wanted: &str, value: &str) -> bool {
-        wanted == value || (!self.match_case && folded(wanted) == folded(value))
+        // Whole numbers in plain digits may be ids, which a float does not tell apart.
+        let is_same_number = || {
+            [wanted, value].iter().any(|text| text.contains(['.', 'e', 'E']))
+                && wanted.parse::<f64>().is_ok_and(|number| value.parse() == Ok(number))
+        };
+        wanted == value || (!self.match_case && (folded(wanted) == folded(value) || is_same_number()))
     }
 
     /// Whether a row with this value stays.

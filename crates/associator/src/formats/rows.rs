@@ -101,22 +101,19 @@ pub(super) fn means_total(name: &str) -> bool {
 
 /// Refuses a last row or column, as `kind` says, that is named like totals and is the sum of the others.
 ///
-/// Each has `length` values, and `value` takes its place among `names` and then the value's place in it.
+/// There are `count` of them with `length` values each, and `value` takes the two places in that order.
 pub(super) fn refuse_totals(
     kind: &str,
-    names: &[String],
-    length: usize,
+    name: &str,
+    [count, length]: [usize; 2],
     value: impl Fn(usize, usize) -> f64,
-) -> crate::Result<()> {
-    let Some((name, others)) = names.split_last().filter(|(name, _)| means_total(name)) else {
-        return Ok(());
-    };
+) -> Result<()> {
     let is_sum = |place: usize| {
-        let total = value(others.len(), place);
-        let sum: f64 = (0..others.len()).map(|other| value(other, place)).sum();
+        let total = value(count - 1, place);
+        let sum: f64 = (0..count - 1).map(|other| value(other, place)).sum();
         (sum - total).abs() <= 0.01 * total.abs().max(1.0)
     };
-    if (0..length).all(is_sum) {
+    if means_total(name) && length > 0 && (0..length).all(is_sum) {
         refuse!("the last {kind}, `{name}`, is the sum of the others; remove it, or rename it if it belongs");
     }
     Ok(())

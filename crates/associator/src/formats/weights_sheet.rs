@@ -78,8 +78,13 @@ pub(super) fn read(text: Opened, threads: usize, shape: Option<[usize; 2]>) -> R
         Ok(())
     })?;
     numbers.finish()?;
-    refuse_totals("row", &names, width, |row, column| values[row * width + column])?;
-    refuse_totals("column", &headings, values.len() / width, |column, row| values[row * width + column])?;
+    let (height, weight) = (values.len() / width, |row: usize, column: usize| values[row * width + column]);
+    if let Some(name) = names.last() {
+        refuse_totals("row", name, [height, width], weight)?;
+    }
+    if let Some(name) = headings.last() {
+        refuse_totals("column", name, [width, height], |column, row| weight(row, column))?;
+    }
 
     // A unit called `bias` differs from the biases only by the apostrophe that guards it.
     let spelled = [names, headings];
@@ -91,7 +96,7 @@ pub(super) fn read(text: Opened, threads: usize, shape: Option<[usize; 2]>) -> R
     });
     let guarded: Vec<Vec<usize>> = guarded.collect();
     let [rows, columns] = labels;
-    let array = Array::new(&[values.len() / width, width], values)?.labelled(rows, columns)?;
+    let array = Array::new(&[height, width], values)?.labelled(rows, columns)?;
     Ok(Array { rows_are, not_biases: [guarded[0].clone(), guarded[1].clone()], ..array })
 }
 

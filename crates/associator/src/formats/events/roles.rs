@@ -107,15 +107,22 @@ impl Roles {
                 roles.header.line
             );
         }
+        let is_printed_list =
+            |cell: &str| cell.contains("['") && cell.contains("']") || cell.starts_with("c(\"");
+        let cells = sample.iter().flat_map(|row| roles.sides.map(|column| (row, column)));
+        if let Some((row, column)) = { cells }.find(|(row, column)| is_printed_list(row.cell(*column))) {
+            let advice = "is a list as Python or R prints it; join its labels with `_` before saving";
+            return Err(row.fault(column, format!("`{}` {advice}", excerpt(row.cell(column)))));
+        }
         reader.skip(place.map_or(0, |place| place + 1));
         Ok(roles)
     }
 
     fn headed(row: Row, body: &[Row], settings: &ColumnSettings, separator: u8) -> Result<Self> {
         // pyndl's third column needs no header, so rows that are one longer need not begin with R's row names.
-        let has_counts = row.width() == 2
-            && body.iter().all(|row| row.is_number(2))
-            && !body.iter().all(|row| row.is_number(0));
+        let is_numbered = |row: &Row| row.is_number(0) && (row.begins_with_quote() || !row.is_number(1));
+        let has_counts =
+            row.width() == 2 && body.iter().all(|row| row.is_number(2)) && !body.iter().all(is_numbered);
         let header = Header::given(row, if has_counts { &[] } else { body });
         let line = header.line;
         let kept: Vec<usize> =

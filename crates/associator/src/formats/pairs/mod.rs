@@ -1,5 +1,6 @@
 //! A table as a pattern set: one pair in each row.
 
+mod header;
 mod roles;
 
 use associator_core::patterns::{LabelColumn, Table};
@@ -92,6 +93,10 @@ impl Rows {
             let hint = "; if the column does not count repeats, name it in `input_columns` or `labels`";
             self.frequencies.push(frequency.map_err(|problem| row.fault(column, problem + hint))?);
         }
+        let is_header = |&column: &usize| row.cell(column) == roles.header.cells[column];
+        if roles.numeric.is_empty() && roles.categorical.iter().all(is_header) {
+            return Err(row.fault(0, "the header comes again; remove this row"));
+        }
         let (classes, labels) = self.words.split_at_mut(roles.categorical.len());
         for (words, &column) in classes.iter_mut().zip(&roles.categorical) {
             match row.label(column, settings.missing.as_deref())?.trim() {
@@ -155,6 +160,11 @@ pub(super) fn read(
     let headers = roles.categorical.iter().chain(&roles.labels).map(|&column| roles.header.label(column));
     let mut classes: Vec<LabelColumn> =
         words.into_iter().zip(headers).map(|(words, header)| words.finish(header)).collect::<Result<_>>()?;
+    let last_words = classes.iter().map(|words| &words.values[words.codes[pairs - 1] as usize]);
+    let width = roles.numeric.len();
+    for name in names.last().into_iter().chain(last_words) {
+        rows::refuse_totals("row", name, [pairs, width], |pair, column| values[pair * width + column])?;
+    }
     let label_columns = classes.split_off(roles.categorical.len());
     let classes_of = |column: usize| {
         roles.categorical.iter().position(|&other| other == column).map(|place| &classes[place])
@@ -202,9 +212,6 @@ pub(super) fn read(
         labels: if has_labels { labels.concat() } else { Vec::new() },
         categorical: classes.into_iter().map(|classes| classes.header).collect(),
     };
-    rows::refuse_totals("row", &table.names, table.inputs + table.outputs, |pair, unit| {
-        table.values[pair * (table.inputs + table.outputs) + unit]
-    })?;
     Ok(rows::numbered(table))
 }
 

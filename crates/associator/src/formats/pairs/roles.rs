@@ -1,15 +1,14 @@
 //! Settles what each column of a table of pairs holds, from the set's settings and the first rows.
 
+use super::header::{INDEX_HEADERS, holds_classes, holds_words, take_header};
 use crate::Result;
 use crate::error::refuse;
 use crate::formats::columns::ColumnSettings;
 use crate::formats::labels::folded;
 use crate::formats::rows::Sizes;
-use crate::formats::table::{Header, Row, TableReader, counts_up, number};
+use crate::formats::table::{Header, Row, TableReader, counts_up};
 use crate::wording::{count, excerpt};
 
-/// A first column with one of these headers holds names, even if they are numbers.
-const INDEX_HEADERS: [&str; 6] = ["#", "id", "index", "item", "pattern", "trial"];
 const NAME_COLUMNS: &str = "name the columns with `input_columns` and `target_columns`";
 
 /// The columns that have each role.
@@ -32,79 +31,37 @@ pub(super) struct Roles {
     pub needed: usize,
 }
 
-fn holds_words(body: &[Row], column: usize) -> bool {
-    body.iter().all(|row| !row.is_number(column)) && body.iter().any(|row| !row.cell(column).is_empty())
-}
-
-/// Whether the first of `rows` is a header. `None` if it could be either.
-fn is_header(rows: &[Row], settings: &ColumnSettings) -> Option<bool> {
-    let (first, body) = rows.split_first()?;
-    let cells: Vec<String> = first.cells().map(folded).collect();
-    let named =
-        [&settings.inputs, &settings.targets].into_iter().flatten().flatten().chain(&settings.categorical);
-    let mut named = named.chain(settings.kept().map(|(_, name)| name));
-    let recurs = |column: usize| body.iter().any(|row| row.cell(column) == first.cell(column));
-    let has_own_name = |column: usize| {
-        (["name", "frequency"].contains(&cells[column].as_str())
-            || (column == 0 && INDEX_HEADERS.contains(&cells[0].as_str())))
-            && !recurs(column)
-    };
-    if named.any(|name| name.parse::<usize>().is_err())
-        || (0..cells.len()).any(has_own_name)
-        || Header::given(*first, body).cells[0].is_empty() && body.iter().all(|row| !row.cell(0).is_empty())
-    {
-        return Some(true);
-    }
-    let is_numeric = |&column: &usize| {
-        !first.cell(column).is_empty()
-            && first.cell(column) != "|"
-            && (body.is_empty() && first.is_number(column) || body.iter().any(|row| row.is_number(column)))
-    };
-    let numeric: Vec<usize> = (0..first.len()).filter(is_numeric).collect();
-    if numeric.is_empty() {
-        // In a table of words, a header's words do not come again.
-        let repeats = (0..first.len())
-            .filter(|&column| !cells[column].is_empty() && cells[column] != "|" && recurs(column))
-            .count();
-        return if body.is_empty() { Some(true) } else { (repeats > 0).then_some(false) };
-    }
-    let words = numeric.iter().filter(|&&column| !first.is_number(column)).count();
-    if words > 0 {
-        return (2 * words >= numeric.len()).then_some(true);
-    }
-    // Years, wavelengths and pandas' default headers are numbers too, but they rise from column to column.
-    let rises = |row: &Row| numeric.is_sorted_by(|&a, &b| number(row.raw(a)) < number(row.raw(b)));
-    let is_outside =
-        |&column: &usize| body.iter().all(|row| number(row.raw(column)) < number(first.raw(column)));
-    let stands_out =
-        (numeric.len() > 2 && !body.iter().any(rises)) || (body.len() > 1 && numeric.iter().all(is_outside));
-    (body.is_empty() || numeric.len() < 2 || !rises(first) || !stands_out).then_some(false)
-}
-
-/// Finds the header, and leaves `reader` at the first pair.
-fn take_header(reader: &mut TableReader, settings: &ColumnSettings) -> Result<Header> {
-    let sample = reader.sample();
-    let titles = Header::titles(&sample);
-    let Some((&first, body)) = sample[titles..].split_first().filter(|(first, _)| first.width() > 1) else {
-        refuse!(
-            "line 1, column 1: there is no table of values; give at least one pair, with commas, semicolons, tabs or blanks between the cells"
-        )
-    };
-    let Some(has_header) = settings.header.or_else(|| is_header(&sample[titles..], settings)) else {
-        refuse!(
-            "line {} could be a header or a pair; give the set `header = true` or `header = false`",
-            first.line()
-        )
-    };
-    let header = if has_header { Header::given(first, body) } else { Header::numbered(first) };
-    reader.skip(titles + usize::from(has_header));
-    Ok(header)
-}
-
 impl Roles {
     /// Leaves `reader` at the first pair.
     pub fn of(reader: &mut TableReader, sizes: Sizes, settings: &ColumnSettings) -> Result<Self> {
         let header = take_header(reader, settings)?;
+        let without = |labels| Self::assign(reader, header.clone(), sizes, settings, labels);
+        // A column that only `where` names may be a mere label, or a unit as well.
+        let listed = settings.labels.iter().take_while(|(key, _)| *key == "labels").count();
+        let as_labels = without(settings.labels.len());
+        if listed == settings.labels.len() {
+            return as_labels;
+        }
+        let Ok(as_units) = without(listed) else { return as_labels };
+        let Ok(as_labels) = as_labels else { return Ok(as_units) };
+        if as_units.units != as_labels.units {
+            let (key, name) = &settings.labels[listed];
+            refuse!(
+                "{key}: the column `{}` could be a unit or only choose rows; list it in `labels` if it is no unit, or {NAME_COLUMNS}",
+                excerpt(name)
+            );
+        }
+        Ok(as_labels)
+    }
+
+    /// The roles if the first `labels` of the settings' label columns are no units.
+    fn assign(
+        reader: &TableReader,
+        header: Header,
+        sizes: Sizes,
+        settings: &ColumnSettings,
+        labels: usize,
+    ) -> Result<Self> {
         let (body, line) = (reader.sample(), header.line);
         let find = |key, names: &[String]| {
             names.iter().map(|name| header.find(key, name)).collect::<Result<Vec<_>>>()
@@ -119,7 +76,7 @@ impl Roles {
 
         // The columns that no setting has claimed.
         let mut is_free = vec![true; header.cells.len()];
-        let claimed = named.iter().flatten().flatten().chain(&kept[..settings.labels.len()]);
+        let claimed = named.iter().flatten().flatten().chain(&kept[..labels]);
         claimed.for_each(|&column| is_free[column] = false);
         let mut take = |word: &str| {
             let found = Vec::from_iter(
@@ -192,11 +149,15 @@ impl Roles {
         let is_counted = bar.is_none()
             && settings.inputs.is_none()
             && (sizes.inputs, sizes.outputs) != (Some(units[0].len()), Some(units[1].len()));
-        if let Some(column) = frequency
-            .filter(|column| is_counted && (units[0][0]..units[0][units[0].len() - 1]).contains(column))
+        // Directly after `name` is the usual place for repeats.
+        let follows_name = |column: usize| column > 0 && folded(&header.cells[column - 1]) == "name";
+        let last_input = units[0][units[0].len() - 1];
+        let doubtful = units[0][0].saturating_sub(1)..=last_input + usize::from(sizes.inputs.is_none());
+        if let Some(column) =
+            frequency.filter(|&column| is_counted && doubtful.contains(&column) && !follows_name(column))
         {
             refuse!(
-                "line {line}, column {}: `{}` stands among the inputs, so it could be one of them or count each pair's repeats; {NAME_COLUMNS}",
+                "line {line}, column {}: `{}` stands among the inputs, so it could be one of them or count each pair's repeats; give the set both `inputs` and `outputs`, or {NAME_COLUMNS}",
                 column + 1,
                 header.cells[column]
             );
@@ -270,6 +231,7 @@ fn names_pairs(
 ) -> Result<bool> {
     let has_index_header = header.is_given && INDEX_HEADERS.contains(&folded(&header.cells[first]).as_str());
     let is_filled = body.iter().all(|row| !row.cell(first).is_empty());
+    let is_counter = counts_up(body.iter().map(|row| row.cell(first)), 3);
     Ok(match counted {
         None => is_filled && (has_index_header || holds_words(body, first)),
         Some((Sizes { inputs: Some(inputs), outputs: Some(outputs) }, columns, false))
@@ -278,7 +240,15 @@ fn names_pairs(
             columns > inputs + outputs
         }
         _ if has_index_header => true,
-        _ if !has_index && counts_up(body.iter().map(|row| row.cell(first)), 3) => refuse!(
+        // R heads the row names of a table that it has read back `X`.
+        _ if has_index && is_counter && header.cells[first] == "X" => true,
+        _ if holds_classes(body, first) => refuse!(
+            "line {}, column {}: the words of `{}` repeat, so it could name the pairs or be an input; head it `name`, or list it in `categorical` or `labels`",
+            header.line,
+            first + 1,
+            excerpt(&header.cells[first])
+        ),
+        _ if !has_index && is_counter => refuse!(
             "line {}, column {}: `{}` could number the pairs or be an input; head it `name`, give the set both `inputs` and `outputs`, or {NAME_COLUMNS}",
             header.line,
             first + 1,

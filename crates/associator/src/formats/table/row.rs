@@ -122,7 +122,7 @@ impl<'a> Row<'a> {
         self.piece.text.len() - rest.trim_start_matches(['\r', '\n']).len()
     }
 
-    pub(super) fn begins_with_quote(self) -> bool {
+    pub fn begins_with_quote(self) -> bool {
         self.piece.text[self.start()..].starts_with('"')
     }
 
