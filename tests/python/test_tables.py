@@ -160,7 +160,7 @@ def test_show_prints_the_groups_of_every_condition(command):
         "test": {"t": {"patterns": "few", "by": "site"}},
         "sweep": {"patterns.few.where.site": ["fen", "hill"]},
     }
-    tree = associator.run(study, out="out.h5")
+    tree = associator.run(study, output="out.h5")
     shown = command("show", "out.h5", "test/t/group_tss", "--at=site=hill").stdout
     assert str(int(tree["test/t/group_tss"].sel(site="hill", group="hill").values.flat[-1])) in shown
 

@@ -149,8 +149,11 @@ impl Roles {
         let is_counted = bar.is_none()
             && settings.inputs.is_none()
             && (sizes.inputs, sizes.outputs) != (Some(units[0].len()), Some(units[1].len()));
-        // Directly after `name` is the usual place for repeats.
-        let follows_name = |column: usize| column > 0 && folded(&header.cells[column - 1]) == "name";
+        // Repeats usually come directly after the names, but with `target_columns` any other column may be an input.
+        let is_usual = |name: usize| settings.targets.is_none() || folded(&header.cells[name]) == "name";
+        let follows_name = |column: usize| {
+            name.is_some_and(|name| name + 1 == column && !header.cells[name].is_empty() && is_usual(name))
+        };
         let last_input = units[0][units[0].len() - 1];
         let doubtful = units[0][0].saturating_sub(1)..=last_input + usize::from(sizes.inputs.is_none());
         if let Some(column) =
