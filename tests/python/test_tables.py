@@ -362,10 +362,11 @@ def test_weights_are_matched_by_label_whichever_way_they_lie():
     [
         (",tone,light\nfood,1,2\nshock,3,4\nTotal,4,6\n", "last row, `Total`, is the sum"),
         (",tone,light,Sum\nfood,1,2,3\nshock,3,4,7\n", "last column, `Sum`, is the sum"),
+        ("#", "`#` is not a finite number"),
         (",tone,light\n,-,-\nfood,1,2\nshock,3,4\n", "line 2, column 1: the row has no label"),
     ],
 )
-def test_totals_and_units_of_measure_are_not_taken_for_weights(text, words):
+def test_totals_and_notes_are_not_taken_for_weights(text, words):
     network = {"weights": write("w.csv", text)}
     assert words in refusal({"events": "cues\toutcomes\ntone_light\tfood_shock"}, network=network)
 

@@ -43,7 +43,8 @@ impl Header {
         // NumPy begins a header with `# `.
         if let Some(label) = cells[0].strip_prefix("# ") {
             cells[0] = label.into();
-        } else if cells[0] == "#" && body.iter().all(|other| other.len() + 1 == row.len()) {
+        } else if cells[0] == "#" && cells.len() > 1 && body.iter().all(|other| other.len() + 1 == row.len())
+        {
             cells.remove(0);
         }
         // These are pandas' and readr's names for a column that had none.

@@ -4,7 +4,7 @@ use super::chunk::{AHEAD, Chunk};
 use crate::kernel::blocked::measures::TrialSums;
 use crate::kernel::blocked::tile::Tile;
 use crate::kernel::tally::Scoring;
-use crate::kernel::units;
+use crate::kernel::units::{self, Response};
 use crate::measure::Needs;
 use crate::model::{Activation, Presentation, Rule};
 use crate::random::{Distribution, LaneGrid, draw_rows};
@@ -58,24 +58,38 @@ pub(super) struct Pass<'a, T> {
 
 impl<T: Real> Pass<'_, T> {
     pub fn take<S: Simd>(&self, tile: &mut Tile<S, T>, chunk: &Chunk, index: usize, desk: &mut Desk<S, T>) {
-        match tile.width {
-            4 if const { widest::<T>() >= 4 } => self.take_at::<S, 4>(tile, chunk, index, desk),
-            3 if const { widest::<T>() >= 3 } => self.take_at::<S, 3>(tile, chunk, index, desk),
-            2 => self.take_at::<S, 2>(tile, chunk, index, desk),
-            _ => self.take_at::<S, 1>(tile, chunk, index, desk),
+        // Most passes have linear units and keep nothing of each trial, and are quicker without the code for the rest.
+        if matches!(self.scoring.response, Response::Linear) && !self.keep_sums && !self.keep_outputs {
+            self.take_as::<S, true>(tile, chunk, index, desk);
+        } else {
+            self.take_as::<S, false>(tile, chunk, index, desk);
         }
     }
 
-    #[inline(never)]
-    fn take_at<S: Simd, const WIDTH: usize>(
+    fn take_as<S: Simd, const PLAIN: bool>(
         &self,
         tile: &mut Tile<S, T>,
         chunk: &Chunk,
         index: usize,
         desk: &mut Desk<S, T>,
     ) {
-        let (simd, trials, hits, response) =
-            (tile.simd, chunk.cues.count(), &chunk.hits[index][..], self.scoring.response);
+        match tile.width {
+            4 if const { widest::<T>() >= 4 } => self.take_at::<S, 4, PLAIN>(tile, chunk, index, desk),
+            3 if const { widest::<T>() >= 3 } => self.take_at::<S, 3, PLAIN>(tile, chunk, index, desk),
+            2 => self.take_at::<S, 2, PLAIN>(tile, chunk, index, desk),
+            _ => self.take_at::<S, 1, PLAIN>(tile, chunk, index, desk),
+        }
+    }
+
+    #[inline(never)]
+    fn take_at<S: Simd, const WIDTH: usize, const PLAIN: bool>(
+        &self,
+        tile: &mut Tile<S, T>,
+        chunk: &Chunk,
+        index: usize,
+        desk: &mut Desk<S, T>,
+    ) {
+        let (simd, trials, hits) = (tile.simd, chunk.cues.count(), &chunk.hits[index][..]);
         let (rule, [lrate, absent_lrate]) =
             self.learning.map_or((None, [0.0; 2]), |(rule, rates)| (Some(rule), rates));
         // Until one of its outcomes comes, a tile of zeros answers 0 and learns nothing.
@@ -91,8 +105,9 @@ impl<T: Real> Pass<'_, T> {
             let (columns, zero) = (weights.as_chunks_mut::<WIDTH>().0, Lanes::<S, T>::zero(simd));
             let (target, lrate, absent_lrate) =
                 (Lanes::of(simd, self.how.target), Lanes::of(simd, lrate), Lanes::of(simd, absent_lrate));
+            let response = if PLAIN { Response::Linear } else { self.scoring.response };
             let (mut tss, mut next_hit) = (Lanes::zero(simd), 0);
-            if self.keep_sums && skipped > 0 {
+            if !PLAIN && self.keep_sums && skipped > 0 {
                 desk.sums.resize(
                     skipped,
                     tile.trial_sums([zero.repeated::<WIDTH>(); 4], self.needs, false, self.scoring),
@@ -102,7 +117,7 @@ impl<T: Real> Pass<'_, T> {
                 &chunk.cues.units[..],
                 &chunk.cues.ends[..],
                 self.answers,
-                self.keep_sums || self.keep_outputs,
+                !PLAIN && (self.keep_sums || self.keep_outputs),
             );
             let mut start = skipped.checked_sub(1).map_or(0, |before| ends[before]);
             for first in (skipped..trials).step_by(DRAWN_TOGETHER) {
