@@ -53,7 +53,7 @@ fn screens_match_their_snapshots() {
         ("another_set_keeps_the_weights", "orthogonality", "eoindependent.pat\na", (100, 26)),
         ("criterion_met", "orthogonality", "1oindependent.pat\n ", (80, 24)),
         ("refused_setting", "xor", "3-1\n", (80, 24)),
-        ("diverged", "hebb-limits", "38\n ", (80, 24)),
+        ("diverged", "hebb-limits", "31e30\n ", (80, 24)),
         ("second_phase", "overregularization", " e", (100, 30)),
         ("large_net_scrolled", large, "e↓→→", (80, 24)),
         ("small_terminal", "central-tendency", "p", (40, 12)),
