@@ -113,7 +113,7 @@ fn a_dense_set_written_as_events_gives_the_dense_result() {
 }
 
 #[test]
-fn laps_traces_and_unequal_rates_agree_with_the_reference_and_change_no_weight() {
+fn intervals_traces_and_unequal_rates_agree_with_the_reference_and_change_no_weight() {
     let folder = Folder::new();
     let text = folder.set("a", corpus(100, 20, 40).0)
         + &folder.set("b", "c1_new\to2_other\t3\nc2\to2\t4")
@@ -121,20 +121,20 @@ fn laps_traces_and_unequal_rates_agree_with_the_reference_and_change_no_weight()
            train = [{ patterns = 'a', lrate = 0.05, absent_lrate = 0.01, target = 2, epochs = 2, order = 'permuted' }, { patterns = 'b', lrate = 0.2 }]
            test.b = { patterns = 'b', every = 2 }
            record = { traces = [['c1', 'o2'], ['new', 'other']], weights = 1, measures = ['tss', 'vcor', 'accuracy'] }";
-    let (whole, laps) = (run(&text, &[]), run(&text, &["record.every_events=40"]));
-    assert_alike(&laps, &run_with(&text, &["record.every_events=40"], REFERENCE), 1e-12, "laps");
-    assert_eq!(laps.labels("train/tss", "event"), ["40", "80", "100", "140", "180", "200", "207"]);
-    assert_eq!(laps.labels("test/b/tss", "event"), ["0", "80", "140", "200", "207"]);
-    assert_eq!(laps.get("outcome/epochs_run"), [2.0, 1.0]);
-    assert_same_bits(&laps.at("network/weights", &[0, 7]), &whole.at("network/weights", &[0, 3]), "weights");
-    assert_close(&[laps.get("train/tss")[3..6].iter().sum()], &whole.get("train/tss")[1..2], 1e-12, "tss");
-    assert_eq!(laps.labels("traces/weight", "connection"), ["c1 -> o2", "new -> other"]);
+    let (whole, intervals) = (run(&text, &[]), run(&text, &["record.every_events=40"]));
+    assert_alike(&intervals, &run_with(&text, &["record.every_events=40"], REFERENCE), 1e-12, "laps");
+    assert_eq!(intervals.labels("train/tss", "event"), ["40", "80", "100", "140", "180", "200", "207"]);
+    assert_eq!(intervals.labels("test/b/tss", "event"), ["0", "80", "140", "200", "207"]);
+    assert_eq!(intervals.get("outcome/epochs_run"), [2.0, 1.0]);
+    assert_same_bits(&intervals.at("network/weights", &[0, 7]), &whole.at("network/weights", &[0, 3]), "weights");
+    assert_close(&[intervals.get("train/tss")[3..6].iter().sum()], &whole.get("train/tss")[1..2], 1e-12, "tss");
+    assert_eq!(intervals.labels("traces/weight", "connection"), ["c1 -> o2", "new -> other"]);
     let weights = |output, input| {
-        (0..8).map(|lap| laps.at("network/weights", &[0, lap, output, input])[0]).collect::<Vec<_>>()
+        (0..8).map(|interval| intervals.at("network/weights", &[0, interval, output, input])[0]).collect::<Vec<_>>()
     };
     let traces =
         weights(2, 1).into_iter().zip(weights(40, 20)).flat_map(<[f64; 2]>::from).collect::<Vec<_>>();
-    assert_same_bits(&laps.get("traces/weight"), &traces, "traces");
+    assert_same_bits(&intervals.get("traces/weight"), &traces, "traces");
 }
 
 #[test]

@@ -21,4 +21,4 @@ mod streams;
 mod support;
 mod sweeps;
 mod theory;
-mod wiring;
+mod connectivity;

@@ -31,7 +31,7 @@ mod native {
     #[pymodule_export]
     use super::outward::ResultFile;
     #[pymodule_export]
-    use super::runs::{Plan, answer_parcel, merge};
+    use super::runs::{Plan, answer_job, merge};
     #[pymodule_export]
     use super::{examples, main};
 

@@ -91,12 +91,12 @@ impl Network {
 
     fn state<'py>(&mut self, py: Python<'py>) -> PyResult<(Remembered, Numbers<'py>, Judging)> {
         let (history, weights) = self.0.state().map_err(exception)?;
-        let History { phases, tests, weight_unit, labels, levels, rounding } = history;
+        let History { phases, tests, weight_scale, labels, levels, rounding } = history;
         let judging = (
             (levels.low, levels.high, levels.graded),
             (rounding.size, rounding.error, rounding.inherited, rounding.step, rounding.is_random),
         );
-        Ok(((phases, tests, weight_unit, labels), weights.into_pyarray(py), judging))
+        Ok(((phases, tests, weight_scale, labels), weights.into_pyarray(py), judging))
     }
 
     /// A net that version 0.2.0 pickled has no `judging`.
@@ -107,8 +107,8 @@ impl Network {
         weights: PyReadonlyArray1<f64>,
         judging: Option<Judging>,
     ) -> PyResult<()> {
-        let (phases, tests, weight_unit, labels) = remembered;
-        let mut history = History { phases, tests, weight_unit, labels, ..History::default() };
+        let (phases, tests, weight_scale, labels) = remembered;
+        let mut history = History { phases, tests, weight_scale, labels, ..History::default() };
         if let Some(((low, high, graded), (size, error, inherited, step, is_random))) = judging {
             history.levels = Levels { low, high, graded };
             history.rounding = Rounding { size, error, inherited, step, is_random };

@@ -122,10 +122,10 @@ impl PythonCluster {
 }
 
 impl Cluster for PythonCluster {
-    fn start(&mut self, parcel: Vec<u8>, shards: &[Range<u64>]) -> associator::Result<()> {
+    fn start(&mut self, job: Vec<u8>, shards: &[Range<u64>]) -> associator::Result<()> {
         let shards: Vec<_> = shards.iter().map(|shard| (shard.start, shard.end)).collect();
         self.call(|cluster| {
-            cluster.call_method1("start", (PyBytes::new(cluster.py(), &parcel), shards)).map(drop)
+            cluster.call_method1("start", (PyBytes::new(cluster.py(), &job), shards)).map(drop)
         })
     }
 
@@ -136,16 +136,16 @@ impl Cluster for PythonCluster {
 
 /// Computes one shard, on a worker.
 #[pyfunction]
-pub fn answer_parcel(
+pub fn answer_job(
     py: Python,
-    parcel: &[u8],
+    job: &[u8],
     shard: (u64, u64),
     engine: Engine,
     observer: Py<PyAny>,
 ) -> PyResult<Vec<u8>> {
     let options = options(&engine)?;
     released(py, Some(&observer), |watch| {
-        associator::answer_parcel(parcel, shard.0..shard.1, options, || watch.observe(0.0))
+        associator::answer_job(job, shard.0..shard.1, options, || watch.observe(0.0))
     })
 }
 

@@ -20,52 +20,35 @@
 //! # Ok::<(), associator::Error>(())
 //! ```
 
-mod axis;
-mod destination;
-mod ensemble;
 mod error;
 pub mod examples;
 mod experiment;
-mod export;
 mod formats;
-mod import;
-mod inspect;
+mod interactive;
 mod limits;
-mod load;
-mod lock;
-mod machine;
-mod merge;
-mod network;
-mod output;
+mod loading;
 mod plan;
-mod remote;
+mod results;
 mod run;
-mod session;
-mod statistics;
-mod store;
-mod threads;
+mod system;
 pub mod wording;
 
 pub use associator_core::analysis;
 pub use associator_core::kernel::{KernelKind, Shown};
-pub use associator_core::measure::Measure;
+pub use associator_core::model::Measure;
 pub use associator_core::model::{Activation, Order, Phase, Precision, Rounding, Rule};
 pub use associator_core::patterns::Levels;
 pub use associator_core::records::{Outcome, OutcomeCounts};
 pub use associator_core::simd::Isa;
-pub use axis::{Axis, Labels};
-pub use destination::Destination;
 pub use error::{Error, Result};
 pub use experiment::Experiment;
 pub use formats::{Array, Column, Frame};
-pub use import::Import;
-pub use inspect::InspectedSet;
-pub use merge::merge;
-pub use network::{History, Network, Settings, Training};
-pub use output::Report;
+pub use interactive::{History, InspectedSet, Network, Session, Settings, Stride, Training};
+pub use loading::Import;
 pub use plan::{Options, Overview, Plan, Shard};
-pub use remote::{Cluster, answer_parcel};
-pub use session::{Session, Stride};
-pub use statistics::quantile;
-pub use store::{Attribute, Epochs, Node, ResultFile, StoredVariable, Values, Variable};
+pub use results::{
+    Attribute, Axis, Epochs, Labels, Node, ResultFile, StoredVariable, Values, Variable, quantile,
+};
+pub use run::{Cluster, Report, answer_job, merge};
+pub use system::destination::Destination;
 pub use toml;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 
-use crate::pulse::{Cancelled, Pulse};
+use crate::control::{Cancelled, Progress};
 
 /// About the most multiply-adds between chances to cancel.
 const STEP_WORK: usize = 1 << 27;
@@ -29,7 +29,7 @@ pub(super) struct Factors {
 
 impl Factors {
     /// Factorises `matrix`, and projects the right-hand `sides` on the way.
-    pub fn new(matrix: MatRef<f64>, sides: MatRef<f64>, pulse: &mut Pulse) -> Result<Self, Cancelled> {
+    pub fn new(matrix: MatRef<f64>, sides: MatRef<f64>, progress: &mut Progress) -> Result<Self, Cancelled> {
         let (height, width) = matrix.shape();
         let most = height.min(width);
         let mut factors = Self {
@@ -40,7 +40,7 @@ impl Factors {
         };
         for part in steps(0..width, 16 * height) {
             factors.columns.get_mut(.., part.clone()).copy_from(matrix.get(.., part));
-            pulse.check()?;
+            progress.check()?;
         }
         factors.columns.get_mut(.., width..).copy_from(sides);
         let mut lengths: Vec<f64> = factors.columns.col_iter().map(|column| column.norm_l2()).collect();
@@ -65,7 +65,7 @@ impl Factors {
             for part in steps(panel.end..lengths.len(), 2 * height * panel.len().max(8)) {
                 factors.project_out(panel.clone(), part.clone());
                 part.for_each(|place| lengths[place] = factors.columns.col(place).norm_l2());
-                pulse.check()?;
+                progress.check()?;
             }
             factors.panels.push(panel);
         }
@@ -129,7 +129,11 @@ impl Factors {
     }
 
     /// The shortest `X` with `A' X = sides`.
-    pub fn shortest_solution(&self, sides: MatRef<f64>, pulse: &mut Pulse) -> Result<Mat<f64>, Cancelled> {
+    pub fn shortest_solution(
+        &self,
+        sides: MatRef<f64>,
+        progress: &mut Progress,
+    ) -> Result<Mat<f64>, Cancelled> {
         let (height, rank) = (self.columns.nrows(), self.rank());
         let mut solution = Mat::zeros(height, sides.ncols());
         for part in steps(0..sides.ncols(), height * rank / 4) {
@@ -142,7 +146,7 @@ impl Factors {
                 let q = self.columns.get(.., panel.clone());
                 let missing = in_q.get(panel.clone(), ..) - q.transpose() * &solution;
                 matmul(&mut solution, Accum::Add, q, missing, 1.0, Par::Seq);
-                pulse.check()?;
+                progress.check()?;
             }
         }
         Ok(solution)

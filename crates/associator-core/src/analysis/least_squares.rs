@@ -4,7 +4,7 @@ use faer::Mat;
 
 use super::factors::Factors;
 use super::{Pairs, Problem};
-use crate::pulse::{Cancelled, Pulse};
+use crate::control::{Cancelled, Progress};
 
 /// How well linear units can fit a set, with the connections that they have.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,15 +15,15 @@ pub struct LeastSquares {
     pub tss: f64,
 }
 
-fn factorise(pairs: &Pairs, pulse: &mut Pulse) -> Result<Factors, Cancelled> {
-    Factors::new(pairs.inputs.transpose(), pairs.targets.transpose(), pulse)
+fn factorise(pairs: &Pairs, progress: &mut Progress) -> Result<Factors, Cancelled> {
+    Factors::new(pairs.inputs.transpose(), pairs.targets.transpose(), progress)
 }
 
 impl Problem {
-    pub(crate) fn least_squares(&self, pulse: &mut Pulse) -> Result<LeastSquares, Cancelled> {
+    pub(crate) fn least_squares(&self, progress: &mut Progress) -> Result<LeastSquares, Cancelled> {
         let mut fit = LeastSquares::default();
         for group in self.groups() {
-            let factors = factorise(&group.pairs, pulse)?;
+            let factors = factorise(&group.pairs, progress)?;
             let tss = factors.residuals().squared_norm_l2();
             // What is left of an exact fit is rounding.
             let is_exact =
@@ -36,17 +36,17 @@ impl Problem {
     }
 
     /// The smallest weights that give the least tss, `[output][input]`. Fixed weights keep their values.
-    pub(crate) fn least_squares_weights(&self, pulse: &mut Pulse) -> Result<Mat<f64>, Cancelled> {
+    pub(crate) fn least_squares_weights(&self, progress: &mut Progress) -> Result<Mat<f64>, Cancelled> {
         let zeros = || Mat::zeros(self.pairs.targets.nrows(), self.pairs.inputs.nrows());
         let mut weights = self.fixed_weights.clone().unwrap_or_else(zeros);
         for group in self.groups() {
-            let factors = factorise(&group.pairs, pulse)?;
+            let factors = factorise(&group.pairs, progress)?;
             if factors.rank() == 0 {
                 continue;
             }
             let rows = factors.r().transpose();
-            let span = Factors::new(rows, rows.get(.., ..0), pulse)?;
-            let solution = span.shortest_solution(factors.projections(), pulse)?;
+            let span = Factors::new(rows, rows.get(.., ..0), progress)?;
+            let solution = span.shortest_solution(factors.projections(), progress)?;
             for (&output, column) in group.outputs.iter().zip(solution.col_iter()) {
                 for (&place, &weight) in factors.order.iter().zip(column.iter()) {
                     weights[(output, group.inputs[place])] = weight;

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use faer::{Mat, MatRef};
 
-use crate::crew::Alone;
-use crate::patterns::{Drawn, PatternSet};
+use crate::control::Serial;
+use crate::model::{Connectivity, Link};
+use crate::patterns::{PatternMatrix, PatternSet};
 use crate::random::Key;
 use crate::simd::Cpu;
-use crate::wiring::{Link, Wiring};
 
 /// One replica's copy of a set.
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ pub struct Pairs {
 impl Pairs {
     /// The pairs that `replica` is shown.
     pub fn draw(cpu: Cpu, set: &PatternSet, seed: u64, replica: u64, bias: bool) -> Self {
-        let mut drawn = Drawn::<f64>::new(cpu, set, seed, bias, 1, &Alone);
+        let mut drawn = PatternMatrix::<f64>::new(cpu, set, seed, bias, 1, &Serial);
         drawn.redraw(set, &[Key::replica(seed, replica)]);
         let columns = MatRef::from_column_major_slice(
             &drawn.values[..drawn.width * set.count()],
@@ -79,18 +79,18 @@ impl Problem {
         set: &PatternSet,
         (seed, replica): (u64, u64),
         bias: bool,
-        mask: Option<&Wiring>,
+        mask: Option<&Connectivity>,
     ) -> Self {
         let pairs = Pairs::draw(cpu, set, seed, replica, bias);
         let (fan_in, outputs) = (pairs.inputs.nrows(), set.outputs());
         let mut learners = vec![[(0..fan_in).collect(), (0..outputs).collect()]];
         let mut fixed_weights = None;
-        if let Some(wiring) = mask {
+        if let Some(connectivity) = mask {
             learners.clear();
             let mut fixed = Mat::<f64>::zeros(outputs, fan_in);
-            for (links, units) in wiring.unit_groups() {
+            for (links, units) in connectivity.unit_groups() {
                 for &output in &units {
-                    let starts = wiring.starting_weights(seed, replica, output).zip(links).take(fan_in);
+                    let starts = connectivity.starting_weights(seed, replica, output).zip(links).take(fan_in);
                     for (input, (weight, _)) in
                         starts.enumerate().filter(|(_, (_, link))| **link == Link::Fixed)
                     {
@@ -107,8 +107,9 @@ impl Problem {
     }
 
     /// Whether every replica has the same problem.
-    pub(crate) fn is_shared(set: &PatternSet, mask: Option<&Wiring>) -> bool {
-        set.is_shared() && mask.is_none_or(|wiring| wiring.is_shared() && !wiring.is_random())
+    pub(crate) fn is_shared(set: &PatternSet, mask: Option<&Connectivity>) -> bool {
+        set.is_shared()
+            && mask.is_none_or(|connectivity| connectivity.is_shared() && !connectivity.is_random())
     }
 
     pub(super) fn groups(&self) -> impl Iterator<Item = UnitGroup<'_>> {

@@ -8,7 +8,7 @@
 use faer::{Col, ColRef, Mat, MatRef};
 
 use super::{Pairs, Problem};
-use crate::pulse::{Cancelled, Pulse};
+use crate::control::{Cancelled, Progress};
 use crate::simd::{Cpu, Lanes, Simd, dispatch};
 
 /// The answer for one output unit.
@@ -36,13 +36,13 @@ impl Problem {
         &self,
         cpu: Cpu,
         cut: f64,
-        pulse: &mut Pulse,
+        progress: &mut Progress,
     ) -> Result<Vec<Separability>, Cancelled> {
         let mut answers = vec![Separability::Undecided; self.pairs.targets.nrows()];
         for group in self.groups() {
             for &output in group.outputs {
                 let points = self.points(&group.pairs, output, cut);
-                answers[output] = dispatch!(cpu, simd => solve(simd, points.as_ref(), pulse))?;
+                answers[output] = dispatch!(cpu, simd => solve(simd, points.as_ref(), progress))?;
                 if let Separability::Inseparable(pairs) = &mut answers[output] {
                     pairs.retain(|&pair| pair < self.pairs.count());
                 }
@@ -89,13 +89,13 @@ impl Problem {
 }
 
 #[inline(always)]
-fn solve<S: Simd>(simd: S, points: MatRef<f64>, pulse: &mut Pulse) -> Result<Separability, Cancelled> {
+fn solve<S: Simd>(simd: S, points: MatRef<f64>, progress: &mut Progress) -> Result<Separability, Cancelled> {
     let (last, count) = (points.nrows() - 1, points.ncols());
     let mut active = ActiveSet::new(points.nrows().min(count));
     // The points at the start of a round, and then its candidates.
     let mut basis = Mat::<f64>::zeros(last + 1, active.capacity + CANDIDATES);
     for _ in 0..100 + 4 * count {
-        pulse.check()?;
+        progress.check()?;
         let held = active.pairs.len();
         for (slot, &pair) in active.pairs.iter().enumerate() {
             basis.col_mut(slot).copy_from(points.col(pair));
@@ -136,7 +136,7 @@ fn solve<S: Simd>(simd: S, points: MatRef<f64>, pulse: &mut Pulse) -> Result<Sep
         }
         let products =
             basis.subcols(0, held + candidates.len()).transpose() * basis.subcols(held, candidates.len());
-        if !active.admit(simd, &candidates, &products, |pair| points[(last, pair)], pulse)? {
+        if !active.admit(simd, &candidates, &products, |pair| points[(last, pair)], progress)? {
             break;
         }
     }
@@ -178,7 +178,7 @@ impl ActiveSet {
         candidates: &[usize],
         products: &Mat<f64>,
         on: impl Fn(usize) -> f64,
-        pulse: &mut Pulse,
+        progress: &mut Progress,
     ) -> Result<bool, Cancelled> {
         let held = self.pairs.len();
         self.rows = (0..held).collect();
@@ -186,7 +186,7 @@ impl ActiveSet {
             ((0..candidates.len()).collect(), vec![0.0; products.nrows()]);
         let (mut admitted, mut enough) = (false, ZERO_GAIN);
         loop {
-            pulse.check()?;
+            progress.check()?;
             by_row.fill(0.0);
             self.rows.iter().zip(&self.weights).for_each(|(&row, &weight)| by_row[row] = weight);
             let mut best = (enough, None);

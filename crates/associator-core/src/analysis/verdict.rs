@@ -6,7 +6,7 @@ use faer::{Mat, MatRef};
 
 use super::factors::Factors;
 use super::{LeastSquares, Pairs, Problem, Separability};
-use crate::pulse::Pulse;
+use crate::control::Progress;
 use crate::simd::Cpu;
 
 /// Relative differences below this are rounding.
@@ -102,7 +102,7 @@ impl Inspection<'_> {
 
     /// The least-squares fit.
     pub fn least_squares(&self) -> LeastSquares {
-        Pulse::unheard(|pulse| self.0.least_squares(pulse))
+        Progress::unwatched(|progress| self.0.least_squares(progress))
     }
 
     /// Groups of pairs that no linear units fit together, though they fit all but any one. Smallest first.
@@ -117,7 +117,7 @@ impl Inspection<'_> {
 
     /// Whether a threshold unit can produce each output unit's targets. Those above `cut` are on.
     pub fn separability(&self, cut: f64) -> Vec<Separability> {
-        let mut answers = Pulse::unheard(|pulse| self.0.separability(Cpu::best(), cut, pulse));
+        let mut answers = Progress::unwatched(|progress| self.0.separability(Cpu::best(), cut, progress));
         for (unit, answer) in answers.iter_mut().enumerate() {
             let Separability::Inseparable(pairs) = answer else { continue };
             pairs.sort_unstable();
@@ -144,7 +144,8 @@ fn identical_inputs(pairs: &Pairs, differ: impl Fn(usize, usize) -> bool) -> Vec
 
 fn linear_conflicts(pairs: &Pairs) -> Vec<Vec<usize>> {
     let Pairs { inputs, targets } = pairs;
-    let factors = Pulse::unheard(|pulse| Factors::new(inputs.as_ref(), inputs.get(.., ..0), pulse));
+    let factors =
+        Progress::unwatched(|progress| Factors::new(inputs.as_ref(), inputs.get(.., ..0), progress));
     let rank = factors.rank();
     let (basis, others) = factors.order.split_at(rank);
     // Every other input is a blend of the basis; its target must be the same blend of theirs.

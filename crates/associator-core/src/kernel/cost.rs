@@ -3,8 +3,11 @@
 //! The terms follow the kernels' loops. Their factors are fitted, in relative error, to timings of
 //! forced kernels on random nets with AVX-512.
 
-use super::{KernelKind, choice};
+use super::{KernelKind, structure};
 use crate::model::{Activation, Phase, Presentation, Simulation};
+
+/// No wider net has its inputs in lanes.
+pub(super) const MOST_NARROW_OUTPUTS: usize = 32;
 
 /// What the cost of a trial depends on.
 struct Trial {
@@ -24,10 +27,10 @@ struct Trial {
 }
 
 impl Trial {
-    fn of(simulation: &Simulation, how: &Presentation) -> Self {
-        let (set, outputs) = (simulation.set(how), simulation.network.outputs as f64);
+    fn of(simulation: &Simulation, presentation: &Presentation) -> Self {
+        let (set, outputs) = (simulation.set(presentation), simulation.network.outputs as f64);
         let is_plain =
-            matches!(how.activation, Activation::Linear | Activation::Threshold | Activation::Sign);
+            matches!(presentation.activation, Activation::Linear | Activation::Threshold | Activation::Sign);
         Self {
             inputs: simulation.network.fan_in() as f64,
             outputs,
@@ -35,7 +38,7 @@ impl Trial {
             pairs: set.count() as f64,
             trials: set.trials() as f64,
             parts: simulation.precision.bytes() as f64 / 4.0,
-            noisy: f64::from(how.noise.input > 0.0),
+            noisy: f64::from(presentation.noise.input > 0.0),
             curved: f64::from(!is_plain),
             own: f64::from(!set.is_shared()),
         }
@@ -85,8 +88,15 @@ impl Trial {
     }
 }
 
+/// So few outputs would leave most lanes empty, so the blocked kernel puts inputs in lanes instead.
+pub(super) fn is_narrow(simulation: &Simulation) -> bool {
+    simulation.network.outputs <= MOST_NARROW_OUTPUTS
+        && simulation.mask().is_none()
+        && favours_narrow(simulation)
+}
+
 /// Whether the blocked kernel trains faster with inputs in lanes than with outputs.
-pub(super) fn favours_narrow(simulation: &Simulation) -> bool {
+fn favours_narrow(simulation: &Simulation) -> bool {
     let trial = Trial::of(simulation, &simulation.phases[0].presentation);
     let turning_weights = 0.4 * trial.inputs * trial.outputs / simulation.training_trials().max(1.0);
     trial.narrow() + turning_weights < trial.wide()
@@ -98,14 +108,17 @@ impl KernelKind {
         let training = simulation.phases.iter().map(|phase| self.phase_work(simulation, phase)).sum::<f64>();
         let Trial { inputs, outputs, vectors, pairs, parts, own, .. } =
             Trial::of(simulation, &simulation.phases[0].presentation);
-        let overlap =
-            if choice::gram_coding(simulation).is_some() { 0.1 + inputs / 4e3 } else { 0.3 + inputs / 100.0 };
+        let overlap = if structure::gram_coding(simulation).is_some() {
+            0.1 + inputs / 4e3
+        } else {
+            0.3 + inputs / 100.0
+        };
         training
             + match self {
                 Self::ReplicaLanes => {
                     0.03 * parts * inputs * outputs + 0.2 * own * pairs * (inputs + outputs)
                 }
-                Self::PatternSpace if choice::is_perceptron(simulation) => {
+                Self::PatternSpace if structure::is_perceptron(simulation) => {
                     730.0 + 25.0 * outputs + own * pairs * (0.2 * inputs + pairs * overlap)
                 }
                 Self::PatternSpace => 290.0 + own * pairs * (0.1 * inputs + pairs * overlap),
@@ -114,7 +127,7 @@ impl KernelKind {
     }
 
     /// The work of a replica that is alone in its batch, as a multiple of its work in a full one.
-    pub fn lone_work(self, simulation: &Simulation) -> f64 {
+    pub fn single_work(self, simulation: &Simulation) -> f64 {
         let trial = Trial::of(simulation, &simulation.phases[0].presentation);
         match self {
             Self::ReplicaLanes if simulation.mask().is_some() => f64::INFINITY,
@@ -131,22 +144,23 @@ impl KernelKind {
     }
 
     /// One trial that is learned.
-    pub fn trial_work(self, simulation: &Simulation, how: &Presentation) -> f64 {
-        let trial @ Trial { inputs, outputs, vectors, pairs, parts, .. } = Trial::of(simulation, how);
+    pub fn trial_work(self, simulation: &Simulation, presentation: &Presentation) -> f64 {
+        let trial @ Trial { inputs, outputs, vectors, pairs, parts, .. } =
+            Trial::of(simulation, presentation);
         match self {
             Self::Reference => 60.0 + 2.0 * inputs * outputs + 5.0 * (inputs + outputs),
             Self::ReplicaLanes => trial.in_replica_lanes(simulation.mask().is_some()),
             Self::Sparse => {
                 let cues = simulation
-                    .set(how)
+                    .set(presentation)
                     .events()
                     .map_or(inputs, |events| events.cues.entries() as f64 / pairs);
                 10.0 + vectors * (2.0 + 0.4 * cues)
             }
             Self::Blocked if simulation.mask().is_some() => 60.0 + parts * inputs * vectors,
-            Self::Blocked if choice::is_narrow(simulation) => trial.narrow(),
+            Self::Blocked if is_narrow(simulation) => trial.narrow(),
             Self::Blocked => trial.wide(),
-            Self::PatternSpace if choice::is_perceptron(simulation) => {
+            Self::PatternSpace if structure::is_perceptron(simulation) => {
                 // With a criterion, the epochs without errors are never run.
                 let epochs =
                     |phase: &Phase| if phase.ecrit > 0.0 { phase.epochs.min(20) } else { phase.epochs };

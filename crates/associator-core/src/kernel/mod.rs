@@ -4,26 +4,27 @@
 //! when to do either is not its business.
 
 mod blocked;
-mod choice;
 mod cost;
-mod laps;
+mod select;
+mod stopping;
+mod structure;
+
+mod measures;
 mod reference;
 mod replica_lanes;
-mod tally;
 mod units;
 
 use std::any::Any;
 
 pub use reference::{Shown, Stepper, stepper};
+pub(crate) use stopping::Stopping;
 
-use crate::crew::Crew;
+use crate::control::ThreadPool;
+use crate::control::{Cancelled, Progress};
 use crate::model::{Rounding, Simulation};
-use crate::patterns::Drawn;
-use crate::pulse::{Cancelled, Pulse};
-use crate::random::Key;
 use crate::records::{Layout, TestRow};
 use crate::simd::{Cpu, LaneSet, MAX_LANES, Real, dispatch};
-use crate::stopping::Stopping;
+use crate::trials::Batch;
 
 /// A way of computing the model. All take the same draws and agree to rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
@@ -42,7 +43,7 @@ pub enum KernelKind {
 }
 
 impl KernelKind {
-    /// Whether one replica is worth spreading over a [`Crew`].
+    /// Whether one replica is worth spreading over a [`ThreadPool`].
     pub fn can_share(self, simulation: &Simulation) -> bool {
         matches!(self, Self::Blocked | Self::PatternSpace | Self::Sparse) && blocked::can_share(simulation)
     }
@@ -64,7 +65,7 @@ impl KernelKind {
     pub(crate) fn memory(self, simulation: &Simulation, layout: &Layout, cpu: Cpu) -> f64 {
         let wants_weights = layout.shape().weights.is_some()
             || layout.shape().weight_distance
-            || !simulation.tests.iter().all(|test| choice::is_recall(simulation, test));
+            || !simulation.tests.iter().all(|test| structure::is_recall(simulation, test));
         let copies = usize::from(self != Self::PatternSpace || wants_weights)
             + usize::from(simulation.tests.iter().any(|test| test.damage.is_any()));
         let weights = (copies
@@ -88,16 +89,16 @@ impl KernelKind {
         simulation: &'a Simulation,
         layout: &'a Layout,
         cpu: Cpu,
-        crew: &'a dyn Crew,
+        pool: &'a dyn ThreadPool,
     ) -> Box<dyn Kernel<T> + 'a> {
         match self {
             Self::Reference => Box::new(reference::Reference::new(simulation, &layout.shape().measures)),
             Self::Blocked | Self::PatternSpace => dispatch!(cpu, simd => {
                 let (measures, pattern_space) = (&layout.shape().measures, self == Self::PatternSpace);
-                Box::new(blocked::Blocked::new(simd, simulation, measures, pattern_space, crew)) as Box<dyn Kernel<T>>
+                Box::new(blocked::Blocked::new(simd, simulation, measures, pattern_space, pool)) as Box<dyn Kernel<T>>
             }),
             Self::Sparse => dispatch!(cpu, simd => {
-                Box::new(blocked::sparse::Sparse::new(simd, simulation, &layout.shape().measures, crew)) as Box<dyn Kernel<T>>
+                Box::new(blocked::sparse::Sparse::new(simd, simulation, &layout.shape().measures, pool)) as Box<dyn Kernel<T>>
             }),
             Self::ReplicaLanes => dispatch!(cpu, simd => {
                 Box::new(replica_lanes::ReplicaLanes::new(simd, simulation, layout)) as Box<dyn Kernel<T>>
@@ -117,56 +118,17 @@ impl HeldWeights {
         simulation: &'a Simulation,
         layout: &'a Layout,
         cpu: Cpu,
-        crew: &'a dyn Crew,
+        pool: &'a dyn ThreadPool,
     ) -> Box<dyn Kernel<T> + 'a> {
         dispatch!(cpu, simd => {
-            let kernel = blocked::Blocked::new(simd, simulation, &layout.shape().measures, false, crew);
+            let kernel = blocked::Blocked::new(simd, simulation, &layout.shape().measures, false, pool);
             Box::new(kernel.living_in(self)) as Box<dyn Kernel<T>>
         })
     }
 }
 
-/// The replicas that a kernel is working on, and their patterns.
-pub(crate) struct Batch<T> {
-    /// Counts the batches, so that what was worked out for one is not taken for the next's.
-    pub serial: u64,
-    /// `[lane]`: the replica's number.
-    pub replicas: [u64; MAX_LANES],
-    /// Lanes from this one on hold no replica. They compute along, and are ignored.
-    pub live: usize,
-    pub keys: [Key; MAX_LANES],
-    /// One for each of the simulation's sets, unless the kernel takes them as events.
-    pub sets: Vec<Drawn<T>>,
-}
-
-impl<T: Real> Batch<T> {
-    pub fn new(simulation: &Simulation, cpu: Cpu, kernel: KernelKind, crew: &dyn Crew) -> Self {
-        let draw =
-            |set| Drawn::new(cpu, set, simulation.seed, simulation.network.bias, kernel.lanes(cpu), crew);
-        let sets =
-            simulation.sets.iter().filter(|_| kernel != KernelKind::Sparse).map(|set| draw(set)).collect();
-        Self {
-            serial: 0,
-            replicas: [0; MAX_LANES],
-            live: 0,
-            keys: [Key::replica(simulation.seed, 0); MAX_LANES],
-            sets,
-        }
-    }
-
-    pub fn advance(&mut self, simulation: &Simulation, replicas: impl ExactSizeIterator<Item = u64>) {
-        (self.serial, self.live) = (self.serial + 1, replicas.len());
-        for (lane, replica) in replicas.enumerate() {
-            (self.replicas[lane], self.keys[lane]) = (replica, Key::replica(simulation.seed, replica));
-        }
-        for (drawn, set) in self.sets.iter_mut().zip(&simulation.sets) {
-            drawn.redraw(set, &self.keys[..self.live]);
-        }
-    }
-}
-
 /// The most tests that ride along with training.
-pub(crate) const MOST_RIDERS: usize = 3;
+pub(crate) const MOST_FUSED_TESTS: usize = 3;
 
 /// A request to train.
 pub(crate) struct Training<'a, T> {
@@ -178,7 +140,7 @@ pub(crate) struct Training<'a, T> {
     /// Says which lanes learn, and hears of every epoch's end.
     pub stopping: &'a mut Stopping,
     /// Tests to run after every one of these epochs. Their rows are numbered by epoch.
-    pub riders: &'a [usize],
+    pub fused_tests: &'a [usize],
     /// The batch's records, from the first test's section on.
     pub test_records: &'a mut [T],
 }
@@ -200,13 +162,18 @@ pub(crate) trait Kernel<T>: Send {
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>);
 
     /// Whether [`Self::train`] can run this test itself, which is quicker than a call after each epoch.
-    fn can_ride(&self, _test: usize) -> bool {
+    fn can_fuse(&self, _test: usize) -> bool {
         false
     }
 
     /// Continues the phase. If it has a criterion, no trial may run before [`Stopping::end_epoch`] has
     /// heard of the epochs before it.
-    fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled>;
+    fn train(
+        &mut self,
+        training: Training<T>,
+        batch: &Batch<T>,
+        progress: &mut Progress,
+    ) -> Result<(), Cancelled>;
 
     fn test(
         &mut self,
@@ -215,15 +182,15 @@ pub(crate) trait Kernel<T>: Send {
         rounding: Rounding,
         row: TestRow<T>,
         batch: &Batch<T>,
-        pulse: &mut Pulse,
+        progress: &mut Progress,
     ) -> Result<(), Cancelled>;
 
     /// Makes the weights ready to be read, if the kernel keeps them in another form.
-    fn settle_weights(&mut self, _batch: &Batch<T>, _pulse: &mut Pulse) -> Result<(), Cancelled> {
+    fn settle_weights(&mut self, _batch: &Batch<T>, _progress: &mut Progress) -> Result<(), Cancelled> {
         Ok(())
     }
 
-    /// Fills the weights, `[output][input][lane]`, and the biases, `[output][lane]` or empty, in units of [`Simulation::weight_unit`].
+    /// Fills the weights, `[output][input][lane]`, and the biases, `[output][lane]` or empty, in units of [`Simulation::weight_scale`].
     fn read_weights(&mut self, which: Which, into: (&mut [T], &mut [T]));
 
     /// One weight, in the same units. Only the kernels that run events are asked.
@@ -236,6 +203,6 @@ pub(crate) trait Kernel<T>: Send {
         &mut self,
         limit: T,
         batch: &Batch<T>,
-        pulse: &mut Pulse,
+        progress: &mut Progress,
     ) -> Result<LaneSet, Cancelled>;
 }

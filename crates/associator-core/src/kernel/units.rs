@@ -3,7 +3,7 @@
 use crate::model::{Activation, Presentation, Rule};
 use crate::simd::{Lanes, Real, Simd};
 
-/// An activation function at a temperature. It takes net inputs in units of `Simulation::weight_unit`. The `T` of
+/// An activation function at a temperature. It takes net inputs in units of `Simulation::weight_scale`. The `T` of
 /// `Threshold` and `Sign` is the largest net input that ties with 0, and any other is what they are first multiplied by.
 #[derive(Clone, Copy)]
 #[repr(u8)]
@@ -19,16 +19,16 @@ pub(super) enum Response<T> {
 }
 
 impl<T: Real> Response<T> {
-    pub fn new(how: &Presentation, unit: f64, tolerance: f64) -> Self {
-        match how.activation {
+    pub fn new(presentation: &Presentation, unit: f64, tolerance: f64) -> Self {
+        match presentation.activation {
             Activation::Linear if unit == 1.0 => Self::Linear,
             Activation::Linear => Self::ScaledLinear(T::of(unit)),
             Activation::Threshold => Self::Threshold(T::of(tolerance / unit)),
             Activation::Sign => Self::Sign(T::of(tolerance / unit)),
             Activation::Stochastic if unit == 1.0 => Self::Stochastic,
             Activation::Stochastic => Self::ScaledStochastic(T::of(unit)),
-            Activation::Sigmoid => Self::Sigmoid(T::of(-unit / how.temp)),
-            Activation::Tanh => Self::Tanh(T::of(unit / how.temp)),
+            Activation::Sigmoid => Self::Sigmoid(T::of(-unit / presentation.temp)),
+            Activation::Tanh => Self::Tanh(T::of(unit / presentation.temp)),
         }
     }
 

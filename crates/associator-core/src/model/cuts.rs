@@ -43,24 +43,24 @@ impl Simulation {
         self.levels.cut(self.phases[0].presentation.activation)
     }
 
-    /// The cuts of `how`, for weights with this `rounding`.
-    pub(crate) fn cuts(&self, how: &Presentation, rounding: Rounding) -> Cuts<'_> {
-        let cut = self.cut() * how.target;
-        let target_means = self.set(how).target_means();
+    /// The cuts of `presentation`, for weights with this `rounding`.
+    pub(crate) fn cuts(&self, presentation: &Presentation, rounding: Rounding) -> Cuts<'_> {
+        let cut = self.cut() * presentation.target;
+        let target_means = self.set(presentation).target_means();
         // Outputs learn the centred targets of the training set, however a test's own are centred.
-        let trained_means = self.sets[how.training_set].target_means();
-        let net_tolerance = rounding.tolerance(self, how);
+        let trained_means = self.sets[presentation.training_set].target_means();
+        let net_tolerance = rounding.tolerance(self, presentation);
 
-        let (lowest, highest) = how.activation.range();
-        let is_own = how.activation == self.phases[0].presentation.activation;
+        let (lowest, highest) = presentation.activation.range();
+        let is_own = presentation.activation == self.phases[0].presentation.activation;
         // The net input, in the kernel's unit, at which a curved unit has the output `cut`.
-        let net_at = |cut: f64| match how.activation {
+        let net_at = |cut: f64| match presentation.activation {
             _ if !(is_own && lowest < cut && cut < highest) => 0.0,
-            Activation::Sigmoid => (cut / (1.0 - cut)).ln() * how.temp / self.weight_unit,
-            _ => cut.atanh() * how.temp / self.weight_unit,
+            Activation::Sigmoid => (cut / (1.0 - cut)).ln() * presentation.temp / self.weight_scale,
+            _ => cut.atanh() * presentation.temp / self.weight_scale,
         };
-        let curved_tolerance = net_tolerance / self.weight_unit;
-        let (output, output_shifts, tolerance) = match how.activation {
+        let curved_tolerance = net_tolerance / self.weight_scale;
+        let (output, output_shifts, tolerance) = match presentation.activation {
             Activation::Linear => (cut, trained_means.to_vec(), net_tolerance),
             Activation::Sigmoid | Activation::Tanh if trained_means.is_empty() => {
                 (net_at(cut), Vec::new(), curved_tolerance)
@@ -79,9 +79,9 @@ impl Simulation {
             4.0 * self.precision.roundoff() * largest
         };
         let tolerance = tolerance + shifting(&output_shifts, output);
-        let least_output = match how.activation {
+        let least_output = match presentation.activation {
             Activation::Linear => net_tolerance,
-            Activation::Tanh => (net_tolerance / how.temp).min(1e-3),
+            Activation::Tanh => (net_tolerance / presentation.temp).min(1e-3),
             _ => 0.0,
         };
         Cuts {

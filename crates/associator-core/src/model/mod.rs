@@ -1,20 +1,25 @@
 //! What to simulate: a network, its pattern sets, its training phases and its tests.
 
+mod analysis;
+mod connectivity;
 mod cuts;
+mod measure;
 mod precision;
 mod rounding;
 
 use std::sync::Arc;
 
+pub use analysis::{Analysis, Property};
+pub use connectivity::{Connectivity, Link};
 pub(crate) use cuts::Cuts;
+pub use measure::Measure;
+pub(crate) use measure::Needs;
 pub use precision::Precision;
 pub use rounding::Rounding;
 
-use crate::analysis::Analysis;
 use crate::patterns::{LabelColumn, Levels, PatternSet};
 pub use crate::random::NoiseKind;
 use crate::random::{Distribution, GAUSSIAN_BOUND, Key, Purpose};
-use crate::wiring::Wiring;
 
 /// How a unit's net input becomes its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
@@ -206,7 +211,7 @@ impl Damage {
         self != Self::default()
     }
 
-    /// The draws that change single weights, in the order in which they do. `unit` is [`Simulation::weight_unit`].
+    /// The draws that change single weights, in the order in which they do. `unit` is [`Simulation::weight_scale`].
     pub(crate) fn draws(self, unit: f64) -> impl Iterator<Item = (Purpose, Distribution)> {
         let noise = (Purpose::WeightNoise, Distribution::Noise(NoiseKind::Uniform, self.weight_noise / unit));
         let lesions = (Purpose::WeightLesions, Distribution::lesion(self.lesion_weights));
@@ -238,7 +243,7 @@ pub struct Simulation {
     /// The network.
     pub network: Network,
     /// Its connections and starting weights, if they are given. Its `init` is then 0.
-    pub wiring: Option<Arc<Wiring>>,
+    pub connectivity: Option<Arc<Connectivity>>,
     /// The pattern sets that phases and tests use, each of the network's sizes.
     pub sets: Vec<Arc<PatternSet>>,
     /// The training phases, in order.
@@ -251,12 +256,12 @@ pub struct Simulation {
     pub groupings: Vec<Option<Arc<LabelColumn>>>,
     /// A set whose exact properties are wanted.
     pub analysis: Option<Analysis>,
-    /// The events in a *lap*, if an epoch is recorded in several. Kernels and records then count laps as epochs.
-    pub lap: Option<usize>,
+    /// The events in a *recording interval*, if an epoch is recorded in several. Kernels and records then count recording intervals as epochs.
+    pub interval: Option<usize>,
     /// The output and input of each weight that is recorded on its own.
     pub traces: Vec<(usize, usize)>,
     /// What a weight of 1 in a kernel is worth: 1, or the [counting unit](Self::counting_unit).
-    pub weight_unit: f64,
+    pub weight_scale: f64,
     /// What is known of the starting weights.
     pub starting_rounding: Rounding,
     /// Those of the training targets, which settle what counts as on and off.
@@ -285,31 +290,31 @@ impl Simulation {
         self.sets[0].events().is_some()
     }
 
-    /// The laps in each epoch of `phase`. The last may be short.
-    pub fn laps(&self, phase: &Phase) -> u64 {
-        self.lap.map_or(1, |lap| self.set(&phase.presentation).trials().div_ceil(lap) as u64)
+    /// The recording intervals in each epoch of `phase`. The last may be short.
+    pub fn intervals(&self, phase: &Phase) -> u64 {
+        self.interval.map_or(1, |interval| self.set(&phase.presentation).trials().div_ceil(interval) as u64)
     }
 
     /// Whether every weight starts at 0 and learns.
     pub fn starts_at_zero(&self) -> bool {
-        self.network.init == 0.0 && self.wiring.is_none()
+        self.network.init == 0.0 && self.connectivity.is_none()
     }
 
-    /// The size of the uniform draw that each weight starts from. Any wiring then takes the draw's place.
+    /// The size of the uniform draw that each weight starts from. Any connectivity then takes the draw's place.
     pub(crate) fn starting_draw(&self) -> f64 {
-        self.wiring.as_ref().map_or(self.network.init, |wiring| wiring.is_random().into())
+        self.connectivity.as_ref().map_or(self.network.init, |connectivity| connectivity.is_random().into())
     }
 
-    /// The wiring, if some connection does not learn.
-    pub fn mask(&self) -> Option<&Wiring> {
-        self.wiring.as_deref().filter(|wiring| wiring.is_masked())
+    /// The connectivity, if some connection does not learn.
+    pub fn mask(&self) -> Option<&Connectivity> {
+        self.connectivity.as_deref().filter(|connectivity| connectivity.is_masked())
     }
 
     /// A rate at which a linear delta phase is stable in every replica: half the bound for the longest input.
     pub fn safe_lrate(&self, phase: &Phase) -> f64 {
-        let how = &phase.presentation;
-        let noise = self.network.inputs as f64 * how.noise.kind.variance(how.noise.input);
-        1.0 / (self.set(how).longest_input_square() + f64::from(self.network.bias) + 2.0 * noise)
+        let presentation = &phase.presentation;
+        let noise = self.network.inputs as f64 * presentation.noise.kind.variance(presentation.noise.input);
+        1.0 / (self.set(presentation).longest_input_square() + f64::from(self.network.bias) + 2.0 * noise)
     }
 
     /// Training trials of one replica that never stops early.

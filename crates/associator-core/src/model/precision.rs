@@ -49,8 +49,12 @@ impl Simulation {
     /// f32 if the settings show that it stays close to f64, and otherwise f64.
     pub fn safe_precision(&self) -> Precision {
         let tests_fit = self.tests.iter().all(|test| {
-            let how = &test.presentation;
-            let sizes = [self.set(how).largest_value(), how.noise.bound(), test.damage.weight_noise];
+            let presentation = &test.presentation;
+            let sizes = [
+                self.set(presentation).largest_value(),
+                presentation.noise.bound(),
+                test.damage.weight_noise,
+            ];
             sizes.into_iter().all(|size| size <= *MAGNITUDES.end())
         });
         let mut rounding = self.starting_rounding;
@@ -68,25 +72,31 @@ impl Simulation {
     }
 
     fn has_moderate_sizes(&self, phase: &Phase, rounding: Rounding) -> bool {
-        let how = &phase.presentation;
-        let [_, length] = self.input_sizes(how);
-        let sizes =
-            [length, self.signal_size(phase), phase.lrate, phase.absent_lrate, how.temp, rounding.size];
+        let presentation = &phase.presentation;
+        let [_, length] = self.input_sizes(presentation);
+        let sizes = [
+            length,
+            self.signal_size(phase),
+            phase.lrate,
+            phase.absent_lrate,
+            presentation.temp,
+            rounding.size,
+        ];
         sizes.into_iter().all(is_moderate)
             && is_moderate(rounding.size * length)
-            && self.set(how).relative_spread() >= LEAST_SPREAD
+            && self.set(presentation).relative_spread() >= LEAST_SPREAD
     }
 
     /// How many roundings' worth a weight can drift in a phase.
     fn worst_roundings(&self, phase: &Phase, rounding: Rounding) -> f64 {
-        let how = &phase.presentation;
-        let set = self.set(how);
+        let presentation = &phase.presentation;
+        let set = self.set(presentation);
         let (epochs, trials) = (phase.epochs as f64, set.trials() as f64);
-        let [input, length] = self.input_sizes(how);
+        let [input, length] = self.input_sizes(presentation);
         // Noise that moves each step by many times the weight's last digit makes the errors independent.
-        let feeds_back = phase.rule == Rule::Hebb || how.activation == Activation::Linear;
-        let noise = (how.noise.target * input).max(if feeds_back {
-            how.noise.input * self.signal_size(phase)
+        let feeds_back = phase.rule == Rule::Hebb || presentation.activation == Activation::Linear;
+        let noise = (presentation.noise.target * input).max(if feeds_back {
+            presentation.noise.input * self.signal_size(phase)
         } else {
             0.0
         });
@@ -104,19 +114,19 @@ impl Simulation {
     }
 
     fn is_accurate(&self, phase: &Phase, rounding: Rounding, drift: f64) -> bool {
-        let how = &phase.presentation;
-        let [_, length] = self.input_sizes(how);
+        let presentation = &phase.presentation;
+        let [_, length] = self.input_sizes(presentation);
         let growth = self.growth(phase);
         let error = ROUNDOFF * drift;
         // The error of a net input matters in proportion to what the units make of it.
-        let net_scale = match how.activation {
+        let net_scale = match presentation.activation {
             Activation::Linear if growth == Growth::Converging => self.signal_size(phase),
-            Activation::Sigmoid | Activation::Stochastic => 8.0 * how.temp,
-            Activation::Tanh => 4.0 * how.temp,
+            Activation::Sigmoid | Activation::Stochastic => 8.0 * presentation.temp,
+            Activation::Tanh => 4.0 * presentation.temp,
             _ => f64::INFINITY,
         };
         let drifts = error > ALLOWED_ERROR * rounding.size || error * length > ALLOWED_ERROR * net_scale;
-        if drifts || (how.activation.is_continuous() && !self.resolves_errors(phase, rounding)) {
+        if drifts || (presentation.activation.is_continuous() && !self.resolves_errors(phase, rounding)) {
             return false;
         }
         if phase.epochs == 0 {
@@ -125,28 +135,28 @@ impl Simulation {
         match growth {
             // An unstable rule amplifies rounding, and f32 overflows sooner.
             Growth::Converging => {
-                phase.highest_lrate() * how.activation.steepest_slope(how.temp)
+                phase.highest_lrate() * presentation.activation.steepest_slope(presentation.temp)
                     <= 2.0 * self.safe_lrate(phase)
             }
             _ if rounding.error == 0.0 => true,
             Growth::ByErrors if 2.0 * ROUNDOFF * rounding.size > ALLOWED_ERROR * rounding.step => false,
-            Growth::ByErrors if how.activation == Activation::Stochastic => true,
+            Growth::ByErrors if presentation.activation == Activation::Stochastic => true,
             _ => self.keeps_ties(phase, rounding),
         }
     }
 
     /// Whether the rounding of an output is small beside the noise, and beside the error that `ecrit` asks for.
     fn resolves_errors(&self, phase: &Phase, rounding: Rounding) -> bool {
-        let how = &phase.presentation;
-        let [input, length] = self.input_sizes(how);
-        let slope = how.activation.steepest_slope(how.temp);
+        let presentation = &phase.presentation;
+        let [input, length] = self.input_sizes(presentation);
+        let slope = presentation.activation.steepest_slope(presentation.temp);
         let signal = self.signal_size(phase);
         // Learning stalls where a step is lost in the weight's last digit.
         let is_converging = self.growth(phase) == Growth::Converging && phase.lrate * input > 0.0;
         let stall = if is_converging { rounding.size / (phase.lrate * input) } else { 0.0 };
         let error = ROUNDOFF * stall.max(signal).max(rounding.size * length * slope);
-        let values = self.set(how).trials() as f64 * self.network.outputs as f64;
-        let noise = how.noise.target.max(how.noise.input * rounding.size * slope);
+        let values = self.set(presentation).trials() as f64 * self.network.outputs as f64;
+        let noise = presentation.noise.target.max(presentation.noise.input * rounding.size * slope);
         [noise, (phase.ecrit / values).sqrt()]
             .iter()
             .all(|&size| size == 0.0 || error <= ALLOWED_ERROR * size)
@@ -154,10 +164,11 @@ impl Simulation {
 
     /// Whether ties are either too rare to matter, or can be told from the nearest net inputs that are not ties.
     fn keeps_ties(&self, phase: &Phase, rounding: Rounding) -> bool {
-        let how = &phase.presentation;
-        let set = self.set(how);
+        let presentation = &phase.presentation;
+        let set = self.set(presentation);
         let are_rare = set.is_random() && set.inputs() as f64 * set.count() as f64 >= 1e6;
-        let are_clear = ROUNDOFF * rounding.net_error(self, how) <= rounding.largest_tolerance(self, how);
+        let are_clear = ROUNDOFF * rounding.net_error(self, presentation)
+            <= rounding.largest_tolerance(self, presentation);
         rounding.is_random || are_rare || are_clear
     }
 }

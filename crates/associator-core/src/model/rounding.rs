@@ -58,16 +58,16 @@ impl Rounding {
 
     /// What is known after some `epochs` of `phase`.
     pub fn after(self, simulation: &Simulation, phase: &Phase, epochs: u64) -> Self {
-        let how = &phase.presentation;
-        let set = simulation.set(how);
+        let presentation = &phase.presentation;
+        let set = simulation.set(presentation);
         let trials = epochs as f64 * set.trials() as f64;
-        let [input, length] = simulation.input_sizes(how);
+        let [input, length] = simulation.input_sizes(presentation);
         let step = phase.highest_lrate() * simulation.signal_size(phase) * input;
         if step * trials == 0.0 {
             return self;
         }
         let growth = simulation.growth(phase);
-        let saturating_net = if how.activation.has_temp() { 8.0 * how.temp } else { 0.0 };
+        let saturating_net = if presentation.activation.has_temp() { 8.0 * presentation.temp } else { 0.0 };
         let gain = match growth {
             Growth::Unchecked => step * trials,
             // A perceptron's squared weights gain at most the squared step from each error.
@@ -79,11 +79,14 @@ impl Rounding {
             _ => self.size + gain.min(step * trials),
         };
 
-        let unit = simulation.weight_unit;
+        let unit = simulation.weight_scale;
         let rates = [phase.lrate, phase.absent_lrate].into_iter().filter(|&lrate| lrate > 0.0);
-        let grain = rates.clone().map(|lrate| unit * lowest_bit(lrate / unit) * lowest_bit(how.target));
+        let grain =
+            rates.clone().map(|lrate| unit * lowest_bit(lrate / unit) * lowest_bit(presentation.target));
         let grain = grain.fold(self.step, f64::min);
-        if self.error == 0.0 && simulation.takes_whole_steps(phase) && size * length <= LARGEST_EXACT * grain
+        if self.error == 0.0
+            && simulation.takes_integer_steps(phase)
+            && size * length <= LARGEST_EXACT * grain
         {
             return Self { size, step: grain, ..self };
         }
@@ -94,33 +97,33 @@ impl Rounding {
             size,
             error: self.error + size * roundings,
             step: if growth == Growth::Converging { self.step } else { self.step.min(own_step) },
-            is_random: self.is_random || simulation.has_random_inputs(how),
+            is_random: self.is_random || simulation.has_random_inputs(presentation),
             inherited: self.inherited,
         }
     }
 
-    /// The likely error of a net input in `how`, as a multiple of the precision's roundoff.
-    pub(super) fn net_error(self, simulation: &Simulation, how: &Presentation) -> f64 {
-        let [input, length] = simulation.input_sizes(how);
+    /// The likely error of a net input in `presentation`, as a multiple of the precision's roundoff.
+    pub(super) fn net_error(self, simulation: &Simulation, presentation: &Presentation) -> f64 {
+        let [input, length] = simulation.input_sizes(presentation);
         let summing = if input > 0.0 { 4.0 + length / input } else { 0.0 };
         4.0 * length * (self.error + self.size * summing)
     }
 
     /// No tolerance may come near a true difference between net inputs.
-    pub(super) fn largest_tolerance(self, simulation: &Simulation, how: &Presentation) -> f64 {
-        let [input, length] = simulation.input_sizes(how);
+    pub(super) fn largest_tolerance(self, simulation: &Simulation, presentation: &Presentation) -> f64 {
+        let [input, length] = simulation.input_sizes(presentation);
         (self.step * input / 256.0).min(1e-3 * self.size * length)
     }
 
-    /// A net input in `how` that is no larger than this is a tie with 0.
-    pub(super) fn tolerance(self, simulation: &Simulation, how: &Presentation) -> f64 {
-        if self.is_random || simulation.has_random_inputs(how) {
+    /// A net input in `presentation` that is no larger than this is a tie with 0.
+    pub(super) fn tolerance(self, simulation: &Simulation, presentation: &Presentation) -> f64 {
+        if self.is_random || simulation.has_random_inputs(presentation) {
             return 0.0;
         }
-        let [_, length] = simulation.input_sizes(how);
-        let error =
-            simulation.precision.roundoff() * self.net_error(simulation, how) + 4.0 * length * self.inherited;
-        error.min(self.largest_tolerance(simulation, how))
+        let [_, length] = simulation.input_sizes(presentation);
+        let error = simulation.precision.roundoff() * self.net_error(simulation, presentation)
+            + 4.0 * length * self.inherited;
+        error.min(self.largest_tolerance(simulation, presentation))
     }
 }
 
@@ -141,53 +144,58 @@ impl Simulation {
 
     /// What a kernel's weight of 1 should be worth if weights start at 0: the first learning rate, if the steps of
     /// its phase can be whole numbers of it. It is `None` if no phase learns.
-    pub fn counting_unit(&self) -> Option<f64> {
+    pub fn counting_scale(&self) -> Option<f64> {
         let phase = self.phases.iter().find(|phase| phase.epochs > 0 && phase.highest_lrate() > 0.0)?;
         // Within these bounds nothing can overflow, in either unit. A power of two is exact as it is.
         let is_needed = (1e-12..=1e3).contains(&phase.lrate) && lowest_bit(phase.lrate) != phase.lrate;
-        Some(if is_needed && self.takes_whole_steps(phase) { phase.lrate } else { 1.0 })
+        Some(if is_needed && self.takes_integer_steps(phase) { phase.lrate } else { 1.0 })
     }
 
     /// Whether each step is the learning rate times a whole number, or times the target of events.
-    fn takes_whole_steps(&self, phase: &Phase) -> bool {
-        let how = &phase.presentation;
-        (phase.rule == Rule::Hebb || matches!(how.activation, Activation::Threshold | Activation::Sign))
-            && how.noise.bound() == 0.0
-            && self.set(how).has_whole_numbers()
+    fn takes_integer_steps(&self, phase: &Phase) -> bool {
+        let presentation = &phase.presentation;
+        (phase.rule == Rule::Hebb
+            || matches!(presentation.activation, Activation::Threshold | Activation::Sign))
+            && presentation.noise.bound() == 0.0
+            && self.set(presentation).has_integers()
     }
 
     pub(super) fn growth(&self, phase: &Phase) -> Growth {
-        let how = &phase.presentation;
-        let (low, high) = self.set(how).target_range();
-        let (lowest, highest) = how.activation.range();
-        if phase.rule == Rule::Hebb || low * how.target < lowest || high * how.target > highest {
+        let presentation = &phase.presentation;
+        let (low, high) = self.set(presentation).target_range();
+        let (lowest, highest) = presentation.activation.range();
+        if phase.rule == Rule::Hebb
+            || low * presentation.target < lowest
+            || high * presentation.target > highest
+        {
             Growth::Unchecked
-        } else if how.activation.is_continuous() {
+        } else if presentation.activation.is_continuous() {
             Growth::Converging
         } else {
             Growth::ByErrors
         }
     }
 
-    pub(super) fn has_random_inputs(&self, how: &Presentation) -> bool {
-        how.noise.input > 0.0 || self.set(how).has_gaussian_inputs()
+    pub(super) fn has_random_inputs(&self, presentation: &Presentation) -> bool {
+        presentation.noise.input > 0.0 || self.set(presentation).has_gaussian_inputs()
     }
 
     /// About the size of the largest input, and the length of the longest input pattern, with noise and any bias.
-    pub(super) fn input_sizes(&self, how: &Presentation) -> [f64; 2] {
-        let (set, bias) = (self.set(how), f64::from(self.network.bias));
-        let noise = self.network.inputs as f64 * how.noise.kind.variance(how.noise.input);
+    pub(super) fn input_sizes(&self, presentation: &Presentation) -> [f64; 2] {
+        let (set, bias) = (self.set(presentation), f64::from(self.network.bias));
+        let noise = self.network.inputs as f64 * presentation.noise.kind.variance(presentation.noise.input);
         [
-            (set.largest_input() + how.noise.input).max(bias),
+            (set.largest_input() + presentation.noise.input).max(bias),
             (set.longest_input_square() + noise + bias).sqrt(),
         ]
     }
 
     /// About the size of the signal `d` of the learning rule.
     pub(super) fn signal_size(&self, phase: &Phase) -> f64 {
-        let how = &phase.presentation;
-        let target = self.set(how).largest_target() * how.target + how.noise.target;
-        if phase.rule == Rule::Hebb || how.activation == Activation::Linear {
+        let presentation = &phase.presentation;
+        let target =
+            self.set(presentation).largest_target() * presentation.target + presentation.noise.target;
+        if phase.rule == Rule::Hebb || presentation.activation == Activation::Linear {
             target
         } else {
             target.max(1.0)

@@ -42,7 +42,7 @@ struct ValueSummary {
     largest: [f64; 2],
     target_range: (f64, f64),
     relative_spread: f64,
-    has_whole_numbers: bool,
+    has_integers: bool,
     /// Whether all inputs, and all targets, are bipolar, and binary.
     codings: [[bool; 2]; 2],
 }
@@ -126,21 +126,21 @@ impl PatternSet {
             relative_spread: spreads
                 .map(|unit| (unit.levels.high - unit.levels.low) / unit.largest())
                 .fold(1.0, f64::min),
-            has_whole_numbers: self.offsets.iter().all(|&offset| is_whole(offset))
-                && self.is_whole_before_centring(),
+            has_integers: self.offsets.iter().all(|&offset| is_integer(offset))
+                && self.has_integers_before_centring(),
             codings: sides.map(|units| {
                 [Coding::Bipolar, Coding::Binary].map(|coding| units.clone().all(|unit| unit.is_in(coding)))
             }),
         }
     }
 
-    fn is_whole_before_centring(&self) -> bool {
+    fn has_integers_before_centring(&self) -> bool {
         match &self.source {
-            Source::Distortions { of, .. } => of.is_whole_before_centring(),
+            Source::Distortions { of, .. } => of.has_integers_before_centring(),
             Source::Table { table, rows } if self.units.iter().any(|unit| unit.levels.graded) => {
-                rows.iter().all(|&(row, _)| table.row(row).iter().all(|&value| is_whole(value)))
+                rows.iter().all(|&(row, _)| table.row(row).iter().all(|&value| is_integer(value)))
             }
-            _ => self.units.iter().all(|unit| is_whole(unit.levels.low) && is_whole(unit.levels.high)),
+            _ => self.units.iter().all(|unit| is_integer(unit.levels.low) && is_integer(unit.levels.high)),
         }
     }
 
@@ -345,8 +345,8 @@ impl PatternSet {
     }
 
     /// Whether every input and target is a whole number.
-    pub(crate) fn has_whole_numbers(&self) -> bool {
-        self.values.has_whole_numbers
+    pub(crate) fn has_integers(&self) -> bool {
+        self.values.has_integers
     }
 
     /// The lowest and highest target that can occur.
@@ -372,7 +372,7 @@ impl PatternSet {
     }
 }
 
-fn is_whole(value: f64) -> bool {
+fn is_integer(value: f64) -> bool {
     value == value as i32 as f64
 }
 

@@ -96,7 +96,7 @@ impl Distribution {
 
 /// Uniform strictly between 0 and 1, in 2^23 steps.
 #[inline(always)]
-fn unit<S: Simd>(simd: S, words: Words<S>) -> S::f32s {
+fn uniform<S: Simd>(simd: S, words: Words<S>) -> S::f32s {
     S::f32s::from_bits((words >> 9) | 1f32.to_bits()) - S::f32s::splat(simd, 1.0 - f32::EPSILON / 2.0)
 }
 
@@ -185,14 +185,14 @@ fn draw_groups<S: Simd, T: Real, const GROUP: usize>(
     }
     match distribution {
         Distribution::Noise(NoiseKind::Uniform, size) => draw!(size / f64::from(1u32 << 31), signed, |u| u),
-        Distribution::Noise(NoiseKind::Gaussian, size) => draw!(size * SQRT_2, unit, |u| erfinv(u)),
-        Distribution::Logistic(scale) => draw!(scale, unit, |u| u.ln_ratio(Lanes::of(simd, 1.0) - u)),
+        Distribution::Noise(NoiseKind::Gaussian, size) => draw!(size * SQRT_2, uniform, |u| erfinv(u)),
+        Distribution::Logistic(scale) => draw!(scale, uniform, |u| u.ln_ratio(Lanes::of(simd, 1.0) - u)),
         Distribution::TwoValued { chance, low, high } => {
             // Rounded to a whole number of steps, so that both precisions draw the line between the same two.
             let steps = f64::from(1 << 23);
             let chance = Lanes::of(simd, (chance * steps).round() / steps);
             let (low, high) = (Lanes::of(simd, low), Lanes::of(simd, high));
-            draw!(1.0, unit, |u| chance.if_above(u, high, low));
+            draw!(1.0, uniform, |u| chance.if_above(u, high, low));
         }
     }
 }

@@ -24,7 +24,7 @@ impl Stream {
     }
 
     /// Uniform strictly between 0 and 1, in 2^23 steps.
-    pub fn unit(&mut self) -> f64 {
+    pub fn uniform(&mut self) -> f64 {
         (f64::from(self.0.next_u32() >> 9) + 0.5) / f64::from(1 << 23)
     }
 
@@ -33,7 +33,7 @@ impl Stream {
         match kind {
             NoiseKind::Uniform => f64::from(self.0.next_u32() as i32 as f32) / f64::from(1u32 << 31),
             NoiseKind::Gaussian => {
-                let x = 2.0 * self.unit() - 1.0;
+                let x = 2.0 * self.uniform() - 1.0;
                 let w = -((1.0 - x) * (1.0 + x)).ln();
                 let (at, series) =
                     if w < 5.0 { (w - 2.5, ERFINV_CENTRE) } else { (w.sqrt() - 3.0, ERFINV_TAIL) };

@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::Cadence;
-use crate::analysis::Property;
-use crate::measure::Measure;
+use crate::model::Measure;
+use crate::model::Property;
 
 /// How much a test records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Hash, strum::Display, strum::VariantArray)]
@@ -45,8 +45,8 @@ pub struct Shape {
     pub bias: bool,
     /// The epoch at which each phase ends.
     pub phase_ends: Vec<u64>,
-    /// If epochs are laps of this many events, the events in a whole epoch of each phase.
-    pub laps: Option<(u64, Vec<u64>)>,
+    /// If epochs are recording intervals of this many events, the events in a whole epoch of each phase.
+    pub intervals: Option<(u64, Vec<u64>)>,
     /// The weights that are recorded on their own, and when.
     pub traces: Option<(usize, Cadence)>,
     /// The measures of training and of every test, other than `weight_distance`.
@@ -103,7 +103,7 @@ pub enum Quantity {
 
 /// One recorded array.
 #[derive(Clone, Copy, Debug)]
-pub struct Variable {
+pub struct RecordedArray {
     /// Its section.
     pub group: Group,
     /// What it holds.
@@ -157,20 +157,20 @@ impl Shape {
         }
     }
 
-    /// The events trained by the end of each of `laps`, which rise; where there are no laps, the epochs themselves.
-    fn marks(&self, laps: &[u64]) -> impl Iterator<Item = u64> {
+    /// The events trained by the end of each of `intervals`, which rise; where there are no recording intervals, the epochs themselves.
+    fn marks(&self, intervals: &[u64]) -> impl Iterator<Item = u64> {
         let (mut phase, mut start, mut before) = (0, 0, 0);
-        laps.iter().map(move |&lap| {
-            let Some((size, epoch_events)) = &self.laps else { return lap };
-            let events = |phase: usize, laps: u64| {
+        intervals.iter().map(move |&interval| {
+            let Some((size, epoch_events)) = &self.intervals else { return interval };
+            let events = |phase: usize, intervals: u64| {
                 let each = epoch_events[phase].div_ceil(*size);
-                laps / each * epoch_events[phase] + laps % each * size
+                intervals / each * epoch_events[phase] + intervals % each * size
             };
-            while lap > self.phase_ends[phase] {
+            while interval > self.phase_ends[phase] {
                 before += events(phase, self.phase_ends[phase] - start);
                 (phase, start) = (phase + 1, self.phase_ends[phase]);
             }
-            before + events(phase, lap - start)
+            before + events(phase, interval - start)
         })
     }
 
@@ -227,7 +227,7 @@ pub struct Layout {
     shape: Shape,
     /// In the order of [`Group`].
     sections: Vec<Section>,
-    variables: Vec<Variable>,
+    variables: Vec<RecordedArray>,
     points: usize,
 }
 
@@ -245,7 +245,7 @@ impl Layout {
             let mut width = 0;
             if !epochs.is_empty() {
                 for (quantity, extent) in shape.row(group) {
-                    variables.push(Variable { group, quantity, extent, column: width });
+                    variables.push(RecordedArray { group, quantity, extent, column: width });
                     width += extent[0] * extent[1];
                 }
             }
@@ -262,7 +262,7 @@ impl Layout {
     }
 
     /// Every recorded array.
-    pub fn variables(&self) -> &[Variable] {
+    pub fn variables(&self) -> &[RecordedArray] {
         &self.variables
     }
 
@@ -271,13 +271,13 @@ impl Layout {
         &self.section(group).epochs
     }
 
-    /// Their coordinates in a result: the epochs, or for laps the events trained so far.
+    /// Their coordinates in a result: the epochs, or for recording intervals the events trained so far.
     pub fn marks(&self, group: Group) -> impl Iterator<Item = u64> {
         self.shape.marks(self.epochs(group))
     }
 
     /// A variable's first point in one row of its section.
-    pub(crate) fn point(&self, variable: &Variable, row: usize) -> usize {
+    pub(crate) fn point(&self, variable: &RecordedArray, row: usize) -> usize {
         self.section(variable.group).span(row..row + 1, 1).start + variable.column
     }
 

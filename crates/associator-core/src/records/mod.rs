@@ -7,7 +7,7 @@ mod outcome;
 mod placement;
 
 pub use cadence::Cadence;
-pub use layout::{Detail, Group, Layout, Quantity, Shape, TestShape, Variable};
+pub use layout::{Detail, Group, Layout, Quantity, RecordedArray, Shape, TestShape};
 pub(crate) use layout::{Section, TestRow};
 pub use moments::Moments;
 pub use outcome::{Outcome, OutcomeCounts};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Layout, Variable};
+use super::{Layout, RecordedArray};
 use crate::simd::{Aligned, Cpu, Lanes, MAX_LANES, Real, Simd, dispatch};
 
 const STAGING_BYTES: usize = 128 << 10;
@@ -26,9 +26,14 @@ pub struct Placement {
 
 impl Placement {
     /// `epochs` and `extent` describe the array, and cover `variable`. With no variable it is all NaN.
-    pub fn new(layout: &Layout, variable: Option<&Variable>, epochs: &[u64], extent: [usize; 2]) -> Self {
+    pub fn new(
+        layout: &Layout,
+        variable: Option<&RecordedArray>,
+        epochs: &[u64],
+        extent: [usize; 2],
+    ) -> Self {
         let mut segments: Vec<Segment> = Vec::new();
-        if let Some(&Variable { group, extent: [rows, columns], column, .. }) = variable {
+        if let Some(&RecordedArray { group, extent: [rows, columns], column, .. }) = variable {
             let section = layout.section(group);
             let (pieces, length) = if columns == extent[1] { (1, rows * columns) } else { (rows, columns) };
             let step = if pieces * length == 1 { section.width } else { 1 };

@@ -10,7 +10,7 @@ pub(crate) trait Real: SimdFloatElement + num_traits::Float + bytemuck::Pod + Se
     const MANTISSA_BITS: u32;
 
     fn of(value: f64) -> Self;
-    fn of_whole(value: i16) -> Self;
+    fn of_integer(value: i16) -> Self;
     fn wide(self) -> f64;
 
     fn repeat<S: Simd>(part: Self::Native<S>) -> Self::Parts<S>;
@@ -38,7 +38,7 @@ impl Real for f32 {
         value as f32
     }
     #[inline(always)]
-    fn of_whole(value: i16) -> Self {
+    fn of_integer(value: i16) -> Self {
         value.into()
     }
     #[inline(always)]
@@ -85,7 +85,7 @@ impl Real for f64 {
         value
     }
     #[inline(always)]
-    fn of_whole(value: i16) -> Self {
+    fn of_integer(value: i16) -> Self {
         value.into()
     }
     #[inline(always)]

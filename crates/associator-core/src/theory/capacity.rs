@@ -1,11 +1,11 @@
 //! Averages over random sets: Hebbian bit errors, the least-squares residual, and Cover's count.
 
 use super::NoClosedForm;
-use crate::analysis::Property;
-use crate::measure::Measure;
+use crate::model::Measure;
+use crate::model::Property;
 use crate::model::{Activation, Order, Phase, Rule, Simulation};
 use crate::patterns::{Code, Coding, PatternSet, Source};
-use crate::records::{Group, Layout, Quantity, Variable};
+use crate::records::{Group, Layout, Quantity, RecordedArray};
 
 /// `Pr[B < k]` and `Pr[B = k]` for `B ~ Binomial(n, 1/2)`. `k` need not be whole.
 fn fair_binomial(n: u64, k: f64) -> (f64, f64) {
@@ -50,8 +50,9 @@ fn hebbian_bit_error(simulation: &Simulation, test: usize) -> Option<f64> {
         _ => return None,
     };
     let is_plain_hebb = |phase: &Phase| {
-        let how = &phase.presentation;
-        (phase.rule, how.set, how.noise.bound(), phase.ecrit) == (Rule::Hebb, trained.set, 0.0, 0.0)
+        let presentation = &phase.presentation;
+        (phase.rule, presentation.set, presentation.noise.bound(), phase.ecrit)
+            == (Rule::Hebb, trained.set, 0.0, 0.0)
             && phase.lrate > 0.0
             && phase.order != Order::Sampled
     };
@@ -95,7 +96,7 @@ fn property(simulation: &Simulation, property: Property) -> Option<f64> {
 }
 
 /// The variable's expectation once the net has learned; `None` if it is not one of this module's.
-pub(super) fn value(simulation: &Simulation, variable: &Variable) -> Option<Result<f64, NoClosedForm>> {
+pub(super) fn value(simulation: &Simulation, variable: &RecordedArray) -> Option<Result<f64, NoClosedForm>> {
     match (variable.group, variable.quantity) {
         (
             Group::Test(test),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::moments::{Expected, WeightMoments};
 use crate::analysis::Pairs;
+use crate::control::{Cancelled, Progress};
 use crate::model::{Order, Phase};
-use crate::pulse::{Cancelled, Pulse};
 
 /// A permuted epoch of P trials takes `P 2^(P-1)` steps.
 pub(super) const MOST_PERMUTED: usize = 12;
@@ -33,7 +33,7 @@ pub(super) struct Epoch<'a> {
 }
 
 impl Epoch<'_> {
-    pub fn run(&self, moments: &mut WeightMoments, pulse: &mut Pulse) -> Result<Expected, Cancelled> {
+    pub fn run(&self, moments: &mut WeightMoments, progress: &mut Progress) -> Result<Expected, Cancelled> {
         let (count, mut total) = (self.trials.len(), Expected::default());
         let mut learn = |moments: &mut WeightMoments, trial: usize, chance: f64| {
             let Phase { presentation, rule, lrate, .. } = *self.phase;
@@ -41,7 +41,7 @@ impl Epoch<'_> {
                 chance,
                 moments.learn(self.pairs.pair(self.trials[trial] as usize), presentation.noise, rule, lrate),
             );
-            pulse.check()
+            progress.check()
         };
         match self.phase.order {
             Order::Sequential => (0..count).try_for_each(|trial| learn(moments, trial, 1.0))?,

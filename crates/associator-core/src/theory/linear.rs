@@ -4,20 +4,23 @@ use super::NoClosedForm;
 use super::epochs::{self, Epoch, MOST_PERMUTED};
 use super::moments::{Expected, WeightMoments};
 use crate::analysis::Pairs;
-use crate::measure::Measure;
+use crate::control::{Cancelled, Progress};
+use crate::model::Measure;
 use crate::model::{Activation, Order, Presentation, Rule, Simulation};
-use crate::pulse::{Cancelled, Pulse};
-use crate::records::{Group, Layout, Quantity, Variable};
+use crate::records::{Group, Layout, Quantity, RecordedArray};
 use crate::simd::{Cpu, Real};
 
 fn require(holds: bool, otherwise: NoClosedForm) -> Result<(), NoClosedForm> {
     holds.then_some(()).ok_or(otherwise)
 }
 
-pub(super) fn covers(simulation: &Simulation, variable: &Variable) -> Result<(), NoClosedForm> {
-    let is_linear =
-        |how: &Presentation| require(how.activation == Activation::Linear, NoClosedForm::Activation);
-    let is_shared = |how: &Presentation| require(simulation.set(how).is_shared(), NoClosedForm::OwnPatterns);
+pub(super) fn covers(simulation: &Simulation, variable: &RecordedArray) -> Result<(), NoClosedForm> {
+    let is_linear = |presentation: &Presentation| {
+        require(presentation.activation == Activation::Linear, NoClosedForm::Activation)
+    };
+    let is_shared = |presentation: &Presentation| {
+        require(simulation.set(presentation).is_shared(), NoClosedForm::OwnPatterns)
+    };
     require(!simulation.is_sparse(), NoClosedForm::Events)?;
     match variable.quantity {
         Quantity::Measure(measure) | Quantity::PatternMeasure(measure) | Quantity::GroupMeasure(measure) => {
@@ -27,8 +30,11 @@ pub(super) fn covers(simulation: &Simulation, variable: &Variable) -> Result<(),
         Quantity::Property(_) | Quantity::Trace => return Err(NoClosedForm::Measure),
     }
     require(
-        simulation.wiring.as_ref().is_none_or(|wiring| wiring.is_shared() && !wiring.is_masked()),
-        NoClosedForm::Wiring,
+        simulation
+            .connectivity
+            .as_ref()
+            .is_none_or(|connectivity| connectivity.is_shared() && !connectivity.is_masked()),
+        NoClosedForm::Connectivity,
     )?;
     for phase in simulation.phases.iter().filter(|phase| phase.epochs > 0) {
         // Hebbian weights do not depend on the outputs.
@@ -46,7 +52,7 @@ pub(super) fn covers(simulation: &Simulation, variable: &Variable) -> Result<(),
     is_linear(&simulation.tests[test].presentation).and(is_shared(&simulation.tests[test].presentation))
 }
 
-fn covered<'a>(simulation: &Simulation, layout: &'a Layout) -> Vec<&'a Variable> {
+fn covered<'a>(simulation: &Simulation, layout: &'a Layout) -> Vec<&'a RecordedArray> {
     layout.variables().iter().filter(|variable| covers(simulation, variable).is_ok()).collect()
 }
 
@@ -89,7 +95,7 @@ pub(super) fn predict(
     layout: &Layout,
     cpu: Cpu,
     points: &mut [f64],
-    pulse: &mut Pulse,
+    progress: &mut Progress,
 ) -> Result<(), Cancelled> {
     let variables = covered(simulation, layout);
     if variables.is_empty() {
@@ -102,15 +108,15 @@ pub(super) fn predict(
         .collect();
     let prediction = Prediction { simulation, layout, variables, sets };
     let (mut moments, mut number) = (WeightMoments::starting(&simulation.network), 0);
-    if let Some(wiring) = &simulation.wiring {
-        moments.wire(wiring);
+    if let Some(connectivity) = &simulation.connectivity {
+        moments.wire(connectivity);
     }
     prediction.record((0, 0), &moments, (Expected::default(), 0), points);
     for (index, phase) in simulation.phases.iter().enumerate() {
         let trials = simulation.set(&phase.presentation).trial_pairs().collect();
         let epoch = Epoch { phase, pairs: &prediction.sets[phase.presentation.set], trials };
         for _ in 0..phase.epochs {
-            let training = epoch.run(&mut moments, pulse)?;
+            let training = epoch.run(&mut moments, progress)?;
             number += 1;
             prediction.record((index, number), &moments, (training, epoch.trials.len()), points);
         }
@@ -121,7 +127,7 @@ pub(super) fn predict(
 struct Prediction<'a> {
     simulation: &'a Simulation,
     layout: &'a Layout,
-    variables: Vec<&'a Variable>,
+    variables: Vec<&'a RecordedArray>,
     sets: Vec<Pairs>,
 }
 

@@ -8,9 +8,9 @@ mod stability;
 
 pub use stability::exceeded_bound;
 
+use crate::control::{Cancelled, Progress};
 use crate::model::Simulation;
-use crate::pulse::{Cancelled, Pulse};
-use crate::records::{Layout, Variable};
+use crate::records::{Layout, RecordedArray};
 use crate::simd::Cpu;
 
 /// Why a result has no theory.
@@ -32,7 +32,7 @@ pub enum NoClosedForm {
     #[strum(
         to_string = "the closed form needs every connection to learn, and one set of starting weights for all replicas"
     )]
-    Wiring,
+    Connectivity,
     /// The sum over orders is too long.
     #[strum(to_string = "the closed form for permuted order is limited to 12 trials an epoch")]
     LongPermutation,
@@ -52,7 +52,7 @@ pub enum NoClosedForm {
 }
 
 /// Whether [`predict`] covers a variable.
-pub fn covers(simulation: &Simulation, variable: &Variable) -> Result<(), NoClosedForm> {
+pub fn covers(simulation: &Simulation, variable: &RecordedArray) -> Result<(), NoClosedForm> {
     capacity::value(simulation, variable)
         .map_or_else(|| linear::covers(simulation, variable), |value| value.map(drop))
 }
@@ -62,10 +62,10 @@ pub fn predict(
     simulation: &Simulation,
     layout: &Layout,
     cpu: Cpu,
-    pulse: &mut Pulse,
+    progress: &mut Progress,
 ) -> Result<Vec<f64>, Cancelled> {
     let mut points = vec![f64::NAN; layout.points()];
-    linear::predict(simulation, layout, cpu, &mut points, pulse)?;
+    linear::predict(simulation, layout, cpu, &mut points, progress)?;
     capacity::predict(simulation, layout, &mut points);
     Ok(points)
 }

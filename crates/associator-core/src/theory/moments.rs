@@ -14,8 +14,8 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Col, ColRef, Mat, Par};
 
+use crate::model::Connectivity;
 use crate::model::{Damage, Network, Noise, NoiseKind, Rule};
-use crate::wiring::Wiring;
 
 #[derive(Clone)]
 pub(super) struct WeightMoments {
@@ -54,13 +54,13 @@ impl WeightMoments {
     }
 
     /// Starts from the given weights instead.
-    pub fn wire(&mut self, wiring: &Wiring) {
+    pub fn wire(&mut self, connectivity: &Connectivity) {
         let (outputs, fan_in) = self.mean.shape();
-        self.mean = Mat::from_fn(outputs, fan_in, |output, input| wiring.start(0, output, input, 0.0));
+        self.mean = Mat::from_fn(outputs, fan_in, |output, input| connectivity.start(0, output, input, 0.0));
         self.square = self.mean.transpose() * &self.mean;
         for input in 0..fan_in {
             self.square[(input, input)] += (0..outputs)
-                .map(|output| NoiseKind::Uniform.variance(wiring.spread(output, input)))
+                .map(|output| NoiseKind::Uniform.variance(connectivity.spread(output, input)))
                 .sum::<f64>();
         }
     }

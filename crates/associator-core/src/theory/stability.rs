@@ -3,11 +3,11 @@
 use super::epochs::Epoch;
 use super::moments::WeightMoments;
 use crate::analysis::{Pairs, Problem};
+use crate::control::Progress;
+use crate::model::Link;
 use crate::model::{Network, Noise, NoiseKind, Order, Phase, Presentation, Simulation};
 use crate::patterns::{PatternSet, Source};
-use crate::pulse::Pulse;
 use crate::simd::Cpu;
-use crate::wiring::Link;
 
 /// The most values of generated sets that are drawn in search of a long input.
 const MOST_DRAWN: usize = 1 << 18;
@@ -20,29 +20,32 @@ pub fn exceeded_bound(simulation: &Simulation, phase: &Phase, replicas: u64, cpu
     if lrate <= simulation.safe_lrate(phase) {
         return None;
     }
-    let (how, network, mask) = (&phase.presentation, &simulation.network, simulation.mask());
-    let set = simulation.set(how);
+    let (presentation, network, mask) = (&phase.presentation, &simulation.network, simulation.mask());
+    let set = simulation.set(presentation);
     // The inputs that the output units learn from, each list once.
     let learners: Vec<Vec<usize>> = match mask {
         None => vec![(0..network.fan_in()).collect()],
-        Some(wiring) => {
+        Some(connectivity) => {
             let inputs =
                 |links: &[Link]| (0..links.len()).filter(|&input| links[input] == Link::Learns).collect();
-            wiring.unit_groups().into_iter().map(|(links, _)| inputs(links)).collect()
+            connectivity.unit_groups().into_iter().map(|(links, _)| inputs(links)).collect()
         }
     };
     let noisy = |inputs: &Vec<usize>| inputs.iter().filter(|&&input| input < network.inputs).count();
     let problem = |replica: u64| Problem::new(cpu, set, (simulation.seed, replica), network.bias, mask);
     let drawn_bound = |problem: Problem| {
         let most_noisy = learners.iter().map(noisy).max().unwrap_or(0);
-        moment_bound(2.0 / problem.stable_lrate(), 0.0, most_noisy, how.noise)
+        moment_bound(2.0 / problem.stable_lrate(), 0.0, most_noisy, presentation.noise)
     };
 
     let mut bound = match set.source() {
         Source::Table { .. } if mask.is_some() => drawn_bound(problem(0)),
-        Source::Table { .. } | Source::Events { .. } => {
-            moment_bound(set.longest_input_square() + f64::from(network.bias), 0.0, network.inputs, how.noise)
-        }
+        Source::Table { .. } | Source::Events { .. } => moment_bound(
+            set.longest_input_square() + f64::from(network.bias),
+            0.0,
+            network.inputs,
+            presentation.noise,
+        ),
         _ => {
             let bound_of = |inputs: &Vec<usize>| {
                 let moments = |&input: &usize| {
@@ -50,7 +53,7 @@ pub fn exceeded_bound(simulation: &Simulation, phase: &Phase, replicas: u64, cpu
                 };
                 let (mean, variance) =
                     inputs.iter().map(moments).fold((0.0, 0.0), |sums, own| (sums.0 + own.0, sums.1 + own.1));
-                moment_bound(mean, variance, noisy(inputs), how.noise)
+                moment_bound(mean, variance, noisy(inputs), presentation.noise)
             };
             let on_average = learners.iter().map(bound_of).fold(f64::INFINITY, f64::min);
             // A replica keeps its pairs, so a few long ones can make it diverge at a rate that is stable on average.
@@ -66,9 +69,9 @@ pub fn exceeded_bound(simulation: &Simulation, phase: &Phase, replicas: u64, cpu
         }
     };
     let is_small = set.trials() * network.fan_in().pow(2) <= LARGEST_EXACT;
-    if how.noise.input > 0.0 && set.is_shared() && is_small && mask.is_none() {
+    if presentation.noise.input > 0.0 && set.is_shared() && is_small && mask.is_none() {
         let problem = problem(0);
-        let noise = network.inputs as f64 * how.noise.kind.variance(how.noise.input);
+        let noise = network.inputs as f64 * presentation.noise.kind.variance(presentation.noise.input);
         bound =
             exact_bound(network, phase, set, &problem.pairs, 2.0 / (2.0 / problem.stable_lrate() + noise));
     }
@@ -115,7 +118,7 @@ fn exact_bound(network: &Network, phase: &Phase, set: &PatternSet, pairs: &Pairs
         let (epoch, mut growth) =
             (Epoch { phase: &phase, pairs: &pairs, trials: set.trial_pairs().collect() }, 0.0);
         for _ in 0..EPOCHS {
-            Pulse::unheard(|pulse| epoch.run(&mut moments, pulse));
+            Progress::unwatched(|progress| epoch.run(&mut moments, progress));
             growth = moments.square.norm_l2();
             moments.square *= faer::Scale(1.0 / growth);
         }

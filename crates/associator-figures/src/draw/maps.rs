@@ -5,7 +5,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{
-    Area, Drawn, FAINT_INK, INK, NORMAL, Page, SMALL, at, fitted, font, stroke, widest, width, write,
+    Area, FAINT_INK, INK, NORMAL, Page, PatternMatrix, SMALL, at, fitted, font, stroke, widest, width, write,
     write_upward,
 };
 use super::palette::diverging_colour;
@@ -90,7 +90,7 @@ fn positive(size: f64) -> f64 {
 }
 
 impl Grid {
-    fn draw(&self, maps: &Maps, map: &Map, room: f64, area: &Area) -> Drawn {
+    fn draw(&self, maps: &Maps, map: &Map, room: f64, area: &Area) -> PatternMatrix {
         let Self { cell, corner: (left, top), size, .. } = *self;
         let (columns, largest) =
             (self.labels[1].len(), positive(self.largest.unwrap_or_else(|| largest_in(map))));
@@ -175,12 +175,12 @@ impl Grid {
     }
 }
 
-fn draw_frame(area: &Area, (left, top): (f64, f64), (right, bottom): (f64, f64)) -> Drawn {
+fn draw_frame(area: &Area, (left, top): (f64, f64), (right, bottom): (f64, f64)) -> PatternMatrix {
     let corners = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)];
     area.draw(&PathElement::new(corners.map(|(x, y)| at(x, y)), stroke(FAINT_INK, 0.8)))
 }
 
-fn draw_bar(title: &str, largest: f64, height: f64, area: &Area) -> Drawn {
+fn draw_bar(title: &str, largest: f64, height: f64, area: &Area) -> PatternMatrix {
     const STEPS: u32 = 51;
     let (left, right, top) = (8.0, 22.0, 24.0);
     let y = |share: f64| top + height * (1.0 - share) / 2.0;

@@ -15,7 +15,7 @@ from ._errors import InputError
 Engine = tuple[int | None, str, str]
 
 
-def compute_shard(parcel: bytes, shard: tuple[int, int], engine: Engine, abandoned: Any) -> bytes:
+def compute_shard(job: bytes, shard: tuple[int, int], engine: Engine, abandoned: Any) -> bytes:
     """What a worker runs. It gives up when the event `abandoned`, if there is one, is set."""
     asked = time.monotonic()
 
@@ -26,7 +26,7 @@ def compute_shard(parcel: bytes, shard: tuple[int, int], engine: Engine, abandon
             if abandoned.is_set():
                 raise CancelledError
 
-    return native.answer_parcel(parcel, shard, engine, observe)
+    return native.answer_job(job, shard, engine, observe)
 
 
 class Cluster:
@@ -51,9 +51,9 @@ class Cluster:
         self.waiting: dict[Future[bytes], int] = {}
         self.done: SimpleQueue[Future[bytes]] = SimpleQueue()
 
-    def start(self, parcel: bytes, shards: list[tuple[int, int]]) -> None:
-        # As a task, the parcel is sent once, and outlives the worker that holds it.
-        shared = self.client.submit(bytes, parcel, pure=False) if self.client else parcel
+    def start(self, job: bytes, shards: list[tuple[int, int]]) -> None:
+        # As a task, the job is sent once, and outlives the worker that holds it.
+        shared = self.client.submit(bytes, job, pure=False) if self.client else job
         for index, shard in enumerate(shards):
             future = self.executor.submit(compute_shard, shared, shard, self.engine, self.abandoned)
             self.waiting[future] = index

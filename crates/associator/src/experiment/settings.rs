@@ -1,15 +1,15 @@
 //! Every key of the experiment file, with its default and what it allows.
 
 use associator_core::analysis::Property;
-use associator_core::measure::Measure;
+use associator_core::model::Measure;
 use associator_core::model::{Activation, NoiseKind, Order, Rule};
 use associator_core::patterns::{Center, Coding};
 use associator_core::records::{Cadence, Detail};
 use toml::Value;
 
 use super::value::{
-    self, Kept, PrecisionChoice, Rate, Seed, Snapshots, Written, chance, names, positive, size, switch,
-    whole, word, words,
+    self, Kept, PrecisionChoice, Rate, Seed, Snapshots, Written, chance, integer, names, positive, size,
+    switch, word, words,
 };
 use crate::Result;
 use crate::formats::events::Duplicates;
@@ -77,7 +77,7 @@ macro_rules! section {
 
 section!(RunSettings {
     seed: Seed = Seed(0) => value::seed,
-    replicas: u64 = 1 => whole::<1, REPLICAS>,
+    replicas: u64 = 1 => integer::<1, REPLICAS>,
     precision: PrecisionChoice = PrecisionChoice(None) => value::precision,
 });
 
@@ -242,7 +242,7 @@ section!(PhaseSettings {
     lrate: Rate = Rate::OverInputs(1.0) => value::rate,
     absent_lrate: Option<f64> = None => size,
     target: Option<f64> = None => positive,
-    epochs: u64 = 1 => whole::<0, EPOCHS>,
+    epochs: u64 = 1 => integer::<0, EPOCHS>,
     order: Order = Order::Sequential => word::<Order>,
     noise: f64 = 0.0 => size,
     input_noise: Option<f64> = None => size,
@@ -271,7 +271,7 @@ section!(RecordSettings {
     measures: Vec<Measure> = vec![Measure::Tss, Measure::Ndp, Measure::Nvl, Measure::Vcor] => words::<Measure>,
     train: bool = true => switch,
     every: Cadence = Cadence::Every(1) => value::every,
-    every_events: Option<u64> = None => whole::<1, EVENTS>,
+    every_events: Option<u64> = None => integer::<1, EVENTS>,
     traces: Option<Vec<[String; 2]>> = None => value::traces,
     replicas: Kept = Kept::All => value::kept,
     weights: Option<Snapshots> = None => value::snapshots,

@@ -6,7 +6,7 @@ use toml::{Table, Value};
 
 use super::path::SettingPath;
 use super::settings::{ModelSettings, RunSettings};
-use super::value::{finite, quoted, switch, whole};
+use super::value::{finite, integer, quoted, switch};
 use crate::Result;
 use crate::error::{bad_input, refuse};
 use crate::limits;
@@ -133,7 +133,7 @@ fn steps(range: &Table) -> Result<Vec<Value>> {
     };
     let end = |key: &str| finite(get(key)?).map_err(|error| error.at(key));
     let (from, to) = (end("from")?, end("to")?);
-    let steps = whole::<1, { limits::CONDITIONS }>(get("steps")?).map_err(|error| error.at("steps"))?;
+    let steps = integer::<1, { limits::CONDITIONS }>(get("steps")?).map_err(|error| error.at("steps"))?;
     let log = range.get("log").map_or(Ok(false), switch).map_err(|error| error.at("log"))?;
     if log && (from <= 0.0 || to <= 0.0) {
         refuse!("with `log = true`, `from` and `to` must be greater than 0");

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use associator_core::analysis::Property;
-use associator_core::measure::Measure;
+use associator_core::model::Measure;
 use associator_core::model::{Activation, NoiseKind, Order, Precision, Rule};
 use associator_core::patterns::{Center, Coding};
 use associator_core::records::{Cadence, Detail};
@@ -50,7 +50,7 @@ pub(super) fn chance(value: &Value) -> Result<f64> {
 }
 
 /// `1e3` and `2.0` are whole numbers too.
-pub(super) fn whole<const LOW: u64, const HIGH: u64>(value: &Value) -> Result<u64> {
+pub(super) fn integer<const LOW: u64, const HIGH: u64>(value: &Value) -> Result<u64> {
     let allowed = || wrong(value, format_args!("a whole number from {LOW} to {}", grouped(HIGH)));
     let number = as_number(value)
         .filter(|number| number.fract() == 0.0 && (LOW as f64..=HIGH as f64).contains(number));
@@ -58,11 +58,11 @@ pub(super) fn whole<const LOW: u64, const HIGH: u64>(value: &Value) -> Result<u6
 }
 
 pub(super) fn units(value: &Value) -> Result<usize> {
-    Ok(whole::<1, { limits::UNITS }>(value)? as usize)
+    Ok(integer::<1, { limits::UNITS }>(value)? as usize)
 }
 
 pub(super) fn pairs(value: &Value) -> Result<usize> {
-    Ok(whole::<1, { limits::TRIALS_IN_EPOCH }>(value)? as usize)
+    Ok(integer::<1, { limits::TRIALS_IN_EPOCH }>(value)? as usize)
 }
 
 pub(super) fn switch(value: &Value) -> Result<bool> {
@@ -139,7 +139,7 @@ pub(super) fn seed(value: &Value) -> Result<Seed> {
     let seed = match value {
         Value::Integer(number) => u64::try_from(*number).ok(),
         Value::String(digits) => digits.parse().ok(),
-        _ => whole::<0, { 1 << 53 }>(value).ok(),
+        _ => integer::<0, { 1 << 53 }>(value).ok(),
     };
     seed.map(Seed).ok_or_else(|| wrong(value, "a whole number from 0 to 2^64 - 1"))
 }
@@ -164,7 +164,7 @@ pub(super) fn rate(value: &Value) -> Result<Rate> {
 }
 
 fn epoch_step(value: &Value) -> Result<u64> {
-    whole::<1, { limits::EPOCHS }>(value)
+    integer::<1, { limits::EPOCHS }>(value)
 }
 
 pub(super) fn every(value: &Value) -> Result<Cadence> {
@@ -200,7 +200,7 @@ pub(super) fn kept(value: &Value) -> Result<Kept> {
     if is_word(value, "all") {
         return Ok(Kept::All);
     }
-    whole::<0, { limits::REPLICAS }>(value)
+    integer::<0, { limits::REPLICAS }>(value)
         .map(Kept::First)
         .map_err(|_| wrong(value, "\"all\" or a whole number, 0 or more"))
 }
@@ -208,7 +208,7 @@ pub(super) fn kept(value: &Value) -> Result<Kept> {
 pub(super) fn frequencies(value: &Value) -> Result<Vec<(String, u64)>> {
     let table = value.as_table().ok_or_else(|| wrong(value, "a table such as { name = 3 }"))?;
     let entry = |(name, trials): (&String, _)| {
-        Ok((name.clone(), whole::<0, { limits::TRIALS_IN_EPOCH }>(trials).map_err(|error| error.at(name))?))
+        Ok((name.clone(), integer::<0, { limits::TRIALS_IN_EPOCH }>(trials).map_err(|error| error.at(name))?))
     };
     table.iter().map(entry).collect()
 }

@@ -142,7 +142,7 @@ pub(crate) fn pairs((inputs, input): (&Array, &str), (targets, target): (&Array,
         );
     }
     let count = inputs.values.len() + targets.values.len();
-    crate::machine::check_memory(8.0 * count as f64 + 64.0 * inputs.rows as f64, "give fewer patterns")?;
+    crate::system::check_memory(8.0 * count as f64 + 64.0 * inputs.rows as f64, "give fewer patterns")?;
     let mut values = Vec::with_capacity(count);
     for (input, target) in inputs.values.chunks(inputs.columns).zip(targets.values.chunks(targets.columns)) {
         values.extend(input);

@@ -18,7 +18,7 @@ use super::{
     Array, ColumnSettings, Frame, SavedWeights, Sizes, array, foreign, has_extension, pairs, pat, rows,
 };
 use crate::error::refuse;
-use crate::{Result, examples, machine};
+use crate::{Result, examples, system};
 
 /// Where a set's pairs are, as the experiment gives it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -129,7 +129,7 @@ impl Files {
 
     /// The most threads that read one file.
     pub fn reading_threads(&self) -> usize {
-        machine::threads(self.threads).min(machine::cores())
+        system::threads(self.threads).min(system::cores())
     }
 
     /// The contents of a file that is built in, or of a table that stands in for one.
@@ -226,7 +226,7 @@ impl Files {
         };
         let parsing = Parsing { sizes, threads: self.reading_threads() };
         // Two bytes of text can become an 8-byte value, which is copied once.
-        let limit = machine::memory() / 10;
+        let limit = system::memory() / 10;
         let parse =
             |name: &str, text: Result<Opened>| read_pairs(name, text?, parsing, &for_source(name, columns));
         let table = match given {
@@ -300,6 +300,6 @@ fn read_pairs(name: &str, text: Opened, parsing: Parsing, columns: &ColumnSettin
         return pairs::read(text, parsing, columns);
     }
     let text = text.whole()?;
-    machine::check_memory(160.0 * super::text::line_ends(&text) as f64, "use fewer pairs")?;
+    system::check_memory(160.0 * super::text::line_ends(&text) as f64, "use fewer pairs")?;
     pat::parse(&text, parsing)
 }

@@ -10,7 +10,7 @@ use super::Array;
 use super::text::file_size;
 use crate::error::{bad_input, refuse};
 use crate::wording::count;
-use crate::{Result, machine};
+use crate::{Result, system};
 
 type Reader = NpyFile<BufReader<File>>;
 
@@ -25,7 +25,7 @@ fn widened<T: Deserialize>(reader: Reader, widen: impl Fn(T) -> f64) -> Result<V
 impl Array {
     /// Messages leave the path to the caller.
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let bytes = file_size(path, machine::memory())?;
+        let bytes = file_size(path, system::memory())?;
         let reader = File::open(path).and_then(|file| NpyFile::new(BufReader::new(file)));
         let reader =
             reader.map_err(|error| bad_input!("is not an array that `numpy.save` wrote: {error}"))?;
@@ -38,7 +38,7 @@ impl Array {
                 count(bytes, "byte")
             );
         }
-        crate::machine::check_memory(20.0 * size as f64, "use a smaller array")?;
+        crate::system::check_memory(20.0 * size as f64, "use a smaller array")?;
         let (order, dtype) = (reader.order(), reader.dtype());
         let kind =
             if let DType::Plain(kind) = &dtype { Some((kind.type_char(), kind.size_field())) } else { None };

@@ -50,8 +50,8 @@ pub(super) fn check_unpacked(unpacked: u64, size: u64, limit: u64) -> Result<()>
 /// Line ends of any system.
 pub(super) fn line_ends(text: &str) -> usize {
     let text = text.as_bytes();
-    let lone_returns = memchr_iter(b'\r', text).filter(|&place| text.get(place + 1) != Some(&b'\n'));
-    memchr_iter(b'\n', text).count() + lone_returns.count()
+    let single_returns = memchr_iter(b'\r', text).filter(|&place| text.get(place + 1) != Some(&b'\n'));
+    memchr_iter(b'\n', text).count() + single_returns.count()
 }
 
 /// Reads UTF-8, or UTF-16 with a byte-order mark.

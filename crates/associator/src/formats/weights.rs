@@ -9,7 +9,7 @@ use super::units::{LabelIndex, UnitLabels, are_numbers, gather, unmoved};
 use super::{Array, Net, has_extension, pa, weights_sheet};
 use crate::error::{bad_input, refuse};
 use crate::wording::{count, excerpt, grouped};
-use crate::{Result, machine};
+use crate::{Result, system};
 
 /// One layer of units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
@@ -91,7 +91,7 @@ impl SavedWeights {
         if has_extension(path, &["npy"]) {
             return Self::from_array(Array::read(path)?, net);
         }
-        let text = Opened::file(path, machine::memory() / 40)?;
+        let text = Opened::file(path, system::memory() / 40)?;
         // The 1987 program writes nothing but numbers, one on each line.
         let is_list = text
             .start

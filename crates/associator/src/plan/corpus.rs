@@ -8,15 +8,15 @@ use std::sync::Arc;
 
 use associator_core::patterns::{Center, Events, PatternSet, Source};
 
+use super::connectivity::Connectivities;
 use super::units::Usage;
-use super::wiring::Wirings;
 use crate::Result;
 use crate::error::refuse;
 use crate::experiment::ModelSettings;
 use crate::formats::events::{EventSettings, Vocabulary};
 use crate::formats::units::UnitLabels;
 use crate::formats::{EventFile, Files, Layer, SavedWeights, case_clash};
-use crate::machine::check_memory;
+use crate::system::check_memory;
 use crate::wording::{count, excerpt, list};
 
 const NOUNS: [&str; 2] = ["cue", "outcome"];
@@ -56,7 +56,7 @@ impl Corpora {
         usage: &Usage,
         groups: &[Vec<String>],
         files: &Files,
-        wirings: &mut Wirings,
+        connectivities: &mut Connectivities,
     ) -> Result<Built> {
         let is_trained = usage.trained.iter().any(|&place| model.sets[place].1.events.is_some());
         let trained = usage.trained.iter().map(|&place| (place, Role::Trained));
@@ -96,7 +96,7 @@ impl Corpora {
                 .map(|name| (name, network.weight_rows, network.bias)),
         );
         if !self.built.contains_key(&recipe) {
-            let built = self.build(model, &recipe, files, wirings)?;
+            let built = self.build(model, &recipe, files, connectivities)?;
             self.built.insert(recipe.clone(), built);
         }
         Ok(self.built[&recipe].clone())
@@ -107,7 +107,7 @@ impl Corpora {
         model: &ModelSettings,
         (sets, weights): &Recipe,
         files: &Files,
-        wirings: &mut Wirings,
+        connectivities: &mut Connectivities,
     ) -> Result<Built> {
         let mut vocabularies = <[Vocabulary; 2]>::default();
         let mut read = HashMap::<&EventSettings, Events>::new();
@@ -124,7 +124,7 @@ impl Corpora {
             }
             if let Some((name, ..)) = weights.as_ref().filter(|_| is_training) {
                 let sides = vocabularies.each_ref().map(|vocabulary| vocabulary.labels.clone());
-                let saved = wirings.saved(
+                let saved = connectivities.saved(
                     &model.network,
                     &UnitLabels { sides, match_case, categorical: Vec::new() },
                     None,

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use associator_core::block::{Singles, Workspace};
-use associator_core::pulse::{Cancelled, Pulse};
+use associator_core::control::{Cancelled, Progress};
+use associator_core::engine::{Singles, Workspace};
 
-use super::{Plan, Unit, tasks};
-use crate::machine;
+use super::{Plan, WorkItem, tasks};
+use crate::system;
 
 impl Plan {
     /// Times a small sample of the work, and scales it to the whole run. Writing is not counted.
@@ -25,13 +25,13 @@ impl Plan {
             1e-9 * tasks::factorising_work(&condition.simulation, self.layout(index), true)
         });
         once.sum::<f64>()
-            + self.work * seconds / work / self.budget.threads.min(machine::cores()) as f64
+            + self.work * seconds / work / self.budget.threads.min(system::cores()) as f64
             + self.theory_seconds()
     }
 
     fn seconds_per_work(&self, condition: usize) -> f64 {
-        let (unit, settings) = (self.first_unit(condition), &self.conditions[condition]);
-        let block = associator_core::block::Block { kept: 0, ..self.block(&unit) };
+        let (item, settings) = (self.first_item(condition), &self.conditions[condition]);
+        let range = associator_core::engine::ReplicaRange { kept: 0, ..self.range(&item) };
         // A long unit is timed from its first report, which leaves out its setting up.
         let (start, mut first_report, mut trials) = (Instant::now(), None, 0);
         let mut report = |done| {
@@ -42,22 +42,22 @@ impl Plan {
                 Ok(())
             }
         };
-        let mut pulse = Pulse::new(settings.simulation.network.size(), &mut report);
-        let finished = block.run(&mut Singles::default(), &mut Workspace::default(), &mut pulse).is_ok();
+        let mut progress = Progress::new(settings.simulation.network.size(), &mut report);
+        let finished = range.run(&mut Singles::default(), &mut Workspace::default(), &mut progress).is_ok();
         match first_report {
             // An analysis has no trials to count, so its work is taken at its rough worth.
             _ if !finished && (trials == 0 || settings.simulation.analysis.is_some()) => 1e-9,
             Some(first) if !finished => {
-                first.elapsed().as_secs_f64() / (trials as f64 * self.work_per_trial(&unit))
+                first.elapsed().as_secs_f64() / (trials as f64 * self.work_per_trial(&item))
             }
-            _ => start.elapsed().as_secs_f64() / self.unit_work(&unit),
+            _ => start.elapsed().as_secs_f64() / self.item_work(&item),
         }
     }
 
-    /// The part of [`Plan::unit_work`] that one replica's trial stands for.
-    pub(crate) fn work_per_trial(&self, unit: &Unit) -> f64 {
-        self.unit_work(unit)
-            / ((unit.replicas.end - unit.replicas.start) as f64
-                * self.conditions[unit.condition].replica_trials)
+    /// The part of [`Plan::item_work`] that one replica's trial stands for.
+    pub(crate) fn work_per_trial(&self, item: &WorkItem) -> f64 {
+        self.item_work(item)
+            / ((item.replicas.end - item.replicas.start) as f64
+                * self.conditions[item.condition].replica_trials)
     }
 }

@@ -1,7 +1,9 @@
 //! Checks a whole experiment, and works out how to run it. Nothing is written here.
 
+mod connectivity;
 mod corpus;
 mod estimate;
+mod fingerprint;
 mod groups;
 pub(crate) mod resolve;
 mod resources;
@@ -10,39 +12,37 @@ mod set_source;
 mod sets;
 mod shard;
 mod sparse;
-mod stamp;
 mod tasks;
 mod theories;
 mod units;
 mod values;
 pub(crate) mod warnings;
-mod wiring;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use associator_core::block::Block;
-use associator_core::crew::Alone;
+use associator_core::control::Serial;
+use associator_core::engine::ReplicaRange;
 use associator_core::kernel::KernelKind;
 use associator_core::model::{Precision, Simulation};
 use associator_core::records::{Cadence, Layout, Placement, Shape};
 use associator_core::simd::{Cpu, Isa};
 
+pub(crate) use fingerprint::Fingerprint;
 pub(crate) use resolve::{analyses_of, simulation_of};
 use resources::{Budget, SHRINK_RECORDS};
 pub(crate) use schema::Schema;
 pub use shard::Shard;
-pub(crate) use stamp::Stamp;
-pub(crate) use tasks::Unit;
+pub(crate) use tasks::WorkItem;
 pub(crate) use values::check_precision;
 
 use crate::error::{bad_input, refuse};
 use crate::experiment::{Kept, Snapshots, word};
 use crate::formats::Sources;
 use crate::limits;
-use crate::machine::check_memory;
+use crate::system::check_memory;
 use crate::wording::{bytes, count, list, significant};
-use crate::{Experiment, Result, machine};
+use crate::{Experiment, Result, system};
 
 /// How to run an experiment. `None` chooses the fastest.
 #[derive(Clone, Copy, Debug, Default)]
@@ -78,7 +78,7 @@ pub(crate) struct Condition {
     kernel: KernelKind,
     replica_trials: f64,
     replica_work: f64,
-    unit_replicas: u64,
+    item_replicas: u64,
 }
 
 /// An experiment that has passed every check, with its files read.
@@ -161,18 +161,18 @@ impl Plan {
         })?;
         let label = experiment.label.clone();
         let budgeted = |mut plan: Self| {
-            plan.budget = plan.budget(machine::threads(options.threads.map(usize::from)))?;
+            plan.budget = plan.budget(system::threads(options.threads.map(usize::from)))?;
             Ok(plan)
         };
         Self::build(experiment, options, cpu).and_then(budgeted).map_err(|error| error.at(label))
     }
 
-    /// A plan whose replicas are computed elsewhere, so they need not fit in this machine, nor its CPU run `isa`.
+    /// A plan whose replicas are computed elsewhere, so they need not fit in this system, nor its CPU run `isa`.
     pub fn for_gathering(experiment: Experiment, options: Options) -> Result<Self> {
         let label = experiment.label.clone();
         let plan = Self::build(experiment, options, Cpu::best()).map_err(|error| error.at(label))?;
-        let least = Budget { threads: machine::cores(), window: 1, ..Budget::default() };
-        Ok(Self { budget: plan.budget(machine::cores()).unwrap_or(least), ..plan })
+        let least = Budget { threads: system::cores(), window: 1, ..Budget::default() };
+        Ok(Self { budget: plan.budget(system::cores()).unwrap_or(least), ..plan })
     }
 
     fn build(experiment: Experiment, options: Options, cpu: Cpu) -> Result<Self> {
@@ -219,9 +219,9 @@ impl Plan {
             let replica_trials = tasks::trials(&simulation, &layouts[layout]) + 1.0;
             let replica_work =
                 kernel.training_work(&simulation) + tasks::other_work(&simulation, &layouts[layout], kernel);
-            let unit_replicas =
-                tasks::unit_replicas(replicas, (kernel, &simulation, cpu), replica_work, kept, replica_bytes);
-            Condition { simulation, layout, kernel, replica_trials, replica_work, unit_replicas }
+            let item_replicas =
+                tasks::item_replicas(replicas, (kernel, &simulation, cpu), replica_work, kept, replica_bytes);
+            Condition { simulation, layout, kernel, replica_trials, replica_work, item_replicas }
         };
         let conditions: Vec<Condition> = simulations.into_iter().zip(layout_of).map(condition).collect();
         let layouts = layouts
@@ -332,21 +332,21 @@ impl Plan {
     }
 
     /// The replicas that one unit of a condition writes at once.
-    pub(crate) fn unit_replicas(&self, condition: usize) -> u64 {
-        self.conditions[condition].unit_replicas
+    pub(crate) fn item_replicas(&self, condition: usize) -> u64 {
+        self.conditions[condition].item_replicas
     }
 
-    pub(crate) fn block(&self, unit: &Unit) -> Block<'_> {
-        let Condition { ref simulation, layout, kernel, .. } = self.conditions[unit.condition];
+    pub(crate) fn range(&self, item: &WorkItem) -> ReplicaRange<'_> {
+        let Condition { ref simulation, layout, kernel, .. } = self.conditions[item.condition];
         let (layout, placements) = &self.layouts[layout];
-        Block {
+        ReplicaRange {
             simulation,
             layout,
             placements,
             kernel,
             cpu: self.cpu,
-            crew: &Alone,
-            replicas: unit.replicas.clone(),
+            pool: &Serial,
+            replicas: item.replicas.clone(),
             kept: self.kept,
             stored: self.precision,
         }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use associator_core::analysis::{Analysis, Property};
-use associator_core::measure::Measure;
+use associator_core::model::Connectivity;
+use associator_core::model::Measure;
+use associator_core::model::{Analysis, Property};
 use associator_core::model::{Damage, Noise, Phase, Precision, Presentation, Rounding, Simulation, Test};
 use associator_core::patterns::{Levels, PatternSet};
 use associator_core::random::Key;
 use associator_core::records::{Cadence, Shape, TestShape};
-use associator_core::wiring::Wiring;
 
 use super::sets::Library;
 use super::units::Usage;
@@ -17,7 +17,7 @@ use crate::error::refuse;
 use crate::experiment::named_set;
 use crate::experiment::{Experiment, ModelSettings, NetworkSettings, PhaseSettings, Rate, TestSettings};
 use crate::formats::Sources;
-use crate::machine::check_memory;
+use crate::system::check_memory;
 
 /// Refuses sets that one net cannot take. `used` has their places in the experiment.
 fn check_fit(model: &ModelSettings, all: &[Arc<PatternSet>], used: &[usize]) -> Result<()> {
@@ -177,21 +177,21 @@ fn resolve(
     for (training_set, tests) in recentred_tests.iter_mut().enumerate() {
         for (test, &index) in tests.iter_mut().zip(&own_sets) {
             let set = library.for_testing(&all[index], model.sets[index].1.center, &sets[training_set]);
-            let how = &mut test.presentation;
-            how.training_set = training_set;
-            if training_set == 0 && how.set >= trained {
-                sets[how.set] = set;
+            let presentation = &mut test.presentation;
+            presentation.training_set = training_set;
+            if training_set == 0 && presentation.set >= trained {
+                sets[presentation.set] = set;
             } else if let Some(place) = sets.iter().position(|other| Arc::ptr_eq(other, &set)) {
-                how.set = place;
+                presentation.set = place;
             } else {
-                how.set = sets.len();
+                presentation.set = sets.len();
                 sets.push(set);
                 used.push(index);
             }
         }
     }
     let tests = recentred_tests.remove(0);
-    let (network, wiring) = library.wirings.network(&model.network, &sets, &units)?;
+    let (network, connectivity) = library.connectivities.network(&model.network, &sets, &units)?;
 
     // A set that the net is not shown keeps its own centring, and its own meaning of on and off.
     let judged = |index: usize| {
@@ -202,24 +202,25 @@ fn resolve(
     };
     let analyses = analysed.into_iter().map(judged).collect();
 
-    let starting_rounding =
-        wiring.as_ref().map_or(Rounding::of_weights(network.init, network.init > 0.0), |wiring| {
-            library.wirings.rounding(wiring)
+    let starting_rounding = connectivity
+        .as_ref()
+        .map_or(Rounding::of_weights(network.init, network.init > 0.0), |connectivity| {
+            library.connectivities.rounding(connectivity)
         });
     let mut simulation = Simulation {
         seed: experiment.run.seed.0,
         precision: Precision::F64,
         network,
-        wiring,
+        connectivity,
         sets,
         phases,
         tests,
         recentred_tests,
         groupings,
         analysis: None,
-        lap: experiment.record.every_events.map(|events| events as usize),
+        interval: experiment.record.every_events.map(|events| events as usize),
         traces: Vec::new(),
-        weight_unit: 1.0,
+        weight_scale: 1.0,
         starting_rounding,
         levels,
     };
@@ -232,8 +233,8 @@ fn resolve(
     }
     super::sparse::check(experiment, model, &simulation)?;
     simulation.traces = super::sparse::traces(experiment, &simulation)?;
-    if simulation.wiring.as_deref().map_or(network.init == 0.0, Wiring::starts_at_zero) {
-        simulation.weight_unit = simulation.counting_unit().unwrap_or(1.0);
+    if simulation.connectivity.as_deref().map_or(network.init == 0.0, Connectivity::starts_at_zero) {
+        simulation.weight_scale = simulation.counting_scale().unwrap_or(1.0);
     }
     simulation.precision = experiment.run.precision.0.unwrap_or_else(|| simulation.safe_precision());
     check_accuracy(experiment, &simulation, |place| &model.sets[used[place]].0)?;
@@ -269,7 +270,7 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
         groups: simulation.grouping(index).map_or(0, |grouping| grouping.values.len()),
     };
     let ends = simulation.phases.iter().scan(0, |epoch, phase| {
-        *epoch += phase.epochs * simulation.laps(phase);
+        *epoch += phase.epochs * simulation.intervals(phase);
         Some(*epoch)
     });
     let record = &experiment.record;
@@ -286,7 +287,7 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
         outputs: simulation.network.outputs,
         bias: simulation.network.bias,
         phase_ends: ends.collect(),
-        laps: record.every_events.map(|events| {
+        intervals: record.every_events.map(|events| {
             (
                 events,
                 simulation

@@ -2,12 +2,12 @@
 
 use associator_core::theory;
 
-use super::tasks::{TASK_BYTES, Unit};
+use super::tasks::{TASK_BYTES, WorkItem};
 use super::{Plan, Shard};
 use crate::error::refuse;
-use crate::machine::Room;
+use crate::system::Room;
 use crate::wording::bytes;
-use crate::{Result, machine};
+use crate::{Result, system};
 
 /// The program itself, and the result file's buffers.
 const BASE_BYTES: f64 = 16e6;
@@ -27,22 +27,22 @@ pub(crate) struct Budget {
 }
 
 impl Plan {
-    pub(super) fn first_unit(&self, condition: usize) -> Unit {
-        Unit { condition, replicas: 0..self.replicas().min(self.conditions[condition].unit_replicas) }
+    pub(super) fn first_item(&self, condition: usize) -> WorkItem {
+        WorkItem { condition, replicas: 0..self.replicas().min(self.conditions[condition].item_replicas) }
     }
 
     /// As many of `threads` as have work to do and fit in memory.
     pub(super) fn budget(&self, threads: usize) -> Result<Budget> {
         let (mut working, mut results) = (0f64, 0f64);
-        for unit in (0..self.conditions.len()).map(|condition| self.first_unit(condition)) {
-            let block = self.block(&unit);
+        for item in (0..self.conditions.len()).map(|condition| self.first_item(condition)) {
+            let range = self.range(&item);
             let predicting = if self.experiment.record.theory {
-                theory::memory(block.simulation, block.layout)
+                theory::memory(range.simulation, range.layout)
             } else {
                 0.0
             };
-            working = working.max(block.memory() + predicting);
-            results = results.max(self.unit_bytes(&unit));
+            working = working.max(range.memory() + predicting);
+            results = results.max(self.item_bytes(&item));
         }
         let writing = BASE_BYTES + self.own_bytes + 56.0 * self.schema.values().1;
         // Replicas worth sharing are long, so none need wait in line: a thread that is done helps another.
@@ -58,7 +58,7 @@ impl Plan {
             let waiting = if self.conditions.len() > 1 { results.max(TASK_BYTES) } else { results };
             // A task that is running has no results yet, if it hands over its records at the end.
             let copies = window
-                - if self.block(&self.first_unit(0)).handed_over().is_some() && self.conditions.len() == 1 {
+                - if self.range(&self.first_item(0)).handed_over().is_some() && self.conditions.len() == 1 {
                     at_once.min(window)
                 } else {
                     0
@@ -120,7 +120,7 @@ impl Plan {
 
     /// About the size of a file that holds `span`.
     pub(crate) fn span_disk_bytes(&self, span: std::ops::Range<u64>) -> f64 {
-        let kept: f64 = self.stretches(span).map(|unit| self.kept_in(&unit) as f64).sum();
+        let kept: f64 = self.stretches(span).map(|item| self.kept_in(&item) as f64).sum();
         self.disk_bytes() - self.single_bytes() + kept * self.replica_bytes
     }
 
@@ -133,7 +133,7 @@ impl Plan {
     /// Refuses a result, or a shard of it, that would not fit on the disk that holds `folder`.
     pub fn check_space(&self, shard: Option<Shard>, folder: &std::path::Path) -> Result<()> {
         let needed = self.span_disk_bytes(self.span(shard));
-        if let Some(free) = machine::free_disk(folder).filter(|&free| needed > free) {
+        if let Some(free) = system::free_disk(folder).filter(|&free| needed > free) {
             refuse!(
                 "the result needs {} of disk, and the folder {} has {} free; lower `replicas`, or {SHRINK_RECORDS}",
                 bytes(needed),

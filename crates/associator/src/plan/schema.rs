@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use associator_core::measure::Measure;
+use associator_core::model::Measure;
 use associator_core::model::Simulation;
-use associator_core::records::{Group, Layout, Placement, Quantity, Variable};
+use associator_core::records::{Group, Layout, Placement, Quantity, RecordedArray};
 use toml::Value;
 
 use crate::wording::shortened;
@@ -159,7 +159,7 @@ impl Schema {
     }
 
     /// The array that holds a variable.
-    pub fn array_of(&self, variable: &Variable) -> usize {
+    pub fn array_of(&self, variable: &RecordedArray) -> usize {
         let first = self.arrays.partition_point(|array| self.groups[array.group].group < variable.group);
         let within = self.arrays[first..].iter().position(|array| array.quantity == variable.quantity);
         first + within.expect("the schema covers every layout")

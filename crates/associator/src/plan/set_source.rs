@@ -8,9 +8,9 @@ use associator_core::patterns::{Code, Coding, PatternSet, Source, Table};
 use super::groups::label_column;
 use crate::error::{bad_input, refuse};
 use crate::experiment::{SetKind, SetSettings};
-use crate::machine::check_memory;
+use crate::system::check_memory;
 use crate::wording::{bytes, excerpt, grouped, suggestion};
-use crate::{Result, limits, machine};
+use crate::{Result, limits, system};
 
 fn at_most_trials(trials: f64, shrink: &str) -> Result<usize> {
     if trials > limits::TRIALS_IN_EPOCH as f64 {
@@ -85,8 +85,8 @@ pub(super) fn generated(kind: SetKind, settings: &SetSettings, binary_targets: b
         refuse!("the set is empty: `load` times {inputs} inputs rounds to 0 pairs");
     }
     let weights = 4.0 * inputs as f64 * outputs as f64;
-    if weights > machine::memory() as f64 {
-        let (needed, limit) = (bytes(weights), bytes(machine::memory() as f64));
+    if weights > system::memory() as f64 {
+        let (needed, limit) = (bytes(weights), bytes(system::memory() as f64));
         refuse!(
             "the weights alone need {needed} of memory, and this machine has {limit}; lower `inputs` or `outputs`"
         );

@@ -8,17 +8,17 @@ use std::sync::Arc;
 use associator_core::model::Precision;
 use associator_core::patterns::{Center, PatternSet, Source, Table};
 
+use super::connectivity::Connectivities;
 use super::corpus::Corpora;
 use super::groups::{Groupings, group_columns};
 use super::set_source::{distortions, generated, select};
 use super::units::{Matching, Usage};
 use super::values::check_precision;
-use super::wiring::Wirings;
 use crate::error::refuse;
 use crate::experiment::{ModelSettings, SetKind, SetSettings, position};
 use crate::formats::units::UnitLabels;
 use crate::formats::{ColumnSettings, Files, Frame, Given, PatternFile, Sizes, Sources};
-use crate::machine::check_memory;
+use crate::system::check_memory;
 use crate::wording::grouped;
 use crate::{Experiment, Result, limits};
 
@@ -44,7 +44,7 @@ pub(super) struct Library<'a> {
     files: &'a Files,
     /// The one that was asked for.
     precision: Option<Precision>,
-    pub wirings: Wirings<'a>,
+    pub connectivities: Connectivities<'a>,
     pub groupings: Groupings,
     corpora: Corpora,
     matching: Matching,
@@ -78,7 +78,7 @@ impl<'a> Library<'a> {
         Self {
             files: &experiment.files,
             precision: experiment.run.precision.0,
-            wirings: Wirings::new(experiment),
+            connectivities: Connectivities::new(experiment),
             corpora: Corpora::default(),
             groupings: Groupings::default(),
             matching: Matching::default(),
@@ -94,12 +94,12 @@ impl<'a> Library<'a> {
 
     /// What has been read.
     pub fn finish(self) -> Read {
-        let Self { wirings, corpora, .. } = self;
+        let Self { connectivities, corpora, .. } = self;
         Read {
-            sources: Sources { patterns: self.read, events: corpora.read, ..wirings.read },
-            notes: [wirings.notes, corpora.notes, self.matching.notes].concat(),
-            paths: [self.paths, wirings.paths, corpora.paths].concat(),
-            memory: self.memory + wirings.memory + corpora.memory + self.matching.memory,
+            sources: Sources { patterns: self.read, events: corpora.read, ..connectivities.read },
+            notes: [connectivities.notes, corpora.notes, self.matching.notes].concat(),
+            paths: [self.paths, connectivities.paths, corpora.paths].concat(),
+            memory: self.memory + connectivities.memory + corpora.memory + self.matching.memory,
         }
     }
 
@@ -110,7 +110,7 @@ impl<'a> Library<'a> {
         usage: &Usage,
     ) -> Result<(Vec<Arc<PatternSet>>, Arc<UnitLabels>)> {
         let groups = group_columns(model);
-        let events = self.corpora.sets(model, usage, &groups, self.files, &mut self.wirings)?;
+        let events = self.corpora.sets(model, usage, &groups, self.files, &mut self.connectivities)?;
         let request = Request { model, groups: &groups, units: None };
         let set = |index| {
             events
@@ -119,7 +119,7 @@ impl<'a> Library<'a> {
         };
         let mut all: Vec<_> = (0..model.sets.len()).map(set).collect::<Result<_>>()?;
 
-        let units = self.matching.units(model, usage, &all, self.files, &mut self.wirings)?;
+        let units = self.matching.units(model, usage, &all, self.files, &mut self.connectivities)?;
         let sides = units.sides.each_ref().map(Vec::as_slice);
         for &index in usage.trained.iter().chain(&usage.tested) {
             if all[index].events().is_none() && all[index].labels().is_some_and(|labels| labels != sides) {
@@ -153,12 +153,13 @@ impl<'a> Library<'a> {
     fn descend(&mut self, request: Request, index: usize, chain: &mut Vec<usize>) -> Result<Arc<PatternSet>> {
         let model = request.model;
         let (name, settings) = &model.sets[index];
-        let sized =
-            self.wirings.net(&model.network)?.filter(|_| settings.uses("inputs")).map(|net| SetSettings {
+        let sized = self.connectivities.net(&model.network)?.filter(|_| settings.uses("inputs")).map(|net| {
+            SetSettings {
                 inputs: settings.inputs.or(Some(net.inputs)),
                 outputs: settings.outputs.or(Some(net.outputs)),
                 ..settings.clone()
-            });
+            }
+        });
         let settings = sized.as_ref().unwrap_or(settings);
         let prototypes = match &settings.of {
             Some(of) if settings.kind == Some(SetKind::Distortions) => {

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use associator_core::kernel::KernelKind;
 
-use super::{Plan, Unit};
+use super::{Plan, WorkItem};
 use crate::error::bad_input;
 use crate::wording::{excerpt, grouped};
 use crate::{Error, Result};
@@ -82,23 +82,23 @@ impl Plan {
     }
 
     /// The replicas of each condition that `span` covers.
-    pub(crate) fn stretches(&self, span: Range<u64>) -> impl Iterator<Item = Unit> + use<> {
+    pub(crate) fn stretches(&self, span: Range<u64>) -> impl Iterator<Item = WorkItem> + use<> {
         let replicas = self.replicas();
         let stretch = move |condition: u64| {
             let first = condition * replicas;
-            Unit {
+            WorkItem {
                 condition: condition as usize,
                 replicas: span.start.max(first) - first..span.end.min(first + replicas) - first,
             }
         };
         (span.start / replicas..span.end.div_ceil(replicas))
             .map(stretch)
-            .filter(|unit| !unit.replicas.is_empty())
+            .filter(|item| !item.replicas.is_empty())
     }
 
     /// A span's share of [`Plan::work`].
     pub(crate) fn span_work(&self, span: Range<u64>) -> f64 {
-        self.stretches(span).map(|unit| self.unit_work(&unit)).sum()
+        self.stretches(span).map(|item| self.item_work(&item)).sum()
     }
 
     /// A span that is not empty, in words.

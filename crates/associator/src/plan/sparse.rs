@@ -1,7 +1,7 @@
 //! The settings that only events take, and those that they do not.
 
 use associator_core::model::Simulation;
-use associator_core::records::{Layout, Quantity, Variable};
+use associator_core::records::{Layout, Quantity, RecordedArray};
 
 use super::schema::unit_labels;
 use crate::error::{bad_input, refuse};
@@ -73,7 +73,7 @@ pub(super) fn traces(experiment: &Experiment, simulation: &Simulation) -> Result
 /// Weights and outputs mean nothing without their labels, and a result has one list of them.
 pub(super) fn check_labels(simulations: &[Simulation], layouts: &[Layout]) -> Result<()> {
     let is_by_unit =
-        |variable: &Variable| matches!(variable.quantity, Quantity::Weights | Quantity::Activation);
+        |variable: &RecordedArray| matches!(variable.quantity, Quantity::Weights | Quantity::Activation);
     if simulations.iter().any(Simulation::is_sparse)
         && layouts.iter().flat_map(Layout::variables).any(is_by_unit)
         && [0, 1].iter().any(|&side| unit_labels(simulations, side).is_none())

@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use associator_core::analysis::{Analysis, Property};
 use associator_core::kernel::KernelKind;
 use associator_core::model::Simulation;
+use associator_core::model::{Analysis, Property};
 use associator_core::patterns::PatternSet;
 use associator_core::records::{Group, Layout};
 use associator_core::simd::Cpu;
@@ -25,7 +25,7 @@ pub(super) const TASK_BYTES: f64 = (4 << 20) as f64;
 
 /// Some replicas of one condition.
 #[derive(Clone, Debug)]
-pub(crate) struct Unit {
+pub(crate) struct WorkItem {
     pub condition: usize,
     pub replicas: Range<u64>,
 }
@@ -43,10 +43,10 @@ pub(super) fn trials(simulation: &Simulation, layout: &Layout) -> f64 {
 pub(super) fn other_work(simulation: &Simulation, layout: &Layout, kernel: KernelKind) -> f64 {
     let own = |set: &PatternSet, work: f64| if set.is_shared() { 0.0 } else { work };
     let mut work = 30.0 + simulation.sets.iter().map(|set| own(set, 50.0 + values(set) / 4.0)).sum::<f64>();
-    for (index, how) in simulation.tests.iter().map(|test| &test.presentation).enumerate() {
+    for (index, presentation) in simulation.tests.iter().map(|test| &test.presentation).enumerate() {
         work += layout.epochs(Group::Test(index)).len() as f64
-            * simulation.set(how).count() as f64
-            * kernel.trial_work(simulation, how)
+            * simulation.set(presentation).count() as f64
+            * kernel.trial_work(simulation, presentation)
             / 2.0;
     }
     work + factorising_work(simulation, layout, false)
@@ -83,7 +83,7 @@ fn task_work(total: f64) -> f64 {
 }
 
 /// The replicas in a unit: a power of two, and as a rule at least one batch. `kept` of them store `replica_bytes` each.
-pub(super) fn unit_replicas(
+pub(super) fn item_replicas(
     replicas: u64,
     (kernel, simulation, cpu): (KernelKind, &Simulation, Cpu),
     replica_work: f64,
@@ -92,7 +92,7 @@ pub(super) fn unit_replicas(
 ) -> u64 {
     // A few long replicas run apart, on as many threads, if together they take little more than one batch.
     if replica_work > TASK_WORK.start
-        && replicas as f64 * kernel.lone_work(simulation) < 1.5 * kernel.lanes(cpu) as f64
+        && replicas as f64 * kernel.single_work(simulation) < 1.5 * kernel.lanes(cpu) as f64
     {
         return 1;
     }
@@ -112,51 +112,56 @@ pub(super) fn unit_replicas(
 }
 
 impl Plan {
-    pub(super) fn tasks(&self) -> impl Iterator<Item = Vec<Unit>> {
+    pub(super) fn tasks(&self) -> impl Iterator<Item = Vec<WorkItem>> {
         self.tasks_in(self.span(None))
     }
 
     /// Every unit within `span`, in the order of the result file, packed into tasks.
-    pub(crate) fn tasks_in(&self, span: Range<u64>) -> impl Iterator<Item = Vec<Unit>> {
+    pub(crate) fn tasks_in(&self, span: Range<u64>) -> impl Iterator<Item = Vec<WorkItem>> {
         let budget = task_work(self.work);
-        let units = self.stretches(span).flat_map(|Unit { condition, replicas: Range { start, end } }| {
-            let size = self.conditions[condition].unit_replicas;
-            (start / size..end.div_ceil(size)).map(move |unit| Unit {
-                condition,
-                replicas: start.max(unit * size)..end.min((unit + 1) * size),
-            })
-        });
-        let mut units = units.peekable();
+        let items =
+            self.stretches(span).flat_map(|WorkItem { condition, replicas: Range { start, end } }| {
+                let size = self.conditions[condition].item_replicas;
+                (start / size..end.div_ceil(size)).map(move |item| WorkItem {
+                    condition,
+                    replicas: start.max(item * size)..end.min((item + 1) * size),
+                })
+            });
+        let mut items = items.peekable();
         std::iter::from_fn(move || {
             let (mut task, mut work, mut bytes) = (Vec::new(), 0.0, 0.0);
-            while let Some(unit) = units.next_if(|unit| {
-                work += self.unit_work(unit);
-                bytes += self.unit_bytes(unit);
+            while let Some(item) = items.next_if(|item| {
+                work += self.item_work(item);
+                bytes += self.item_bytes(item);
                 task.is_empty() || (work <= budget && bytes <= TASK_BYTES)
             }) {
-                task.push(unit);
+                task.push(item);
             }
             (!task.is_empty()).then_some(task)
         })
     }
 
     /// A unit's share of [`Plan::work`]. A batch of several replicas costs as much as a full one.
-    pub(crate) fn unit_work(&self, unit: &Unit) -> f64 {
-        let condition = &self.conditions[unit.condition];
-        let batches = (unit.replicas.end - unit.replicas.start)
+    pub(crate) fn item_work(&self, item: &WorkItem) -> f64 {
+        let condition = &self.conditions[item.condition];
+        let batches = (item.replicas.end - item.replicas.start)
             .next_multiple_of(condition.kernel.lanes(self.cpu) as u64) as f64;
-        let is_alone = unit.replicas.end == unit.replicas.start + 1;
+        let is_alone = item.replicas.end == item.replicas.start + 1;
         condition.replica_work
-            * if is_alone { condition.kernel.lone_work(&condition.simulation).min(batches) } else { batches }
+            * if is_alone {
+                condition.kernel.single_work(&condition.simulation).min(batches)
+            } else {
+                batches
+            }
     }
 
-    pub(crate) fn kept_in(&self, unit: &Unit) -> u64 {
-        self.kept.clamp(unit.replicas.start, unit.replicas.end) - unit.replicas.start
+    pub(crate) fn kept_in(&self, item: &WorkItem) -> u64 {
+        self.kept.clamp(item.replicas.start, item.replicas.end) - item.replicas.start
     }
 
     /// The size of a unit's results.
-    pub(super) fn unit_bytes(&self, unit: &Unit) -> f64 {
-        self.kept_in(unit) as f64 * self.replica_bytes
-            + 16.0 * self.layout(unit.condition).summarised_points() as f64
+    pub(super) fn item_bytes(&self, item: &WorkItem) -> f64 {
+        self.kept_in(item) as f64 * self.replica_bytes
+            + 16.0 * self.layout(item.condition).summarised_points() as f64
     }
 }

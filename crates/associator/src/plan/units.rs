@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use associator_core::patterns::{PatternSet, Source, Table};
 
-use super::wiring::Wirings;
+use super::connectivity::Connectivities;
 use crate::Result;
 use crate::error::refuse;
 use crate::experiment::{ModelSettings, named_set};
 use crate::formats::Files;
 use crate::formats::units::{UnitLabels, gather, unmoved};
-use crate::machine::check_memory;
+use crate::system::check_memory;
 use crate::wording::{count, excerpt, list};
 
 /// The sets that a condition shows the net, by their places in the experiment, in order of first use.
@@ -63,7 +63,7 @@ impl Matching {
         usage: &Usage,
         sets: &[Arc<PatternSet>],
         files: &Files,
-        wirings: &mut Wirings,
+        connectivities: &mut Connectivities,
     ) -> Result<Arc<UnitLabels>> {
         let recipe = (
             usage.all().map(|index| Arc::as_ptr(&sets[index])).collect(),
@@ -85,7 +85,7 @@ impl Matching {
         units.categorical.dedup();
         if !units.categorical.is_empty() {
             let shape = [units.sides[1].len(), units.sides[0].len()];
-            if let Some(saved) = wirings.saved(&model.network, &units, Some(shape))? {
+            if let Some(saved) = connectivities.saved(&model.network, &units, Some(shape))? {
                 (0..2).for_each(|side| units.extend(side, &saved.labels[side], true));
             }
         }

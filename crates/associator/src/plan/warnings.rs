@@ -1,6 +1,6 @@
 //! Things that run, but are probably not what was meant.
 
-use associator_core::measure::Measure;
+use associator_core::model::Measure;
 use associator_core::model::{Activation, Phase, Rule, Simulation};
 use associator_core::records::OutcomeCounts;
 use associator_core::simd::Cpu;

@@ -3,9 +3,9 @@
 use fearless_simd::{SimdNarrow, prelude::*};
 
 use super::products::{self, Rows};
-use crate::crew::{Crew, share};
-use crate::patterns::{Coding, Drawn};
-use crate::pulse::{Cancelled, Pulse};
+use crate::control::{Cancelled, Progress};
+use crate::control::{ThreadPool, share};
+use crate::patterns::{Coding, PatternMatrix};
 use crate::simd::{Aligned, Lanes, Real, Simd, Words, vectorized};
 
 /// Rows computed as one job, and jobs between chances to cancel.
@@ -16,7 +16,7 @@ pub(super) const LINE: usize = 32;
 
 pub(super) enum Gram<T> {
     /// For two-valued inputs: bit counts.
-    Whole {
+    Integer {
         coding: Coding,
         values: Aligned<i16>,
         stride: usize,
@@ -35,7 +35,7 @@ impl<T: Real> Gram<T> {
         match coding {
             Some(coding) => {
                 let stride = Aligned::<i16>::stride(pairs);
-                Self::Whole { coding, values: Aligned::zeroed(rows * stride), stride, heaviest_row: 0.0 }
+                Self::Integer { coding, values: Aligned::zeroed(rows * stride), stride, heaviest_row: 0.0 }
             }
             None => {
                 let stride = Aligned::<T>::stride(rows);
@@ -47,17 +47,17 @@ impl<T: Real> Gram<T> {
     pub fn compute<S: Simd>(
         &mut self,
         simd: S,
-        set: &Drawn<T>,
+        set: &PatternMatrix<T>,
         pairs: usize,
-        crew: &dyn Crew,
-        pulse: &mut Pulse,
+        pool: &dyn ThreadPool,
+        progress: &mut Progress,
     ) -> Result<(), Cancelled> {
         let fan_in = set.pair(0, 0).0.len();
-        let mut heaviest = vec![0; crew.size()];
+        let mut heaviest = vec![0; pool.size()];
         match self {
-            Self::Whole { coding, values, stride, heaviest_row } => {
-                let (bits, coding, stride) = (Bits::pack(simd, set, pairs, crew), *coding, *stride);
-                in_bands(values, stride, crew, &mut heaviest, pulse, |first, band, heaviest| {
+            Self::Integer { coding, values, stride, heaviest_row } => {
+                let (bits, coding, stride) = (Bits::pack(simd, set, pairs, pool), *coding, *stride);
+                in_bands(values, stride, pool, &mut heaviest, progress, |first, band, heaviest| {
                     *heaviest = bits.products(simd, coding, fan_in, first, band, stride).max(*heaviest);
                 })?;
                 *heaviest_row = heaviest.into_iter().max().unwrap_or(0) as f64;
@@ -72,7 +72,7 @@ impl<T: Real> Gram<T> {
                     Rows { values: &inputs[..], stride: input_stride },
                     fan_in.next_multiple_of(Lanes::<S, T>::LEN),
                 );
-                in_bands(values, stride, crew, &mut heaviest, pulse, |first, band, _| {
+                in_bands(values, stride, pool, &mut heaviest, progress, |first, band, _| {
                     products::gram(simd, rows, length, first..first + BAND, band, stride)
                 })?;
                 for band in (0..pairs).step_by(BAND) {
@@ -90,16 +90,17 @@ impl<T: Real> Gram<T> {
     #[inline(always)]
     pub fn read(&self, pair: usize, into: &mut [T]) {
         match self {
-            Self::Whole { values, stride, .. } => {
-                into.iter_mut().zip(&values[pair * stride..]).for_each(|(to, &from)| *to = T::of_whole(from))
-            }
+            Self::Integer { values, stride, .. } => into
+                .iter_mut()
+                .zip(&values[pair * stride..])
+                .for_each(|(to, &from)| *to = T::of_integer(from)),
             Self::Real { values, stride } => into.copy_from_slice(&values[pair * stride..][..into.len()]),
         }
     }
 
     /// The rows, if they are whole numbers.
-    pub fn whole(&self) -> Option<(Rows<'_, i16>, f64)> {
-        let Self::Whole { values, stride, heaviest_row, .. } = self else { return None };
+    pub fn integer(&self) -> Option<(Rows<'_, i16>, f64)> {
+        let Self::Integer { values, stride, heaviest_row, .. } = self else { return None };
         Some((Rows { values, stride: *stride }, *heaviest_row))
     }
 }
@@ -107,15 +108,15 @@ impl<T: Real> Gram<T> {
 fn in_bands<P: Send>(
     values: &mut [P],
     stride: usize,
-    crew: &dyn Crew,
-    desks: &mut [u64],
-    pulse: &mut Pulse,
+    pool: &dyn ThreadPool,
+    scratches: &mut [u64],
+    progress: &mut Progress,
     fill: impl Fn(usize, &mut [P], &mut u64) + Sync,
 ) -> Result<(), Cancelled> {
     for (round, values) in values.chunks_mut(BANDS_IN_A_ROUND * BAND * stride).enumerate() {
         let bands = (round * BANDS_IN_A_ROUND..).zip(values.chunks_exact_mut(BAND * stride));
-        share(crew, bands, desks, |(band, values), desk| fill(band * BAND, values, desk));
-        pulse.check()?;
+        share(pool, bands, scratches, |(band, values), scratch| fill(band * BAND, values, scratch));
+        progress.check()?;
     }
     Ok(())
 }
@@ -129,12 +130,12 @@ struct Bits {
 }
 
 impl Bits {
-    fn pack<S: Simd, T: Real>(simd: S, set: &Drawn<T>, pairs: usize, crew: &dyn Crew) -> Self {
+    fn pack<S: Simd, T: Real>(simd: S, set: &PatternMatrix<T>, pairs: usize, pool: &dyn ThreadPool) -> Self {
         let fan_in = set.pair(0, 0).0.len();
         let words = fan_in.div_ceil(32);
         let mut values = Aligned::<u32>::zeroed(pairs.next_multiple_of(LINE) * words);
         let groups = values.chunks_exact_mut(words * LINE).enumerate();
-        share(crew, groups, &mut vec![(); crew.size()], |(group, values), ()| {
+        share(pool, groups, &mut vec![(); pool.size()], |(group, values), ()| {
             vectorized!(simd, {
                 for pair in group * LINE..pairs.min((group + 1) * LINE) {
                     for word in 0..words {

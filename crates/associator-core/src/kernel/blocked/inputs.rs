@@ -6,9 +6,9 @@ use fearless_simd::{SimdNarrow, prelude::*};
 
 use super::gram::Gram;
 use super::products::{self, Rows};
-use crate::crew::{Crew, share};
+use crate::control::{ThreadPool, share};
 use crate::model::{Network, Noise};
-use crate::patterns::Drawn;
+use crate::patterns::PatternMatrix;
 use crate::random::{Distribution, Grid, LaneStreams, draw_rows};
 use crate::simd::{Aligned, Lanes, MAX_LANES, Real, Simd, vectorized};
 
@@ -21,8 +21,8 @@ pub(super) struct Inputs<T> {
     /// `[trial][pair]`: rows of the Gram matrix.
     gram_rows: Aligned<T>,
     /// Either of those as whole numbers.
-    whole_rows: Aligned<i16>,
-    whole_stride: usize,
+    integer_rows: Aligned<i16>,
+    integer_stride: usize,
     pairs: usize,
     /// `[trial][earlier trial]`
     overlaps: Vec<T>,
@@ -34,14 +34,14 @@ impl<T: Real> Inputs<T> {
     /// `pairs` is the size of the Gram matrix, or 0 if there is none.
     pub fn new(network: Network, trials: usize, learning: usize, pairs: usize) -> Self {
         let (trials, overlap_stride) = (trials.next_multiple_of(4), learning.next_multiple_of(4));
-        let (values, gram_rows, whole_rows) = Default::default();
+        let (values, gram_rows, integer_rows) = Default::default();
         Self {
             network,
             trials,
             values,
             gram_rows,
-            whole_rows,
-            whole_stride: Aligned::<i16>::stride(pairs.max(network.fan_in())),
+            integer_rows,
+            integer_stride: Aligned::<i16>::stride(pairs.max(network.fan_in())),
             pairs,
             overlaps: vec![T::zero(); overlap_stride.pow(2)],
             overlap_stride,
@@ -60,8 +60,8 @@ impl<T: Real> Inputs<T> {
         Rows { values: &self.gram_rows, stride: Aligned::<T>::stride(self.pairs) }
     }
 
-    pub fn whole_rows(&self) -> Rows<'_, i32> {
-        Rows { values: bytemuck::cast_slice(&self.whole_rows), stride: self.whole_stride / 2 }
+    pub fn integer_rows(&self) -> Rows<'_, i32> {
+        Rows { values: bytemuck::cast_slice(&self.integer_rows), stride: self.integer_stride / 2 }
     }
 
     pub fn overlaps(&self) -> Rows<'_, T> {
@@ -73,7 +73,7 @@ impl<T: Real> Inputs<T> {
     pub fn fetch<S: Simd>(
         &mut self,
         simd: S,
-        set: &Drawn<T>,
+        set: &PatternMatrix<T>,
         pairs: &[u32],
         streams: &mut [LaneStreams<S>],
         noise: Noise,
@@ -111,9 +111,9 @@ impl<T: Real> Inputs<T> {
     }
 
     /// Copies the inputs of this many trials as the whole numbers that they are.
-    pub fn copy_as_whole<S: Simd>(&mut self, simd: S, trials: usize) {
+    pub fn copy_as_integer<S: Simd>(&mut self, simd: S, trials: usize) {
         let (stride, fan_in) = (self.stride(), self.network.fan_in());
-        let rows = Self::lend(&mut self.whole_rows, self.trials, self.whole_stride);
+        let rows = Self::lend(&mut self.integer_rows, self.trials, self.integer_stride);
         vectorized!(simd, {
             let lanes = Lanes::<S, T>::LEN;
             for (trial, row) in rows.enumerate().take(trials) {
@@ -128,22 +128,22 @@ impl<T: Real> Inputs<T> {
         });
     }
 
-    fn lend(whole_rows: &mut Aligned<i16>, trials: usize, stride: usize) -> ChunksExactMut<'_, i16> {
-        if whole_rows.is_empty() {
-            *whole_rows = Aligned::zeroed(trials * stride);
+    fn lend(integer_rows: &mut Aligned<i16>, trials: usize, stride: usize) -> ChunksExactMut<'_, i16> {
+        if integer_rows.is_empty() {
+            *integer_rows = Aligned::zeroed(trials * stride);
         }
-        whole_rows.chunks_exact_mut(stride)
+        integer_rows.chunks_exact_mut(stride)
     }
 
-    pub fn find_overlaps<S: Simd>(&mut self, simd: S, trials: usize, crew: &dyn Crew) {
+    pub fn find_overlaps<S: Simd>(&mut self, simd: S, trials: usize, pool: &dyn ThreadPool) {
         let (rows, length) = (
             Rows { values: &self.values[..], stride: self.stride() },
             self.network.fan_in().next_multiple_of(Lanes::<S, T>::LEN),
         );
-        let (stride, band) = (self.overlap_stride, if crew.size() > 1 { 4 } else { self.overlap_stride });
+        let (stride, band) = (self.overlap_stride, if pool.size() > 1 { 4 } else { self.overlap_stride });
         // The longest rows first, so that the threads end together.
         let bands = self.overlaps.chunks_mut(band * stride).take(trials.div_ceil(band)).enumerate().rev();
-        share(crew, bands, &mut vec![(); crew.size()], |(index, overlaps), ()| {
+        share(pool, bands, &mut vec![(); pool.size()], |(index, overlaps), ()| {
             products::gram(
                 simd,
                 rows,
@@ -155,13 +155,13 @@ impl<T: Real> Inputs<T> {
         });
     }
 
-    /// Copies the Gram matrix's rows for `pairs`, as whole numbers too if `whole`, and picks out their overlaps.
+    /// Copies the Gram matrix's rows for `pairs`, as whole numbers too if `integer`, and picks out their overlaps.
     pub fn fetch_gram_rows<S: Simd>(
         &mut self,
         simd: S,
         gram: &Gram<T>,
         pairs: &[u32],
-        whole: bool,
+        integer: bool,
         overlaps: bool,
     ) {
         let stride = Aligned::<T>::stride(self.pairs);
@@ -179,8 +179,10 @@ impl<T: Real> Inputs<T> {
                 }
             }
         });
-        if let Some((rows, _)) = gram.whole().filter(|_| whole) {
-            for (row, &pair) in Self::lend(&mut self.whole_rows, self.trials, self.whole_stride).zip(pairs) {
+        if let Some((rows, _)) = gram.integer().filter(|_| integer) {
+            for (row, &pair) in
+                Self::lend(&mut self.integer_rows, self.trials, self.integer_stride).zip(pairs)
+            {
                 row[..rows.stride].copy_from_slice(&rows.row(pair as usize)[..rows.stride]);
             }
         }

@@ -1,41 +1,12 @@
 //! Gathers the tiles' sums into measures. Here the lanes are trials.
 
-use super::job::Job;
+use super::block::TrialBlock;
+use super::sums::TrialSums;
 use super::tile::Tile;
-use crate::kernel::tally::{self, Counts, Products, Scoring, Totals};
-use crate::measure::{Measure, Needs};
+use crate::kernel::measures::{self, Counts, Products, Scoring, Totals};
+use crate::model::{Measure, Needs};
 use crate::records::TestRow;
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
-
-/// One trial over some units: the squared error, the three products, the bit errors, a spare, and the two leaders.
-#[derive(Clone, Copy)]
-pub(super) struct TrialSums<T>([T; 8]);
-
-impl<T: Real> TrialSums<T> {
-    #[inline(always)]
-    pub fn none() -> Self {
-        Self(std::array::from_fn(|kind| if kind < 6 { T::zero() } else { T::neg_infinity() }))
-    }
-
-    /// Gives the trial an on target that no unit answers.
-    pub fn miss_target(&mut self) {
-        self.0[6] = T::min_value();
-    }
-
-    /// Takes in further units.
-    #[inline(always)]
-    pub fn join(&mut self, other: &Self) {
-        for (kind, (own, &other)) in self.0.iter_mut().zip(&other.0).enumerate() {
-            *own = if kind < 6 {
-                *own + other
-            } else if other > *own {
-                other
-            } else {
-                *own
-            };
-        }
-    }
-}
 
 impl<S: Simd, T: Real> Tile<S, T> {
     /// `answer` is the targets, the clean targets, the outputs, and what is judged of the units: their outputs or net
@@ -54,13 +25,13 @@ impl<S: Simd, T: Real> Tile<S, T> {
         answer[1].unbundle(&mut clean);
         answer[2].unbundle(&mut outputs);
         if wants_pss {
-            sums[0] = tally::squared_error(simd, &targets, &outputs).sum();
+            sums[0] = measures::squared_error(simd, &targets, &outputs).sum();
         }
         if needs.vectors {
             let Products([dot, output_square, target_square]) = Products::of(simd, &targets, &outputs);
             (sums[1], sums[2], sums[3]) = (dot.sum(), output_square.sum(), target_square.sum());
         }
-        if needs.bits || needs.leaders {
+        if needs.bits || needs.largest_outputs {
             answer[3].unbundle(&mut outputs);
             for (side, values) in [&mut clean, &mut outputs].into_iter().enumerate() {
                 if let Some(shifts) = &scoring.shifts {
@@ -75,10 +46,10 @@ impl<S: Simd, T: Real> Tile<S, T> {
             }
         }
         if needs.bits {
-            sums[4] = tally::bit_errors(scoring, &clean, &outputs, &mut self.unit_errors).sum();
+            sums[4] = measures::bit_errors(scoring, &clean, &outputs, &mut self.unit_errors).sum();
         }
-        if needs.leaders {
-            let [on, off] = tally::leaders(scoring, &clean, &outputs);
+        if needs.largest_outputs {
+            let [on, off] = measures::largest_outputs(scoring, &clean, &outputs);
             (sums[6], sums[7]) = (on.highest(), off.highest());
         }
         TrialSums(sums)
@@ -107,16 +78,16 @@ impl<'a, S: Simd> Measures<'a, S> {
     /// Takes in a block, tile by tile in order. A test also gives its row, and its patterns before these.
     pub fn add<T: Real>(
         &mut self,
-        job: &Job<T>,
+        block: &TrialBlock<T>,
         tiles: &[Tile<S, T>],
         mut test: Option<(&mut TestRow<T>, usize)>,
     ) {
         self.add_tss(tiles);
-        if job.keep_sums {
+        if block.keep_sums {
             let test = test.as_mut().map(|(row, before)| (&mut **row, *before));
-            self.add_sums(tiles.iter().map(|tile| &tile.sums[..]), job.scoring, test);
+            self.add_sums(tiles.iter().map(|tile| &tile.sums[..]), block.scoring, test);
         }
-        if let Some((row, before)) = test.filter(|_| job.keep_outputs) {
+        if let Some((row, before)) = test.filter(|_| block.keep_outputs) {
             self.write_outputs(tiles, row, before);
         }
     }
@@ -143,25 +114,30 @@ impl<'a, S: Simd> Measures<'a, S> {
             for first in (0..trials).step_by(lanes) {
                 let (count, mut sums) = ((trials - first).min(lanes), [[T::zero(); MAX_LANES]; 8]);
                 for lane in 0..count {
-                    let mut whole = TrialSums::none();
+                    let mut integer = TrialSums::none();
                     for part in parts.clone() {
-                        whole.join(&part[first + lane]);
+                        integer.join(&part[first + lane]);
                     }
-                    (0..8).for_each(|kind| sums[kind][lane] = whole.0[kind]);
+                    (0..8).for_each(|kind| sums[kind][lane] = integer.0[kind]);
                 }
                 let products = Products([
                     Lanes::load(simd, &sums[1]),
                     Lanes::load(simd, &sums[2]),
                     Lanes::load(simd, &sums[3]),
                 ]);
-                let (errors, leaders) =
+                let (errors, largest_outputs) =
                     (Lanes::load(simd, &sums[4]), [Lanes::load(simd, &sums[6]), Lanes::load(simd, &sums[7])]);
                 self.totals.add_products(scoring, products);
                 self.totals.add_bit_errors(errors, (1 << count) - 1);
-                self.totals.add_leaders(scoring, leaders);
+                self.totals.add_largest_outputs(scoring, largest_outputs);
                 if let Some((row, before)) = test.as_mut().filter(|(row, _)| !row.patterns.is_empty()) {
-                    let alone =
-                        Totals::of_pattern(scoring, Lanes::load(simd, &sums[0]), products, errors, leaders);
+                    let alone = Totals::of_pattern(
+                        scoring,
+                        Lanes::load(simd, &sums[0]),
+                        products,
+                        errors,
+                        largest_outputs,
+                    );
                     let per_pattern = self.list.iter().filter(|measure| measure.is_per_pattern());
                     for (&measure, values) in per_pattern.zip(row.patterns.chunks_exact_mut(scoring.trials)) {
                         alone
@@ -203,7 +179,7 @@ impl<'a, S: Simd> Measures<'a, S> {
             for tile in tiles.iter_mut().filter(|_| self.needs.bits) {
                 // Lanes that hold no unit never err.
                 let empty = (tile.width * Lanes::<S, T>::LEN - tile.units) as f64;
-                totals.correct_units += tally::take_correct_units(simd, &mut tile.unit_errors).wide()
+                totals.correct_units += measures::take_correct_units(simd, &mut tile.unit_errors).wide()
                     - Lanes::of(simd, empty).in_lanes(1, Lanes::zero(simd));
             }
             let totals = totals.over_all_lanes();

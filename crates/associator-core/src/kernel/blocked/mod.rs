@@ -9,9 +9,9 @@
 //! inputs of the first product are then rows of the Gram matrix, and the second product falls away. Weights are
 //! rebuilt only when something asks for them.
 
+mod block;
 mod gram;
 mod inputs;
-mod job;
 mod measures;
 mod narrow;
 mod perceptron;
@@ -19,27 +19,29 @@ mod products;
 mod sizes;
 pub(super) mod sparse;
 mod storage;
+mod sums;
 mod tile;
 
+use block::{NetSource, TrialBlock};
 use gram::Gram;
 use inputs::Inputs;
-use job::{Job, Source};
 use measures::Measures;
 use sizes::{LONG_BLOCK, block_trials, longest_pass};
-pub(super) use sizes::{MOST_NARROW_OUTPUTS, buffer_bytes, can_share};
-use tile::{Desk, Tile, at_width};
+pub(super) use sizes::{buffer_bytes, can_share};
+use tile::{Scratch, Tile, at_width};
 
-use super::laps::arrange;
-use super::tally::Scoring;
-use super::{Batch, HeldWeights, Kernel, Training, Which, choice};
-use crate::crew::{Crew, share};
-use crate::measure::{Measure, Needs};
+use super::measures::Scoring;
+use super::{HeldWeights, Kernel, Training, Which, cost, structure};
+use crate::control::{Cancelled, Progress};
+use crate::control::{ThreadPool, share};
+use crate::model::Link;
+use crate::model::{Measure, Needs};
 use crate::model::{Order, Phase, Presentation, Rounding, Rule, Simulation};
-use crate::pulse::{Cancelled, Pulse};
 use crate::random::{Key, LaneStreams, Purpose, Stream};
 use crate::records::TestRow;
 use crate::simd::{LaneSet, Lanes, Real, Simd};
-use crate::wiring::Link;
+use crate::trials::Batch;
+use crate::trials::arrange;
 
 struct PatternSpace<T> {
     gram: Gram<T>,
@@ -50,17 +52,17 @@ struct PatternSpace<T> {
 pub(super) struct Blocked<'a, S: Simd, T: Real> {
     simd: S,
     simulation: &'a Simulation,
-    crew: &'a dyn Crew,
+    pool: &'a dyn ThreadPool,
     tiles: Vec<Tile<S, T>>,
-    desks: Vec<Desk<S, T>>,
+    scratches: Vec<Scratch<S, T>>,
     inputs: Inputs<T>,
     measures: Measures<'a, S>,
     space: Option<PatternSpace<T>>,
-    /// See [`Simulation::weight_unit`].
+    /// See [`Simulation::weight_scale`].
     unit: f64,
     /// What a coefficient of 1 is worth, in those units. Counting in learning rates keeps whole numbers whole.
     scale: f64,
-    block: usize,
+    block_length: usize,
     is_narrow: bool,
     /// Whether the tiles' weights are up to date with their coefficients, or with a narrow net's rows.
     has_weights: bool,
@@ -81,34 +83,33 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
         simulation: &'a Simulation,
         measures: &'a [Measure],
         pattern_space: bool,
-        crew: &'a dyn Crew,
+        pool: &'a dyn ThreadPool,
     ) -> Self {
         let (network, span) = (simulation.network, Tile::<S, T>::WIDEST * Lanes::<S, T>::LEN);
         let mut tiles: Vec<_> = (0..network.outputs)
             .step_by(span)
             .map(|first| Tile::new(simd, first, span.min(network.outputs - first)))
             .collect();
-        if let Some(wiring) = simulation.mask() {
+        if let Some(connectivity) = simulation.mask() {
             for tile in &mut tiles {
-                tile.learning = tile.links(wiring, network.fan_in(), |link| link == Link::Learns);
-                tile.present = tile.links(wiring, network.fan_in(), |link| link != Link::Absent);
+                tile.learning = tile.links(connectivity, network.fan_in(), |link| link == Link::Learns);
+                tile.present = tile.links(connectivity, network.fan_in(), |link| link != Link::Absent);
             }
         }
 
-        let (block, pairs) = (
+        let (block_length, pairs) = (
             block_trials(simulation, pattern_space),
-            if pattern_space { choice::training_set(simulation).count() } else { 0 },
+            if pattern_space { structure::training_set(simulation).count() } else { 0 },
         );
-        let (longest, is_narrow) =
-            (longest_pass(simulation), !pattern_space && choice::is_narrow(simulation));
+        let (longest, is_narrow) = (longest_pass(simulation), !pattern_space && cost::is_narrow(simulation));
         let (is_perceptron, unit) =
-            (pattern_space && choice::is_perceptron(simulation), simulation.weight_unit);
+            (pattern_space && structure::is_perceptron(simulation), simulation.weight_scale);
         Self {
-            desks: (0..crew.size().min(tiles.len()))
+            scratches: (0..pool.size().min(tiles.len()))
                 .map(|_| {
-                    Desk::new(
+                    Scratch::new(
                         simd,
-                        block.max(LONG_BLOCK).min(longest.next_multiple_of(narrow::TRIALS)),
+                        block_length.max(LONG_BLOCK).min(longest.next_multiple_of(narrow::TRIALS)),
                         tiles[0].width,
                     )
                 })
@@ -116,16 +117,16 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
             inputs: Inputs::new(
                 network,
                 LONG_BLOCK.min(longest),
-                if is_perceptron || is_narrow { 0 } else { block },
+                if is_perceptron || is_narrow { 0 } else { block_length },
                 pairs,
             ),
             measures: Measures::new(simd, measures, network.outputs),
             space: pattern_space.then(|| PatternSpace {
-                gram: Gram::new(pairs, choice::gram_coding(simulation)),
+                gram: Gram::new(pairs, structure::gram_coding(simulation)),
                 has_gram: false,
                 is_perceptron,
             }),
-            scale: choice::common_lrate(simulation)
+            scale: structure::common_lrate(simulation)
                 .filter(|_| pattern_space)
                 .map_or(1.0, |lrate| lrate / unit),
             unit,
@@ -138,9 +139,9 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
             home: None,
             simd,
             simulation,
-            crew,
+            pool,
             tiles,
-            block,
+            block_length,
             is_narrow,
         }
     }
@@ -160,7 +161,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
     }
 
     fn each_tile(&mut self, work: impl Fn(&mut Tile<S, T>) + Sync) {
-        share(self.crew, self.tiles.iter_mut(), &mut self.desks, |tile, _| work(tile));
+        share(self.pool, self.tiles.iter_mut(), &mut self.scratches, |tile, _| work(tile));
     }
 
     fn exchange_narrow(&mut self, back: bool) {
@@ -171,26 +172,32 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
     }
 
     /// Seeds the tiles' streams, and returns those of the inputs.
-    fn reseed(&mut self, is_test: bool, how: &Presentation, place: Key, replica: Key) -> Vec<LaneStreams<S>> {
-        self.tiles.iter_mut().for_each(|tile| tile.reseed(is_test, how, place, replica));
-        let units = if how.noise.input > 0.0 { self.simulation.network.inputs } else { 0 };
+    fn reseed(
+        &mut self,
+        is_test: bool,
+        presentation: &Presentation,
+        place: Key,
+        replica: Key,
+    ) -> Vec<LaneStreams<S>> {
+        self.tiles.iter_mut().for_each(|tile| tile.reseed(is_test, presentation, place, replica));
+        let units = if presentation.noise.input > 0.0 { self.simulation.network.inputs } else { 0 };
         LaneStreams::for_units(self.simd, place.to(Purpose::InputNoise), replica, 0..units)
     }
 
-    fn need_gram(&mut self, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
+    fn need_gram(&mut self, batch: &Batch<T>, progress: &mut Progress) -> Result<(), Cancelled> {
         if let Some(space) = self.space.as_mut().filter(|space| !space.has_gram) {
             let (set, pairs) = (
                 &batch.sets[self.simulation.phases[0].presentation.set],
-                choice::training_set(self.simulation).count(),
+                structure::training_set(self.simulation).count(),
             );
-            space.gram.compute(self.simd, set, pairs, self.crew, pulse)?;
+            space.gram.compute(self.simd, set, pairs, self.pool, progress)?;
             space.has_gram = true;
         }
         Ok(())
     }
 
     /// Rebuilds the weights, if they are out of date.
-    fn need_weights(&mut self, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
+    fn need_weights(&mut self, batch: &Batch<T>, progress: &mut Progress) -> Result<(), Cancelled> {
         if self.has_weights {
             return Ok(());
         }
@@ -198,18 +205,18 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
             self.exchange_narrow(true);
             return Ok(());
         }
-        let (network, how, scale) =
+        let (network, presentation, scale) =
             (self.simulation.network, &self.simulation.phases[0].presentation, T::of(self.scale));
         let pairs: Vec<u32> =
-            (0..if self.is_fresh { 0 } else { self.simulation.set(how).count() as u32 }).collect();
+            (0..if self.is_fresh { 0 } else { self.simulation.set(presentation).count() as u32 }).collect();
         self.each_tile(|tile| tile.clear_weights(&network));
         for pairs in pairs.chunks(LONG_BLOCK / 4) {
-            self.inputs.fetch(self.simd, &batch.sets[how.set], pairs, &mut [], how.noise);
+            self.inputs.fetch(self.simd, &batch.sets[presentation.set], pairs, &mut [], presentation.noise);
             let rows = self.inputs.rows();
-            share(self.crew, self.tiles.iter_mut(), &mut self.desks, |tile, _| {
+            share(self.pool, self.tiles.iter_mut(), &mut self.scratches, |tile, _| {
                 at_width!(tile.add_pairs(rows, pairs[0] as usize, pairs.len()))
             });
-            pulse.check()?;
+            progress.check()?;
         }
         self.each_tile(|tile| tile.scale_weights(scale));
         self.has_weights = true;
@@ -222,68 +229,72 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
         measured: bool,
         learns: bool,
         batch: &Batch<T>,
-        pulse: &mut Pulse,
+        progress: &mut Progress,
     ) -> Result<(), Cancelled> {
         let (simd, phase) = (self.simd, &self.simulation.phases[self.phase]);
-        let (how, answers) = (&phase.presentation, measured || phase.needs_outputs());
+        let (presentation, answers) = (&phase.presentation, measured || phase.needs_outputs());
         if answers {
-            self.need_gram(batch, pulse)?;
+            self.need_gram(batch, progress)?;
         }
         let (set, needs) =
-            (&batch.sets[how.set], if measured { self.measures.needs } else { Needs::default() });
+            (&batch.sets[presentation.set], if measured { self.measures.needs } else { Needs::default() });
         // Without outputs, the length of a block changes no rounding.
         let most = if answers || self.simulation.mask().is_some() {
-            self.block
+            self.block_length
         } else {
-            self.block.max(LONG_BLOCK / 4)
+            self.block_length.max(LONG_BLOCK / 4)
         };
         let (blocks, unit) =
             (self.pairs.len().div_ceil(most), if self.is_narrow { narrow::TRIALS } else { 2 });
         for pairs in self.pairs.chunks(self.pairs.len().div_ceil(blocks).next_multiple_of(unit).min(most)) {
             let (source, inputs) = match &self.space {
                 None => {
-                    self.inputs.fetch(simd, set, pairs, &mut self.input_noise, how.noise);
+                    self.inputs.fetch(simd, set, pairs, &mut self.input_noise, presentation.noise);
                     if answers && learns && !self.is_narrow {
-                        self.inputs.find_overlaps(simd, pairs.len(), self.crew);
+                        self.inputs.find_overlaps(simd, pairs.len(), self.pool);
                     }
                     (
-                        if self.is_narrow { Source::Narrow } else { Source::Weights { damaged: false } },
+                        if self.is_narrow {
+                            NetSource::Narrow
+                        } else {
+                            NetSource::Weights { damaged: false }
+                        },
                         self.inputs.rows(),
                     )
                 }
                 Some(PatternSpace { gram, is_perceptron: true, .. }) => (
-                    Source::Perceptrons { gram: gram.whole().expect("its Gram matrix is whole").0 },
+                    NetSource::Perceptrons { gram: gram.integer().expect("its Gram matrix is whole").0 },
                     self.inputs.rows(),
                 ),
                 Some(PatternSpace { gram, .. }) => {
                     if answers {
                         self.inputs.fetch_gram_rows(simd, gram, pairs, false, learns);
                     }
-                    (Source::Coefficients, self.inputs.gram_rows())
+                    (NetSource::Coefficients, self.inputs.gram_rows())
                 }
             };
-            let job = Job {
+            let block = TrialBlock {
                 overlaps: self.inputs.overlaps(),
                 learning: learns.then_some((phase.rule, phase.lrate / self.unit / self.scale)),
                 scale: T::of(self.scale),
                 is_test: false,
-                whole_inputs: None,
+                integer_inputs: None,
                 keep_sums: needs.outputs(),
                 keep_outputs: false,
                 pairs,
                 set,
                 source,
                 inputs,
-                how,
+                presentation,
                 scoring,
                 answers,
                 needs,
             };
-            share(self.crew, self.tiles.iter_mut(), &mut self.desks, |tile, desk| {
-                at_width!(tile.take(&job, desk))
+            share(self.pool, self.tiles.iter_mut(), &mut self.scratches, |tile, scratch| {
+                at_width!(tile.take(&block, scratch))
             });
-            self.measures.add(&job, &self.tiles, None);
-            pulse.beat(pairs.len())?;
+            self.measures.add(&block, &self.tiles, None);
+            progress.advance(pairs.len())?;
         }
         for perceptrons in self.tiles.iter_mut().filter_map(|tile| tile.perceptrons.as_mut()) {
             perceptrons.end_epoch(phase.order != Order::Sampled);
@@ -303,7 +314,7 @@ impl<S: Simd, T: Real> Drop for Blocked<'_, S, T> {
 
 impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
     fn start(&mut self, batch: &Batch<T>) {
-        let (network, set) = (self.simulation.network, choice::training_set(self.simulation));
+        let (network, set) = (self.simulation.network, structure::training_set(self.simulation));
         self.phase = 0;
         self.is_fresh = self.home.is_none() || self.tiles[0].weights.is_empty();
         if !self.is_fresh {
@@ -333,7 +344,12 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         self.input_noise = self.reseed(false, presentation, *key, batch.keys[0]);
     }
 
-    fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
+    fn train(
+        &mut self,
+        training: Training<T>,
+        batch: &Batch<T>,
+        progress: &mut Progress,
+    ) -> Result<(), Cancelled> {
         let phase = &self.simulation.phases[self.phase];
         let set = self.simulation.set(&phase.presentation);
         let (scoring, measured) = (
@@ -345,7 +361,7 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         self.has_weights = false;
         for _ in 0..training.epochs {
             arrange(&mut self.order, phase.order, set, &mut self.pairs);
-            self.train_epoch(&scoring, measured, training.stopping.learning != 0, batch, pulse)?;
+            self.train_epoch(&scoring, measured, training.stopping.learning != 0, batch, progress)?;
             let tss = self.measures.finish(&scoring.counts, &mut self.tiles, rows.next().unwrap_or_default());
             if training.stopping.end_epoch(
                 (tss < phase.ecrit).into(),
@@ -364,61 +380,64 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         rounding: Rounding,
         mut row: TestRow<T>,
         batch: &Batch<T>,
-        pulse: &mut Pulse,
+        progress: &mut Progress,
     ) -> Result<(), Cancelled> {
         let (simd, test, replica) = (self.simd, self.simulation.test_in(test, self.phase), batch.keys[0]);
-        let (how, damaged, trained) =
+        let (presentation, damaged, trained) =
             (&test.presentation, test.damage.is_any(), &self.simulation.phases[0].presentation);
-        let is_recall = self.space.is_some() && choice::is_recall(self.simulation, test);
+        let is_recall = self.space.is_some() && structure::is_recall(self.simulation, test);
         if is_recall {
-            self.need_gram(batch, pulse)?
+            self.need_gram(batch, progress)?
         } else if damaged || !self.is_narrow {
-            self.need_weights(batch, pulse)?
+            self.need_weights(batch, progress)?
         }
         if damaged {
             let mut stream = Stream::new(test.key.to(Purpose::InputLesions), replica, 0);
             let lost: Vec<bool> = (0..self.simulation.network.inputs)
-                .map(|_| stream.unit() < test.damage.lesion_inputs)
+                .map(|_| stream.uniform() < test.damage.lesion_inputs)
                 .collect();
             let unit = self.unit;
             self.each_tile(|tile| tile.damage(test, replica, &lost, unit));
         }
-        let mut input_noise = self.reseed(true, how, test.key.and(epoch), replica);
+        let mut input_noise = self.reseed(true, presentation, test.key.and(epoch), replica);
         let (set, needs, count) =
-            (&batch.sets[how.set], self.measures.needs, self.simulation.set(how).count());
-        let scoring = Scoring::new(self.simulation, how, count, rounding);
-        let is_whole = choice::may_be_whole(self.simulation, test);
+            (&batch.sets[presentation.set], self.measures.needs, self.simulation.set(presentation).count());
+        let scoring = Scoring::new(self.simulation, presentation, count, rounding);
+        let is_integer = structure::may_be_integer(self.simulation, test);
         self.pairs.clear();
         self.pairs.extend(0..count as u32);
         for pairs in self.pairs.chunks(LONG_BLOCK) {
             let mut heaviest_row = None;
             let (source, inputs, scale) = match self.space.as_ref().filter(|_| is_recall) {
                 None => {
-                    self.inputs.fetch(simd, set, pairs, &mut input_noise, how.noise);
-                    if is_whole {
-                        self.inputs.copy_as_whole(simd, pairs.len());
+                    self.inputs.fetch(simd, set, pairs, &mut input_noise, presentation.noise);
+                    if is_integer {
+                        self.inputs.copy_as_integer(simd, pairs.len());
                         heaviest_row = Some(self.simulation.network.fan_in() as f64);
                     }
-                    let source =
-                        if self.is_narrow && !damaged { Source::Narrow } else { Source::Weights { damaged } };
+                    let source = if self.is_narrow && !damaged {
+                        NetSource::Narrow
+                    } else {
+                        NetSource::Weights { damaged }
+                    };
                     (source, self.inputs.rows(), 1.0)
                 }
                 // The perceptrons count in errors, and a sign unit's is 2.
                 Some(PatternSpace { is_perceptron: true, .. }) => (
-                    Source::PerceptronNets,
+                    NetSource::PerceptronNets,
                     self.inputs.rows(),
                     self.scale * (1.0 - trained.activation.range().0),
                 ),
                 Some(PatternSpace { gram, .. }) => {
                     self.inputs.fetch_gram_rows(simd, gram, pairs, true, false);
-                    heaviest_row = gram.whole().map(|(_, heaviest_row)| heaviest_row);
-                    (Source::Coefficients, self.inputs.gram_rows(), self.scale)
+                    heaviest_row = gram.integer().map(|(_, heaviest_row)| heaviest_row);
+                    (NetSource::Coefficients, self.inputs.gram_rows(), self.scale)
                 }
             };
-            let job = Job {
+            let block = TrialBlock {
                 overlaps: self.inputs.overlaps(),
                 scoring: &scoring,
-                whole_inputs: heaviest_row.map(|heaviest| (self.inputs.whole_rows(), heaviest)),
+                integer_inputs: heaviest_row.map(|heaviest| (self.inputs.integer_rows(), heaviest)),
                 learning: None,
                 scale: T::of(scale),
                 is_test: true,
@@ -429,21 +448,21 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
                 set,
                 source,
                 inputs,
-                how,
+                presentation,
                 needs,
             };
-            share(self.crew, self.tiles.iter_mut(), &mut self.desks, |tile, desk| {
-                at_width!(tile.take(&job, desk))
+            share(self.pool, self.tiles.iter_mut(), &mut self.scratches, |tile, scratch| {
+                at_width!(tile.take(&block, scratch))
             });
-            self.measures.add(&job, &self.tiles, Some((&mut row, pairs[0] as usize)));
-            pulse.beat(pairs.len())?;
+            self.measures.add(&block, &self.tiles, Some((&mut row, pairs[0] as usize)));
+            progress.advance(pairs.len())?;
         }
         self.measures.finish(&scoring.counts, &mut self.tiles, row.measures);
         Ok(())
     }
 
-    fn settle_weights(&mut self, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
-        self.need_weights(batch, pulse)
+    fn settle_weights(&mut self, batch: &Batch<T>, progress: &mut Progress) -> Result<(), Cancelled> {
+        self.need_weights(batch, progress)
     }
 
     fn read_weights(&mut self, which: Which, into: (&mut [T], &mut [T])) {
@@ -453,21 +472,21 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         } else {
             which
         };
-        storage::read_out(self.crew, &mut self.tiles, self.simulation.network.inputs, which, into);
+        storage::read_out(self.pool, &mut self.tiles, self.simulation.network.inputs, which, into);
     }
 
     fn lanes_with_weights_below(
         &mut self,
         limit: T,
         batch: &Batch<T>,
-        pulse: &mut Pulse,
+        progress: &mut Progress,
     ) -> Result<LaneSet, Cancelled> {
-        if self.is_fresh && self.simulation.wiring.is_none() {
+        if self.is_fresh && self.simulation.connectivity.is_none() {
             return Ok((T::of(self.simulation.network.init) < limit).into());
         }
         if self.space.is_some() {
             // Small coefficients settle it, with no need of the weights.
-            let set = choice::training_set(self.simulation);
+            let set = structure::training_set(self.simulation);
             let bound = T::of(
                 limit.min(T::max_value()).wide()
                     / (2.0 * self.scale.max(1.0) * set.count() as f64 * set.largest_value().max(1.0)),
@@ -476,7 +495,7 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
                 return Ok(1);
             }
         }
-        self.need_weights(batch, pulse)?;
+        self.need_weights(batch, progress)?;
         Ok(self.tiles.iter().all(|tile| tile.all_below(&tile.weights, limit)).into())
     }
 }

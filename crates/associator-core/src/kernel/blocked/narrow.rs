@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use fearless_simd::{SimdFloatElement, prelude::*};
 
-use super::MOST_NARROW_OUTPUTS;
-use super::job::Job;
+use super::block::TrialBlock;
 use super::products::Rows;
-use super::tile::{Desk, Tile};
+use super::tile::{Scratch, Tile};
+use crate::kernel::cost::MOST_NARROW_OUTPUTS;
 use crate::simd::{Aligned, Lanes, MAX_LANES, Real, Simd, vectorized};
 
 /// The trials in a sweep.
@@ -40,37 +40,39 @@ impl<S: Simd, T: Real> Tile<S, T> {
         }
     }
 
-    /// Answers, and may learn, a block whose targets are on the desk.
+    /// Answers, and may learn, a block whose targets are on the scratch.
     #[inline(never)]
-    pub fn take_narrow<const WIDTH: usize>(&mut self, job: &Job<T>, desk: &mut Desk<S, T>) {
+    pub fn take_narrow<const WIDTH: usize>(&mut self, block: &TrialBlock<T>, scratch: &mut Scratch<S, T>) {
         if const { WIDTH * Lanes::<S, T>::LEN > MOST_NARROW_OUTPUTS } {
             unreachable!("the net is not narrow");
         }
-        let (simd, trials) = (self.simd, job.pairs.len());
+        let (simd, trials) = (self.simd, block.pairs.len());
         let vectors = (self.weights.len() / WIDTH).div_ceil(Lanes::<S, T>::LEN);
         vectorized!(simd, {
-            let (mut earlier, mut changed) = (Inputs::of::<S>(job.inputs, 0, vectors), None);
+            let (mut earlier, mut changed) = (Inputs::of::<S>(block.inputs, 0, vectors), None);
             for first in (0..trials).step_by(TRIALS) {
                 let (now, mut overlaps) =
-                    (Inputs::of::<S>(job.inputs, first, vectors), [T::zero(); MAX_LANES]);
-                let sweep = Sweep { earlier, now, stride: job.inputs.stride };
-                if job.answers && job.learning.is_some() {
+                    (Inputs::of::<S>(block.inputs, first, vectors), [T::zero(); MAX_LANES]);
+                let sweep = WeightPass { earlier, now, stride: block.inputs.stride };
+                if block.answers && block.learning.is_some() {
                     now.find_overlaps(simd, &mut overlaps);
                 }
-                match (changed, job.answers) {
-                    (Some(changed), true) => self.sweep::<WIDTH, true, true>(sweep, desk, changed, first),
-                    (Some(changed), false) => self.sweep::<WIDTH, true, false>(sweep, desk, changed, first),
-                    (None, true) => self.sweep::<WIDTH, false, true>(sweep, desk, 0, first),
+                match (changed, block.answers) {
+                    (Some(changed), true) => self.sweep::<WIDTH, true, true>(sweep, scratch, changed, first),
+                    (Some(changed), false) => {
+                        self.sweep::<WIDTH, true, false>(sweep, scratch, changed, first)
+                    }
+                    (None, true) => self.sweep::<WIDTH, false, true>(sweep, scratch, 0, first),
                     (None, false) => {}
                 }
                 let overlaps = Rows { values: &overlaps[..], stride: TRIALS };
-                self.answer::<WIDTH>(job, desk, first..trials.min(first + TRIALS), overlaps);
-                (earlier, changed) = (now, job.learning.map(|_| first));
+                self.answer::<WIDTH>(block, scratch, first..trials.min(first + TRIALS), overlaps);
+                (earlier, changed) = (now, block.learning.map(|_| first));
             }
             if let Some(changed) = changed {
-                desk.steps[trials * WIDTH..(changed + TRIALS) * WIDTH].fill(Lanes::zero(simd));
-                let sweep = Sweep { earlier, now: earlier, stride: job.inputs.stride };
-                self.sweep::<WIDTH, true, false>(sweep, desk, changed, 0);
+                scratch.steps[trials * WIDTH..(changed + TRIALS) * WIDTH].fill(Lanes::zero(simd));
+                let sweep = WeightPass { earlier, now: earlier, stride: block.inputs.stride };
+                self.sweep::<WIDTH, true, false>(sweep, scratch, changed, 0);
             }
         });
     }
@@ -79,14 +81,14 @@ impl<S: Simd, T: Real> Tile<S, T> {
     #[inline(always)]
     fn sweep<const WIDTH: usize, const CHANGE: bool, const SUM: bool>(
         &mut self,
-        sweep: Sweep<T>,
-        desk: &mut Desk<S, T>,
+        sweep: WeightPass<T>,
+        scratch: &mut Scratch<S, T>,
         changed: usize,
         summed: usize,
     ) {
         let (simd, lanes) = (self.simd, Lanes::<S, T>::LEN);
-        let steps = &desk.steps.as_chunks::<WIDTH>().0[changed..][..TRIALS];
-        let nets = &mut desk.outputs.as_chunks_mut::<WIDTH>().0[summed..][..TRIALS];
+        let steps = &scratch.steps.as_chunks::<WIDTH>().0[changed..][..TRIALS];
+        let nets = &mut scratch.outputs.as_chunks_mut::<WIDTH>().0[summed..][..TRIALS];
         for first in (0..self.units).step_by(group_size::<S>()) {
             let (vector, lane, weights) =
                 (first / lanes, first % lanes, &mut self.narrow[first * sweep.stride..]);
@@ -162,14 +164,14 @@ impl<'a, T: Real> Inputs<'a, T> {
 
 /// The inputs of the trials that are to be learned, and of those that are to be answered.
 #[derive(Clone, Copy)]
-struct Sweep<'a, T> {
+struct WeightPass<'a, T> {
     earlier: Inputs<'a, T>,
     now: Inputs<'a, T>,
     /// Between two units' weights.
     stride: usize,
 }
 
-impl<T: Real> Sweep<'_, T> {
+impl<T: Real> WeightPass<'_, T> {
     /// Returns the net inputs, `[trial][unit]`.
     #[inline(always)]
     fn over<S: Simd, const UNITS: usize, const CHANGE: bool, const SUM: bool>(

@@ -17,17 +17,17 @@ const GROUP: usize = 16;
 /// One bit for each unit of a tile.
 pub(super) type Units = u64;
 
-trait Whole: Pod + Default + Ord + AddAssign + From<i16> + Into<i64> {
+trait Integer: Pod + Default + Ord + AddAssign + From<i16> + Into<i64> {
     const MOST: i64;
 }
 
-impl Whole for i16 {
+impl Integer for i16 {
     const MOST: i64 = i16::MAX as i64;
 }
-impl Whole for i32 {
+impl Integer for i32 {
     const MOST: i64 = i32::MAX as i64;
 }
-impl Whole for i64 {
+impl Integer for i64 {
     const MOST: i64 = i64::MAX;
 }
 
@@ -96,7 +96,7 @@ impl Perceptrons {
     }
 
     pub fn net(&self, unit: usize, pair: usize) -> i64 {
-        fn wide(value: impl Whole) -> i64 {
+        fn wide(value: impl Integer) -> i64 {
             value.into()
         }
         with_nets!(&self.nets, |nets| wide(nets[unit * self.state.stride + pair]))
@@ -135,7 +135,7 @@ impl Perceptrons {
     }
 }
 
-fn widened<I: Whole, Wide: Whole + From<I>>(nets: &[I]) -> Aligned<Wide> {
+fn widened<I: Integer, Wide: Integer + From<I>>(nets: &[I]) -> Aligned<Wide> {
     let mut wide = Aligned::zeroed(nets.len());
     wide.iter_mut().zip(nets).for_each(|(wide, &net)| *wide = Wide::from(net));
     wide
@@ -144,7 +144,7 @@ fn widened<I: Whole, Wide: Whole + From<I>>(nets: &[I]) -> Aligned<Wide> {
 impl State {
     /// Takes `group` through the trials from `first` on. Returns the trial at which `I` became too narrow.
     #[inline(never)]
-    fn run<S: Simd, I: Whole>(
+    fn run<S: Simd, I: Integer>(
         &mut self,
         simd: S,
         nets: &mut [I],
@@ -199,7 +199,7 @@ impl State {
 
     /// Measures the headroom of those of `units` that have none left. Returns whether all have some.
     #[inline(always)]
-    fn find_room<I: Whole>(&mut self, nets: &[I], units: Units) -> bool {
+    fn find_room<I: Integer>(&mut self, nets: &[I], units: Units) -> bool {
         for unit in set_bits(self.tight & units) {
             let (mut lowest, mut highest) = (I::default(), I::default());
             for &net in &nets[unit * self.stride..][..self.stride] {

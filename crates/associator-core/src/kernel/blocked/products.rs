@@ -53,9 +53,9 @@ impl<S: Simd, T: Real> Sum<S> for Lanes<S, T> {
 
 /// As a factor, each lane holds two 16-bit terms. As a sum it holds 32 bits, so one step does the work of two.
 #[derive(Clone, Copy)]
-pub(super) struct Twins<S: Simd>(pub S::i32s);
+pub(super) struct I16Pairs<S: Simd>(pub S::i32s);
 
-impl<S: Simd> Sum<S> for Twins<S> {
+impl<S: Simd> Sum<S> for I16Pairs<S> {
     type Scalar = i32;
     #[inline(always)]
     fn nothing(simd: S) -> Self {
@@ -78,21 +78,21 @@ pub(super) fn pack<S: Simd, T: Real, const WIDTH: usize>(
     simd: S,
     rows: &[[Lanes<S, T>; WIDTH]],
     heaviest_row: f64,
-    packed: &mut Vec<Twins<S>>,
+    packed: &mut Vec<I16Pairs<S>>,
 ) -> bool {
     let (limit, none) =
         (Lanes::of(simd, (f64::from(1 << 24) / heaviest_row).min(32767.0)), [Lanes::zero(simd); WIDTH]);
-    packed.resize(rows.len().div_ceil(2) * WIDTH, Twins(S::i32s::splat(simd, 0)));
+    packed.resize(rows.len().div_ceil(2) * WIDTH, I16Pairs(S::i32s::splat(simd, 0)));
     let mut misfit = Lanes::<S, T>::zero(simd);
     for (rows, packed) in rows.chunks(2).zip(packed.as_chunks_mut::<WIDTH>().0) {
         for vector in 0..WIDTH {
             let values = [rows[0][vector], rows.get(1).unwrap_or(&none)[vector]];
-            let wholes = [values[0].truncated(), values[1].truncated()];
-            for (value, whole) in values.into_iter().zip(wholes) {
+            let integers = [values[0].truncated(), values[1].truncated()];
+            for (value, integer) in values.into_iter().zip(integers) {
                 misfit +=
-                    limit.if_above(value.abs(), (value - Lanes::from_f32s(whole.to_float())).abs(), limit);
+                    limit.if_above(value.abs(), (value - Lanes::from_f32s(integer.to_float())).abs(), limit);
             }
-            packed[vector] = Twins((wholes[0] & 0xffff) | (wholes[1] << 16));
+            packed[vector] = I16Pairs((integers[0] & 0xffff) | (integers[1] << 16));
         }
     }
     misfit.sum() == T::zero()

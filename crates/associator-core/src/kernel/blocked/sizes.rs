@@ -1,13 +1,11 @@
 //! How long blocks are, and what their buffers take.
 
 use super::narrow;
-use crate::kernel::choice;
+use crate::kernel::{cost, structure};
 use crate::model::Simulation;
 
 /// The trials in a block that needs no overlaps: of a test, or of the perceptrons.
 pub(super) const LONG_BLOCK: usize = 384;
-/// No wider net has its inputs in lanes.
-pub(crate) const MOST_NARROW_OUTPUTS: usize = 32;
 /// Below this many weights, a block is over before another thread could join in.
 const LEAST_SHARED: usize = 1 << 17;
 
@@ -17,9 +15,9 @@ const LEAST_SHARED: usize = 1 << 17;
 pub(super) fn block_trials(simulation: &Simulation, pattern_space: bool) -> usize {
     let (inputs, outputs) = (simulation.network.fan_in() as f64, simulation.network.outputs as f64);
     match pattern_space {
-        true if choice::is_perceptron(simulation) => 2 * LONG_BLOCK,
+        true if structure::is_perceptron(simulation) => 2 * LONG_BLOCK,
         true => {
-            if choice::training_set(simulation).count() < 512 {
+            if structure::training_set(simulation).count() < 512 {
                 12
             } else {
                 48
@@ -27,7 +25,7 @@ pub(super) fn block_trials(simulation: &Simulation, pattern_space: bool) -> usiz
         }
         // Under a mask, what one trial adds to the next one's net input differs from unit to unit.
         false if simulation.mask().is_some() => 1,
-        false if choice::is_narrow(simulation) => {
+        false if cost::is_narrow(simulation) => {
             ((4096.0 / inputs) as usize).clamp(16, 64).next_multiple_of(narrow::TRIALS)
         }
         false => ((1.5 * inputs.sqrt()).min(outputs / 6.0) as usize / 4 * 4).clamp(8, 72),
@@ -49,18 +47,19 @@ pub(super) fn longest_pass(simulation: &Simulation) -> usize {
 pub(crate) fn buffer_bytes(simulation: &Simulation, pattern_space: bool) -> f64 {
     let (network, bytes) = (&simulation.network, simulation.precision.bytes() as f64);
     let (inputs, outputs) = (network.fan_in() as f64, network.outputs as f64);
-    let block = LONG_BLOCK.min(longest_pass(simulation)).next_multiple_of(4) as f64
+    let block_length = LONG_BLOCK.min(longest_pass(simulation)).next_multiple_of(4) as f64
         * (inputs + 2.0 * outputs)
         * bytes
         + 32.0 * (inputs + 2.0 * outputs)
         + 1e6;
     if !pattern_space {
-        return block;
+        return block_length;
     }
-    let pairs = choice::training_set(simulation).count() as f64;
-    let copied_inputs = if choice::gram_coding(simulation).is_some() { inputs / 8.0 } else { inputs * bytes };
-    block
-        + choice::gram_bytes(simulation)
+    let pairs = structure::training_set(simulation).count() as f64;
+    let copied_inputs =
+        if structure::gram_coding(simulation).is_some() { inputs / 8.0 } else { inputs * bytes };
+    block_length
+        + structure::gram_bytes(simulation)
         + (pairs + 32.0) * copied_inputs
         + pairs * ((outputs + 16.0) * (bytes + 4.0) + 2.0 * LONG_BLOCK as f64 * bytes)
 }

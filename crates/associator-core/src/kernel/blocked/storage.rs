@@ -3,20 +3,21 @@
 use super::perceptron::{Perceptrons, Units};
 use super::products::{self, Rows};
 use super::tile::Tile;
-use crate::crew::{Crew, share};
-use crate::kernel::{Batch, Which};
+use crate::control::{ThreadPool, share};
+use crate::kernel::Which;
+use crate::model::{Connectivity, Link};
 use crate::model::{Network, NoiseKind, Simulation, Test};
-use crate::patterns::Drawn;
+use crate::patterns::PatternMatrix;
 use crate::random::{ChangedGrid, Distribution, Key, Purpose, draw_rows};
 use crate::simd::{LaneSet, Lanes, MAX_LANES, Real, Simd, vectorized};
-use crate::wiring::{Link, Wiring};
+use crate::trials::Batch;
 
 /// From this size on, a net's tiles give up their memory as their last weights are read.
 const LEAST_FREED_BYTES: usize = 16 << 20;
 
 /// Fills the weights, `[output][input]`, and the biases, which may be empty.
 pub(super) fn read_out<S: Simd, T: Real>(
-    crew: &dyn Crew,
+    pool: &dyn ThreadPool,
     tiles: &mut [Tile<S, T>],
     inputs: usize,
     which: Which,
@@ -25,7 +26,7 @@ pub(super) fn read_out<S: Simd, T: Real>(
     let (span, frees) = (tiles[0].units, which == Which::Last && size_of_val(weights) >= LEAST_FREED_BYTES);
     let biases = biases.chunks_mut(span).chain(std::iter::repeat_with(Default::default));
     let parts = tiles.iter_mut().zip(weights.chunks_mut(span * inputs)).zip(biases);
-    share(crew, parts, &mut vec![(); crew.size()], |((tile, weights), biases), ()| {
+    share(pool, parts, &mut vec![(); pool.size()], |((tile, weights), biases), ()| {
         tile.read_weights(which == Which::Damaged, weights, biases);
         if frees {
             tile.weights = Vec::new();
@@ -57,23 +58,24 @@ impl<S: Simd, T: Real> Tile<S, T> {
                 network.fan_in(),
             );
         }
-        let Some(wiring) = &simulation.wiring else { return };
+        let Some(connectivity) = &simulation.connectivity else { return };
         let lanes = Lanes::<S, T>::LEN;
         for (input, column) in self.weights.chunks_exact_mut(self.width).enumerate() {
             for unit in 0..self.units {
                 let weight = column[unit / lanes].lane_mut(unit % lanes);
-                *weight = T::of(wiring.start(batch.replicas[0], self.first + unit, input, weight.wide()));
+                *weight =
+                    T::of(connectivity.start(batch.replicas[0], self.first + unit, input, weight.wide()));
             }
         }
     }
 
     /// `[input][vector]`: the lanes whose connection passes `test`.
-    pub fn links(&self, wiring: &Wiring, fan_in: usize, test: fn(Link) -> bool) -> Vec<LaneSet> {
+    pub fn links(&self, connectivity: &Connectivity, fan_in: usize, test: fn(Link) -> bool) -> Vec<LaneSet> {
         let (lanes, mut sets) = (Lanes::<S, T>::LEN, vec![0; fan_in * self.width]);
         for (input, column) in sets.chunks_exact_mut(self.width).enumerate() {
             for unit in 0..self.units {
                 column[unit / lanes] |=
-                    LaneSet::from(test(wiring.link(self.first + unit, input))) << (unit % lanes);
+                    LaneSet::from(test(connectivity.link(self.first + unit, input))) << (unit % lanes);
             }
         }
         sets
@@ -83,7 +85,12 @@ impl<S: Simd, T: Real> Tile<S, T> {
         Self::zeroed(self.simd, &mut self.coefficients, pairs * self.width);
     }
 
-    pub fn start_perceptrons<const WIDTH: usize>(&mut self, set: &Drawn<T>, pairs: usize, fan_in: usize) {
+    pub fn start_perceptrons<const WIDTH: usize>(
+        &mut self,
+        set: &PatternMatrix<T>,
+        pairs: usize,
+        fan_in: usize,
+    ) {
         let (simd, mut targets) = (self.simd, vec![0; pairs]);
         vectorized!(simd, {
             for (pair, on) in targets.iter_mut().enumerate() {

@@ -6,13 +6,13 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::job::{Job, Source};
-use super::measures::TrialSums;
+use super::block::{NetSource, TrialBlock};
 use super::perceptron::{Perceptrons, Run, Units};
-use super::products::{self, Rows, Twins};
+use super::products::{self, I16Pairs, Rows};
+use super::sums::TrialSums;
 use crate::kernel::units;
 use crate::model::{Activation, Presentation};
-use crate::patterns::Drawn;
+use crate::patterns::PatternMatrix;
 use crate::random::{ChangedGrid, Distribution, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
 use crate::simd::{Aligned, LaneSet, Lanes, Real, Simd, vectorized};
 
@@ -30,7 +30,7 @@ macro_rules! at_width {
 pub(super) use at_width;
 
 /// One thread's working memory. Each is `[trial][vector]`, but for the packed columns.
-pub(super) struct Desk<S: Simd, T: Real> {
+pub(super) struct Scratch<S: Simd, T: Real> {
     /// The net inputs, and then the outputs.
     pub outputs: Vec<Lanes<S, T>>,
     /// The net inputs of curved units, if they are to be judged.
@@ -38,12 +38,12 @@ pub(super) struct Desk<S: Simd, T: Real> {
     targets: Vec<Lanes<S, T>>,
     thresholds: Vec<Lanes<S, T>>,
     pub steps: Vec<Lanes<S, T>>,
-    packed: Vec<Twins<S>>,
-    whole_nets: Vec<Twins<S>>,
+    packed: Vec<I16Pairs<S>>,
+    integer_nets: Vec<I16Pairs<S>>,
     wrong: Vec<Units>,
 }
 
-impl<S: Simd, T: Real> Desk<S, T> {
+impl<S: Simd, T: Real> Scratch<S, T> {
     pub fn new(simd: S, trials: usize, width: usize) -> Self {
         let buffer = || vec![Lanes::zero(simd); trials * width];
         Self {
@@ -53,7 +53,7 @@ impl<S: Simd, T: Real> Desk<S, T> {
             thresholds: buffer(),
             steps: buffer(),
             packed: Vec::new(),
-            whole_nets: Vec::new(),
+            integer_nets: Vec::new(),
             wrong: vec![0; trials],
         }
     }
@@ -133,13 +133,13 @@ impl<S: Simd, T: Real> Tile<S, T> {
         LaneStreams::for_units(self.simd, streams, replica, self.first..self.first + self.units)
     }
 
-    pub fn reseed(&mut self, is_test: bool, how: &Presentation, place: Key, replica: Key) {
+    pub fn reseed(&mut self, is_test: bool, presentation: &Presentation, place: Key, replica: Key) {
         let streams = |wanted: bool, purpose| {
             if wanted { self.streams(place.to(purpose), replica) } else { Vec::new() }
         };
         self.streams[usize::from(is_test)] = Streams {
-            target_noise: streams(how.noise.target > 0.0, Purpose::TargetNoise),
-            firing: streams(how.activation == Activation::Stochastic, Purpose::Firing),
+            target_noise: streams(presentation.noise.target > 0.0, Purpose::TargetNoise),
+            firing: streams(presentation.activation == Activation::Stochastic, Purpose::Firing),
         };
     }
 
@@ -151,7 +151,11 @@ impl<S: Simd, T: Real> Tile<S, T> {
     }
 
     #[inline(always)]
-    pub fn clean_targets<const WIDTH: usize>(&self, set: &Drawn<T>, pair: usize) -> Lanes<S, T, WIDTH> {
+    pub fn clean_targets<const WIDTH: usize>(
+        &self,
+        set: &PatternMatrix<T>,
+        pair: usize,
+    ) -> Lanes<S, T, WIDTH> {
         let (values, mut targets) =
             (&set.targets_onward(pair)[self.first..][..WIDTH * Self::LANES], Lanes::zero(self.simd));
         for vector in 0..WIDTH {
@@ -161,55 +165,55 @@ impl<S: Simd, T: Real> Tile<S, T> {
     }
 
     #[inline(never)]
-    pub fn take<const WIDTH: usize>(&mut self, job: &Job<T>, desk: &mut Desk<S, T>) {
+    pub fn take<const WIDTH: usize>(&mut self, block: &TrialBlock<T>, scratch: &mut Scratch<S, T>) {
         vectorized!(self.simd, {
-            let wants_outputs = job.keep_sums || job.keep_outputs;
-            if let Source::Perceptrons { gram } = job.source {
-                self.take_as_perceptrons::<WIDTH>(job, gram, desk, wants_outputs);
+            let wants_outputs = block.keep_sums || block.keep_outputs;
+            if let NetSource::Perceptrons { gram } = block.source {
+                self.take_as_perceptrons::<WIDTH>(block, gram, scratch, wants_outputs);
             } else {
-                self.prepare::<WIDTH>(job, desk);
-                if let Source::Narrow = job.source {
-                    self.take_narrow::<WIDTH>(job, desk);
+                self.prepare::<WIDTH>(block, scratch);
+                if let NetSource::Narrow = block.source {
+                    self.take_narrow::<WIDTH>(block, scratch);
                 } else {
-                    if job.answers {
-                        self.net_inputs::<WIDTH>(job, desk);
+                    if block.answers {
+                        self.net_inputs::<WIDTH>(block, scratch);
                     }
-                    self.answer::<WIDTH>(job, desk, 0..job.pairs.len(), job.overlaps);
-                    if job.learning.is_some() {
-                        self.learn::<WIDTH>(job, desk.steps[..job.pairs.len() * WIDTH].as_chunks().0);
+                    self.answer::<WIDTH>(block, scratch, 0..block.pairs.len(), block.overlaps);
+                    if block.learning.is_some() {
+                        self.learn::<WIDTH>(block, scratch.steps[..block.pairs.len() * WIDTH].as_chunks().0);
                     }
                 }
             }
             if wants_outputs {
-                self.keep::<WIDTH>(job, desk);
+                self.keep::<WIDTH>(block, scratch);
             }
         });
     }
 
     /// Fetches the targets, and makes the block's draws.
     #[inline(always)]
-    fn prepare<const WIDTH: usize>(&mut self, job: &Job<T>, desk: &mut Desk<S, T>) {
+    fn prepare<const WIDTH: usize>(&mut self, block: &TrialBlock<T>, scratch: &mut Scratch<S, T>) {
         self.tss = Lanes::zero(self.simd);
-        for (targets, &pair) in desk.targets.as_chunks_mut::<WIDTH>().0.iter_mut().zip(job.pairs) {
-            self.clean_targets::<WIDTH>(job.set, pair as usize).unbundle(targets);
+        for (targets, &pair) in scratch.targets.as_chunks_mut::<WIDTH>().0.iter_mut().zip(block.pairs) {
+            self.clean_targets::<WIDTH>(block.set, pair as usize).unbundle(targets);
         }
-        let streams = &mut self.streams[usize::from(job.is_test)];
+        let streams = &mut self.streams[usize::from(block.is_test)];
         if !(streams.target_noise.is_empty() && streams.firing.is_empty()) {
-            draw(self.simd, streams, job, desk);
+            draw(self.simd, streams, block, scratch);
         }
     }
 
     #[inline(always)]
-    fn net_inputs<const WIDTH: usize>(&self, job: &Job<T>, desk: &mut Desk<S, T>) {
-        let (simd, trials) = (self.simd, job.pairs.len());
-        let nets = desk.outputs[..trials * WIDTH].as_chunks_mut::<WIDTH>().0;
-        let columns = match job.source {
-            Source::Weights { damaged: true } => &self.damaged,
-            Source::Weights { damaged: false } | Source::Narrow => &self.weights,
-            Source::Coefficients => &self.coefficients,
-            Source::Perceptrons { .. } | Source::PerceptronNets => {
+    fn net_inputs<const WIDTH: usize>(&self, block: &TrialBlock<T>, scratch: &mut Scratch<S, T>) {
+        let (simd, trials) = (self.simd, block.pairs.len());
+        let nets = scratch.outputs[..trials * WIDTH].as_chunks_mut::<WIDTH>().0;
+        let columns = match block.source {
+            NetSource::Weights { damaged: true } => &self.damaged,
+            NetSource::Weights { damaged: false } | NetSource::Narrow => &self.weights,
+            NetSource::Coefficients => &self.coefficients,
+            NetSource::Perceptrons { .. } | NetSource::PerceptronNets => {
                 let perceptrons = self.perceptrons.as_ref().expect("the tile has perceptrons");
-                for (nets, &pair) in nets.iter_mut().zip(job.pairs) {
+                for (nets, &pair) in nets.iter_mut().zip(block.pairs) {
                     for unit in 0..self.units {
                         *nets[unit / Self::LANES].lane_mut(unit % Self::LANES) =
                             T::of(perceptrons.net(unit, pair as usize) as f64);
@@ -219,20 +223,22 @@ impl<S: Simd, T: Real> Tile<S, T> {
             }
         };
         let columns = columns.as_chunks::<WIDTH>().0;
-        match job.whole_inputs {
-            Some((rows, heaviest_row)) if products::pack(simd, columns, heaviest_row, &mut desk.packed) => {
-                desk.whole_nets.resize(trials * WIDTH, desk.packed[0]);
+        match block.integer_inputs {
+            Some((rows, heaviest_row))
+                if products::pack(simd, columns, heaviest_row, &mut scratch.packed) =>
+            {
+                scratch.integer_nets.resize(trials * WIDTH, scratch.packed[0]);
                 products::forward::<S, _, WIDTH>(
                     simd,
-                    desk.packed.as_chunks().0,
+                    scratch.packed.as_chunks().0,
                     rows,
-                    desk.whole_nets.as_chunks_mut().0,
+                    scratch.integer_nets.as_chunks_mut().0,
                 );
-                for (net, whole) in desk.outputs.iter_mut().zip(&desk.whole_nets) {
-                    *net = Lanes::from_f32s(whole.0.to_float());
+                for (net, integer) in scratch.outputs.iter_mut().zip(&scratch.integer_nets) {
+                    *net = Lanes::from_f32s(integer.0.to_float());
                 }
             }
-            _ => products::forward(simd, columns, job.inputs, nets),
+            _ => products::forward(simd, columns, block.inputs, nets),
         }
     }
 
@@ -240,38 +246,38 @@ impl<S: Simd, T: Real> Tile<S, T> {
     #[inline(always)]
     pub fn answer<const WIDTH: usize>(
         &mut self,
-        job: &Job<T>,
-        desk: &mut Desk<S, T>,
+        block: &TrialBlock<T>,
+        scratch: &mut Scratch<S, T>,
         trials: Range<usize>,
         overlaps: Rows<T>,
     ) {
-        let (simd, response, first) = (self.simd, job.scoring.response, trials.start);
+        let (simd, response, first) = (self.simd, block.scoring.response, trials.start);
         let (outputs, steps, all_targets) = (
-            &mut desk.outputs.as_chunks_mut::<WIDTH>().0[trials.clone()],
-            &mut desk.steps.as_chunks_mut::<WIDTH>().0[trials.clone()],
-            &desk.targets.as_chunks::<WIDTH>().0[trials.clone()],
+            &mut scratch.outputs.as_chunks_mut::<WIDTH>().0[trials.clone()],
+            &mut scratch.steps.as_chunks_mut::<WIDTH>().0[trials.clone()],
+            &scratch.targets.as_chunks::<WIDTH>().0[trials.clone()],
         );
         let (trials, mut tss) = (trials.len(), self.tss);
-        let (rule, lrate) = job
+        let (rule, lrate) = block
             .learning
             .map_or((None, Lanes::zero(simd)), |(rule, lrate)| (Some(rule), Lanes::of(simd, lrate)));
-        if !job.answers {
+        if !block.answers {
             for (steps, targets) in steps.iter_mut().zip(all_targets) {
                 units::hebbian_steps(lrate.repeated(), self.masked(Lanes::<S, T, WIDTH>::bundle(targets)))
                     .unbundle(steps);
             }
             return;
         }
-        let keeps_nets = job.keep_sums && response.is_curved();
+        let keeps_nets = block.keep_sums && response.is_curved();
         let mut nets = Lanes::<S, T, WIDTH>::bundle(&outputs[0]);
         for trial in 0..trials {
-            if job.scale != T::one() {
-                nets = nets * Lanes::splat(simd, job.scale);
+            if block.scale != T::one() {
+                nets = nets * Lanes::splat(simd, block.scale);
             }
             if keeps_nets {
-                nets.unbundle(&mut desk.nets[(first + trial) * WIDTH..]);
+                nets.unbundle(&mut scratch.nets[(first + trial) * WIDTH..]);
             }
-            let answer = self.masked(response.apply(nets, &desk.thresholds, (first + trial) * WIDTH));
+            let answer = self.masked(response.apply(nets, &scratch.thresholds, (first + trial) * WIDTH));
             let targets = self.masked(Lanes::<S, T, WIDTH>::bundle(&all_targets[trial]));
             let (errors, next) = (targets - answer, (trial + 1).min(trials - 1));
             nets = Lanes::bundle(&outputs[next]);
@@ -292,28 +298,28 @@ impl<S: Simd, T: Real> Tile<S, T> {
     }
 
     #[inline(always)]
-    fn learn<const WIDTH: usize>(&mut self, job: &Job<T>, steps: &[[Lanes<S, T>; WIDTH]]) {
+    fn learn<const WIDTH: usize>(&mut self, block: &TrialBlock<T>, steps: &[[Lanes<S, T>; WIDTH]]) {
         let simd = self.simd;
-        match job.source {
-            Source::Weights { .. } if !self.learning.is_empty() => {
+        match block.source {
+            NetSource::Weights { .. } if !self.learning.is_empty() => {
                 let columns = self
                     .weights
                     .as_chunks_mut::<WIDTH>()
                     .0
                     .iter_mut()
                     .zip(self.learning.as_chunks::<WIDTH>().0);
-                for ((column, learning), &input) in columns.zip(job.inputs.row(0)) {
+                for ((column, learning), &input) in columns.zip(block.inputs.row(0)) {
                     for vector in 0..WIDTH {
                         let learned = steps[0][vector].mul_add(Lanes::splat(simd, input), column[vector]);
                         column[vector] = learned.in_lanes(learning[vector], column[vector]);
                     }
                 }
             }
-            Source::Weights { .. } => {
-                products::update(simd, self.weights.as_chunks_mut().0, job.inputs, steps)
+            NetSource::Weights { .. } => {
+                products::update(simd, self.weights.as_chunks_mut().0, block.inputs, steps)
             }
             _ => {
-                for (steps, &pair) in steps.iter().zip(job.pairs) {
+                for (steps, &pair) in steps.iter().zip(block.pairs) {
                     let coefficients = &mut self.coefficients[pair as usize * WIDTH..];
                     (Lanes::<S, T, WIDTH>::bundle(coefficients) + Lanes::bundle(steps))
                         .unbundle(coefficients);
@@ -325,20 +331,20 @@ impl<S: Simd, T: Real> Tile<S, T> {
     #[inline(always)]
     fn take_as_perceptrons<const WIDTH: usize>(
         &mut self,
-        job: &Job<T>,
+        block: &TrialBlock<T>,
         gram: Rows<i16>,
-        desk: &mut Desk<S, T>,
+        scratch: &mut Scratch<S, T>,
         wants_outputs: bool,
     ) {
-        let (simd, off) = (self.simd, job.how.activation.range().0);
+        let (simd, off) = (self.simd, block.presentation.activation.range().0);
         let (perceptrons, wrong) = (
             self.perceptrons.as_mut().expect("the tile has perceptrons"),
-            &mut desk.wrong[..job.pairs.len()],
+            &mut scratch.wrong[..block.pairs.len()],
         );
-        perceptrons.run(simd, Run { pairs: job.pairs, gram, learn: job.learning.is_some(), wrong });
+        perceptrons.run(simd, Run { pairs: block.pairs, gram, learn: block.learning.is_some(), wrong });
         let (up, down, zero) = (Lanes::of(simd, 1.0 - off), Lanes::of(simd, off - 1.0), Lanes::zero(simd));
         let changes =
-            job.pairs.iter().zip(&*wrong).filter(|&(_, &wrong)| wrong != 0 && job.learning.is_some());
+            block.pairs.iter().zip(&*wrong).filter(|&(_, &wrong)| wrong != 0 && block.learning.is_some());
         for (&pair, &wrong) in changes {
             let targets = perceptrons.targets(pair as usize);
             for (vector, coefficients) in
@@ -351,12 +357,14 @@ impl<S: Simd, T: Real> Tile<S, T> {
 
         let errors: u32 = wrong.iter().map(|units| units.count_ones()).sum();
         self.tss = Lanes::of(simd, f64::from(errors) * (1.0 - off).powi(2)).in_lanes(1, Lanes::zero(simd));
-        for trial in 0..if wants_outputs { job.pairs.len() } else { 0 } {
+        for trial in 0..if wants_outputs { block.pairs.len() } else { 0 } {
             let targets = self
                 .perceptrons
                 .as_ref()
-                .map_or(0, |perceptrons| perceptrons.targets(job.pairs[trial] as usize));
-            for (into, on) in [(&mut desk.targets, targets), (&mut desk.outputs, targets ^ wrong[trial])] {
+                .map_or(0, |perceptrons| perceptrons.targets(block.pairs[trial] as usize));
+            for (into, on) in
+                [(&mut scratch.targets, targets), (&mut scratch.outputs, targets ^ wrong[trial])]
+            {
                 let mut values = Lanes::<S, T, WIDTH>::zero(simd);
                 for vector in 0..WIDTH {
                     values.set(
@@ -371,24 +379,25 @@ impl<S: Simd, T: Real> Tile<S, T> {
     }
 
     #[inline(always)]
-    fn keep<const WIDTH: usize>(&mut self, job: &Job<T>, desk: &Desk<S, T>) {
-        let outputs = &desk.outputs[..job.pairs.len() * WIDTH];
-        self.sums.resize(if job.keep_sums { job.pairs.len() } else { 0 }, TrialSums::none());
+    fn keep<const WIDTH: usize>(&mut self, block: &TrialBlock<T>, scratch: &Scratch<S, T>) {
+        let outputs = &scratch.outputs[..block.pairs.len() * WIDTH];
+        self.sums.resize(if block.keep_sums { block.pairs.len() } else { 0 }, TrialSums::none());
         for trial in 0..self.sums.len() {
-            let targets = self.masked(Lanes::<S, T, WIDTH>::bundle(&desk.targets[trial * WIDTH..]));
-            let is_noisy = job.how.noise.target > 0.0 && (job.needs.bits || job.needs.leaders);
+            let targets = self.masked(Lanes::<S, T, WIDTH>::bundle(&scratch.targets[trial * WIDTH..]));
+            let is_noisy =
+                block.presentation.noise.target > 0.0 && (block.needs.bits || block.needs.largest_outputs);
             let clean =
-                if is_noisy { self.clean_targets(job.set, job.pairs[trial] as usize) } else { targets };
-            let judged = if job.scoring.response.is_curved() { &desk.nets } else { outputs };
+                if is_noisy { self.clean_targets(block.set, block.pairs[trial] as usize) } else { targets };
+            let judged = if block.scoring.response.is_curved() { &scratch.nets } else { outputs };
             let answer = [
                 targets,
                 clean,
                 Lanes::bundle(&outputs[trial * WIDTH..]),
                 Lanes::bundle(&judged[trial * WIDTH..]),
             ];
-            self.sums[trial] = self.trial_sums(answer, job.needs, job.is_test, job.scoring);
+            self.sums[trial] = self.trial_sums(answer, block.needs, block.is_test, block.scoring);
         }
-        if job.keep_outputs {
+        if block.keep_outputs {
             self.outputs.clear();
             self.outputs.extend(outputs);
         }
@@ -396,8 +405,16 @@ impl<S: Simd, T: Real> Tile<S, T> {
 }
 
 #[inline(never)]
-fn draw<S: Simd, T: Real>(simd: S, streams: &mut Streams<S>, job: &Job<T>, desk: &mut Desk<S, T>) {
-    let (trials, noise) = (job.pairs.len(), Distribution::Noise(job.how.noise.kind, job.how.noise.target));
+fn draw<S: Simd, T: Real>(
+    simd: S,
+    streams: &mut Streams<S>,
+    block: &TrialBlock<T>,
+    scratch: &mut Scratch<S, T>,
+) {
+    let (trials, noise) = (
+        block.pairs.len(),
+        Distribution::Noise(block.presentation.noise.kind, block.presentation.noise.target),
+    );
     vectorized!(simd, {
         let stride = streams.target_noise.len();
         draw_rows(
@@ -405,15 +422,15 @@ fn draw<S: Simd, T: Real>(simd: S, streams: &mut Streams<S>, job: &Job<T>, desk:
             &mut streams.target_noise,
             noise,
             trials,
-            ChangedGrid::new(&mut desk.targets, stride, noise),
+            ChangedGrid::new(&mut scratch.targets, stride, noise),
         );
         let stride = streams.firing.len();
         draw_rows(
             simd,
             &mut streams.firing,
-            Distribution::Logistic(job.how.temp),
+            Distribution::Logistic(block.presentation.temp),
             trials,
-            LaneGrid { values: &mut desk.thresholds, stride },
+            LaneGrid { values: &mut scratch.thresholds, stride },
         );
     });
 }

@@ -4,15 +4,16 @@ mod stepper;
 
 pub use stepper::{Shown, Stepper, stepper};
 
-use super::laps::Laps;
-use super::{Batch, Kernel, Training, Which};
-use crate::measure::Measure;
+use super::{Kernel, Training, Which};
+use crate::control::{Cancelled, Progress};
+use crate::model::Link;
+use crate::model::Measure;
 use crate::model::{Activation, Cuts, NoiseKind, Phase, Presentation, Rounding, Rule, Simulation, Test};
-use crate::pulse::{Cancelled, Pulse};
 use crate::random::{Key, Purpose, Stream};
 use crate::records::TestRow;
 use crate::simd::{LaneSet, Real};
-use crate::wiring::Link;
+use crate::trials::Batch;
+use crate::trials::TrialOrder;
 
 pub(super) struct Reference<'a, T> {
     simulation: &'a Simulation,
@@ -33,7 +34,7 @@ struct Draws {
     input_noise: Vec<Stream>,
     target_noise: Vec<Stream>,
     firing: Vec<Stream>,
-    order: Laps,
+    order: TrialOrder,
 }
 
 /// What one trial showed, and the network's answer.
@@ -55,7 +56,7 @@ impl<'a, T: Real> Reference<'a, T> {
             measures,
             weights: Vec::new(),
             tested: Vec::new(),
-            unit: simulation.weight_unit,
+            unit: simulation.weight_scale,
             phase: 0,
             draws: None,
         }
@@ -69,30 +70,42 @@ impl<'a, T: Real> Reference<'a, T> {
             input_noise: streams(Purpose::InputNoise, network.inputs),
             target_noise: streams(Purpose::TargetNoise, network.outputs),
             firing: streams(Purpose::Firing, network.outputs),
-            order: Laps::new(place, replica),
+            order: TrialOrder::new(place, replica),
         }
     }
 
     fn present(
         &self,
         weights: &[Vec<T>],
-        how: &Presentation,
+        presentation: &Presentation,
         cuts: &Cuts,
         (clean_input, clean_target): (&[T], &[T]),
         draws: &mut Draws,
     ) -> Trial<T> {
-        let clean_target: &[T] = &Vec::from_iter(clean_target.iter().map(|&t| t * T::of(how.target)));
-        let input = with_noise(clean_input, &mut draws.input_noise, how.noise.kind, how.noise.input);
-        let target = with_noise(clean_target, &mut draws.target_noise, how.noise.kind, how.noise.target);
+        let clean_target: &[T] =
+            &Vec::from_iter(clean_target.iter().map(|&t| t * T::of(presentation.target)));
+        let input = with_noise(
+            clean_input,
+            &mut draws.input_noise,
+            presentation.noise.kind,
+            presentation.noise.input,
+        );
+        let target = with_noise(
+            clean_target,
+            &mut draws.target_noise,
+            presentation.noise.kind,
+            presentation.noise.target,
+        );
         let sums: Vec<T> =
             weights.iter().map(|row| row.iter().zip(&input).map(|(&w, &x)| w * x).sum()).collect();
         let net: Vec<T> = sums.iter().map(|&sum| sum * T::of(self.unit)).collect();
         let output: Vec<T> = net
             .iter()
             .zip(&mut draws.firing)
-            .map(|(&net, firing)| activate(how, net, T::of(cuts.net_tolerance), firing))
+            .map(|(&net, firing)| activate(presentation, net, T::of(cuts.net_tolerance), firing))
             .collect();
-        let judged = shifted(if how.activation.is_curved() { &sums } else { &output }, &cuts.output_shifts);
+        let judged =
+            shifted(if presentation.activation.is_curved() { &sums } else { &output }, &cuts.output_shifts);
         let is_on = |out: T| out > T::of(cuts.output);
         let should_be_on: Vec<bool> =
             shifted(clean_target, cuts.target_shifts).iter().map(|&t| t > T::of(cuts.target)).collect();
@@ -121,8 +134,8 @@ impl<'a, T: Real> Reference<'a, T> {
             );
             for (input, w) in row[..self.simulation.network.inputs].iter_mut().enumerate() {
                 *w += T::of(damage.weight_noise / self.unit * noise.noise(NoiseKind::Uniform));
-                if (weights.unit() < damage.lesion_weights)
-                    | (inputs.unit() < damage.lesion_inputs)
+                if (weights.uniform() < damage.lesion_weights)
+                    | (inputs.uniform() < damage.lesion_inputs)
                     | (link(self.simulation, output, input) == Link::Absent)
                 {
                     *w = T::zero();
@@ -157,7 +170,7 @@ impl<'a, T: Real> Reference<'a, T> {
 }
 
 fn link(simulation: &Simulation, output: usize, input: usize) -> Link {
-    simulation.mask().map_or(Link::Learns, |wiring| wiring.link(output, input))
+    simulation.mask().map_or(Link::Learns, |connectivity| connectivity.link(output, input))
 }
 
 fn shifted<T: Real>(values: &[T], shifts: &[f64]) -> Vec<T> {
@@ -174,16 +187,16 @@ fn with_noise<T: Real>(clean: &[T], streams: &mut [Stream], kind: NoiseKind, siz
     values
 }
 
-fn activate<T: Real>(how: &Presentation, net: T, tie: T, firing: &mut Stream) -> T {
-    let sigmoid = || T::one() / (T::one() + (-net / T::of(how.temp)).exp());
+fn activate<T: Real>(presentation: &Presentation, net: T, tie: T, firing: &mut Stream) -> T {
+    let sigmoid = || T::one() / (T::one() + (-net / T::of(presentation.temp)).exp());
     let choose = |on: bool, off: f64| if on { T::one() } else { T::of(off) };
-    match how.activation {
+    match presentation.activation {
         Activation::Linear => net,
         Activation::Threshold => choose(net > tie, 0.0),
         Activation::Sign => choose(net > tie, -1.0),
         Activation::Sigmoid => sigmoid(),
-        Activation::Stochastic => choose(T::of(firing.unit()) < sigmoid(), 0.0),
-        Activation::Tanh => (net / T::of(how.temp)).tanh(),
+        Activation::Stochastic => choose(T::of(firing.uniform()) < sigmoid(), 0.0),
+        Activation::Tanh => (net / T::of(presentation.temp)).tanh(),
     }
 }
 
@@ -245,10 +258,9 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
             let mut stream = Stream::new(Key::NETWORK.to(Purpose::StartingWeights), batch.keys[0], output);
             let weight = |input| {
                 let draw = T::of(self.simulation.starting_draw() * stream.noise(NoiseKind::Uniform));
-                self.simulation
-                    .wiring
-                    .as_ref()
-                    .map_or(draw, |wiring| T::of(wiring.start(batch.replicas[0], output, input, draw.wide())))
+                self.simulation.connectivity.as_ref().map_or(draw, |connectivity| {
+                    T::of(connectivity.start(batch.replicas[0], output, input, draw.wide()))
+                })
             };
             (0..network.fan_in()).map(weight).collect()
         };
@@ -261,7 +273,12 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         self.draws = Some(self.draws(self.simulation.phases[phase].key, batch.keys[0]));
     }
 
-    fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
+    fn train(
+        &mut self,
+        training: Training<T>,
+        batch: &Batch<T>,
+        progress: &mut Progress,
+    ) -> Result<(), Cancelled> {
         let phase = &self.simulation.phases[self.phase];
         let mut draws = self.draws.take().expect("a phase has begun");
         let cuts = self.simulation.cuts(&phase.presentation, training.rounding);
@@ -275,7 +292,7 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
                 if training.stopping.learning != 0 {
                     self.learn(&trial, phase);
                 }
-                pulse.beat(1)?;
+                progress.advance(1)?;
             }
             self.record(&totals, rows.next().unwrap_or_default());
             let tss = totals.measure(Measure::Tss);
@@ -295,7 +312,7 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         rounding: Rounding,
         row: TestRow<T>,
         batch: &Batch<T>,
-        pulse: &mut Pulse,
+        progress: &mut Progress,
     ) -> Result<(), Cancelled> {
         let test = self.simulation.test_in(test, self.phase);
         let (pairs, outputs) =
@@ -320,7 +337,7 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
             for (value, out) in row.outputs.iter_mut().skip(pair * outputs).zip(&trial.output) {
                 *value = out.recordable();
             }
-            pulse.beat(1)?;
+            progress.advance(1)?;
         }
         self.record(&totals, row.measures);
         Ok(())
@@ -347,7 +364,7 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         &mut self,
         limit: T,
         _: &Batch<T>,
-        _: &mut Pulse,
+        _: &mut Progress,
     ) -> Result<LaneSet, Cancelled> {
         Ok(self.weights.iter().flatten().all(|weight| weight.abs() < limit).into())
     }

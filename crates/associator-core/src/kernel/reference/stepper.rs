@@ -1,12 +1,13 @@
 //! The reference kernel, half a trial at a time, with settings that may change on the way.
 
 use super::{Draws, Reference, Totals, Trial};
-use crate::crew::Alone;
-use crate::kernel::{Batch, Kernel, KernelKind};
-use crate::measure::Measure;
+use crate::control::Serial;
+use crate::kernel::Kernel;
+use crate::model::Measure;
 use crate::model::{Noise, Precision, Presentation, Rounding, Simulation};
 use crate::random::Key;
 use crate::simd::{Cpu, Real};
+use crate::trials::Batch;
 
 /// What one trial showed, and how the net answered.
 #[derive(Clone, Debug, Default)]
@@ -81,7 +82,7 @@ struct State<T> {
 }
 
 fn first_replica<T: Real>(simulation: &Simulation) -> Batch<T> {
-    let mut batch = Batch::new(simulation, Cpu::best(), KernelKind::Reference, &Alone);
+    let mut batch = Batch::new(simulation, Cpu::best(), 1, false, &Serial);
     batch.advance(simulation, [0].into_iter());
     batch
 }
@@ -100,7 +101,7 @@ impl<T: Real> State<T> {
         Self { weights, phase: 0, unlearned: None, rounding, epochs: 0, batch, draws, test_draws, simulation }
     }
 
-    fn how(&self) -> Presentation {
+    fn presentation(&self) -> Presentation {
         self.simulation.phases[self.phase].presentation
     }
 
@@ -139,7 +140,7 @@ impl<T: Real> Stepper for State<T> {
 
     fn change(&mut self, mut simulation: Simulation) {
         if self.weights.iter().flatten().any(|weight| !weight.is_zero()) {
-            simulation.weight_unit = self.simulation.weight_unit;
+            simulation.weight_scale = self.simulation.weight_scale;
         }
         // An epoch that is under way goes on under the new settings.
         (self.rounding, self.epochs) = (self.rounding_after(self.epochs), self.epochs.min(1));
@@ -185,13 +186,13 @@ impl<T: Real> Stepper for State<T> {
     }
 
     fn present(&mut self, pair: usize) -> Shown {
-        let (how, kernel) = (self.how(), Reference::new(&self.simulation, &[]));
-        let cuts = self.simulation.cuts(&how, self.current_rounding());
+        let (presentation, kernel) = (self.presentation(), Reference::new(&self.simulation, &[]));
+        let cuts = self.simulation.cuts(&presentation, self.current_rounding());
         let trial = kernel.present(
             &self.weights,
-            &how,
+            &presentation,
             &cuts,
-            self.batch.sets[how.set].pair(0, pair),
+            self.batch.sets[presentation.set].pair(0, pair),
             &mut self.draws,
         );
         let shown = self.shown(&trial);
@@ -209,14 +210,17 @@ impl<T: Real> Stepper for State<T> {
     }
 
     fn test(&mut self, input: &[f64], target: &[f64]) -> Shown {
-        let how = Presentation { noise: Noise { input: 0.0, target: 0.0, ..self.how().noise }, ..self.how() };
+        let presentation = Presentation {
+            noise: Noise { input: 0.0, target: 0.0, ..self.presentation().noise },
+            ..self.presentation()
+        };
         let bias = self.simulation.network.bias.then_some(&1.0);
         let input: Vec<T> = input.iter().chain(bias).map(|&value| T::of(value)).collect();
         let target: Vec<T> = target.iter().map(|&value| T::of(value)).collect();
-        let cuts = self.simulation.cuts(&how, self.current_rounding());
+        let cuts = self.simulation.cuts(&presentation, self.current_rounding());
         let trial = Reference::new(&self.simulation, &[]).present(
             &self.weights,
-            &how,
+            &presentation,
             &cuts,
             (&input, &target),
             &mut self.test_draws,
@@ -225,7 +229,7 @@ impl<T: Real> Stepper for State<T> {
     }
 
     fn pair(&self, pair: usize) -> [Vec<f64>; 2] {
-        let (input, target) = self.batch.sets[self.how().set].pair(0, pair);
+        let (input, target) = self.batch.sets[self.presentation().set].pair(0, pair);
         [wide(&input[..self.simulation.network.inputs]), wide(target)]
     }
 
@@ -234,6 +238,6 @@ impl<T: Real> Stepper for State<T> {
     }
 
     fn weight(&self, output: usize, input: usize) -> f64 {
-        (self.weights[output][input] * T::of(self.simulation.weight_unit)).wide()
+        (self.weights[output][input] * T::of(self.simulation.weight_scale)).wide()
     }
 }

@@ -1,28 +1,27 @@
 //! The kernel for small nets: one replica in each vector lane, so no sum ever crosses lanes.
 //!
-//! [`feed`] prepares trials a chunk at a time, [`weights`] answers and learns them, and [`stage`] totals
+//! A [`TrialBuffer`](replica_lanes::TrialBuffer) prepares trials a chunk at a time, [`weights`] answers and learns them, and [`recorder`] totals
 //! their measures. An epoch of a small net lasts about 100 ns, so each of them takes several at a call.
-//! A batch of one replica is run by [`lone`].
+//! A batch of one replica is run by [`single`].
 
-mod feed;
-mod lone;
-mod order;
-mod pairs;
-mod stage;
+mod recorder;
+mod single;
 mod sweep;
 mod weights;
 
-use lone::{Lone, Progress, Request};
-use stage::{Recorder, Stage, keeps_outputs};
-use weights::{Stretch, Weights};
+use recorder::{PassState, Recorder, keeps_outputs};
+use single::{Request, SingleReplica, SingleTrials};
+use sweep::Stretch;
+use weights::Weights;
 
-use super::tally::Totals;
-use super::{Batch, Kernel, MOST_RIDERS, Training, Which};
-use crate::measure::Needs;
+use super::measures::Totals;
+use super::{Kernel, MOST_FUSED_TESTS, Training, Which};
+use crate::control::{Cancelled, Progress};
+use crate::model::Needs;
 use crate::model::{Phase, Rounding, Rule, Simulation};
-use crate::pulse::{Cancelled, Pulse};
 use crate::records::{Group, Layout, TestRow};
 use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
+use crate::trials::{Batch, replica_lanes};
 
 pub(super) fn buffer_bytes(simulation: &Simulation, lanes: usize) -> f64 {
     let (network, bytes) = (&simulation.network, lanes * simulation.precision.bytes());
@@ -32,8 +31,13 @@ pub(super) fn buffer_bytes(simulation: &Simulation, lanes: usize) -> f64 {
         .iter()
         .map(|phase| &phase.presentation)
         .chain(simulation.tests.iter().map(|test| &test.presentation));
-    let lone = 5.0 * feed::chunk_trials(row_bytes) as f64 * row_bytes as f64;
-    lone + presentations.map(|how| feed::memory(row_bytes, simulation.set(how).trials(), lanes)).sum::<f64>()
+    let single = 5.0 * replica_lanes::chunk_trials(row_bytes) as f64 * row_bytes as f64;
+    single
+        + presentations
+            .map(|presentation| {
+                replica_lanes::memory(row_bytes, simulation.set(presentation).trials(), lanes)
+            })
+            .sum::<f64>()
 }
 
 pub(super) struct ReplicaLanes<'a, S: Simd, T: Real> {
@@ -41,16 +45,16 @@ pub(super) struct ReplicaLanes<'a, S: Simd, T: Real> {
     simulation: &'a Simulation,
     layout: &'a Layout,
     weights: Weights<S, T>,
-    /// See [`Simulation::weight_unit`].
+    /// See [`Simulation::weight_scale`].
     unit: f64,
     /// The copy that tests with damage use.
     damaged: Option<Weights<S, T>>,
     /// Made for the first batch of one replica. While this batch is such a one, it has the true weights.
-    lone: Option<Lone<S, T>>,
-    is_alone: bool,
-    lone_phase: Option<Progress<'a, S>>,
-    phases: Vec<Stage<S, T>>,
-    tests: Vec<Stage<S, T>>,
+    single: Option<SingleReplica<S, T>>,
+    is_single: bool,
+    single_phase: Option<SingleTrials<'a, S>>,
+    phases: Vec<PassState<S, T>>,
+    tests: Vec<PassState<S, T>>,
     phase: usize,
     recorder: Recorder<'a, S, T>,
     /// The totals of an epoch that is longer than a chunk, so far.
@@ -61,18 +65,18 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
     pub fn new(simd: S, simulation: &'a Simulation, layout: &'a Layout) -> Self {
         let phases = simulation.phases.iter().map(|phase| {
             let pairs = simulation.set(&phase.presentation).trial_pairs().collect();
-            Stage::new(simd, simulation, &phase.presentation, phase.order, pairs, phase.epochs)
+            PassState::new(simd, simulation, &phase.presentation, phase.order, pairs, phase.epochs)
         });
-        let tests = simulation.tests.iter().map(|test| Stage::of_test(simd, simulation, test));
+        let tests = simulation.tests.iter().map(|test| PassState::of_test(simd, simulation, test));
         Self {
             simd,
             simulation,
             layout,
             weights: Weights::new(simd, &simulation.network, simulation.network.outputs, simulation.mask()),
-            lone: None,
-            is_alone: false,
-            lone_phase: None,
-            unit: simulation.weight_unit,
+            single: None,
+            is_single: false,
+            single_phase: None,
+            unit: simulation.weight_scale,
             damaged: None,
             phases: phases.collect(),
             tests: tests.collect(),
@@ -84,8 +88,8 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
 
     /// Brings [`Self::weights`] up to date.
     fn need_weights(&mut self) {
-        if let Some(lone) = self.lone.as_mut().filter(|_| self.is_alone) {
-            lone.give_weights(&mut self.weights);
+        if let Some(single) = self.single.as_mut().filter(|_| self.is_single) {
+            single.give_weights(&mut self.weights);
         }
     }
 
@@ -94,16 +98,16 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
         self.phase = phase;
         for (index, stage) in self.tests.iter_mut().enumerate() {
             let test = self.simulation.test_in(index, phase);
-            if stage.how != test.presentation {
-                *stage = Stage::of_test(self.simd, self.simulation, test);
+            if stage.presentation != test.presentation {
+                *stage = PassState::of_test(self.simd, self.simulation, test);
             }
         }
     }
 
     fn restart_test(&mut self, test: usize, epoch: u64, rounding: Rounding, batch: &Batch<T>) {
-        let Stage { how, scoring, .. } = &mut self.tests[test];
-        scoring.allow_for(rounding, self.simulation, how);
-        self.tests[test].feed.restart(|| self.simulation.tests[test].key.and(epoch), batch);
+        let PassState { presentation, scoring, .. } = &mut self.tests[test];
+        scoring.allow_for(rounding, self.simulation, presentation);
+        self.tests[test].buffer.restart(|| self.simulation.tests[test].key.and(epoch), batch);
     }
 }
 
@@ -111,13 +115,13 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     fn start(&mut self, batch: &Batch<T>) {
         self.enter(0);
         vectorized!(self.simd, self.weights.reset(self.simulation.starting_draw(), &batch.keys));
-        if let Some(wiring) = &self.simulation.wiring {
-            self.weights.wire(wiring, &batch.replicas);
+        if let Some(connectivity) = &self.simulation.connectivity {
+            self.weights.wire(connectivity, &batch.replicas);
         }
-        self.is_alone = batch.live == 1 && self.simulation.mask().is_none();
-        if self.is_alone {
-            self.lone
-                .get_or_insert_with(|| Lone::new(self.simd, self.simulation.network))
+        self.is_single = batch.live == 1 && self.simulation.mask().is_none();
+        if self.is_single {
+            self.single
+                .get_or_insert_with(|| SingleReplica::new(self.simd, self.simulation.network))
                 .take_weights(&mut self.weights);
         }
     }
@@ -125,8 +129,8 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
         self.enter(phase);
         let Phase { key, presentation, order, .. } = &self.simulation.phases[phase];
-        if self.is_alone {
-            self.lone_phase = Some(Progress::new(
+        if self.is_single {
+            self.single_phase = Some(SingleTrials::new(
                 self.simd,
                 self.simulation,
                 presentation,
@@ -134,22 +138,27 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
                 (*key, batch.keys[0]),
             ));
         } else {
-            self.phases[phase].feed.restart(|| *key, batch);
+            self.phases[phase].buffer.restart(|| *key, batch);
         }
     }
 
-    fn can_ride(&self, test: usize) -> bool {
-        !self.is_alone && self.tests[test].feed.is_fixed() && !self.simulation.tests[test].damage.is_any()
+    fn can_fuse(&self, test: usize) -> bool {
+        !self.is_single && self.tests[test].buffer.is_fixed() && !self.simulation.tests[test].damage.is_any()
     }
 
-    fn train(&mut self, training: Training<T>, batch: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
-        let Training { epochs, rounding, measures: mut rows, stopping, riders, test_records } = training;
-        riders.iter().for_each(|&test| self.restart_test(test, 0, rounding, batch));
+    fn train(
+        &mut self,
+        training: Training<T>,
+        batch: &Batch<T>,
+        progress: &mut Progress,
+    ) -> Result<(), Cancelled> {
+        let Training { epochs, rounding, measures: mut rows, stopping, fused_tests, test_records } = training;
+        fused_tests.iter().for_each(|&test| self.restart_test(test, 0, rounding, batch));
         let Self { simd, layout, ref mut weights, ref mut recorder, ref tests, .. } = *self;
-        let (phase, Stage { feed, scoring, .. }) =
+        let (phase, PassState { buffer, scoring, .. }) =
             (&self.simulation.phases[self.phase], &mut self.phases[self.phase]);
         scoring.allow_for(rounding, self.simulation, &phase.presentation);
-        let mut lone = self.lone.as_mut().zip(self.lone_phase.as_mut()).filter(|_| self.is_alone);
+        let mut single = self.single.as_mut().zip(self.single_phase.as_mut()).filter(|_| self.is_single);
         let measured = !rows.is_empty();
         let needs = if measured { recorder.needs } else { Needs::default() };
         let response = (measured || phase.needs_outputs()).then_some(scoring.response);
@@ -163,7 +172,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
             while stopping.epoch() < end {
                 let (most, keep_outputs) =
                     (if phase.ecrit > 0.0 { 1 } else { end - stopping.epoch() }, needs.outputs());
-                let (trials, repeats, lone_answers) = if let Some((lone, progress)) = &mut lone {
+                let (trials, repeats, single_answers) = if let Some((single, source)) = &mut single {
                     let request = Request {
                         response,
                         rule: Some(phase.rule),
@@ -171,32 +180,32 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
                         keep_outputs,
                         epochs: most,
                     };
-                    let (trials, repeats, answers) = lone.run(progress, request, batch);
+                    let (trials, repeats, answers) = single.run(source, request, batch);
                     (trials, repeats, Some(answers))
                 } else {
-                    let (trials, repeats) = feed.next(most, batch);
+                    let (trials, repeats) = buffer.next(most, batch);
                     (trials, repeats, None)
                 };
                 let continued = done > 0;
                 done = (done + trials.count) % scoring.trials;
-                let riders = if done == 0 { riders } else { &[] };
-                let mut stretches =
-                    [Stretch { trials, response, rule: Some(phase.rule), keep_outputs }; 1 + MOST_RIDERS];
-                for (stretch, &test) in stretches[1..].iter_mut().zip(riders) {
+                let fused_tests = if done == 0 { fused_tests } else { &[] };
+                let mut stretches = [Stretch { trials, response, rule: Some(phase.rule), keep_outputs };
+                    1 + MOST_FUSED_TESTS];
+                for (stretch, &test) in stretches[1..].iter_mut().zip(fused_tests) {
                     *stretch = tests[test].scoring.test(
-                        tests[test].feed.fixed_trials(),
+                        tests[test].buffer.fixed_trials(),
                         recorder.needs,
                         layout,
                         test,
                     );
                 }
-                let mut answers = match lone_answers {
+                let mut answers = match single_answers {
                     Some(answers) => answers,
-                    None => weights.run(&stretches[..1 + riders.len()], repeats, lrate),
+                    None => weights.run(&stretches[..1 + fused_tests.len()], repeats, lrate),
                 };
-                pulse.beat(
+                progress.advance(
                     repeats
-                        * stretches[..1 + riders.len()]
+                        * stretches[..1 + fused_tests.len()]
                             .iter()
                             .map(|stretch| stretch.trials.count)
                             .sum::<usize>(),
@@ -226,7 +235,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
                         finite | always_finite,
                     );
 
-                    for (stretch, &test) in stretches[1..].iter().zip(riders) {
+                    for (stretch, &test) in stretches[1..].iter().zip(fused_tests) {
                         let (epoch, scoring, mut totals) =
                             (stopping.epoch() as usize, &tests[test].scoring, Totals::zero(simd));
                         let span = layout.section(Group::Test(test)).span(epoch..epoch + 1, lanes);
@@ -262,12 +271,12 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         rounding: Rounding,
         mut row: TestRow<T>,
         batch: &Batch<T>,
-        pulse: &mut Pulse,
+        progress: &mut Progress,
     ) -> Result<(), Cancelled> {
-        let (settings, mut progress) = (self.simulation.test_in(test, self.phase), None);
-        if self.is_alone && !settings.damage.is_any() {
+        let (settings, mut source) = (self.simulation.test_in(test, self.phase), None);
+        if self.is_single && !settings.damage.is_any() {
             self.tests[test].scoring.allow_for(rounding, self.simulation, &settings.presentation);
-            progress = Some(Progress::new(
+            source = Some(SingleTrials::new(
                 self.simd,
                 self.simulation,
                 &settings.presentation,
@@ -278,25 +287,25 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
             self.need_weights();
             self.restart_test(test, epoch, rounding, batch);
         }
-        let (mut lone, mut weights) = (self.lone.as_mut().zip(progress), &mut self.weights);
+        let (mut single, mut weights) = (self.single.as_mut().zip(source), &mut self.weights);
         if settings.damage.is_any() {
             let copy = self.damaged.get_or_insert_with(|| weights.clone());
             copy.copy_with_damage(weights, settings, self.simulation.network.inputs, self.unit, &batch.keys);
             weights = copy;
         }
-        let (simd, recorder, Stage { feed, scoring, .. }) =
+        let (simd, recorder, PassState { buffer, scoring, .. }) =
             (self.simd, &mut self.recorder, &mut self.tests[test]);
         vectorized!(simd, {
             let (mut totals, mut done, needs) = (Totals::zero(simd), 0, recorder.needs);
             while done < scoring.trials {
-                let (stretch, mut answers) = if let Some((lone, progress)) = &mut lone {
+                let (stretch, mut answers) = if let Some((single, source)) = &mut single {
                     let (response, keep_outputs) =
                         (Some(scoring.response), keeps_outputs(needs, self.layout, test));
                     let request = Request { response, rule: None, lrate: T::zero(), keep_outputs, epochs: 1 };
-                    let (trials, _, answers) = lone.run(progress, request, batch);
+                    let (trials, _, answers) = single.run(source, request, batch);
                     (scoring.test(trials, needs, self.layout, test), answers)
                 } else {
-                    let stretch = scoring.test(feed.next(1, batch).0, needs, self.layout, test);
+                    let stretch = scoring.test(buffer.next(1, batch).0, needs, self.layout, test);
                     (stretch, weights.run(&[stretch], 1, Lanes::zero(simd)))
                 };
                 recorder.add(
@@ -308,7 +317,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
                     Some((&mut row, done)),
                 );
                 done += stretch.trials.count;
-                pulse.beat(stretch.trials.count)?;
+                progress.advance(stretch.trials.count)?;
             }
             recorder.finish(&mut totals, needs, scoring, row.measures);
             Ok(())
@@ -339,7 +348,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         &mut self,
         limit: T,
         _: &Batch<T>,
-        _: &mut Pulse,
+        _: &mut Progress,
     ) -> Result<LaneSet, Cancelled> {
         self.need_weights();
         let (simd, mut lanes) = (self.simd, LaneSet::MAX);

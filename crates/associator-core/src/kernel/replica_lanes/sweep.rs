@@ -9,10 +9,23 @@
 //! Trials are paired from the start of each epoch, so tests and recording cannot change the rounding.
 //! Under a mask, what one trial adds to the next differs from unit to unit, so trials come singly.
 
-use super::feed::Input;
-use super::weights::Stretch;
 use crate::kernel::units;
+use crate::kernel::units::Response;
+use crate::model::Rule;
 use crate::simd::{Lanes, Real, Simd};
+use crate::trials::replica_lanes::Input;
+use crate::trials::replica_lanes::Trials;
+
+/// Some trials of an epoch or a test, and what to do with them.
+#[derive(Clone, Copy)]
+pub(super) struct Stretch<'a, S: Simd, T: Real, I = Lanes<S, T>> {
+    pub trials: Trials<'a, S, T, I>,
+    /// `None` to learn by the Hebb rule without computing outputs.
+    pub response: Option<Response<T>>,
+    /// `None` to answer without learning.
+    pub rule: Option<Rule>,
+    pub keep_outputs: bool,
+}
 
 /// The styles of sweep.
 pub(super) const PLAIN: u8 = 0;
@@ -27,7 +40,7 @@ pub(super) struct Tiles<'a, S: Simd, T: Real, I, const WIDTH: usize> {
     pub fan_in: usize,
     /// In all the tiles of the net.
     pub units: usize,
-    /// The place of the first unit's target in a row of the feed.
+    /// The place of the first unit's target in a row of the trial buffer.
     pub first_target: usize,
     /// `[tile][input]`
     pub columns: &'a mut [Tile<S, T, WIDTH>],
@@ -74,7 +87,7 @@ impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I
                 #[inline(always)]
                 || &self.learns[tile * self.fan_in..][..self.fan_in],
             );
-            let sweep = Sweep {
+            let sweep = WeightPass {
                 pending: self.pending,
                 earlier: self.pending_inputs,
                 inputs,
@@ -138,7 +151,7 @@ impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I
 }
 
 /// The inputs of the trials whose changes are pending, and of those that are to be answered.
-struct Sweep<'a, T, I, const WIDTH: usize, const TRIALS: usize> {
+struct WeightPass<'a, T, I, const WIDTH: usize, const TRIALS: usize> {
     learns: Option<&'a [[T; WIDTH]]>,
     is_split: bool,
     pending: usize,
@@ -146,7 +159,7 @@ struct Sweep<'a, T, I, const WIDTH: usize, const TRIALS: usize> {
     inputs: [&'a [I]; TRIALS],
 }
 
-impl<T: Real, I, const WIDTH: usize, const TRIALS: usize> Sweep<'_, T, I, WIDTH, TRIALS> {
+impl<T: Real, I, const WIDTH: usize, const TRIALS: usize> WeightPass<'_, T, I, WIDTH, TRIALS> {
     /// Makes the pending changes to a tile. If `SUM`, returns each trial's net inputs, and `x1 . x2`.
     #[inline(always)]
     fn over<S: Simd, const SUM: bool>(

@@ -2,24 +2,12 @@
 
 use std::ops::Range;
 
-use super::feed::{Input, Trials};
-use super::sweep::{MASKED, PLAIN, SPLIT, Tiles};
-use crate::kernel::units::Response;
-use crate::model::{Network, NoiseKind, Rule, Test};
+use super::sweep::{MASKED, PLAIN, SPLIT, Stretch, Tiles};
+use crate::model::{Connectivity, Link};
+use crate::model::{Network, NoiseKind, Test};
 use crate::random::{ChangedGrid, Distribution, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
-use crate::wiring::{Link, Wiring};
-
-/// Some trials of an epoch or a test, and what to do with them.
-#[derive(Clone, Copy)]
-pub(super) struct Stretch<'a, S: Simd, T: Real, I = Lanes<S, T>> {
-    pub trials: Trials<'a, S, T, I>,
-    /// `None` to learn by the Hebb rule without computing outputs.
-    pub response: Option<Response<T>>,
-    /// `None` to answer without learning.
-    pub rule: Option<Rule>,
-    pub keep_outputs: bool,
-}
+use crate::trials::replica_lanes::{Input, Trials};
 
 /// The net's answer to one stretch.
 pub(super) struct Answer<'a, S: Simd, T: Real> {
@@ -81,14 +69,14 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
     pub const TILE: usize = Lanes::<S, T>::REGISTERS / 8;
 
     /// Each lane has this many `units` of `network`'s outputs.
-    pub fn new(simd: S, network: &Network, units: usize, mask: Option<&Wiring>) -> Self {
+    pub fn new(simd: S, network: &Network, units: usize, mask: Option<&Connectivity>) -> Self {
         let (fan_in, zeros) = (network.fan_in(), |count| vec![Lanes::zero(simd); count]);
         let mut links = Vec::new();
-        if let Some(wiring) = mask {
+        if let Some(connectivity) = mask {
             for first in (0..units).step_by(Self::TILE) {
                 for input in 0..fan_in {
                     links.extend(
-                        (first..units.min(first + Self::TILE)).map(|output| wiring.link(output, input)),
+                        (first..units.min(first + Self::TILE)).map(|output| connectivity.link(output, input)),
                     );
                 }
             }
@@ -192,7 +180,7 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
         let last = &stretches[stretches.len() - 1];
         let is_pair = !is_masked && last.trials.count.is_multiple_of(2);
         self.pending = if last.rule.is_some() { 1 + usize::from(is_pair) } else { 0 };
-        // The feed will overwrite its rows. Adding zero keeps this a loop: a call to copy so little costs more.
+        // The trial buffer will overwrite its rows. Adding zero keeps this a loop: a call to copy so little costs more.
         for trial in 0..self.pending {
             let Trials { count, width, inputs, .. } = last.trials.repeat(repeats - 1);
             let input = &inputs[(count - self.pending + trial) * width * I::PER_VECTOR..][..self.fan_in];
@@ -269,19 +257,19 @@ impl<S: Simd, T: Real> Weights<S, T> {
     }
 
     /// Turns the draws into the starting weights of `replicas`.
-    pub fn wire(&mut self, wiring: &Wiring, replicas: &[u64; MAX_LANES]) {
-        let (simd, is_alike) = (self.simd, wiring.is_shared() && !wiring.is_random());
+    pub fn wire(&mut self, connectivity: &Connectivity, replicas: &[u64; MAX_LANES]) {
+        let (simd, is_alike) = (self.simd, connectivity.is_shared() && !connectivity.is_random());
         vectorized!(simd, {
             for (tile, values) in self.values.chunks_mut(Self::TILE * self.fan_in).enumerate() {
                 for (input, column) in values.chunks_exact_mut(values.len() / self.fan_in).enumerate() {
                     for (output, weight) in (tile * Self::TILE..).zip(column) {
                         if is_alike {
-                            *weight = Lanes::of(simd, wiring.start(0, output, input, 0.0));
+                            *weight = Lanes::of(simd, connectivity.start(0, output, input, 0.0));
                             continue;
                         }
                         for (lane, &replica) in replicas[..Lanes::<S, T>::LEN].iter().enumerate() {
                             *weight.lane_mut(lane) =
-                                T::of(wiring.start(replica, output, input, weight.lane(lane).wide()));
+                                T::of(connectivity.start(replica, output, input, weight.lane(lane).wide()));
                         }
                     }
                 }

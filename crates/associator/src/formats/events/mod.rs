@@ -14,7 +14,7 @@ use super::rows;
 use super::table::{Contents, Opened, Row, TableReader};
 use crate::error::refuse;
 use crate::wording::{bytes, excerpt, grouped};
-use crate::{Error, Result, limits, machine};
+use crate::{Error, Result, limits, system};
 
 /// What a cue counts for, if an event lists it more than once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
@@ -122,10 +122,10 @@ pub(super) fn read(
     };
     let checksum = table.for_each(|piece| {
         piece.for_each(|row| reader.take(row))?;
-        if reader.events.memory() as u64 > machine::memory() / 2 {
+        if reader.events.memory() as u64 > system::memory() / 2 {
             refuse!(
                 "the events so far need half of this machine's {} of memory; split the file, and go on from `network.weights`",
-                bytes(machine::memory() as f64)
+                bytes(system::memory() as f64)
             );
         }
         Ok(())

@@ -67,7 +67,7 @@ impl Vocabulary {
             );
         }
         if self.labels.len().is_power_of_two() {
-            crate::machine::check_memory(256.0 * self.labels.len() as f64, "filter the rare labels out")?;
+            crate::system::check_memory(256.0 * self.labels.len() as f64, "filter the rare labels out")?;
         }
         let number = self.labels.len() as u32;
         if self.numbers.insert(label.into(), number).is_some() {

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use associator_core::wiring::Link;
+use associator_core::model::Link;
 
 use super::{DISPLAY, Word, Words};
 use crate::Result;
 use crate::error::refuse;
 use crate::limits::UNITS;
-use crate::machine::check_memory;
+use crate::system::check_memory;
 use crate::wording::{count, grouped};
 
 /// The variables of pa that say how it trains. `definitions:` may set any of its variables.

@@ -14,7 +14,7 @@ use super::table::{Contents, Numbers, Opened, Piece, Row, TableReader, number};
 use crate::Result;
 use crate::error::refuse;
 use crate::limits::{TRIALS_IN_EPOCH, UNITS};
-use crate::machine::check_memory;
+use crate::system::check_memory;
 use crate::wording::{count, excerpt, grouped};
 
 /// What some rows hold.

@@ -7,21 +7,23 @@ mod pass;
 use std::sync::{Condvar, Mutex};
 
 use chunk::Chunk;
-use pass::{Desk, Pass};
+use pass::{Pass, Scratch};
 
-use super::measures::{Measures, TrialSums};
+use super::measures::Measures;
 use super::storage;
+use super::sums::TrialSums;
 use super::tile::Tile;
-use crate::crew::{Crew, share};
-use crate::kernel::laps::Laps;
-use crate::kernel::tally::Scoring;
-use crate::kernel::{Batch, Kernel, Training, Which};
-use crate::measure::{Measure, Needs};
+use crate::control::{Cancelled, Progress};
+use crate::control::{ThreadPool, share};
+use crate::kernel::measures::Scoring;
+use crate::kernel::{Kernel, Training, Which};
+use crate::model::{Measure, Needs};
 use crate::model::{Rounding, Rule, Simulation};
-use crate::pulse::{Cancelled, Pulse};
 use crate::random::Key;
 use crate::records::TestRow;
 use crate::simd::{LaneSet, Lanes, Real, Simd};
+use crate::trials::Batch;
+use crate::trials::TrialOrder;
 
 /// The most events in a chunk: with nothing kept of each, with its sums, and with its outputs.
 const CHUNK_EVENTS: [usize; 3] = [1 << 18, 1 << 15, 1 << 10];
@@ -35,33 +37,38 @@ pub(in crate::kernel) fn buffer_bytes(simulation: &Simulation) -> f64 {
 
 pub(in crate::kernel) struct Sparse<'a, S: Simd, T: Real> {
     simulation: &'a Simulation,
-    crew: &'a dyn Crew,
+    pool: &'a dyn ThreadPool,
     tiles: Vec<Tile<S, T>>,
-    desks: Vec<Desk<S, T>>,
+    scratches: Vec<Scratch<S, T>>,
     chunk: Chunk,
     /// `[event of the chunk]`, over the tiles so far.
     sums: Vec<TrialSums<T>>,
     measures: Measures<'a, S>,
     phase: usize,
-    laps: Option<Laps>,
+    intervals: Option<TrialOrder>,
 }
 
 impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
-    pub fn new(simd: S, simulation: &'a Simulation, measures: &'a [Measure], crew: &'a dyn Crew) -> Self {
+    pub fn new(
+        simd: S,
+        simulation: &'a Simulation,
+        measures: &'a [Measure],
+        pool: &'a dyn ThreadPool,
+    ) -> Self {
         let (outputs, span) = (simulation.network.outputs, pass::widest::<T>() * Lanes::<S, T>::LEN);
         let tiles: Vec<_> = (0..outputs)
             .step_by(span)
             .map(|first| Tile::new(simd, first, span.min(outputs - first)))
             .collect();
         Self {
-            desks: (0..crew.size().min(tiles.len())).map(|_| Desk::new(simd)).collect(),
+            scratches: (0..pool.size().min(tiles.len())).map(|_| Scratch::new(simd)).collect(),
             chunk: Chunk::new(simulation.network, span),
             sums: Vec::new(),
             measures: Measures::new(simd, measures, outputs),
             phase: 0,
-            laps: None,
+            intervals: None,
             simulation,
-            crew,
+            pool,
             tiles,
         }
     }
@@ -72,9 +79,9 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
         pass: &Pass<T>,
         events: &[u32],
         mut test: Option<&mut TestRow<T>>,
-        pulse: &mut Pulse,
+        progress: &mut Progress,
     ) -> Result<(), Cancelled> {
-        let set = self.simulation.set(pass.how).events().expect("the sets are events");
+        let set = self.simulation.set(pass.presentation).events().expect("the sets are events");
         let (most, mut done) =
             (CHUNK_EVENTS[if pass.keep_outputs { 2 } else { usize::from(pass.keep_sums) }], 0);
         while done < events.len() {
@@ -84,23 +91,28 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
             let (chunk, all, mut reported) = (&self.chunk, self.tiles.len(), 0);
             // The next tile whose sums are due. They are added in order, so that threads change no bit.
             let (due, turn) = (Mutex::new((0, &mut self.sums)), Condvar::new());
-            let size = TILES_IN_A_ROUND * self.desks.len();
+            let size = TILES_IN_A_ROUND * self.scratches.len();
             for (round, tiles) in self.tiles.chunks_mut(size).enumerate() {
-                share(self.crew, (round * size..).zip(tiles), &mut self.desks, |(index, tile), desk| {
-                    pass.take(tile, chunk, index, desk);
-                    if pass.keep_sums {
-                        let locked =
-                            due.lock().and_then(|due| turn.wait_while(due, |(next, _)| *next != index));
-                        let (next, sums) = &mut *locked.expect("no job has panicked");
-                        desk.add_sums_to(sums);
-                        *next += 1;
-                        turn.notify_all();
-                    }
-                });
+                share(
+                    self.pool,
+                    (round * size..).zip(tiles),
+                    &mut self.scratches,
+                    |(index, tile), scratch| {
+                        pass.take(tile, chunk, index, scratch);
+                        if pass.keep_sums {
+                            let locked =
+                                due.lock().and_then(|due| turn.wait_while(due, |(next, _)| *next != index));
+                            let (next, sums) = &mut *locked.expect("no job has panicked");
+                            scratch.add_sums_to(sums);
+                            *next += 1;
+                            turn.notify_all();
+                        }
+                    },
+                );
                 let share = count * all.min((round + 1) * size) / all;
-                pulse.beat(share - std::mem::replace(&mut reported, share))?;
+                progress.advance(share - std::mem::replace(&mut reported, share))?;
                 if all > size {
-                    pulse.check()?;
+                    progress.check()?;
                 }
             }
             for (sums, event) in self.sums.iter_mut().zip(&events[done..]) {
@@ -126,31 +138,36 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
 impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
     fn start(&mut self, batch: &Batch<T>) {
         let simulation = self.simulation;
-        share(self.crew, self.tiles.iter_mut(), &mut self.desks, |tile, _| {
+        share(self.pool, self.tiles.iter_mut(), &mut self.scratches, |tile, _| {
             tile.start_weights(simulation, batch)
         });
     }
 
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
         let (settings, replica) = (&self.simulation.phases[phase], batch.keys[0]);
-        (self.phase, self.laps) = (phase, Some(Laps::new(settings.key, replica)));
+        (self.phase, self.intervals) = (phase, Some(TrialOrder::new(settings.key, replica)));
         self.tiles
             .iter_mut()
             .for_each(|tile| tile.reseed(false, &settings.presentation, settings.key, replica));
     }
 
-    fn train(&mut self, training: Training<T>, _: &Batch<T>, pulse: &mut Pulse) -> Result<(), Cancelled> {
+    fn train(
+        &mut self,
+        training: Training<T>,
+        _: &Batch<T>,
+        progress: &mut Progress,
+    ) -> Result<(), Cancelled> {
         let (simulation, measured) = (self.simulation, !training.measures.is_empty());
-        let (phase, mut laps) =
-            (&simulation.phases[self.phase], self.laps.take().expect("a phase has begun"));
+        let (phase, mut intervals) =
+            (&simulation.phases[self.phase], self.intervals.take().expect("a phase has begun"));
         let needs = if measured { self.measures.needs } else { Needs::default() };
         let mut rows = training.measures.chunks_exact_mut(self.measures.list.len().max(1));
         for _ in 0..training.epochs {
-            let events = laps.next(simulation, phase);
+            let events = intervals.next(simulation, phase);
             let scoring = Scoring::new(simulation, &phase.presentation, events.len(), training.rounding);
-            let rates = [phase.lrate, phase.absent_lrate].map(|lrate| lrate / simulation.weight_unit);
+            let rates = [phase.lrate, phase.absent_lrate].map(|lrate| lrate / simulation.weight_scale);
             let pass = Pass {
-                how: &phase.presentation,
+                presentation: &phase.presentation,
                 scoring: &scoring,
                 learning: (training.stopping.learning != 0).then_some((phase.rule, rates)),
                 answers: measured || phase.needs_outputs(),
@@ -159,7 +176,7 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
                 keep_outputs: false,
                 needs,
             };
-            self.run(&pass, events, None, pulse)?;
+            self.run(&pass, events, None, progress)?;
             let tss = self.measures.finish(&scoring.counts, &mut self.tiles, rows.next().unwrap_or_default());
             if training.stopping.end_epoch(
                 (tss < phase.ecrit).into(),
@@ -168,7 +185,7 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
                 break;
             }
         }
-        self.laps = Some(laps);
+        self.intervals = Some(intervals);
         Ok(())
     }
 
@@ -179,13 +196,13 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         rounding: Rounding,
         mut row: TestRow<T>,
         batch: &Batch<T>,
-        pulse: &mut Pulse,
+        progress: &mut Progress,
     ) -> Result<(), Cancelled> {
         let (test, needs) = (&self.simulation.tests[test], self.measures.needs);
-        let (how, place): (_, Key) = (&test.presentation, test.key.and(epoch));
-        self.tiles.iter_mut().for_each(|tile| tile.reseed(true, how, place, batch.keys[0]));
-        let events: Vec<u32> = (0..self.simulation.set(how).count() as u32).collect();
-        let scoring = Scoring::new(self.simulation, how, events.len(), rounding);
+        let (presentation, place): (_, Key) = (&test.presentation, test.key.and(epoch));
+        self.tiles.iter_mut().for_each(|tile| tile.reseed(true, presentation, place, batch.keys[0]));
+        let events: Vec<u32> = (0..self.simulation.set(presentation).count() as u32).collect();
+        let scoring = Scoring::new(self.simulation, presentation, events.len(), rounding);
         let pass = Pass {
             scoring: &scoring,
             learning: None,
@@ -193,16 +210,16 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
             is_test: true,
             keep_sums: needs.outputs() || !row.patterns.is_empty(),
             keep_outputs: !row.outputs.is_empty(),
-            how,
+            presentation,
             needs,
         };
-        self.run(&pass, &events, Some(&mut row), pulse)?;
+        self.run(&pass, &events, Some(&mut row), progress)?;
         self.measures.finish(&scoring.counts, &mut self.tiles, row.measures);
         Ok(())
     }
 
     fn read_weights(&mut self, which: Which, into: (&mut [T], &mut [T])) {
-        storage::read_out(self.crew, &mut self.tiles, self.simulation.network.inputs, which, into);
+        storage::read_out(self.pool, &mut self.tiles, self.simulation.network.inputs, which, into);
     }
 
     fn weight(&self, output: usize, input: usize) -> T {
@@ -214,7 +231,7 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         &mut self,
         limit: T,
         _: &Batch<T>,
-        _: &mut Pulse,
+        _: &mut Progress,
     ) -> Result<LaneSet, Cancelled> {
         Ok(self.tiles.iter().all(|tile| tile.all_below(&tile.weights, limit)).into())
     }

@@ -1,11 +1,11 @@
 //! One tile's pass through a chunk of events.
 
 use super::chunk::{AHEAD, Chunk};
-use crate::kernel::blocked::measures::TrialSums;
+use crate::kernel::blocked::sums::TrialSums;
 use crate::kernel::blocked::tile::Tile;
-use crate::kernel::tally::Scoring;
+use crate::kernel::measures::Scoring;
 use crate::kernel::units::{self, Response};
-use crate::measure::Needs;
+use crate::model::Needs;
 use crate::model::{Activation, Presentation, Rule};
 use crate::random::{Distribution, LaneGrid, draw_rows};
 use crate::simd::{LaneSet, Lanes, Real, Simd, prefetch_item, vectorized};
@@ -19,7 +19,7 @@ pub(super) const fn widest<T: Real>() -> usize {
 }
 
 /// One thread's working memory.
-pub(super) struct Desk<S: Simd, T: Real> {
+pub(super) struct Scratch<S: Simd, T: Real> {
     simd: S,
     /// `[trial][vector]`
     thresholds: Vec<Lanes<S, T>>,
@@ -27,7 +27,7 @@ pub(super) struct Desk<S: Simd, T: Real> {
     sums: Vec<TrialSums<T>>,
 }
 
-impl<S: Simd, T: Real> Desk<S, T> {
+impl<S: Simd, T: Real> Scratch<S, T> {
     pub fn new(simd: S) -> Self {
         Self { simd, thresholds: vec![Lanes::zero(simd); DRAWN_TOGETHER * widest::<T>()], sums: Vec::new() }
     }
@@ -44,7 +44,7 @@ impl<S: Simd, T: Real> Desk<S, T> {
 
 /// What is to be done with the events.
 pub(super) struct Pass<'a, T> {
-    pub how: &'a Presentation,
+    pub presentation: &'a Presentation,
     pub scoring: &'a Scoring<T>,
     /// The rule, and the rates of outcomes that are present and absent, in the weights' unit.
     pub learning: Option<(Rule, [f64; 2])>,
@@ -57,12 +57,18 @@ pub(super) struct Pass<'a, T> {
 }
 
 impl<T: Real> Pass<'_, T> {
-    pub fn take<S: Simd>(&self, tile: &mut Tile<S, T>, chunk: &Chunk, index: usize, desk: &mut Desk<S, T>) {
+    pub fn take<S: Simd>(
+        &self,
+        tile: &mut Tile<S, T>,
+        chunk: &Chunk,
+        index: usize,
+        scratch: &mut Scratch<S, T>,
+    ) {
         // Most passes have linear units and keep nothing of each trial, and are quicker without the code for the rest.
         if matches!(self.scoring.response, Response::Linear) && !self.keep_sums && !self.keep_outputs {
-            self.take_as::<S, true>(tile, chunk, index, desk);
+            self.take_as::<S, true>(tile, chunk, index, scratch);
         } else {
-            self.take_as::<S, false>(tile, chunk, index, desk);
+            self.take_as::<S, false>(tile, chunk, index, scratch);
         }
     }
 
@@ -71,13 +77,13 @@ impl<T: Real> Pass<'_, T> {
         tile: &mut Tile<S, T>,
         chunk: &Chunk,
         index: usize,
-        desk: &mut Desk<S, T>,
+        scratch: &mut Scratch<S, T>,
     ) {
         match tile.width {
-            4 if const { widest::<T>() >= 4 } => self.take_at::<S, 4, PLAIN>(tile, chunk, index, desk),
-            3 if const { widest::<T>() >= 3 } => self.take_at::<S, 3, PLAIN>(tile, chunk, index, desk),
-            2 => self.take_at::<S, 2, PLAIN>(tile, chunk, index, desk),
-            _ => self.take_at::<S, 1, PLAIN>(tile, chunk, index, desk),
+            4 if const { widest::<T>() >= 4 } => self.take_at::<S, 4, PLAIN>(tile, chunk, index, scratch),
+            3 if const { widest::<T>() >= 3 } => self.take_at::<S, 3, PLAIN>(tile, chunk, index, scratch),
+            2 => self.take_at::<S, 2, PLAIN>(tile, chunk, index, scratch),
+            _ => self.take_at::<S, 1, PLAIN>(tile, chunk, index, scratch),
         }
     }
 
@@ -87,7 +93,7 @@ impl<T: Real> Pass<'_, T> {
         tile: &mut Tile<S, T>,
         chunk: &Chunk,
         index: usize,
-        desk: &mut Desk<S, T>,
+        scratch: &mut Scratch<S, T>,
     ) {
         let (simd, trials, hits) = (tile.simd, chunk.cues.count(), &chunk.hits[index][..]);
         let (rule, [lrate, absent_lrate]) =
@@ -95,20 +101,26 @@ impl<T: Real> Pass<'_, T> {
         // Until one of its outcomes comes, a tile of zeros answers 0 and learns nothing.
         let rests = tile.is_blank
             && !self.keep_outputs
-            && matches!(self.how.activation, Activation::Linear | Activation::Threshold | Activation::Tanh);
+            && matches!(
+                self.presentation.activation,
+                Activation::Linear | Activation::Threshold | Activation::Tanh
+            );
         let skipped = if rests { hits[0].trial.min(trials) } else { 0 };
         tile.is_blank &= rule.is_none() || skipped == trials;
         let mut weights = std::mem::take(&mut tile.weights);
-        desk.sums.clear();
+        scratch.sums.clear();
         tile.outputs.clear();
         vectorized!(simd, {
             let (columns, zero) = (weights.as_chunks_mut::<WIDTH>().0, Lanes::<S, T>::zero(simd));
-            let (target, lrate, absent_lrate) =
-                (Lanes::of(simd, self.how.target), Lanes::of(simd, lrate), Lanes::of(simd, absent_lrate));
+            let (target, lrate, absent_lrate) = (
+                Lanes::of(simd, self.presentation.target),
+                Lanes::of(simd, lrate),
+                Lanes::of(simd, absent_lrate),
+            );
             let response = if PLAIN { Response::Linear } else { self.scoring.response };
             let (mut tss, mut next_hit) = (Lanes::zero(simd), 0);
             if !PLAIN && self.keep_sums && skipped > 0 {
-                desk.sums.resize(
+                scratch.sums.resize(
                     skipped,
                     tile.trial_sums([zero.repeated::<WIDTH>(); 4], self.needs, false, self.scoring),
                 );
@@ -122,11 +134,11 @@ impl<T: Real> Pass<'_, T> {
             let mut start = skipped.checked_sub(1).map_or(0, |before| ends[before]);
             for first in (skipped..trials).step_by(DRAWN_TOGETHER) {
                 let count = DRAWN_TOGETHER.min(trials - first);
-                let grid = LaneGrid { values: &mut desk.thresholds, stride: WIDTH };
+                let grid = LaneGrid { values: &mut scratch.thresholds, stride: WIDTH };
                 draw_rows(
                     simd,
                     &mut tile.streams[usize::from(self.is_test)].firing,
-                    Distribution::Logistic(self.how.temp),
+                    Distribution::Logistic(self.presentation.temp),
                     count,
                     grid,
                 );
@@ -149,11 +161,11 @@ impl<T: Real> Pass<'_, T> {
                             nets += Lanes::bundle(&columns[cue as usize]);
                         }
                         let outputs =
-                            tile.masked(response.apply(nets, &desk.thresholds, (trial - first) * WIDTH));
+                            tile.masked(response.apply(nets, &scratch.thresholds, (trial - first) * WIDTH));
                         errors = targets - outputs;
                         tss += errors.dot(errors).wide();
                         if keeps && self.keep_sums {
-                            desk.sums.push(tile.trial_sums(
+                            scratch.sums.push(tile.trial_sums(
                                 [
                                     targets,
                                     targets,

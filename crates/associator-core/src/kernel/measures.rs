@@ -1,0 +1,281 @@
+//! The measures over the lane type: sums over a trial's units, and totals over an epoch's trials.
+
+use super::units::Response;
+use crate::model::Measure;
+use crate::model::{Presentation, Rounding, Simulation};
+use crate::simd::{LaneSet, Lanes, MAX_LANES, Real, Simd};
+
+/// `t . out`, `out . out` and `t . t` over some of one trial's units.
+#[derive(Clone, Copy)]
+pub(super) struct Products<S: Simd, T: Real>(pub [Lanes<S, T>; 3]);
+
+impl<S: Simd, T: Real> Products<S, T> {
+    #[inline(always)]
+    pub fn of(simd: S, targets: &[Lanes<S, T>], outputs: &[Lanes<S, T>]) -> Self {
+        let [mut dot, mut output_square, mut target_square] = [Lanes::zero(simd); 3];
+        for (&target, &output) in targets.iter().zip(outputs) {
+            dot = target.mul_add(output, dot);
+            output_square = output.mul_add(output, output_square);
+            target_square = target.mul_add(target, target_square);
+        }
+        Self([dot, output_square, target_square])
+    }
+}
+
+#[inline(always)]
+pub(super) fn squared_error<S: Simd, T: Real>(
+    simd: S,
+    targets: &[Lanes<S, T>],
+    outputs: &[Lanes<S, T>],
+) -> Lanes<S, T> {
+    let mut sum = Lanes::zero(simd);
+    for (&target, &output) in targets.iter().zip(outputs) {
+        sum = (target - output).mul_add(target - output, sum);
+    }
+    sum
+}
+
+/// Counts the units whose output is on and whose clean target is off, or the reverse, and adds them to `by_unit`.
+/// Both are as [`Cuts`](crate::model::Cuts) judges them.
+#[inline(always)]
+pub(super) fn bit_errors<S: Simd, T: Real>(
+    scoring: &Scoring<T>,
+    targets: &[Lanes<S, T>],
+    outputs: &[Lanes<S, T>],
+    by_unit: &mut [Lanes<S, T>],
+) -> Lanes<S, T> {
+    let simd = outputs[0].simd();
+    let (zero, one) = (Lanes::zero(simd), Lanes::of(simd, 1.0));
+    let (target_cut, output_cut) =
+        (Lanes::splat(simd, scoring.target_cut), Lanes::splat(simd, scoring.output_cut));
+    let mut errors = zero;
+    for ((unit, &target), &output) in by_unit.iter_mut().zip(targets).zip(outputs) {
+        let on = output.if_above(output_cut, one, zero);
+        let error = target.if_above(target_cut, one - on, on);
+        *unit += error;
+        errors += error;
+    }
+    errors
+}
+
+/// The highest output among the units whose clean target is on, and among the others. Either may be minus infinity.
+#[inline(always)]
+pub(super) fn largest_outputs<S: Simd, T: Real>(
+    scoring: &Scoring<T>,
+    targets: &[Lanes<S, T>],
+    outputs: &[Lanes<S, T>],
+) -> [Lanes<S, T>; 2] {
+    let cut = Lanes::splat(outputs[0].simd(), scoring.target_cut);
+    let [mut on, mut off] = [Lanes::of(cut.simd(), f64::NEG_INFINITY); 2];
+    for (&target, &output) in targets.iter().zip(outputs) {
+        on = target.if_above(cut, output.if_above(on, output, on), on);
+        off = target.if_above(cut, off, output.if_above(off, output, off));
+    }
+    [on, off]
+}
+
+/// Counts the units with no error in `by_unit`, and clears it.
+#[inline(always)]
+pub(super) fn take_correct_units<S: Simd, T: Real>(simd: S, by_unit: &mut [Lanes<S, T>]) -> Lanes<S, T> {
+    let (zero, mut correct) = (Lanes::zero(simd), Lanes::zero(simd));
+    for unit in by_unit {
+        correct += unit.if_above(zero, zero, Lanes::of(simd, 1.0));
+        *unit = zero;
+    }
+    correct
+}
+
+/// How one phase's or test's trials are answered and scored. See [`Cuts`](crate::model::Cuts).
+pub(super) struct Scoring<T> {
+    pub response: Response<T>,
+    /// Trials in an epoch or a test.
+    pub trials: usize,
+    pub counts: Counts,
+    /// What the rest allows for.
+    rounding: Rounding,
+    target_cut: T,
+    output_cut: T,
+    tolerance: T,
+    least_length: T,
+    /// What undoes the centring of each target and of each output, with spare zeros after the last unit.
+    pub shifts: Option<[Vec<T>; 2]>,
+}
+
+impl<T: Real> Scoring<T> {
+    pub fn new(
+        simulation: &Simulation,
+        presentation: &Presentation,
+        trials: usize,
+        rounding: Rounding,
+    ) -> Self {
+        let (cuts, outputs) = (simulation.cuts(presentation, rounding), simulation.network.outputs);
+        let padded = |shifts: &[f64]| {
+            (0..outputs + MAX_LANES)
+                .map(|unit| shifts.get(unit).map_or(T::zero(), |&shift| T::of(shift)))
+                .collect()
+        };
+        let is_centred = !(cuts.target_shifts.is_empty() && cuts.output_shifts.is_empty());
+        Self {
+            response: Response::new(presentation, simulation.weight_scale, cuts.net_tolerance),
+            trials,
+            counts: Counts::new(trials, outputs),
+            rounding,
+            target_cut: T::of(cuts.target),
+            output_cut: T::of(cuts.output),
+            tolerance: T::of(cuts.tolerance),
+            least_length: T::of(cuts.least_length),
+            shifts: is_centred.then(|| [cuts.target_shifts, &cuts.output_shifts].map(padded)),
+        }
+    }
+
+    /// Brings it up to date with the weights' `rounding`.
+    #[inline]
+    pub fn allow_for(&mut self, rounding: Rounding, simulation: &Simulation, presentation: &Presentation) {
+        if rounding != self.rounding {
+            *self = Self::new(simulation, presentation, self.trials, rounding);
+        }
+    }
+}
+
+/// How many values the totals are spread over.
+#[derive(Clone, Copy)]
+pub(super) struct Counts {
+    trials: f64,
+    units: f64,
+    per_trial: f64,
+    per_value: f64,
+    per_length: f64,
+}
+
+impl Counts {
+    pub fn new(trials: usize, units: usize) -> Self {
+        let (trials, units) = (trials as f64, units as f64);
+        Self {
+            trials,
+            units,
+            per_trial: 1.0 / trials,
+            per_value: 1.0 / (trials * units),
+            per_length: 1.0 / (trials * units.sqrt()),
+        }
+    }
+}
+
+/// Totals over trials, in f64 so that long epochs lose nothing.
+#[derive(Clone, Copy)]
+pub(super) struct Totals<S: Simd> {
+    pub tss: Lanes<S, f64>,
+    dot: Lanes<S, f64>,
+    length: Lanes<S, f64>,
+    cosine: Lanes<S, f64>,
+    bit_errors: Lanes<S, f64>,
+    correct: Lanes<S, f64>,
+    accurate: Lanes<S, f64>,
+    pub correct_units: Lanes<S, f64>,
+}
+
+impl<S: Simd> Totals<S> {
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        let zero = Lanes::zero(simd);
+        Self {
+            tss: zero,
+            dot: zero,
+            length: zero,
+            cosine: zero,
+            bit_errors: zero,
+            correct: zero,
+            accurate: zero,
+            correct_units: zero,
+        }
+    }
+
+    /// The totals of a single trial in each lane.
+    #[inline(always)]
+    pub fn of_pattern<T: Real>(
+        scoring: &Scoring<T>,
+        pss: Lanes<S, T>,
+        products: Products<S, T>,
+        bit_errors: Lanes<S, T>,
+        largest_outputs: [Lanes<S, T>; 2],
+    ) -> Self {
+        let mut totals = Self { tss: pss.wide(), ..Self::zero(pss.simd()) };
+        totals.add_products(scoring, products);
+        totals.add_bit_errors(bit_errors, LaneSet::MAX);
+        totals.add_largest_outputs(scoring, largest_outputs);
+        totals
+    }
+
+    /// The totals of all lanes together, in each.
+    #[inline(always)]
+    pub fn over_all_lanes(mut self) -> Self {
+        let Self { tss, dot, length, cosine, bit_errors, correct, accurate, correct_units } = &mut self;
+        for total in [tss, dot, length, cosine, bit_errors, correct, accurate, correct_units] {
+            *total = Lanes::splat(total.simd(), total.sum());
+        }
+        self
+    }
+
+    /// Takes in one trial's products over all units.
+    #[inline(always)]
+    pub fn add_products<T: Real>(
+        &mut self,
+        scoring: &Scoring<T>,
+        Products([dot, output_square, target_square]): Products<S, T>,
+    ) {
+        let length = output_square.sqrt();
+        let lengths = (length * target_square.sqrt()).recordable();
+        self.dot += dot.wide();
+        self.length += length.wide();
+        // Where `lengths` is not positive it is the answer: 0, or NaN after an overflow.
+        let zero = Lanes::zero(dot.simd());
+        let cosine = lengths.if_above(zero, dot / lengths, lengths);
+        self.cosine += Lanes::splat(dot.simd(), scoring.least_length).if_above(length, zero, cosine).wide();
+    }
+
+    /// Takes in the number of one trial's bit errors, in each lane that holds a trial.
+    #[inline(always)]
+    pub fn add_bit_errors<T: Real>(&mut self, errors: Lanes<S, T>, trials: LaneSet) {
+        let (zero, one) = (Lanes::zero(errors.simd()), Lanes::of(errors.simd(), 1.0));
+        self.bit_errors += errors.wide();
+        self.correct += errors.if_above(zero, zero, one.in_lanes(trials, zero)).wide();
+    }
+
+    /// Takes in one trial's [`largest_outputs`]. A lane that has neither holds no trial.
+    #[inline(always)]
+    pub fn add_largest_outputs<T: Real>(&mut self, scoring: &Scoring<T>, [on, off]: [Lanes<S, T>; 2]) {
+        let simd = on.simd();
+        let (zero, one, none) = (Lanes::zero(simd), Lanes::of(simd, 1.0), Lanes::of(simd, f64::NEG_INFINITY));
+        let cut = Lanes::splat(simd, scoring.output_cut);
+        let tolerance = Lanes::splat(simd, scoring.tolerance);
+        let beats_rival = on.if_above(off.if_above(none, off + tolerance, cut), one, zero);
+        let all_are_off = off.if_above(cut, zero, off.if_above(none, one, zero));
+        self.accurate += on.if_above(none, beats_rival, all_are_off).wide();
+    }
+
+    #[inline(always)]
+    pub fn measure<T: Real>(&self, measure: Measure, counts: &Counts) -> Lanes<S, T> {
+        let simd = self.tss.simd();
+        // Shares are true quotients, so that all right is exactly 1.
+        let value = match measure {
+            Measure::Tss => self.tss,
+            Measure::Mse => self.tss * Lanes::of(simd, counts.per_value),
+            Measure::Ndp => self.dot * Lanes::of(simd, counts.per_value),
+            Measure::Nvl => self.length * Lanes::of(simd, counts.per_length),
+            Measure::Vcor => self.cosine * Lanes::of(simd, counts.per_trial),
+            Measure::BitError => self.bit_errors / Lanes::of(simd, counts.trials * counts.units),
+            Measure::PatternsCorrect => self.correct / Lanes::of(simd, counts.trials),
+            Measure::Accuracy => self.accurate / Lanes::of(simd, counts.trials),
+            Measure::UnitsCorrect => self.correct_units / Lanes::of(simd, counts.units),
+            Measure::WeightDistance => unreachable!("the schedule measures the weights"),
+        };
+        Lanes::from_wide(value).recordable()
+    }
+
+    /// Writes `row`, which is `[measure][lane]`.
+    #[inline(always)]
+    pub fn record<T: Real>(&self, measures: &[Measure], counts: &Counts, row: &mut [T]) {
+        for (&measure, values) in measures.iter().zip(row.chunks_exact_mut(Lanes::<S, T>::LEN)) {
+            self.measure(measure, counts).store(values);
+        }
+    }
+}

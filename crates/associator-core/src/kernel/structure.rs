@@ -1,0 +1,67 @@
+//! Facts about a simulation that open a faster way to compute it.
+
+use crate::model::{Activation, Phase, Precision, Rule, Simulation, Test};
+use crate::patterns::{Coding, PatternSet};
+
+pub(super) fn training_set(simulation: &Simulation) -> &PatternSet {
+    simulation.set(&simulation.phases[0].presentation)
+}
+
+pub(super) fn gram_bytes(simulation: &Simulation) -> f64 {
+    let value_bytes = if gram_coding(simulation).is_some() { 2 } else { simulation.precision.bytes() };
+    (training_set(simulation).count() as f64).powi(2) * value_bytes as f64
+}
+
+/// The coding of the training inputs, if their dot products are bit counts that fit 16 bits.
+pub(super) fn gram_coding(simulation: &Simulation) -> Option<Coding> {
+    let fits = simulation.network.fan_in() <= i16::MAX as usize;
+    training_set(simulation).two_valued_codings()[0].filter(|_| fits)
+}
+
+/// The rate that every phase has, if it is positive.
+pub(super) fn common_lrate(simulation: &Simulation) -> Option<f64> {
+    let lrate = simulation.phases[0].lrate;
+    simulation.phases.iter().all(|phase| phase.lrate == lrate && lrate > 0.0).then_some(lrate)
+}
+
+/// Whether all training is the perceptron's: an error adds or subtracts one pattern, and nothing else happens.
+pub(super) fn is_perceptron(simulation: &Simulation) -> bool {
+    let set = training_set(simulation);
+    let learns_so = |phase: &Phase| {
+        let coding = match phase.presentation.activation {
+            Activation::Threshold => Coding::Binary,
+            Activation::Sign => Coding::Bipolar,
+            _ => return false,
+        };
+        phase.rule == Rule::Delta && phase.presentation.noise.target == 0.0 && set.has_targets_in(coding)
+    };
+    // Error counts are stored in the run's precision, and summed to make the weights.
+    let most_errors = simulation.training_trials() / set.trials() as f64 * set.most_frequent() as f64;
+    let counts_fit = simulation.precision == Precision::F64
+        || most_errors * (set.count() as f64).sqrt() <= f64::from(1 << 23);
+    simulation.phases.iter().all(learns_so)
+        && gram_coding(simulation).is_some()
+        && common_lrate(simulation).is_some()
+        && counts_fit
+}
+
+/// Whether a test is worth trying in whole numbers: Hebbian weights, and enough two-valued inputs.
+pub(super) fn may_be_integer(simulation: &Simulation, test: &Test) -> bool {
+    let set = simulation.set(&test.presentation);
+    is_hebbian(simulation)
+        && test.presentation.noise.input == 0.0
+        && set.two_valued_codings()[0].is_some()
+        && set.count().min(simulation.network.outputs) >= 32
+}
+
+pub(super) fn is_hebbian(simulation: &Simulation) -> bool {
+    simulation.phases.iter().all(|phase| phase.rule == Rule::Hebb)
+}
+
+/// Whether a test shows the whole net its clean training inputs, which pattern space answers without weights.
+pub(super) fn is_recall(simulation: &Simulation, test: &Test) -> bool {
+    let presentation = &test.presentation;
+    presentation.set == simulation.phases[0].presentation.set
+        && presentation.noise.input == 0.0
+        && !test.damage.is_any()
+}

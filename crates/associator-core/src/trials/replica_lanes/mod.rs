@@ -1,0 +1,379 @@
+//! Prepares trials a chunk at a time: each lane's pair, its noise, and stochastic units' thresholds.
+//!
+//! None of this depends on the weights, so it runs in tight loops of its own, ahead of the learning.
+
+mod order;
+mod pairs;
+
+use std::ops::{Add, Range};
+
+use fearless_simd::prelude::*;
+
+use super::Batch;
+use crate::model::{Activation, Network, Order, Presentation, Simulation};
+use crate::random::{Distribution, Grid, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
+use crate::simd::{Lanes, MAX_LANES, Real, Simd, Words, vectorized};
+use order::LaneOrder;
+use pairs::Pairs;
+
+/// A chunk of about this size stays in the level-1 cache, with its clean copy and a small net's weights.
+const CHUNK_BYTES: usize = 18 << 10;
+/// The fewest trials that repay loading and storing the generators.
+const LEAST_CHUNK: usize = 16;
+/// A sequential epoch up to this size is laid out in lanes once, and replayed.
+const REPLAY_BYTES: usize = 256 << 10;
+/// Room for this many rows is left untouched after each buffer. Draws go down the columns, so the CPU prefetches
+/// past the end, where it could take cache lines from another thread and halve the speed of both.
+const GUARD_ROWS: usize = 64;
+
+/// The most trials in a chunk, given the bytes of one. It is even.
+pub(crate) fn chunk_trials(row_bytes: usize) -> usize {
+    (CHUNK_BYTES / row_bytes).max(LEAST_CHUNK) & !1
+}
+
+/// About the most memory that one [`TrialBuffer`] takes.
+pub(crate) fn memory(row_bytes: usize, trials: usize, lanes: usize) -> f64 {
+    (3 * chunk_trials(row_bytes) + 4) as f64 * row_bytes as f64
+        + REPLAY_BYTES as f64
+        + 4.0 * trials as f64 * (2 * lanes + 1) as f64
+        + trials as f64 * (row_bytes / 32 + 4 * lanes) as f64
+}
+
+/// The value of an input unit: one for each lane, or one for all.
+pub(crate) trait Input<S: Simd, T: Real>: Copy + Add<Output = Self> {
+    /// How many take the room of a vector.
+    const PER_VECTOR: usize;
+    fn blank(simd: S) -> Self;
+    fn spread(self, simd: S) -> Lanes<S, T>;
+}
+
+impl<S: Simd, T: Real> Input<S, T> for Lanes<S, T> {
+    const PER_VECTOR: usize = 1;
+
+    #[inline(always)]
+    fn blank(simd: S) -> Self {
+        Self::zero(simd)
+    }
+
+    #[inline(always)]
+    fn spread(self, _: S) -> Self {
+        self
+    }
+}
+
+impl<S: Simd, T: Real> Input<S, T> for T {
+    const PER_VECTOR: usize = Lanes::<S, T>::LEN;
+
+    #[inline(always)]
+    fn blank(_: S) -> Self {
+        T::zero()
+    }
+
+    #[inline(always)]
+    fn spread(self, simd: S) -> Lanes<S, T> {
+        Lanes::splat(simd, self)
+    }
+}
+
+/// Consecutive trials of one epoch: an even number, unless they end it.
+/// Each slice has one row of `width` vectors for each trial, of which only the named part counts.
+#[derive(Clone, Copy)]
+pub(crate) struct Trials<'a, S: Simd, T: Real, I = Lanes<S, T>> {
+    pub count: usize,
+    pub width: usize,
+    /// How far on the same trials of the next epoch are; 0 if they are the same rows.
+    pub stride: usize,
+    /// At the start of the rows, with the bias unit.
+    pub inputs: &'a [I],
+    /// At the end of the rows.
+    pub targets: &'a [Lanes<S, T>],
+    pub clean_targets: &'a [Lanes<S, T>],
+    /// In the places of the targets, for stochastic units.
+    pub thresholds: &'a [Lanes<S, T>],
+}
+
+impl<'a, S: Simd, T: Real, I: Input<S, T>> Trials<'a, S, T, I> {
+    /// The trials that come `epochs` epochs later.
+    #[inline(always)]
+    pub fn repeat(&self, epochs: usize) -> Self {
+        let later = |rows: &'a [Lanes<S, T>]| rows.get(epochs * self.stride..).unwrap_or_default();
+        Self {
+            inputs: self.inputs.get(epochs * self.stride * I::PER_VECTOR..).unwrap_or_default(),
+            targets: later(self.targets),
+            clean_targets: later(self.clean_targets),
+            thresholds: later(self.thresholds),
+            ..*self
+        }
+    }
+
+    /// One trial's noisy and clean targets.
+    #[inline(always)]
+    pub fn targets_of(&self, trial: usize, outputs: usize) -> [&'a [Lanes<S, T>]; 2] {
+        let end = (trial + 1) * self.width;
+        [&self.targets[end - outputs..end], &self.clean_targets[end - outputs..end]]
+    }
+}
+
+/// Trials are prepared in *rounds* of whole epochs: as many as fit in a chunk, or else one.
+pub(crate) struct TrialBuffer<S: Simd, T: Real> {
+    simd: S,
+    presentation: Presentation,
+    network: Network,
+    width: usize,
+    /// Trials in an epoch, in a round, and at most in a chunk.
+    epoch: usize,
+    round: usize,
+    capacity: usize,
+    order: LaneOrder<S>,
+    pairs: Pairs<S, T>,
+    /// `[trial]` of the round.
+    slots: Vec<Words<S>>,
+    /// `[trial][unit]`: of the round if it is replayed, and otherwise of the chunk.
+    clean: Vec<Lanes<S, T>>,
+    replayed: bool,
+    /// The batch whose pairs are being replayed.
+    replaying: Option<u64>,
+    noisy: Vec<Lanes<S, T>>,
+    thresholds: Vec<Lanes<S, T>>,
+    input_noise: Vec<LaneStreams<S>>,
+    target_noise: Vec<LaneStreams<S>>,
+    firing: Vec<LaneStreams<S>>,
+    /// The trials of the round in this chunk.
+    chunk: Range<usize>,
+    /// Trials of the chunk handed out.
+    used: usize,
+}
+
+impl<S: Simd, T: Real> TrialBuffer<S, T> {
+    /// A trial buffer for runs of `epochs` epochs. `listed` is the pair of each trial in a sequential one.
+    pub fn new(
+        simd: S,
+        simulation: &Simulation,
+        presentation: Presentation,
+        order: Order,
+        listed: Vec<u32>,
+        epochs: u64,
+    ) -> Self {
+        let network = simulation.network;
+        let (width, epoch) = (network.fan_in() + network.outputs, listed.len());
+        let row_bytes = width * size_of::<Lanes<S, T>>();
+        // Rounds divide the run evenly, so that little is prepared beyond its end.
+        let rounds = epochs.max(1).div_ceil((chunk_trials(row_bytes) / epoch).max(1) as u64);
+        let round = epochs.max(1).div_ceil(rounds) as usize * epoch;
+        let capacity = chunk_trials(row_bytes).min(round);
+        let replayed = order == Order::Sequential && epoch * row_bytes <= REPLAY_BYTES;
+        let buffer = |wanted: bool, size: usize| {
+            let mut values = Vec::new();
+            if wanted {
+                values.reserve_exact(size + GUARD_ROWS * width);
+                values.resize(size, Lanes::of(simd, 1.0));
+            }
+            values
+        };
+        Self {
+            order: LaneOrder::new(simd, order, epoch),
+            pairs: Pairs::new(
+                simulation.set(&presentation),
+                network.fan_in(),
+                listed,
+                order == Order::Sequential,
+                replayed || epochs <= 1,
+            ),
+            slots: vec![Words::<S>::splat(simd, 0); LaneOrder::<S>::room(round)],
+            clean: buffer(true, if replayed { round } else { capacity } * width + MAX_LANES),
+            replaying: None,
+            noisy: buffer(
+                presentation.noise.input > 0.0 || presentation.noise.target > 0.0,
+                capacity * width,
+            ),
+            thresholds: buffer(presentation.activation == Activation::Stochastic, capacity * width),
+            input_noise: Vec::new(),
+            target_noise: Vec::new(),
+            firing: Vec::new(),
+            chunk: 0..0,
+            used: 0,
+            simd,
+            presentation,
+            network,
+            width,
+            epoch,
+            round,
+            capacity,
+            replayed,
+        }
+    }
+
+    #[inline(always)]
+    fn has_draws(&self) -> bool {
+        !(self.noisy.is_empty() && self.thresholds.is_empty())
+    }
+
+    /// Starts a run, which takes its draws from `place`.
+    #[inline(always)]
+    pub fn restart(&mut self, place: impl Fn() -> Key, batch: &Batch<T>) {
+        (self.chunk, self.used) = (0..0, 0);
+        if self.replaying != Some(batch.serial) || self.has_draws() {
+            self.reseed(place(), batch);
+        }
+    }
+
+    #[inline(never)]
+    fn reseed(&mut self, place: Key, batch: &Batch<T>) {
+        let Self { simd, presentation, network, .. } = *self;
+        vectorized!(simd, {
+            self.order.restart(simd, place, &batch.keys);
+            self.pairs.renew(simd, &batch.sets[presentation.set]);
+            for (streams, purpose, wanted, units) in [
+                (&mut self.input_noise, Purpose::InputNoise, presentation.noise.input > 0.0, network.inputs),
+                (
+                    &mut self.target_noise,
+                    Purpose::TargetNoise,
+                    presentation.noise.target > 0.0,
+                    network.outputs,
+                ),
+                (
+                    &mut self.firing,
+                    Purpose::Firing,
+                    presentation.activation == Activation::Stochastic,
+                    network.outputs,
+                ),
+            ] {
+                streams.clear();
+                if wanted {
+                    let key = place.to(purpose);
+                    for unit in 0..units {
+                        streams.push(LaneStreams::across_replicas(simd, key, &batch.keys, unit));
+                    }
+                }
+            }
+        });
+        if self.replayed {
+            let (set, before) = (&batch.sets[presentation.set], self.replaying.replace(batch.serial));
+            if before.is_none() || (set.replica_stride > 0 && before != self.replaying) {
+                self.order_round();
+                self.pairs.fetch(simd, set, &self.slots[..self.round], &mut self.clean);
+            }
+        }
+    }
+
+    fn order_round(&mut self) {
+        for first in (0..self.round).step_by(self.epoch) {
+            self.order.draw_epoch(self.simd, &mut self.slots[first..]);
+        }
+    }
+
+    /// Whether one chunk holds the whole run, the same every time.
+    pub fn is_fixed(&self) -> bool {
+        self.replayed && self.round <= self.capacity && !self.has_draws()
+    }
+
+    /// The trials of a trial buffer that [is fixed](Self::is_fixed).
+    #[inline(always)]
+    pub fn fixed_trials(&self) -> Trials<'_, S, T> {
+        let rows = &self.clean[..];
+        Trials {
+            count: self.epoch,
+            width: self.width,
+            stride: 0,
+            inputs: rows,
+            targets: rows,
+            clean_targets: rows,
+            thresholds: &[],
+        }
+    }
+
+    /// The next trials, and how many epochs of them are ready: at most `epochs`, and 1 for part of an epoch.
+    #[inline(always)]
+    pub fn next(&mut self, epochs: u64, batch: &Batch<T>) -> (Trials<'_, S, T>, usize) {
+        if self.used == self.chunk.len() {
+            self.prepare(batch);
+        }
+        let (first, width, count) = (self.used, self.width, self.chunk.len().min(self.epoch));
+        let repeats = if epochs == 1 { 1 } else { ((self.chunk.len() - first) / count).min(epochs as usize) };
+        self.used += repeats * count;
+        let clean = &self.clean[(self.first_clean_row() + first) * width..];
+        let noisy = self.noisy.get(first * width..).unwrap_or_default();
+        let trials = Trials {
+            count,
+            width,
+            stride: count * width,
+            inputs: if self.input_noise.is_empty() { clean } else { noisy },
+            targets: if self.target_noise.is_empty() { clean } else { noisy },
+            clean_targets: clean,
+            thresholds: self.thresholds.get(first * width..).unwrap_or_default(),
+        };
+        (trials, repeats)
+    }
+
+    #[inline(always)]
+    fn first_clean_row(&self) -> usize {
+        if self.replayed { self.chunk.start } else { 0 }
+    }
+
+    #[inline(always)]
+    fn prepare(&mut self, batch: &Batch<T>) {
+        let start = if self.chunk.end == self.round { 0 } else { self.chunk.end };
+        (self.chunk, self.used) = (start..self.round.min(start + self.capacity), 0);
+        if !self.replayed {
+            if start == 0 {
+                self.order_round();
+            }
+            self.pairs.fetch(
+                self.simd,
+                &batch.sets[self.presentation.set],
+                &self.slots[self.chunk.clone()],
+                &mut self.clean,
+            );
+        }
+        if self.has_draws() {
+            self.draw();
+        }
+    }
+
+    #[inline(never)]
+    fn draw(&mut self) {
+        let Self { simd, presentation, network, width, .. } = *self;
+        let (rows, clean) = (self.chunk.len(), &self.clean[self.first_clean_row() * width..]);
+        vectorized!(simd, {
+            for (streams, size, first) in [
+                (&mut self.input_noise, presentation.noise.input, 0),
+                (&mut self.target_noise, presentation.noise.target, network.fan_in()),
+            ] {
+                if !streams.is_empty() {
+                    let grid = NoisyGrid { clean: &clean[first..], noisy: &mut self.noisy[first..], width };
+                    draw_rows(simd, streams, Distribution::Noise(presentation.noise.kind, size), rows, grid);
+                }
+            }
+            if let Some(values) = self.thresholds.get_mut(network.fan_in()..) {
+                draw_rows(
+                    simd,
+                    &mut self.firing,
+                    Distribution::Logistic(presentation.temp),
+                    rows,
+                    LaneGrid { values, stride: width },
+                );
+            }
+        });
+    }
+}
+
+/// Adds draws to clean values.
+struct NoisyGrid<'a, S: Simd, T: Real> {
+    clean: &'a [Lanes<S, T>],
+    noisy: &'a mut [Lanes<S, T>],
+    width: usize,
+}
+
+impl<S: Simd, T: Real> Grid<S, T> for NoisyGrid<'_, S, T> {
+    #[inline(always)]
+    fn put<const N: usize>(
+        &mut self,
+        row: usize,
+        column: usize,
+        scale: Lanes<S, T, N>,
+        draws: Lanes<S, T, N>,
+    ) {
+        let at = row * self.width + column;
+        draws.mul_add(scale, Lanes::bundle(&self.clean[at..])).unbundle(&mut self.noisy[at..]);
+    }
+}

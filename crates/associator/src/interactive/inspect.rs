@@ -1,0 +1,89 @@
+//! Finds the pattern sets that `inspect` is asked about.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use associator_core::analysis::Problem;
+use associator_core::model::{Analysis, Connectivity};
+use associator_core::patterns::PatternSet;
+use associator_core::simd::Cpu;
+
+use crate::error::refuse;
+use crate::formats::{Files, has_extension};
+use crate::plan::analyses_of;
+use crate::system::check_memory;
+use crate::{Experiment, Result, ResultFile, examples};
+
+/// One pattern set, as replica 0 of its experiment has it.
+#[derive(Clone, Debug)]
+pub struct InspectedSet {
+    /// Its name in the experiment, with the condition if there is a sweep; or its file's.
+    pub name: String,
+    /// Its sizes and its pairs' names.
+    pub set: Arc<PatternSet>,
+    /// Targets above this are on.
+    pub cut: f64,
+    /// The net's connections, if some of them do not learn.
+    pub mask: Option<Arc<Connectivity>>,
+    seed: u64,
+}
+
+impl InspectedSet {
+    /// The set in a pattern file, or every set of an experiment in its first condition.
+    ///
+    /// `sizes` holds the numbers of inputs and outputs, where a pattern file needs them.
+    pub fn load(source: &Path, sizes: [Option<u64>; 2]) -> Result<Vec<Self>> {
+        let name = source.display().to_string();
+        let is_toml = has_extension(source, &["toml"]);
+        let is_experiment =
+            is_toml || ResultFile::looks_like(source) || (!source.is_file() && source.extension().is_none());
+        let mut experiment;
+        if is_experiment {
+            if sizes != [None; 2] {
+                refuse!(
+                    "{name} is an experiment, which gives its own sizes; --inputs and --outputs are for pattern files"
+                );
+            }
+            experiment = Experiment::load(source)?;
+        } else {
+            let files =
+                Files { built_in: !source.exists() && examples::file(&name).is_some(), ..Files::default() };
+            experiment = Experiment::parse(
+                &format!(
+                    "precision = 'f64'\ntrain = {{}}\npatterns.set.file = {}",
+                    toml::Value::from(&*name)
+                ),
+                name.clone(),
+                files,
+            )?;
+            for (key, size) in ["patterns.set.inputs", "patterns.set.outputs"].into_iter().zip(sizes) {
+                size.map_or(Ok(()), |size| experiment.set(key, &size.to_string()))?;
+            }
+        }
+        let (simulation, analyses) = analyses_of(&experiment)
+            .map_err(|error| if is_experiment { error.at(&name) } else { error.without("patterns.set: ") })?;
+        let inspected = |((own_name, _), analysis): (&(String, _), Analysis)| {
+            let set = analysis.set().clone();
+            check_memory(
+                64.0 * set.count() as f64 * (set.inputs() + set.outputs()) as f64,
+                "inspect a smaller set",
+            )?;
+            let name = if is_experiment { own_name } else { &name };
+            let name = match experiment.sweep.describe(0) {
+                condition if condition.is_empty() => name.clone(),
+                condition => format!("{name} (with {condition})"),
+            };
+            let mask = simulation
+                .connectivity
+                .clone()
+                .filter(|_| simulation.mask().is_some() && simulation.network.fits(&set));
+            Ok(Self { name, cut: analysis.cut(), set: set.into(), mask, seed: experiment.run.seed.0 })
+        };
+        experiment.model.sets.iter().zip(analyses).map(inspected).collect()
+    }
+
+    /// Its values and the net's connections, with or without a bias unit.
+    pub fn problem(&self, bias: bool) -> Problem {
+        Problem::new(Cpu::best(), &self.set, (self.seed, 0), bias, self.mask.as_deref())
+    }
+}
