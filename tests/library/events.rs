@@ -126,11 +126,22 @@ fn intervals_traces_and_unequal_rates_agree_with_the_reference_and_change_no_wei
     assert_eq!(intervals.labels("train/tss", "event"), ["40", "80", "100", "140", "180", "200", "207"]);
     assert_eq!(intervals.labels("test/b/tss", "event"), ["0", "80", "140", "200", "207"]);
     assert_eq!(intervals.get("outcome/epochs_run"), [2.0, 1.0]);
-    assert_same_bits(&intervals.at("network/weights", &[0, 7]), &whole.at("network/weights", &[0, 3]), "weights");
-    assert_close(&[intervals.get("train/tss")[3..6].iter().sum()], &whole.get("train/tss")[1..2], 1e-12, "tss");
+    assert_same_bits(
+        &intervals.at("network/weights", &[0, 7]),
+        &whole.at("network/weights", &[0, 3]),
+        "weights",
+    );
+    assert_close(
+        &[intervals.get("train/tss")[3..6].iter().sum()],
+        &whole.get("train/tss")[1..2],
+        1e-12,
+        "tss",
+    );
     assert_eq!(intervals.labels("traces/weight", "connection"), ["c1 -> o2", "new -> other"]);
     let weights = |output, input| {
-        (0..8).map(|interval| intervals.at("network/weights", &[0, interval, output, input])[0]).collect::<Vec<_>>()
+        (0..8)
+            .map(|interval| intervals.at("network/weights", &[0, interval, output, input])[0])
+            .collect::<Vec<_>>()
     };
     let traces =
         weights(2, 1).into_iter().zip(weights(40, 20)).flat_map(<[f64; 2]>::from).collect::<Vec<_>>();

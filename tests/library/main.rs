@@ -2,6 +2,7 @@
 
 mod analysis;
 mod capacity;
+mod connectivity;
 mod cuts;
 mod events;
 mod experiments;
@@ -21,4 +22,3 @@ mod streams;
 mod support;
 mod sweeps;
 mod theory;
-mod connectivity;

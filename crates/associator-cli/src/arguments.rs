@@ -212,7 +212,7 @@ pub struct PlanArguments {
     isa: Choice<Isa>,
 }
 
-/// `None` is "auto".
+/// The value of an option that may be `auto`, which is stored as `None`.
 #[derive(Clone, Copy)]
 pub struct Choice<T>(pub Option<T>);
 
@@ -253,7 +253,7 @@ impl PlanArguments {
     }
 }
 
-/// The two sides of an `--at`.
+/// Splits the argument of `--at` into its dimension and its value.
 pub fn dimension_and_value(choice: &str) -> Result<(&str, &str)> {
     let sides = choice.split_once('=').map(|(name, value)| (name.trim(), value));
     sides.ok_or_else(|| Error::Input(format!("--at {choice}: write DIMENSION=VALUE, such as epoch=10")))

@@ -36,7 +36,7 @@ struct Report<'a> {
 }
 
 impl Report<'_> {
-    /// `a, b and c`
+    /// Lists the names of `pairs`, as in `a, b and c`.
     fn names(&self, pairs: &[usize]) -> String {
         match pairs {
             [most @ .., last] if (1..20).contains(&most.len()) => format!(
@@ -80,8 +80,9 @@ impl Report<'_> {
     }
 
     fn findings(&self) -> String {
-        let (fit, biased_fit, pairs) =
-            (self.plain.least_squares(), self.biased.least_squares(), self.set.set.count());
+        let fit = self.plain.least_squares();
+        let biased_fit = self.biased.least_squares();
+        let pairs = self.set.set.count();
         let (overlaps, largest) = self.plain.overlaps(NAMED);
         let largest = largest.iter().map(|&(first, second, cosine)| {
             format!("{} ({})", self.names(&[first, second]), significant(cosine, 2))

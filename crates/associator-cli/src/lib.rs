@@ -36,7 +36,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Merge(arguments)) => run::merge(&arguments),
         Ok(Command::Import(arguments)) => import(&arguments),
         Err(usage) => {
-            // With the terminal gone there is nobody to tell.
+            // If printing fails, there is nowhere left to report it.
             let _ = usage.print();
             return usage.exit_code() as u8;
         }

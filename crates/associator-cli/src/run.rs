@@ -13,17 +13,17 @@ use crate::arguments::{MergeArguments, RunArguments};
 use crate::show::summary;
 use crate::terminal::{complain, print, warn};
 
-/// Steps of the progress bar.
+/// The number of steps in the progress bar.
 const STEPS: f64 = 1e12;
 
-/// Does `work` of so many `replicas` with a progress bar, until it ends or Ctrl-C is pressed.
+/// Runs `work` with a progress bar, until it ends or Ctrl-C is pressed. Given `replicas`, the bar shows their rate.
 fn watched<T>(
     replicas: Option<f64>,
     work: impl FnOnce(&mut dyn FnMut(f64) -> bool) -> Result<T>,
 ) -> Result<T> {
     let (start, interrupted, mut bar) = (Instant::now(), crate::signals::catch()?, None);
     let outcome = work(&mut |done| {
-        // A run that ends in a blink shows no bar. Nor does one whose standard error is no terminal.
+        // No bar is shown for a very short run, or if standard error is not a terminal.
         if start.elapsed() > Duration::from_millis(200) {
             bar.get_or_insert_with(|| progress_bar(replicas)).set_position((done * STEPS) as u64);
         }
@@ -39,8 +39,8 @@ fn wrote(output: &Path, start: Instant) -> String {
 }
 
 pub fn merge(arguments: &MergeArguments) -> Result<()> {
-    let (start, destination) =
-        (Instant::now(), Destination::new(&arguments.output).replacing(arguments.force));
+    let start = Instant::now();
+    let destination = Destination::new(&arguments.output).replacing(arguments.force);
     warn(&watched(None, |observe| associator::merge(&arguments.shards, destination, observe))?.warnings);
     let (wrote, result) = (wrote(&arguments.output, start), ResultFile::open(&arguments.output)?);
     print(&format!("{}{wrote}", summary::curves(&result)?))

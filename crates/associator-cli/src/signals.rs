@@ -1,4 +1,4 @@
-//! Ctrl-C and its kin.
+//! Catches Ctrl-C and other signals that end a program.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -6,9 +6,9 @@ use std::sync::atomic::AtomicBool;
 use associator::{Error, Result};
 use signal_hook::consts::signal;
 
-/// A flag that Ctrl-C raises, so that the work can remove its temporary file. A second one ends it at once.
+/// Returns a flag that Ctrl-C raises, so that the work can remove its temporary file. A second Ctrl-C exits at once.
 ///
-/// SIGTERM raises it too, as do a limit on CPU time and, except under `nohup`, a hang-up.
+/// SIGTERM raises the flag too, as do a limit on CPU time and, except under `nohup`, a hang-up.
 pub fn catch() -> Result<Arc<AtomicBool>> {
     #[cfg(unix)]
     return catch_with(if ignores_hang_ups() {
@@ -20,7 +20,7 @@ pub fn catch() -> Result<Arc<AtomicBool>> {
     catch_with(&[])
 }
 
-/// The same for every signal that asks a program to end, for one that must restore the terminal.
+/// Like [`catch`], but for every signal that asks a program to end. Use it when the terminal must be restored.
 pub fn catch_all() -> Result<Arc<AtomicBool>> {
     #[cfg(unix)]
     return catch_with(&[signal::SIGHUP, signal::SIGQUIT]);
@@ -35,7 +35,7 @@ fn ignores_hang_ups() -> bool {
         status.lines().find_map(|line| u128::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     match ignored {
         Some(signals) => signals & (1 << (signal::SIGHUP - 1)) != 0,
-        // Only Linux tells. Elsewhere, `nohup` is known by never leaving standard error on a terminal.
+        // Only Linux lists ignored signals. Elsewhere, assume `nohup` if standard error is not a terminal.
         None => !std::io::IsTerminal::is_terminal(&std::io::stderr()),
     }
 }
@@ -47,7 +47,7 @@ fn catch_with(others: &[i32]) -> Result<Arc<AtomicBool>> {
         for &signal in [signal::SIGINT, signal::SIGTERM].iter().chain(others) {
             signal_hook::flag::register(signal, interrupted.clone())?;
         }
-        // Caught, a file-size limit is an error from the write instead of sudden death.
+        // With this signal caught, passing a file-size limit makes the write fail instead of killing the process.
         #[cfg(unix)]
         signal_hook::flag::register(signal::SIGXFSZ, Arc::default())?;
         Ok(())

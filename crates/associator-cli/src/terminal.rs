@@ -1,4 +1,4 @@
-//! Text on its way out. Everything passes through here, so users' names cannot drive the terminal.
+//! Terminal output. All text passes through here, so that control characters in users' names are escaped.
 
 use std::io::{self, Write};
 
@@ -6,7 +6,7 @@ use associator::wording::printable;
 use associator::{Error, Result};
 use unicode_width::UnicodeWidthStr;
 
-/// Writes to standard output. A reader that has left, as `head` does, is no error.
+/// Writes to standard output. A closed pipe, as `head` leaves, is not an error.
 pub fn print(text: &str) -> Result<()> {
     let mut output = io::stdout().lock();
     match output.write_all(printable(text).as_bytes()).and_then(|()| output.flush()) {
@@ -18,7 +18,7 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn complain(kind: &str, message: &str) {
-    // With standard error gone there is nobody to tell.
+    // If standard error is closed, there is nowhere left to report it.
     let _ = writeln!(io::stderr(), "{kind}: {}", printable(message));
 }
 
@@ -44,7 +44,7 @@ pub fn table(rows: &[Vec<String>], left: usize) -> String {
     rows.iter().map(line).collect()
 }
 
-/// Users' text, fit for one line of a terminal.
+/// Makes user text safe to show on one line of a terminal.
 pub fn plain(text: &str) -> String {
     printable(text).replace('\n', " ")
 }

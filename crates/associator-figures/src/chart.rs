@@ -14,7 +14,7 @@ pub enum Body {
 
 pub struct Curves {
     pub x_title: String,
-    /// The names at 0, 1, 2..., if x is not a quantity.
+    /// The names at x = 0, 1, 2 and so on, if x is not a quantity.
     pub categories: Vec<String>,
     pub is_x_whole: bool,
     pub log_x: bool,
@@ -27,16 +27,16 @@ pub struct Curves {
     /// What the band is, if there is one.
     pub band: Option<String>,
     pub panels: Vec<Panel>,
-    /// Panels in a row, if their dimensions suggest a number.
+    /// The number of panels in a row that their dimensions suggest, or 0.
     pub columns: usize,
 }
 
-/// Panels with one `y_title` have one y axis.
+/// One set of axes. Panels with the same `y_title` share a y scale.
 pub struct Panel {
     pub title: String,
     pub y_title: String,
     pub log_y: bool,
-    /// Values larger than this in size have no say in the y axis.
+    /// Values of larger magnitude than this are ignored when choosing the y scale.
     pub reach: f64,
     pub lines: Vec<Line>,
 }
@@ -44,13 +44,13 @@ pub struct Panel {
 pub struct Line {
     /// Its place in the legend.
     pub style: usize,
-    /// In order of x. The line breaks where the value is NaN.
+    /// The points, in order of x. The line breaks where the value is NaN.
     pub points: Vec<Point>,
     /// Each x at which it has no value because replicas diverged; along epochs, only the first.
     pub diverged: Vec<f64>,
-    /// Whether it was on its way to diverging, and so has no say in the y axis.
+    /// Whether the line was on its way to diverging, and so is ignored when choosing the y scale.
     pub explodes: bool,
-    /// Whether it is of an error, such as `tss`.
+    /// Whether the line shows a measure of error, such as `tss`.
     pub is_error: bool,
 }
 
@@ -58,13 +58,13 @@ pub struct Line {
 pub struct Point {
     pub x: f64,
     pub value: f64,
-    /// NaN where there is none.
+    /// The lower and upper edges of the band, or NaN if there is none.
     pub band: [f64; 2],
     pub theory: f64,
 }
 
 pub struct Maps {
-    /// Of the rows and of the columns.
+    /// The titles of the rows and of the columns.
     pub titles: [String; 2],
     pub labels: [Vec<String>; 2],
     pub value_title: String,

@@ -7,12 +7,12 @@ use crate::contents::{Contents, Variable};
 
 /// Fewer points than this make no curve.
 pub const LEAST_POINTS: u64 = 3;
-/// The most variables in a figure that was not asked for.
+/// The most variables in a figure that is chosen automatically.
 const MOST_VARIABLES: usize = 6;
 /// Each unit of a test gets a curve if there are no more patterns and units than this.
 const FOLLOWED: [u64; 2] = [4, 12];
 
-/// `request`, with the best figure's variables if it names none.
+/// Completes a `request` that names no variables with those of the best figure.
 pub fn complete(contents: &Contents, request: &Request) -> Result<Request> {
     if !request.variables.is_empty() {
         return Ok(request.clone());
@@ -24,7 +24,7 @@ pub fn complete(contents: &Contents, request: &Request) -> Result<Request> {
         .chain(&request.panels)
         .chain(request.at.iter().map(|(name, _)| name));
     let named: Vec<&String> = named.collect();
-    // The best one that has every dimension that was named.
+    // Choose the best figure that has every dimension that the request names.
     let suits = |figure: &Request| {
         let Ok(first) = contents.variable(&figure.variables[0]) else { return false };
         named.iter().all(|name| {
@@ -73,7 +73,7 @@ pub fn figures(contents: &Contents) -> Vec<Request> {
             .copied()
             .filter(|variable| variable.name() == *name && is_curve(variable))
             .collect();
-        // Several tests are there to be compared with one another, on a scale that training need not share.
+        // Several tests get a figure of their own, so that they can be compared on a scale apart from training's.
         let (training, tests): (Vec<_>, Vec<_>) =
             curves.iter().partition(|variable| variable.group() == "train");
         let parts = if tests.len() > 1 { vec![tests, training] } else { vec![curves] };

@@ -9,7 +9,7 @@ use associator::{Axis, Error, Result, ResultFile};
 pub struct Contents<'a> {
     pub result: &'a ResultFile,
     pub name: String,
-    /// `epoch`, or `event`.
+    /// The name of the time axis: `epoch` or `event`.
     pub time: &'static str,
     pub replicas: u64,
     pub sweep: Vec<Axis>,
@@ -29,7 +29,7 @@ pub struct Variable {
     pub inner: Vec<(String, u64)>,
     pub has_mean: bool,
     pub has_theory: bool,
-    /// The replicas whose own values are there.
+    /// The number of replicas whose own values are stored.
     pub kept: u64,
 }
 
@@ -42,19 +42,19 @@ impl Variable {
         self.path.rsplit('/').next().unwrap_or_default()
     }
 
-    /// Whether it lies from 0 to 1. One replica's is often just 0 or 1.
+    /// Whether it is a proportion, from 0 to 1. A single replica's value is often just 0 or 1.
     pub fn is_share(&self) -> bool {
         ["_correct", "bit_error", "accuracy", "separable", "undecided", "reached_ecrit", "diverged"]
             .iter()
             .any(|ending| self.path.ends_with(ending))
     }
 
-    /// 0 if it has no such axis.
+    /// The length of `axis`, or 0 if the variable has no such axis.
     pub fn length(&self, axis: &str) -> u64 {
         self.inner.iter().find(|(name, _)| name == axis).map_or(0, |&(_, length)| length)
     }
 
-    /// The axes after any `epoch`: 0 for a measure, 1 for each pattern's, 2 for a matrix.
+    /// The number of axes after any `epoch`: 0 for a measure, 1 for a measure of each pattern, 2 for a matrix.
     pub fn rank(&self) -> usize {
         self.inner.iter().filter(|(name, _)| name != "epoch" && name != "event").count()
     }

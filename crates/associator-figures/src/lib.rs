@@ -20,21 +20,22 @@ use contents::Contents;
 /// What a figure shows. The default is the figure that best suits the result.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    /// Such as `train/tss`, or a group such as `test/clean` for its first variable.
+    /// Variables such as `train/tss`. A group such as `test/clean` stands for its first variable.
     pub variables: Vec<String>,
     /// The dimension along the x axis.
     pub x: Option<String>,
     /// The dimensions that get a line for each value. `variable` counts as one.
     pub lines: Vec<String>,
-    /// Those that get a panel for each value.
+    /// The dimensions that get a panel for each value.
     pub panels: Vec<String>,
     /// Dimensions, each with one value to keep. A dimension may come more than once.
     pub at: Vec<(String, String)>,
-    /// The spread around a mean. By default the sd along epochs, but the standard error of a share or along a sweep.
+    /// The spread around a mean. The default is the sd along epochs, but the standard error for a
+    /// proportion or along a sweep.
     pub band: Option<Band>,
-    /// Whether x and y are logarithmic. By default each is if its values call for it.
+    /// Whether x and y are logarithmic. By default, the values along each axis decide.
     pub log: Option<[bool; 2]>,
-    /// By default the file's name, and what is shown.
+    /// The title. By default it gives the file's name and what is shown.
     pub title: Option<String>,
 }
 

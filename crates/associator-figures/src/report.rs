@@ -9,7 +9,7 @@ use crate::{Figure, Request, choose, data};
 
 const MOST_FIGURES: usize = 24;
 const MOST_ROWS: usize = 100;
-/// The page needs nothing from anywhere, and runs nothing.
+/// A content security policy that forbids scripts and external resources.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 
 /// The report as HTML. It has the figure that `request` describes, and then all others that suit the result.

@@ -20,7 +20,7 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    /// Takes `place` off the front of a refusal.
+    /// Removes the prefix `place` from the message of an input error.
     pub(crate) fn without(self, place: &str) -> Self {
         match self {
             Self::Input(message) => Self::Input(message.strip_prefix(place).unwrap_or(&message).into()),

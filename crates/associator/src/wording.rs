@@ -48,7 +48,7 @@ pub fn grouped(number: u64) -> String {
     }
 }
 
-/// `1 replica`, `10,000 replicas`.
+/// A number with its noun, such as `1 replica` or `10,000 replicas`.
 pub fn count(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
@@ -68,7 +68,7 @@ pub(crate) fn excerpt(text: &str) -> String {
     text.char_indices().nth(60).map_or_else(|| text.into(), |(end, _)| format!("{}...", &text[..end]))
 }
 
-/// As much of the two ends of `text` as `fits`, around an ellipsis.
+/// Shortens `text` until it `fits`, by replacing its middle with an ellipsis.
 pub fn shortened(text: &str, fits: impl Fn(&str) -> bool) -> String {
     if fits(text) {
         return text.into();
@@ -85,7 +85,7 @@ pub fn shortened(text: &str, fits: impl Fn(&str) -> bool) -> String {
     (0..characters.len().min(300)).map(cut).take_while(|cut| fits(cut)).last().unwrap_or_default()
 }
 
-/// Names the candidate nearest to a `word` that is none of them, or lists them if none is near.
+/// Suggests the candidate nearest to an unknown `word`, or lists the candidates if none is near.
 pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str> + Clone) -> String {
     let word = excerpt(word).to_lowercase();
     let likeness = |candidate: &str| {

@@ -11,10 +11,10 @@ use crate::terminal::table;
 const ROWS: u64 = 40;
 const COLUMNS: u64 = 16;
 
-/// A corner of a variable that has an `epoch` axis and one or two more.
+/// The first rows and columns, at one epoch, of a variable that has an `epoch` axis and one or two more.
 struct Corner {
     epoch: i64,
-    /// Whose values they are.
+    /// A note for the heading that says whether the values are means or one replica's.
     owner: String,
     axes: Vec<Axis>,
     /// `[row][column]`
@@ -27,7 +27,7 @@ impl Corner {
             .map(|mut corners| corners.pop())
     }
 
-    /// The chosen replica's values, or else the means, or else the first replica's, at the epochs that `choose` picks.
+    /// Reads the chosen replica's values, or else the means, or else the first replica's, at the epochs `choose` picks.
     fn at(
         selection: &Selection,
         path: &str,
@@ -43,8 +43,8 @@ impl Corner {
         };
         leading.extend(mean.is_none().then_some(selection.replica.unwrap_or(0)));
         let Some(variable) = mean.or(result.optional_variable(path)?) else { return Ok(Vec::new()) };
-        let (epochs, axes) =
-            (variable.axes[leading.len()].integers(), variable.axes[leading.len() + 1..].to_vec());
+        let epochs = variable.axes[leading.len()].integers();
+        let axes = variable.axes[leading.len() + 1..].to_vec();
 
         let slice = |row: u64, rows: u64, extent: &[u64]| {
             variable.read_slice(
@@ -101,7 +101,7 @@ impl Corner {
     }
 }
 
-/// Says so if only the first `shown` places of an axis are in a table.
+/// A note that the table has only the first `shown` places of `axis`. It is empty if nothing was cut.
 fn cut_note(axis: &Axis, shown: usize) -> String {
     if (shown as u64) < axis.length() {
         format!("(the first {shown} of {}; --all shows the rest)\n", count(axis.length(), &axis.name))
@@ -110,7 +110,7 @@ fn cut_note(axis: &Axis, shown: usize) -> String {
     }
 }
 
-/// Fixed decimals, so that columns line up, unless the values are too large or small for that.
+/// Formats with fixed decimals, so that columns line up, unless the values are too large or small for that.
 fn formatter(values: &[Vec<f64>]) -> impl Fn(&f64) -> String + use<> {
     let largest = values.iter().flatten().fold(0f64, |largest, value| largest.max(value.abs()));
     let decimals = (3.0 - largest.max(0.01).log10().floor().max(-1.0)).clamp(0.0, 3.0) as usize;
@@ -125,8 +125,9 @@ fn formatter(values: &[Vec<f64>]) -> impl Fn(&f64) -> String + use<> {
 
 /// One row for each pattern or group of a test. `paths` are its variables that have that axis.
 pub fn patterns(selection: &Selection, group: &str, paths: &[&str], condition: &[u64]) -> Result<String> {
-    let (mut rows, mut heading, mut notes): (Vec<Vec<String>>, _, _) =
-        (vec![vec![String::new()]], String::new(), String::new());
+    let mut rows: Vec<Vec<String>> = vec![vec![String::new()]];
+    let mut heading = String::new();
+    let mut notes = String::new();
     for path in paths {
         let Some(mut corner) = Corner::read(selection, path, condition)? else { continue };
         (heading, notes) = (

@@ -83,7 +83,7 @@ pub fn show(arguments: &ShowArguments) -> Result<()> {
     ))
 }
 
-/// What `wanted` names. By default, of an ensemble, only the first measure of each group.
+/// The paths that `wanted` names. The default for an ensemble is only the first measure of each group.
 fn chosen<'a>(selection: &Selection, paths: &'a [String], wanted: Option<&str>) -> Result<Vec<&'a str>> {
     let all = paths.iter().map(String::as_str);
     let Some(wanted) = wanted.map(|wanted| wanted.trim_matches('/')) else {

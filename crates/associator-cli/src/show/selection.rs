@@ -3,21 +3,21 @@
 use associator::wording::suggestion;
 use associator::{Axis, Error, Result, ResultFile};
 
-/// The epochs shown of a long curve.
+/// The number of epochs shown from a long curve, besides the first two.
 const LANDMARKS: usize = 7;
 
 pub struct Selection<'a> {
     pub result: &'a ResultFile,
     pub sweep: Vec<Axis>,
-    /// For each condition of the whole sweep.
+    /// For each condition of the whole sweep, whether any replica diverged.
     diverged: Vec<bool>,
     /// Each chosen condition's index along every sweep axis.
     pub conditions: Vec<Vec<u64>>,
-    /// `epoch` or `event`, and the one chosen.
+    /// The name of the time axis (`epoch` or `event`), and the value chosen along it.
     pub time: &'static str,
     pub epoch: Option<i64>,
     pub replica: Option<u64>,
-    /// Whether tables may be as long as they come.
+    /// Whether to show every row and column, however long the tables get.
     pub all: bool,
 }
 
@@ -93,7 +93,7 @@ impl<'a> Selection<'a> {
         rows.iter().copied().rfind(|&row| self.epoch.is_none_or(|epoch| epochs[row] == epoch))
     }
 
-    /// Of `rows`, those to show in a curve: all of a few; of many, the ends and round epochs between.
+    /// Chooses the `rows` to show in a curve: all if there are few, and otherwise the ends and round epochs between.
     pub fn curve_rows(&self, rows: &[usize], epochs: &[i64]) -> Vec<usize> {
         if self.epoch.is_some() {
             return self.one_row(rows, epochs).into_iter().collect();

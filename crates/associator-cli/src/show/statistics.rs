@@ -14,7 +14,7 @@ pub fn number(value: f64) -> String {
     significant(value, 5)
 }
 
-/// A variable whose axes after the sweep's and `replica` are at most one: `epoch` or `phase`.
+/// The statistics of a variable that has at most one axis, `epoch` or `phase`, after the sweep's axes and `replica`.
 pub struct Statistics<'a> {
     selection: &'a Selection<'a>,
     pub group: String,
@@ -29,8 +29,8 @@ impl<'a> Statistics<'a> {
     pub fn open(selection: &'a Selection, path: &str) -> Result<Self> {
         let result = selection.result;
         let (mean, sd) = (result.variable(&format!("{path}_mean"))?, result.variable(&format!("{path}_sd"))?);
-        let (singles, theory) =
-            (result.optional_variable(path)?, result.optional_variable(&format!("{path}_theory"))?);
+        let singles = result.optional_variable(path)?;
+        let theory = result.optional_variable(&format!("{path}_theory"))?;
         Ok(Self {
             selection,
             group: super::split(path).0.into(),
@@ -47,7 +47,7 @@ impl<'a> Statistics<'a> {
         self.mean.axes.get(self.selection.sweep.len()).map_or(&[], |axis| axis.integers())
     }
 
-    /// The replicas that quantiles are taken over, if there are any to take.
+    /// The number of replicas that quantiles are taken over, or `None` if no quantiles are shown.
     pub fn ranked(&self) -> Option<u64> {
         let kept = self.singles.as_ref()?.axes[self.selection.sweep.len()].length();
         (kept > 1 && self.selection.replica.is_none()).then_some(kept.min(MOST_RANKED))

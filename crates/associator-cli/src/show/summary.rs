@@ -60,7 +60,7 @@ pub fn curves(result: &ResultFile) -> Result<String> {
         epochs.dedup();
         epochs.resize(epochs.len().max(1), 0);
         for row in selection.curve_rows(&(0..epochs.len()).collect::<Vec<_>>(), &epochs) {
-            // An analysis has no epoch, and stands in the last line.
+            // An analysis has no epoch, so it is shown in the last line.
             let place = |curve: &Statistics| {
                 curve
                     .steps()
@@ -75,8 +75,8 @@ pub fn curves(result: &ResultFile) -> Result<String> {
         return Ok(table(&lines, 0) + "\n");
     }
 
-    let (shown, mut lines) =
-        (selection.some_conditions(CONDITIONS), vec![[selection.axis_names(), titles].concat()]);
+    let shown = selection.some_conditions(CONDITIONS);
+    let mut lines = vec![[selection.axis_names(), titles].concat()];
     for condition in &shown {
         let mut line = selection.labels(condition);
         for (curve, columns) in curves.iter().zip(columns(condition)?) {
@@ -97,7 +97,7 @@ pub fn curves(result: &ResultFile) -> Result<String> {
     ))
 }
 
-/// How many replicas met each phase's criterion, and when. Capped replicas count as later than any.
+/// Reports how many replicas met each phase's criterion, and when. Those that never met it count as the slowest.
 pub fn criteria(plan: &Plan, report: &Report) -> String {
     let mut lines = String::new();
     if report.outcomes.len() > CONDITIONS {

@@ -18,7 +18,7 @@ const FRAMES_IN_A_RUN: u64 = 100;
 #[derive(Clone, Copy)]
 enum Task {
     Train(Stride),
-    /// From this pair on.
+    /// Tests every pair from this one on.
     TestAll(usize),
 }
 
@@ -41,7 +41,7 @@ pub struct Test {
     /// The input and target, if they were typed.
     pub edited: Option<[Vec<f64>; 2]>,
     pub shown: Shown,
-    /// Of the tests of all pairs so far, or this one's `pss`.
+    /// The sum of `pss` so far when all pairs are being tested, or else this test's `pss`.
     pub tss: f64,
 }
 
@@ -51,7 +51,7 @@ pub struct App {
     pub has_colour: bool,
     pub chosen: usize,
     pub test: Option<Test>,
-    /// By pair: the latest, from training or a test.
+    /// The latest `pss` of each pair, from training or a test.
     pub pss: HashMap<usize, f64>,
     /// The first output and input in view, and how many fit.
     pub corner: (usize, usize),
@@ -91,7 +91,7 @@ impl App {
         self.task.is_some()
     }
 
-    /// Does a frame's share of the task in hand, while it `has_time`.
+    /// Advances the current task by one frame's share, stopping early once `has_time` returns false.
     pub fn work(&mut self, has_time: impl Fn() -> bool) {
         let mut epochs = self.session.phase().epochs.div_ceil(FRAMES_IN_A_RUN).max(1);
         while let Some(task) = self.task {
@@ -158,7 +158,7 @@ impl App {
         self.message.clear();
         let outcome = match (self.prompt.take(), self.help.take(), key.code) {
             (Some(_), _, KeyCode::Esc) => Ok(()),
-            // A refused answer can be corrected.
+            // If the answer is refused, the prompt stays open so that it can be corrected.
             (Some(prompt), _, KeyCode::Enter) => {
                 self.answer(&prompt).inspect_err(|_| self.prompt = Some(prompt))
             }
@@ -278,7 +278,7 @@ impl App {
         self.pss.clear();
     }
 
-    /// Drawing brings the corner back within the net.
+    /// Moves the view. Drawing later clamps it to the size of the net.
     fn scroll(&mut self, code: KeyCode) {
         let ((row, column), (rows, columns)) = (&mut self.corner, self.page);
         match code {

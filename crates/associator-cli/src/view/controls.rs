@@ -4,7 +4,7 @@ use associator::wording::significant;
 use associator::{Activation, Order, Phase, Rule};
 use strum::VariantArray;
 
-/// As the help lists them.
+/// Each key and its action, as the help lists them.
 pub const KEYS: [(&str, &str); 17] = [
     ("c", "cycle: answer a trial, then change the weights"),
     ("p", "step to the end of a pattern"),
@@ -27,10 +27,10 @@ pub const KEYS: [(&str, &str); 17] = [
 
 pub struct Setting {
     pub name: &'static str,
-    /// What it sets in the experiment.
+    /// The keys of the experiment that this setting changes.
     pub keys: &'static [&'static str],
     pub value: fn(&Phase) -> String,
-    /// The word after the present one, if it is a choice of words.
+    /// Gives the next choice, for a setting that cycles through a list of words.
     pub next: Option<fn(&Phase) -> String>,
 }
 
@@ -45,7 +45,7 @@ fn noise(phase: &Phase) -> String {
     if input == target { input } else { format!("{input}, {target}") }
 }
 
-/// In the order of their digits.
+/// The settings, in the order of the digit keys that change them.
 pub const SETTINGS: [Setting; 8] = [
     Setting {
         name: "rule",

@@ -1,6 +1,7 @@
 //! `associator view`: the handbook's network viewer, in the terminal.
 
 mod app;
+mod common;
 mod controls;
 mod network;
 mod panels;
@@ -24,7 +25,7 @@ const FRAME: Duration = Duration::from_millis(33);
 /// How long an idle viewer goes without looking for signals.
 const DOZE: Duration = Duration::from_millis(200);
 
-/// Returns whether it was interrupted, and not quit.
+/// Runs the viewer. Returns true if it was interrupted, and false if the user quit.
 pub fn view(arguments: &ExperimentArguments) -> Result<bool> {
     let name = arguments.experiment.file_stem().unwrap_or_default().to_string_lossy();
     let has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
@@ -36,7 +37,7 @@ pub fn view(arguments: &ExperimentArguments) -> Result<bool> {
     // This also makes a panic restore the terminal.
     let outcome = ratatui::try_init().and_then(|mut terminal| {
         let outcome = converse(&mut terminal, &mut app, &signalled);
-        // Dropping it complains if the terminal is gone.
+        // Restore the cursor here and skip the drop, which would print an error if the terminal is gone.
         let _ = terminal.show_cursor();
         std::mem::forget(terminal);
         outcome

@@ -1,6 +1,5 @@
 //! The weights, with the input below them and each output unit's values beside them.
 
-use associator::wording::shortened;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Stylize};
@@ -9,8 +8,7 @@ use ratatui::widgets::Paragraph;
 use unicode_width::UnicodeWidthStr;
 
 use super::app::App;
-use super::screen::on_show;
-use crate::terminal::plain;
+use super::common::{fitted, number, on_show};
 
 /// The width of a value, with the blank before it.
 const CELL: usize = 6;
@@ -19,24 +17,7 @@ const REDS: [u8; 7] = [231, 224, 217, 210, 203, 160, 124];
 const BLUES: [u8; 7] = [231, 189, 153, 117, 75, 26, 25];
 const BLACK: u8 = 16;
 
-/// `value` in `width` columns, one of which is kept for a sign.
-pub fn number(value: f64, width: usize) -> String {
-    let fixed = (0..=width - 3).rev().map(|decimals| (format!("{:.decimals$}", value.abs()), decimals));
-    let digits = fixed
-        .map(|(digits, _)| digits)
-        .find(|digits| digits.len() < width)
-        .unwrap_or_else(|| format!("{:.0e}", value.abs()));
-    let is_negative = value < 0.0 && digits.contains(|digit| !"0.".contains(digit));
-    format!("{:>width$}", if is_negative { format!("-{digits}") } else { digits })
-}
-
-/// Users' text in exactly `width` columns, flush right. What is cut is its middle.
-pub fn fitted(text: &str, width: usize) -> String {
-    let text = shortened(&plain(text), |text| text.width() <= width);
-    " ".repeat(width.saturating_sub(text.width())) + &text
-}
-
-/// Red for positive and blue for negative, at full strength for a size of `largest`.
+/// Colours a value red if positive and blue if negative, at full strength for a magnitude of `largest`.
 fn cell(app: &App, value: f64, largest: f64) -> Span<'static> {
     // Where all values are small, a further decimal takes the place of the leading 0.
     let digits =

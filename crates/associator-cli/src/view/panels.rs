@@ -9,8 +9,8 @@ use ratatui::text::Line;
 use ratatui::widgets::{Axis, Block, Borders, Chart, Dataset, GraphType, Paragraph};
 
 use super::app::{App, spelled};
+use super::common::{fitted, number};
 use super::controls::SETTINGS;
-use super::network::{fitted, number};
 use crate::terminal::plain;
 
 const SETTINGS_WIDTH: u16 = 25;
@@ -52,7 +52,7 @@ fn draw_patterns(frame: &mut Frame, app: &App, is_spelled: bool, area: Rect) {
     let (set, rows) = (app.session.set(), usize::from(area.height).saturating_sub(1));
     let first = app.chosen.saturating_sub(rows / 2).min(set.count().saturating_sub(rows));
     let line = |pair: usize| {
-        // A value that no one character stands for shows as `*`.
+        // A value other than 1, -1 or 0 is shown as `*`.
         let signs = |values: Vec<f64>| {
             values
                 .into_iter()

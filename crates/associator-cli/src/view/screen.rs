@@ -1,7 +1,7 @@
 //! Divides the terminal, and draws the lines at its top and bottom.
 
+use associator::Stride;
 use associator::wording::significant;
-use associator::{Shown, Stride};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Stylize;
@@ -10,19 +10,15 @@ use ratatui::widgets::{Paragraph, Wrap};
 use unicode_width::UnicodeWidthStr;
 
 use super::app::App;
+use super::common::{fitted, number, on_show};
 use super::controls::{KEYS, SETTINGS};
 use super::{network, panels};
 use crate::terminal::plain;
 
 const SMALLEST: (u16, u16) = (30, 8);
 const HINT: &str = "c cycle  p pattern  e epoch  space run  t test  a all  r reset  ? keys  q quit";
-/// The settings, learning, and a heading.
+/// The height of the panels: a line for each setting, one for learning, and a heading.
 const PANELS_HEIGHT: u16 = SETTINGS.len() as u16 + 2;
-
-/// The trial on show: a test, or else the last of training.
-pub fn on_show(app: &App) -> Option<(usize, &Shown)> {
-    app.test.as_ref().map(|test| (test.pair, &test.shown)).or(app.session.trial())
-}
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
     let area = frame.area();
@@ -70,7 +66,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
     draw_last_line(frame, app, last);
 }
 
-/// Where the session stands, and the measures, on as few lines as hold them.
+/// The session's state and its measures, on as few lines as possible.
 fn heading(app: &App, width: usize) -> Vec<Line<'static>> {
     let (session, trial) = (&app.session, on_show(app));
     let stage = match (&app.test, session.last_stride()) {
@@ -95,10 +91,8 @@ fn heading(app: &App, width: usize) -> Vec<Line<'static>> {
         Line::default(),
     ];
 
-    let measure =
-        |index: usize| trial.map_or("-".into(), |(_, shown)| network::number(shown.measures[index], 6));
-    let name =
-        trial.map_or("-".into(), |(pair, _)| network::fitted(&session.set().name(pair), 10).trim().into());
+    let measure = |index: usize| trial.map_or("-".into(), |(_, shown)| number(shown.measures[index], 6));
+    let name = trial.map_or("-".into(), |(pair, _)| fitted(&session.set().name(pair), 10).trim().into());
     let tss = app.test.as_ref().map_or(session.tss(), |test| test.tss);
     let tss = if trial.is_some() { significant(tss, 5) } else { "-".into() };
     let values = [
@@ -125,8 +119,7 @@ fn draw_last_line(frame: &mut Frame, app: &App, area: Rect) {
         let hint = if usize::from(area.width) < HINT.len() { "? keys  space run  q quit" } else { HINT };
         return frame.render_widget(Line::from(hint).dim(), area);
     };
-    let label =
-        format!("{}: ", network::fitted(&prompt.label, usize::from(area.width) * 2 / 3 - 2).trim_start());
+    let label = format!("{}: ", fitted(&prompt.label, usize::from(area.width) * 2 / 3 - 2).trim_start());
     let [left, right] =
         Layout::horizontal([Constraint::Length(label.width() as u16), Constraint::Fill(1)]).areas(area);
     let scroll = prompt.input.visual_scroll(usize::from(right.width) - 1);

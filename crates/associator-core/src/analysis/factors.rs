@@ -1,7 +1,7 @@
-//! A rank-revealing QR factorisation that can be cancelled, which a library's cannot.
+//! A rank-revealing QR factorisation that, unlike a library's, can be cancelled.
 //!
-//! It is modified Gram-Schmidt by panels. Each panel is the longest of the columns that are left. The library
-//! factorises the panel, and matrix products take its directions out of the other columns.
+//! It is modified Gram-Schmidt by panels. Each panel holds the longest of the remaining columns. The library factorises
+//! the panel, and matrix products remove its directions from the other columns.
 
 use std::ops::Range;
 
@@ -10,17 +10,17 @@ use faer::{Accum, Mat, MatRef, Par};
 
 use crate::control::{Cancelled, Progress};
 
-/// About the most multiply-adds between chances to cancel.
+/// Roughly the most multiply-adds done between checks for cancellation.
 const STEP_WORK: usize = 1 << 27;
 const WIDEST_PANEL: usize = 64;
-/// A panel ends at a pivot that is this much shorter than a column outside it.
+/// A panel ends at a pivot shorter than this fraction of the longest column outside it.
 const PIVOT_RATIO: f64 = 0.1;
 
 /// `A P = Q R`, with as many columns in `Q` as `A` has independent ones.
 pub(super) struct Factors {
     /// `Q`, and then what is left of the other columns of `A P` and of the right-hand sides.
     columns: Mat<f64>,
-    /// `R`, and then the right-hand sides in the columns of `Q`.
+    /// `R`, and then the coordinates of the right-hand sides along the columns of `Q`.
     coefficients: Mat<f64>,
     /// The column of `A` at each place of `A P`.
     pub order: Vec<usize>,
@@ -28,7 +28,7 @@ pub(super) struct Factors {
 }
 
 impl Factors {
-    /// Factorises `matrix`, and projects the right-hand `sides` on the way.
+    /// Factorises `matrix`, and projects the right-hand `sides` at the same time.
     pub fn new(matrix: MatRef<f64>, sides: MatRef<f64>, progress: &mut Progress) -> Result<Self, Cancelled> {
         let (height, width) = matrix.shape();
         let most = height.min(width);
@@ -80,7 +80,7 @@ impl Factors {
         }
     }
 
-    /// Turns those of the `candidates` whose pivots pass `least_pivot` into columns of `Q`. Returns their places.
+    /// Turns the `candidates` whose pivots exceed `least_pivot` into columns of `Q`. Returns their places.
     fn take_panel(&mut self, candidates: Range<usize>, least_pivot: f64) -> Range<usize> {
         let first = candidates.start;
         let qr = self.columns.get(.., candidates.clone()).col_piv_qr();
@@ -123,7 +123,7 @@ impl Factors {
         self.coefficients.get(..self.rank(), self.order.len()..)
     }
 
-    /// What `Q` does not span of the right-hand sides.
+    /// The parts of the right-hand sides that lie outside the span of `Q`.
     pub fn residuals(&self) -> MatRef<'_, f64> {
         self.columns.get(.., self.order.len()..)
     }
@@ -153,7 +153,7 @@ impl Factors {
     }
 }
 
-/// Cuts `columns`, each of which takes this much `work`, into parts that are soon done.
+/// Splits `columns`, each of which costs `work` multiply-adds, into ranges that cost about `STEP_WORK`.
 fn steps(columns: Range<usize>, work: usize) -> impl Iterator<Item = Range<usize>> {
     let width = (STEP_WORK / work.max(1)).max(1);
     columns.clone().step_by(width).map(move |first| first..columns.end.min(first + width))

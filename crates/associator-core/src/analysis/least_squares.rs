@@ -9,7 +9,7 @@ use crate::control::{Cancelled, Progress};
 /// How well linear units can fit a set, with the connections that they have.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LeastSquares {
-    /// The number of linearly independent inputs. If units differ in the inputs that they learn from, it is the mean.
+    /// The number of linearly independent inputs, averaged over the output units if they learn from different inputs.
     pub rank: f64,
     /// The least tss that any weights give.
     pub tss: f64,
@@ -25,7 +25,7 @@ impl Problem {
         for group in self.groups() {
             let factors = factorise(&group.pairs, progress)?;
             let tss = factors.residuals().squared_norm_l2();
-            // What is left of an exact fit is rounding.
+            // The residual of an exact fit is only rounding error, so it counts as 0.
             let is_exact =
                 factors.rank() == self.pairs.count() || tss < 1e-24 * group.pairs.targets.squared_norm_l2();
             fit.tss += if is_exact { 0.0 } else { tss };

@@ -16,17 +16,17 @@ use crate::simd::{Cpu, Lanes, Simd, dispatch};
 pub enum Separability {
     /// Weights were found, and checked.
     Separable,
-    /// No weights serve these pairs together.
+    /// No weights get all of these pairs right.
     Inseparable(Vec<usize>),
-    /// Neither certificate held up against rounding.
+    /// Rounding error prevented a proof either way.
     Undecided,
 }
 
-/// Points priced at once. Between full pricings, only these may enter.
+/// The number of points chosen each time all gains are computed. Only these may enter until the next round.
 const CANDIDATES: usize = 48;
 /// A residual below this, relative to the coefficients, is zero.
 const ZERO_RESIDUAL: f64 = 1e-9;
-/// A point whose squared distance from the active ones' span is below this lies in it.
+/// A point counts as lying in the span of the active points if its squared distance from that span is below this.
 const ZERO_PIVOT: f64 = 1e-13;
 const ZERO_GAIN: f64 = 1e-14;
 
@@ -53,8 +53,8 @@ impl Problem {
 
     /// The points `(z, on)` of one unit, as columns.
     ///
-    /// The net input from fixed connections is one more input, whose weight must be positive. A last pair, which
-    /// has only that input and is on, asks for that.
+    /// The net input from fixed connections is one more input, whose weight must be positive. An extra pair, which has
+    /// only that input and is on, enforces this.
     fn points(&self, pairs: &Pairs, output: usize, cut: f64) -> Mat<f64> {
         let count = pairs.count();
         let has_fixed = (0..count).any(|pair| self.fixed_net(output, pair) != 0.0);
@@ -92,7 +92,7 @@ impl Problem {
 fn solve<S: Simd>(simd: S, points: MatRef<f64>, progress: &mut Progress) -> Result<Separability, Cancelled> {
     let (last, count) = (points.nrows() - 1, points.ncols());
     let mut active = ActiveSet::new(points.nrows().min(count));
-    // The points at the start of a round, and then its candidates.
+    // The columns are the active points at the start of a round, and then the round's candidates.
     let mut basis = Mat::<f64>::zeros(last + 1, active.capacity + CANDIDATES);
     for _ in 0..100 + 4 * count {
         progress.check()?;
@@ -147,7 +147,7 @@ fn solve<S: Simd>(simd: S, points: MatRef<f64>, progress: &mut Progress) -> Resu
 struct ActiveSet {
     capacity: usize,
     pairs: Vec<usize>,
-    /// Each one's row in this round's products.
+    /// Each active point's row in this round's products.
     rows: Vec<usize>,
     weights: Vec<f64>,
     /// The columns of `R`, each down to the diagonal.
@@ -168,7 +168,7 @@ impl ActiveSet {
         }
     }
 
-    /// Lets in the best candidates in turn while they gain enough. Returns whether any stayed.
+    /// Adds the best candidates in turn while their gain is large enough. Returns whether any stayed active.
     ///
     /// `products` has a column for each candidate, and a row for each active point and then each candidate.
     #[inline(always)]
@@ -182,8 +182,8 @@ impl ActiveSet {
     ) -> Result<bool, Cancelled> {
         let held = self.pairs.len();
         self.rows = (0..held).collect();
-        let (mut waiting, mut by_row): (Vec<usize>, _) =
-            ((0..candidates.len()).collect(), vec![0.0; products.nrows()]);
+        let mut waiting: Vec<usize> = (0..candidates.len()).collect();
+        let mut by_row = vec![0.0; products.nrows()];
         let (mut admitted, mut enough) = (false, ZERO_GAIN);
         loop {
             progress.check()?;
@@ -205,7 +205,7 @@ impl ActiveSet {
             ) {
                 self.settle();
                 if !admitted && self.pairs.contains(&candidates[index]) {
-                    // Once the best gain has shrunk this far, a full pricing will find better.
+                    // Once the best gain has shrunk this far, a new round will find better candidates.
                     (admitted, enough) = (true, enough.max(gain / 4.0));
                 }
             }
@@ -232,7 +232,7 @@ impl ActiveSet {
         true
     }
 
-    /// Moves toward the least-squares coefficients, dropping each point whose own reaches 0 on the way.
+    /// Moves toward the least-squares coefficients, dropping each point whose coefficient reaches 0 on the way.
     #[inline(always)]
     fn settle(&mut self) {
         loop {
@@ -268,7 +268,7 @@ impl ActiveSet {
         self.weights.remove(slot);
         self.factor.remove(slot);
         let mut rotations: Vec<(f64, f64)> = Vec::with_capacity(self.factor.len() - slot);
-        // Each column is one long chain of dependent steps, so several take theirs together.
+        // Rotating a column is one long chain of dependent steps, so several columns are interleaved.
         for group in self.factor[slot..].chunks_mut(8) {
             let shared = rotations.len();
             for (row, &rotation) in (slot..).zip(&rotations) {
@@ -296,7 +296,7 @@ fn rotate((cosine, sine): (f64, f64), values: &mut [f64]) {
     (values[0], values[1]) = (cosine * values[0] + sine * values[1], cosine * values[1] - sine * values[0]);
 }
 
-/// Over the length of `a`.
+/// The dot product of `a` with the first `a.len()` values of `b`.
 #[inline(always)]
 fn dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     let lanes = Lanes::<S, f64>::LEN;

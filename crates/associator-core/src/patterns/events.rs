@@ -10,7 +10,7 @@ pub struct Lists {
 }
 
 impl Lists {
-    /// Adds to the list that is open.
+    /// Adds `unit` to the open list.
     #[inline]
     pub fn push(&mut self, unit: u32) {
         self.units.push(unit);
@@ -23,7 +23,7 @@ impl Lists {
         self.ends.push(self.units.len());
     }
 
-    /// The lists that are closed.
+    /// The number of closed lists.
     pub fn count(&self) -> usize {
         self.ends.len()
     }
@@ -33,7 +33,7 @@ impl Lists {
         self.units.iter_mut().for_each(|unit| *unit = numbers[*unit as usize]);
     }
 
-    /// The entries in all lists.
+    /// The total number of entries in all lists.
     pub fn entries(&self) -> usize {
         self.units.len()
     }
@@ -52,17 +52,17 @@ impl Lists {
 /// Events in the order of their file.
 #[derive(Clone, Debug, Default)]
 pub struct Events {
-    /// For each event. A cue that is listed twice is an input of 2.
+    /// Each event's cues. A cue that is listed twice is an input of 2.
     pub cues: Lists,
-    /// For each event, each at most once.
+    /// Each event's outcomes, with none listed twice.
     pub outcomes: Lists,
-    /// Each event's trials in a training epoch; or none, which means one each.
+    /// Each event's number of trials in a training epoch. If it is empty, each event has one.
     pub repeats: Vec<u32>,
-    /// The largest `x . x`.
+    /// The largest squared length `x . x` of any event's input.
     pub longest_square: f64,
     /// The most times that an event lists one cue.
     pub most_repeated_cue: u32,
-    /// In order, the events that have outcomes but none with a unit. No answer to them is accurate.
+    /// The events, in order, that have outcomes but none with an output unit. They never count as accurate.
     pub unanswerable: Vec<u32>,
     /// The columns that are kept as text.
     pub label_columns: Vec<LabelColumn>,

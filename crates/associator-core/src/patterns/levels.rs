@@ -3,16 +3,16 @@
 /// The values that some targets take, before any centring.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Levels {
-    /// The lowest.
+    /// The lowest value.
     pub low: f64,
-    /// The highest.
+    /// The highest value.
     pub high: f64,
     /// Whether there are values between those two.
     pub graded: bool,
 }
 
 impl Default for Levels {
-    /// Those of no targets at all.
+    /// The levels of an empty set of targets.
     fn default() -> Self {
         Self { low: f64::INFINITY, high: f64::NEG_INFINITY, graded: false }
     }
@@ -31,7 +31,8 @@ impl Levels {
         Self { low, high, graded: self.graded || other.graded || has_third }
     }
 
-    /// Takes in later targets only while there is a single level, which does not say where on ends and off begins.
+    /// Adds the levels of `later` targets only if there are fewer than two so far, since one level
+    /// cannot separate on from off.
     pub fn then(self, later: Self) -> Self {
         if self.low < self.high { self } else { self.with(later) }
     }

@@ -25,12 +25,12 @@ struct Rows {
     inputs: usize,
     fan_in: usize,
     width: usize,
-    /// A shared set is the one that this replica draws.
+    /// The key of replica 0, whose draw is used for a shared set.
     first_replica: Key,
 }
 
 impl<T: Real> PatternMatrix<T> {
-    /// Room for `replicas` replicas. A shared set is drawn at once.
+    /// Allocates room for `replicas` replicas. A shared set is drawn immediately.
     pub fn new(
         cpu: Cpu,
         set: &PatternSet,
@@ -55,7 +55,7 @@ impl<T: Real> PatternMatrix<T> {
         Self { values, replica_stride, width, rows }
     }
 
-    /// Draws the own pairs of each of `replicas`.
+    /// Draws new pairs for each of `replicas`, unless the set is shared.
     pub fn redraw(&mut self, set: &PatternSet, replicas: &[Key]) {
         if self.replica_stride > 0 {
             for (&replica, values) in replicas.iter().zip(self.values.chunks_exact_mut(self.replica_stride)) {
@@ -98,7 +98,7 @@ impl Rows {
         let offset = |unit: usize| offsets.get(unit).copied().unwrap_or(0.0);
         match *set.source() {
             Source::Table { ref table, ref rows } => {
-                // Centred before rounding: a large mean would otherwise swallow the pattern.
+                // Centre before rounding to `T`, or a large mean would swamp the pattern.
                 for (row, &(source, _)) in values.chunks_exact_mut(width).zip(rows) {
                     for (unit, (value, given)) in self.units(row).zip(table.row(source)).enumerate() {
                         *value = T::of(given - offset(unit));
@@ -168,7 +168,7 @@ impl Rows {
         let (mut rows, mut columns) = (Vec::new(), Vec::new());
         let mut stream = Stream::new(streams, replica, 0);
         choose(&mut stream, self.inputs, self.inputs, &mut columns);
-        // A column's sign rides in the bit above its index, which every row has set.
+        // A column's sign is stored in the bit above its index. That bit is set in every row's index below.
         columns.iter_mut().for_each(|column| *column |= stream.below(2) * self.inputs);
         let rows = choose(&mut stream, values.len() / self.width, self.inputs, &mut rows);
         dispatch!(self.cpu, _simd => {

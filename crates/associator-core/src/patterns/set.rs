@@ -24,9 +24,9 @@ pub struct PatternSet {
     shared: bool,
     inputs: usize,
     count: usize,
-    /// Inputs and then targets, before centring.
+    /// A summary of each unit before centring, the inputs and then the targets.
     pub(super) units: Vec<UnitSummary>,
-    /// What centring subtracts from the first units: none of them, the inputs, or all.
+    /// The amount that centring subtracts from each unit. It covers no units, the inputs, or all units.
     pub(super) offsets: Vec<f64>,
     /// The pair of each trial in a sequential epoch, unless each pair has one trial.
     trial_pairs: Option<Vec<u32>>,
@@ -38,12 +38,12 @@ pub struct PatternSet {
 #[derive(Clone, Copy, Debug, Default)]
 struct ValueSummary {
     longest_input_square: f64,
-    /// The size of the largest input, and of the largest target.
+    /// The largest magnitude of any input, and of any target.
     largest: [f64; 2],
     target_range: (f64, f64),
     relative_spread: f64,
     has_integers: bool,
-    /// Whether all inputs, and all targets, are bipolar, and binary.
+    /// Whether all values are in a coding, indexed by `[inputs, targets]` and then by `[bipolar, binary]`.
     codings: [[bool; 2]; 2],
 }
 
@@ -76,7 +76,7 @@ impl PatternSet {
         set
     }
 
-    /// The same pairs, centred on the means of `training`, or else exactly as that set is.
+    /// The same pairs, centred on the means of `training` as `center` says, or by default exactly as that set is.
     pub fn centred_like(&self, training: &Self, center: Option<Center>) -> Self {
         let offsets = center.map_or_else(|| training.offsets.clone(), |center| training.means(center));
         let mut set = Self { offsets, ..self.clone() };
@@ -211,12 +211,12 @@ impl PatternSet {
         self.offsets.get(self.inputs..).unwrap_or_default()
     }
 
-    /// Input units.
+    /// The number of input units.
     pub fn inputs(&self) -> usize {
         self.inputs
     }
 
-    /// Output units.
+    /// The number of output units.
     pub fn outputs(&self) -> usize {
         self.units.len() - self.inputs
     }
@@ -266,7 +266,7 @@ impl PatternSet {
         }
     }
 
-    /// A pair's row in those columns. A distortion has its prototype's.
+    /// A pair's row in the label columns. A distortion has its prototype's row.
     pub fn row(&self, pair: usize) -> usize {
         match &self.source {
             Source::Table { rows, .. } => rows[pair].0,
@@ -305,8 +305,8 @@ impl PatternSet {
         }
     }
 
-    /// The largest `x . x` among given inputs, and a bound among generated ones. Gaussian inputs pass it less
-    /// than once in a million.
+    /// The largest `x . x` among given inputs, or a bound on it for generated ones. Gaussian inputs exceed the bound
+    /// less than once in a million.
     pub fn longest_input_square(&self) -> f64 {
         self.values.longest_input_square
     }
@@ -317,7 +317,7 @@ impl PatternSet {
         (unit.mean_square(), unit.square_variance())
     }
 
-    /// About the bytes that this description takes.
+    /// Roughly the number of bytes that this description takes.
     pub fn memory(&self) -> usize {
         let rows = if let Source::Table { rows, .. } = &self.source { size_of_val(&rows[..]) } else { 0 };
         size_of_val(&self.units[..])
@@ -326,7 +326,7 @@ impl PatternSet {
             + self.trial_pairs.as_ref().map_or(0, |pairs| 4 * pairs.len())
     }
 
-    /// No input or target is larger in size.
+    /// The largest magnitude of any input or target.
     pub fn largest_value(&self) -> f64 {
         self.largest_input().max(self.largest_target())
     }
@@ -339,7 +339,7 @@ impl PatternSet {
         self.values.largest[1]
     }
 
-    /// The least that a unit varies over the set, relative to its size. Constant units do not count.
+    /// The smallest range of any unit over the set, relative to its largest magnitude. Constant units do not count.
     pub(crate) fn relative_spread(&self) -> f64 {
         self.values.relative_spread
     }
@@ -359,7 +359,7 @@ impl PatternSet {
         self.target_levels
     }
 
-    /// The same, but if the chosen pairs have a single level, those that were left out count too.
+    /// Like [`Self::target_levels`], but if the chosen pairs have a single level, the table's other rows count too.
     pub fn source_levels(&self) -> Levels {
         match &self.source {
             Source::Table { table, .. } if self.target_levels.low == self.target_levels.high => {
@@ -376,7 +376,7 @@ fn is_integer(value: f64) -> bool {
     value == value as i32 as f64
 }
 
-/// Each pair's number as often as it has trials, unless each has one.
+/// Lists each pair's number once for each of its trials, or returns `None` if every pair has one trial.
 fn repeated(trials: impl Iterator<Item = u32> + Clone) -> Option<Vec<u32>> {
     let pairs =
         (0..).zip(trials.clone()).flat_map(|(pair, trials)| std::iter::repeat_n(pair, trials as usize));

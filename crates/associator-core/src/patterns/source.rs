@@ -10,15 +10,15 @@ use super::{Code, Coding, Events, LabelColumn, PatternSet};
 pub struct Table {
     /// One name for each pair.
     pub names: Vec<String>,
-    /// Input units.
+    /// The number of input units.
     pub inputs: usize,
-    /// Output units.
+    /// The number of output units.
     pub outputs: usize,
     /// `[pair][unit]`, the inputs and then the targets.
     pub values: Vec<f64>,
-    /// One for each unit, the inputs and then the outputs; or none.
+    /// One label for each unit, the inputs and then the outputs. It is empty if the units have no labels.
     pub labels: Vec<String>,
-    /// Each pair's trials in a training epoch; or none, which means one each.
+    /// Each pair's number of trials in a training epoch. If it is empty, each pair has one.
     pub frequencies: Vec<u32>,
     /// The columns that are kept as text.
     pub label_columns: Vec<LabelColumn>,
@@ -42,18 +42,18 @@ impl Table {
 /// Where a set's pairs come from.
 #[derive(Clone, Debug)]
 pub enum Source {
-    /// Given pairs.
+    /// Pairs that the user gave.
     Table {
-        /// All that were given.
+        /// The whole table, including rows that are not in the set.
         table: Arc<Table>,
         /// The rows in the set, each with its number of trials in a training epoch.
         rows: Vec<(usize, u32)>,
     },
     /// Inputs and targets of 1 where an event lists them, and otherwise 0.
     Events {
-        /// All of them.
+        /// The events.
         events: Arc<Events>,
-        /// Of the cues and of the outcomes: one for each unit of the net.
+        /// The cue labels and the outcome labels, one for each unit of the net.
         labels: Arc<[Vec<String>; 2]>,
     },
     /// Independent draws for every unit.
@@ -78,15 +78,15 @@ pub enum Source {
     Distortions {
         /// The prototypes.
         of: Arc<PatternSet>,
-        /// Copies of each, which stand next to one another.
+        /// The number of copies of each prototype. A prototype's copies are consecutive.
         copies: usize,
-        /// Input units flipped in each copy.
+        /// The number of input units flipped in each copy.
         flips: usize,
     },
 }
 
 impl Source {
-    /// The number of inputs, the number of pairs, and every unit before centring.
+    /// The number of inputs, the number of pairs, and a summary of every unit before centring.
     pub(super) fn units(&self) -> (usize, usize, Vec<UnitSummary>) {
         let generated = |count, (inputs, input): (usize, Code), (outputs, target): (usize, Code)| {
             (inputs, count, [vec![input.unit(); inputs], vec![target.unit(); outputs]].concat())

@@ -64,7 +64,7 @@ pub(super) struct UnitSummary {
 impl UnitSummary {
     /// Summarises each of the `width` columns of `rows`.
     pub fn of_columns<'a>(rows: impl Iterator<Item = &'a [f64]>, width: usize, mirror: f64) -> Vec<Self> {
-        // One list for each figure, so that the loop over units is vectorised.
+        // Each statistic has a list of its own, so that the loop over units is vectorised.
         let [mut sums, mut squares, mut lows, mut highs, mut third_values] =
             [0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY, 0.0].map(|start| vec![start; width]);
         let mut count = 0.0;
@@ -95,7 +95,7 @@ impl UnitSummary {
         !graded && [low, high].iter().all(|&value| value == off || value == 1.0)
     }
 
-    /// The size of its largest value.
+    /// The largest magnitude among its values.
     pub fn largest(&self) -> f64 {
         self.levels.high.max(-self.levels.low)
     }

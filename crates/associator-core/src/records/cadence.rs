@@ -3,7 +3,7 @@
 /// A rule for choosing epochs. The run's last epoch is always among them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cadence {
-    /// No other.
+    /// Only the last epoch.
     Last,
     /// Each phase's end.
     PhaseEnds,
@@ -38,7 +38,7 @@ impl Cadence {
         epochs
     }
 
-    /// At least the length of [`Self::epochs`], found without listing a long run's epochs.
+    /// An upper bound on the length of [`Self::epochs`], found without listing a long run's epochs.
     pub fn most(self, phase_ends: &[u64]) -> u64 {
         match self {
             Self::Multiples(step) | Self::Every(step) => {

@@ -42,7 +42,7 @@ impl Moments {
         &self.points
     }
 
-    /// NaN if any replica's value was.
+    /// The mean at a point, which is NaN if any replica's value was NaN.
     pub fn mean(&self, point: usize) -> f64 {
         self.points[point][0].recordable()
     }
@@ -99,8 +99,9 @@ impl Moments {
         let last = (replicas - 1) / lanes;
         let stride = batches.len() / (last + 1);
         let live: LaneSet = (1 << (replicas - last * lanes)) - 1;
-        let (join, zero, each) =
-            (self.grow(replicas as u64, points), Lanes::zero(simd), 1.0 / replicas as f64);
+        let join = self.grow(replicas as u64, points);
+        let zero = Lanes::zero(simd);
+        let each = 1.0 / replicas as f64;
         for (index, point) in self.points.iter_mut().enumerate() {
             let values = &batches[index * lanes..];
             // Deviations from the first replica are small, so their squares do not cancel.

@@ -60,7 +60,7 @@ impl Placement {
         Self { segments, size, padded }
     }
 
-    /// The points that are the whole array as they lie, if some are.
+    /// The range of points that already form the whole array in order, if there is such a range.
     pub(crate) fn as_stretch(&self) -> Option<Range<usize>> {
         let [Segment { point, step: 1, length, .. }] = self.segments[..] else { return None };
         (!self.padded).then_some(point..point + length)
@@ -92,7 +92,7 @@ impl Placement {
         values: &mut Values,
     ) {
         let arrays = values.grow::<T>(replicas * self.size);
-        // Scattered stores to memory that the writer last touched each miss the cache. One long copy does not.
+        // Scattered stores miss the cache in memory that the writer last used, so stage them and make one long copy.
         if lanes > 1 && size_of_val(arrays) <= STAGING_BYTES {
             staging.reset(size_of_val(arrays));
             let staging = staging.grow(arrays.len());
@@ -145,11 +145,11 @@ impl Placement {
 /// A reusable buffer of `f32` or `f64` values.
 #[derive(Debug, Default)]
 pub struct Values {
-    /// Never shortened, so that reuse costs no clearing.
+    /// The storage. It never shrinks, so reusing it needs no clearing.
     memory: Aligned<u8>,
     /// The bytes in use.
     used: Range<usize>,
-    /// Those that were asked for.
+    /// The number of bytes that the last reset asked for.
     room: usize,
 }
 
@@ -168,19 +168,19 @@ impl Values {
         }
     }
 
-    /// `count` more values of the room made, holding anything.
+    /// Appends `count` values within the reserved room, and returns them. Their contents are arbitrary.
     pub(crate) fn grow<T: Real>(&mut self, count: usize) -> &mut [T] {
         let start = self.used.end;
         self.used.end += count * size_of::<T>();
         bytemuck::cast_slice_mut(&mut self.memory[start..self.used.end])
     }
 
-    /// The bytes of the room made.
+    /// The number of bytes reserved.
     pub(crate) fn room(&self) -> usize {
         self.room
     }
 
-    /// Becomes the `bytes` of `other`, which gets this one's memory in exchange.
+    /// Swaps buffers with `other`, and keeps only the range `bytes` of its contents.
     pub(crate) fn adopt(&mut self, other: &mut Self, bytes: Range<usize>) {
         std::mem::swap(self, other);
         self.used = bytes;

@@ -14,7 +14,7 @@ pub(crate) struct Aligned<P> {
 }
 
 impl<P: Pod + Default> Aligned<P> {
-    /// The system clears large ones page by page, as they are first used.
+    /// Allocates a buffer of zeros. The operating system clears a large one page by page, as it is first used.
     pub fn zeroed(length: usize) -> Self {
         let memory = vec![P::default(); length + LINE / size_of::<P>()];
         Self { start: memory.as_ptr().addr().wrapping_neg() % LINE / size_of::<P>(), memory, length }

@@ -39,7 +39,7 @@ type Baseline = fearless_simd::Neon;
 compile_error!("associator runs on x86-64 and AArch64");
 
 impl Cpu {
-    /// `None` if this machine lacks `isa`.
+    /// Returns `None` if this machine lacks `isa`.
     pub fn with(isa: Isa) -> Option<Self> {
         let level = Level::new();
         #[cfg(target_arch = "x86_64")]
@@ -68,7 +68,7 @@ impl Cpu {
         self.isa
     }
 
-    /// Values side by side in the lane type, in either precision.
+    /// The number of values in the lane type, which is the same in either precision.
     pub fn lanes(self) -> usize {
         dispatch!(self, simd => super::lanes_of(simd))
     }
@@ -104,13 +104,13 @@ macro_rules! dispatch {
 
 pub(crate) use {dispatch, vectorized};
 
-/// Asks for the cache line that lies `lines` beyond the end of `values`, to be kept in the level-2 cache.
+/// Prefetches the cache line that lies `lines` beyond the end of `values` into the level-2 cache.
 #[inline(always)]
 pub(crate) fn prefetch<V>(values: &[V], lines: usize) {
     fetch::<false>(values.as_ptr_range().end.cast::<i8>().wrapping_add(64 * lines));
 }
 
-/// Asks for all of `values[index]`, to be kept in the level-1 cache.
+/// Prefetches all of `values[index]` into the level-1 cache.
 #[inline(always)]
 pub(crate) fn prefetch_item<V>(values: &[V], index: usize) {
     for line in 0..size_of::<V>().div_ceil(64) {

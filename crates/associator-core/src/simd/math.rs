@@ -34,7 +34,7 @@ const LN_2_LOW: f64 = -2.121_944_400_546_905_8e-4;
 impl<S: Simd, T: Real, const N: usize> Lanes<S, T, N> {
     const SINGLE: bool = T::PARTS == 1;
 
-    /// `coefficients[0] + coefficients[1] * self + ...`, two terms at a time, which halves the chain of steps.
+    /// Evaluates `coefficients[0] + coefficients[1] * self + ...` two terms at a time, to halve the dependency chain.
     #[inline(always)]
     pub fn polynomial(self, coefficients: &[f64]) -> Self {
         let (simd, square, pairs) = (self.simd(), self * self, coefficients.len() / 2);

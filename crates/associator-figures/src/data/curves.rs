@@ -9,17 +9,17 @@ use crate::choose::{LEAST_POINTS, sweep_axis};
 use crate::contents::{Contents, Variable};
 use crate::{Band, Request};
 
-/// More points than this cannot be told apart, nor more names read.
+/// The most points on a line that can be told apart, and the most names along an axis that can be read.
 const MOST_POINTS: u64 = 1500;
 const MOST_CATEGORIES: u64 = 48;
-/// Up to the first number all lines are drawn; of more, the second number.
+/// All lines are drawn if there are at most the first number. Otherwise they are thinned to the second.
 const MOST_LINES: [u64; 2] = [20, 9];
 const MOST_PANELS: u64 = 16;
 /// The marks of more phases than this would hide the lines.
 const MOST_PHASES: usize = 50;
-/// The theory of an error is a difference of large sums, so below this share of them it is only their rounding.
+/// A predicted error is a difference of large sums, so below this fraction of them it is only rounding error.
 const ROUNDING: f64 = 1e-12;
-/// The most single values read for quantiles.
+/// The most values of single replicas that are read to compute quantiles.
 const MOST_RANKED: u64 = 4_000_000;
 
 /// The dimensions along x, of the lines, and of the panels.
@@ -99,7 +99,7 @@ pub fn chart(contents: &Contents, variables: &[&Variable], request: &Request) ->
 }
 
 impl Roles {
-    /// Finds a place for every dimension that the request leaves open.
+    /// Assigns each dimension that the request leaves open to the x axis, the lines or the panels.
     fn settle(contents: &Contents, selections: &mut [Selection], request: &Request) -> Result<Self> {
         let first = &selections[0];
         let is_grouped = |name: &str| request.lines.iter().chain(&request.panels).any(|other| other == name);
@@ -168,7 +168,7 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// Leaves `selection` with no more than can be seen. Returns the place of x among its dimensions, if it is one.
+    /// Thins `selection` to what fits in a figure. Returns the index of the x dimension, if the selection has it.
     fn thin(&mut self, selection: &mut Selection) -> Result<Option<usize>> {
         let Roles { x, lines, panels } = self.roles;
         let share =
@@ -190,8 +190,9 @@ impl Builder<'_> {
     fn add(&mut self, selection: &mut Selection) -> Result<()> {
         let (along, roles) = (self.thin(selection)?, self.roles);
         selection.read_epochs()?;
-        let (axes, values, variable) =
-            (selection.axes()?, selection.read(selection.centre())?, selection.variable);
+        let axes = selection.axes()?;
+        let values = selection.read(selection.centre())?;
+        let variable = selection.variable;
         let is_mean = !selection.centre().is_empty();
         let theory = (variable.has_theory && is_mean).then(|| selection.read("_theory")).transpose()?;
         let bands = if is_mean { self.bands(selection, &values)? } else { Vec::new() };
@@ -322,7 +323,7 @@ impl Builder<'_> {
         Ok((0..points).map(band).collect())
     }
 
-    /// Variables may bring their values of one quantity in turn.
+    /// Sorts a legend of numbers, since each variable may have added its own values in turn.
     fn order_legend(&mut self) {
         let Curves { legend, panels, is_ordered: true, .. } = &mut self.curves else { return };
         let given = legend.clone();
@@ -333,7 +334,7 @@ impl Builder<'_> {
             .for_each(|line| line.style = place_of(legend, given[line.style].clone()));
     }
 
-    /// An axis is logarithmic if it was asked to be, or if its values are spread as a ratio's are.
+    /// Makes an axis logarithmic if the request says so, or if its values span orders of magnitude.
     fn choose_scales(&mut self) {
         let curves = &mut self.curves;
         let lines = || curves.panels.iter().flat_map(|panel| &panel.lines);
@@ -372,7 +373,7 @@ impl Builder<'_> {
             for line in panel.lines.iter_mut().filter(|line| line.is_error) {
                 let first = line.points.first().filter(|_| self.roles.x == self.contents.time);
                 let floor = ROUNDING * first.map_or(1.0, |first| first.theory.max(1.0));
-                // Tiny patterns have tiny errors, which the simulation then bears out.
+                // A tiny prediction is kept if the simulation agrees with it, as happens when the patterns are tiny.
                 let is_noise = |point: &&mut Point| {
                     point.theory < floor && !(point.value / 2.0..=point.value * 2.0).contains(&point.theory)
                 };
@@ -413,12 +414,12 @@ fn is_error(name: &str) -> bool {
     ["tss", "mse", "pattern_pss", "pattern_mse", "group_tss", "group_mse", "weight_distance"].contains(&name)
 }
 
-/// Units are numbered, but their numbers measure nothing.
+/// Whether an axis is a numeric quantity. Units and phases are numbered, but their numbers measure nothing.
 fn is_quantity(axis: &Axis) -> bool {
     axis.number(0).is_some() && !["input", "output", "phase"].contains(&axis.name.as_str())
 }
 
-/// The place of `name` in `names`, which gains it if need be.
+/// Returns the index of `name` in `names`, adding it if it is new.
 fn place_of(names: &mut Vec<String>, name: String) -> usize {
     names.iter().position(|known| *known == name).unwrap_or_else(|| {
         names.push(name);

@@ -29,7 +29,7 @@ pub fn chart(contents: &Contents, variable: &Variable, request: &Request) -> Res
     let mut labels =
         sides.map(|side| (0..axes[side].length()).map(|place| axes[side].label(place)).collect::<Vec<_>>());
 
-    // The biases have the weights' dimensions but the last, so they are narrowed alike.
+    // The biases have all the weights' dimensions except the last, so they are narrowed in the same way.
     let biases = contents.variable("network/bias").ok().filter(|_| variable.path == "network/weights");
     let mut biases = biases.map(|biases| Selection::new(contents, biases, request)).transpose()?;
     if let Some(biases) = &mut biases {
@@ -79,13 +79,13 @@ fn is_side(name: &str) -> bool {
     ["pattern", "group", "output", "input"].contains(&name)
 }
 
-/// Leaves `selection` with no more than can be seen. Returns the dimensions of the panels, and notes.
+/// Narrows `selection` to what fits in a figure. Returns the dimensions of the panels, and notes on what was cut.
 fn narrow(selection: &mut Selection, request: &Request) -> (Vec<String>, Vec<String>) {
     if !request.panels.iter().any(|name| name == selection.contents.time) {
         selection.end_at_last_epoch();
     }
-    let (panels, mut notes): (Vec<String>, _) =
-        (selection.varied().filter(|name| !is_side(name)).map(String::from).collect(), Vec::new());
+    let panels: Vec<String> = selection.varied().filter(|name| !is_side(name)).map(String::from).collect();
+    let mut notes = Vec::new();
     selection.thin_together(&panels, MOST_PANELS, &mut notes);
     for side in selection.dimensions.iter_mut().filter(|dimension| is_side(&dimension.name)) {
         // Conditions may differ in size, and the first units are those that all have.

@@ -38,7 +38,7 @@ impl Dimension {
         Some(format!("The first {most} of {} values of {} are shown.", grouped(all), self.name))
     }
 
-    /// Keeps `most` of the indices, with both ends, spread evenly or else ever more widely.
+    /// Keeps `most` of the indices, including both ends, spaced evenly or geometrically.
     pub fn thin(&mut self, most: u64, is_geometric: bool) -> Option<String> {
         let all = Some(self.count()).filter(|&all| all > most)?;
         let place = |step: u64| {
@@ -62,11 +62,11 @@ impl Dimension {
 pub struct Selection<'a> {
     pub contents: &'a Contents<'a>,
     pub variable: &'a Variable,
-    /// In the order of the file. `replica` is among them if single replicas are shown, and not their mean.
+    /// The dimensions, in the file's order. They include `replica` if single replicas are shown rather than the mean.
     pub dimensions: Vec<Dimension>,
-    /// Whether each condition is taken at its own last epoch, and the place of that dimension.
+    /// The index of the time dimension, if each condition is shown at its own last epoch.
     last_epoch: Option<usize>,
-    /// The epochs of those conditions whose epochs matter, by the condition's number.
+    /// The recorded epochs, by condition number. They are read only for the conditions that need them.
     epochs: HashMap<usize, Epochs>,
 }
 
@@ -105,7 +105,7 @@ impl<'a> Selection<'a> {
         self.dimensions.iter().position(|dimension| dimension.name == name)
     }
 
-    /// The values shown of a dimension; 0 if it has none such.
+    /// The number of values shown along a dimension, or 0 if there is no such dimension.
     pub fn count(&self, name: &str) -> u64 {
         self.place(name).map_or(0, |place| self.dimensions[place].count())
     }
@@ -175,7 +175,7 @@ impl<'a> Selection<'a> {
         Ok(self.contents.result.gather(&format!("{}{suffix}", self.variable.path), &chosen)?.into_f64())
     }
 
-    /// The values for one condition.
+    /// The number of values shown for one condition.
     pub fn inner_size(&self) -> usize {
         self.dimensions[self.contents.sweep.len()..]
             .iter()
@@ -183,7 +183,7 @@ impl<'a> Selection<'a> {
             .product()
     }
 
-    /// Reads which epochs the shown conditions have, once nothing more will be thinned.
+    /// Reads which epochs the shown conditions recorded. Call it after all thinning is done.
     pub fn read_epochs(&mut self) -> Result<()> {
         let sweep: Vec<String> = self.contents.sweep.iter().map(|axis| axis.name.clone()).collect();
         for places in self.combinations(&sweep) {
@@ -202,7 +202,7 @@ impl<'a> Selection<'a> {
             as usize
     }
 
-    /// The place along one dimension of the value that is shown at `places`.
+    /// The place to read along `axis`: `places[axis]`, or the condition's last epoch if that is what is shown.
     fn shown_place(&self, axis: usize, places: &[u64]) -> u64 {
         if self.last_epoch == Some(axis) {
             self.epochs[&self.condition(places)].last().unwrap_or(0) as u64
@@ -211,7 +211,7 @@ impl<'a> Selection<'a> {
         }
     }
 
-    /// Where among the values the one that is shown at `places` is.
+    /// The offset, in the values that were read, of the value shown at `places`.
     pub fn offset(&self, places: &[u64]) -> usize {
         let dimensions = self.dimensions.iter().enumerate();
         dimensions
@@ -242,7 +242,7 @@ impl<'a> Selection<'a> {
         all
     }
 
-    /// Says whose values they are, and where the dimensions that are not among `shown` stand.
+    /// Notes that say whether the values are means, and at which value each dimension outside `shown` is fixed.
     pub fn notes(&self, axes: &[Axis], shown: &[String]) -> Vec<String> {
         let is_mean = self.place("replica").is_none() && self.contents.replicas > 1;
         let fixed = axes.iter().enumerate().filter(|(_, axis)| !shown.contains(&axis.name));
@@ -256,7 +256,7 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// Pairs may share a name. The later ones get numbers.
+/// Makes repeated labels distinct by numbering the later ones, since pairs may share a name.
 fn told_apart(mut axis: Axis) -> Axis {
     let mut seen = HashMap::<String, usize>::new();
     if let Labels::Text(names) = &mut axis.labels {

@@ -13,13 +13,13 @@ pub type PatternMatrix = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
 pub const INK: RGBColor = RGBColor(34, 34, 34);
 pub const FAINT_INK: RGBColor = RGBColor(85, 85, 85);
-/// The size of tick labels and notes, and of axis and panel titles.
+/// Font sizes: `SMALL` for tick labels and notes, and `NORMAL` for axis and panel titles.
 pub const SMALL: f64 = 11.0;
 pub const NORMAL: f64 = 12.0;
 const LARGE: f64 = 14.0;
 const MARGIN: f64 = 12.0;
 const NOTE_HEIGHT: f64 = 15.0;
-/// `plotters` places things on whole units, so its units are made small.
+/// Drawing units per pixel. `plotters` uses integer coordinates, so the units must be small.
 const UNITS: f64 = 10.0;
 
 pub fn units(pixels: f64) -> i32 {
@@ -39,7 +39,7 @@ pub fn font(size: f64, colour: &RGBColor) -> TextStyle<'static> {
     ("DejaVu Sans, Verdana, sans-serif", 1.24 * size * UNITS).into_font().color(colour)
 }
 
-/// About the width of `text`, erring on the wide side.
+/// Estimates the width of `text`, erring on the wide side.
 pub fn width(text: &str, size: f64) -> f64 {
     let share = |character| match character {
         'm' | 'w' | 'M' | 'W' | '@' | '%' => 1.0,
@@ -50,7 +50,7 @@ pub fn width(text: &str, size: f64) -> f64 {
     size * text.chars().map(|character| share(character) * character.width().unwrap_or(1) as f64).sum::<f64>()
 }
 
-/// Users' text, on one line of at most `room`, with nothing that XML forbids. What is cut is its middle.
+/// Fits user text on one line of width `room` by cutting out its middle, and removes characters that XML forbids.
 pub fn fitted(text: &str, size: f64, room: f64) -> String {
     shortened(&printable(text).replace(['\n', '\u{fffe}', '\u{ffff}'], " "), |text| width(text, size) <= room)
 }
@@ -67,7 +67,7 @@ pub fn write(area: &Area, text: &str, style: TextStyle, anchor: HPos, (x, y): (f
     area.draw_text(text, &style.pos(Pos::new(anchor, VPos::Center)), at(x, y))
 }
 
-/// The same, reading upward.
+/// Like [`write()`], but the text reads upward.
 pub fn write_upward(
     area: &Area,
     text: &str,
@@ -87,7 +87,7 @@ pub struct Page {
 }
 
 impl Page {
-    /// Panels in a row: as `suggested` if that fits.
+    /// The number of panels in a row, which is `suggested` if that fits.
     pub fn columns(panels: usize, suggested: usize) -> usize {
         match (panels, suggested) {
             (_, 2..=4) => suggested,

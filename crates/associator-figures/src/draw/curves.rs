@@ -14,7 +14,7 @@ use crate::chart::{Chart, Curves, Line, Panel, Point};
 
 const LINE_WIDTH: f64 = 1.6;
 const ROW_HEIGHT: f64 = 17.0;
-/// A line of at most this many points has a mark on each. A longer one has a few, which tell it apart in grey.
+/// A line of at most this many points has a mark on each. A longer one has a few, to identify it without colour.
 const MARKED: usize = 25;
 const LONGEST_NAME: f64 = 110.0;
 const GREY: RGBColor = RGBColor(150, 150, 150);
@@ -110,7 +110,7 @@ fn draw_key(curves: &Curves, key: &Key, text: &str, y: f64, area: &Area) -> Patt
     write(area, text, font(SMALL, &INK), HPos::Left, (40.0, y))
 }
 
-/// Five shapes, which with eight colours tell 40 lines apart.
+/// Draws a mark in one of five shapes, which with eight colours tell 40 lines apart.
 fn draw_mark(area: &Area, (x, y): (i32, i32), style: usize, colour: RGBColor) -> PatternMatrix {
     let corners: &[(f64, f64)] = match style % 5 {
         0 => return area.draw(&Circle::new((x, y), units(3.0), colour.filled())),
@@ -174,7 +174,7 @@ fn scales(curves: &Curves, panel: &Panel, (width, height): (f64, f64)) -> (Scale
             .flat_map(|line| &line.points[..steady(line)])
             .filter(|point| point.value.abs() < panel.reach && !x.place(point.x).is_nan())
     };
-    // A band says nothing where values cannot go, nor by reaching far down a logarithmic axis.
+    // A band must not stretch the axis to impossible values, or far down a logarithmic axis.
     let lowest = points()
         .map(|point| point.value)
         .filter(|&value| !panel.log_y || value > 0.0)
@@ -193,7 +193,7 @@ fn scales(curves: &Curves, panel: &Panel, (width, height): (f64, f64)) -> (Scale
     let origin = (0.0..0.7 * highest).contains(&lowest).then_some(0.0);
     let mut y = Scale::covering(ys.chain(origin), panel.log_y, false, (height / 40.0) as usize);
     if alike().any(|line| !line.diverged.is_empty()) {
-        // Room for the crosses.
+        // Leave room for the crosses that mark divergence.
         y.high += 0.08 * (y.high - y.low);
     }
     (x.clone(), y)
@@ -283,7 +283,7 @@ struct Pen<'a, 'b> {
 }
 
 impl Pen<'_, '_> {
-    /// Lines at names are set side by side, so that none hides another.
+    /// The x coordinate of a point. On an axis of names, the lines are offset sideways so that none hides another.
     fn across(&self, line: &Line, x: f64) -> f64 {
         let lines = self.curves.legend.len() as f64;
         self.x.place(x)
@@ -299,7 +299,7 @@ impl Pen<'_, '_> {
             |value: f64| if value == 0.0 { self.y.place(0.0).max(self.y.low) } else { self.y.place(value) };
         let mut places: Vec<_> =
             line.points.iter().map(|point| (self.across(line, point.x), height(value(point)))).collect();
-        // Swings through the frame on the way to diverging would hide the other lines.
+        // A diverging line ends where it first leaves the frame, since its later swings would hide the other lines.
         let exit =
             places.iter().position(|place| line.explodes && !place.0.is_nan() && !self.is_inside(place));
         places.truncate(exit.map_or(usize::MAX, |exit| exit + 1));
@@ -329,7 +329,7 @@ impl Pen<'_, '_> {
         stretches
     }
 
-    /// A place in the panel's own units.
+    /// Converts a place on the axes to the panel's drawing units.
     fn on_area(&self, place: (f64, f64)) -> (i32, i32) {
         let ((x, y), (left, top)) = (self.plot.map_coordinate(&place), self.area.get_base_pixel());
         (x - left, y - top)
@@ -376,7 +376,7 @@ impl Pen<'_, '_> {
         let are_short =
             self.curves.panels.iter().flat_map(|panel| &panel.lines).all(|line| line.points.len() <= MARKED);
         let (lines, marks_all) = (self.curves.legend.len(), are_short || !self.curves.categories.is_empty());
-        // Staggered, so that lines which coincide can each be found.
+        // The marks are staggered, so that lines which coincide can each be found.
         let turn = |x: f64| (6.0 * self.x.share(x) + line.style as f64 / lines as f64).floor();
         for (index, place) in places.iter().enumerate().filter(|(_, place)| self.is_inside(place)) {
             let neighbours = [index.checked_sub(1), Some(index + 1)]
@@ -404,7 +404,7 @@ impl Pen<'_, '_> {
         stretches.into_iter().try_for_each(|stretch| self.plot.draw(&dashed(stretch)))
     }
 
-    /// Crosses along the top of the frame; those of different lines are stacked.
+    /// Marks divergence with crosses along the top of the frame. The crosses of different lines are stacked.
     fn divergence(&self, line: &Line) -> PatternMatrix {
         let drop = if line.explodes { 0 } else { units(3.0) * (line.style % 6) as i32 };
         for x in line.diverged.iter().map(|&x| self.across(line, x)).filter(|x| !x.is_nan()) {

@@ -13,19 +13,19 @@ use super::scale::Scale;
 use crate::chart::{Chart, Map, Maps};
 
 const LONGEST_LABEL: f64 = 110.0;
-/// Between the weights and the biases.
+/// The gap between the weights and the biases.
 const GAP: f64 = 6.0;
 const VALUE_SIZE: f64 = 10.0;
 
 /// Where things are in each panel.
 struct Grid {
-    /// Of the rows and of the columns; empty where one is left out.
+    /// The row labels and the column labels. A label that is not shown is empty.
     labels: [Vec<String>; 2],
     are_upright: bool,
     cell: (f64, f64),
     corner: (f64, f64),
     size: (f64, f64),
-    /// The size that gets the strongest colour, unless each panel has its own.
+    /// The magnitude that gets the strongest colour, or `None` if each panel has its own scale.
     largest: Option<f64>,
 }
 
@@ -58,7 +58,7 @@ pub fn draw(chart: &Chart, maps: &Maps) -> String {
     let grid = Grid {
         corner: (28.0 + widths[0], if maps.panels[0].title.is_empty() { 4.0 } else { 22.0 }),
         size: (cell.0 * across + if maps.has_biases { GAP } else { 0.0 }, cell.1 * rows),
-        // On one scale, the small ones would look empty.
+        // Panels share a scale only if their magnitudes are similar, since small values would look blank.
         largest: sizes().all(|size| size == 0.0 || 10.0 * size >= largest).then_some(largest),
         labels,
         are_upright,
@@ -92,8 +92,8 @@ fn positive(size: f64) -> f64 {
 impl Grid {
     fn draw(&self, maps: &Maps, map: &Map, room: f64, area: &Area) -> PatternMatrix {
         let Self { cell, corner: (left, top), size, .. } = *self;
-        let (columns, largest) =
-            (self.labels[1].len(), positive(self.largest.unwrap_or_else(|| largest_in(map))));
+        let columns = self.labels[1].len();
+        let largest = positive(self.largest.unwrap_or_else(|| largest_in(map)));
         let x = |column: usize| {
             left + cell.0 * column as f64 + if maps.has_biases && column + 1 == columns { GAP } else { 0.0 }
         };

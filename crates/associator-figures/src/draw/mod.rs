@@ -11,15 +11,15 @@ use resvg::{tiny_skia, usvg};
 
 use crate::chart::{Body, Chart};
 
-/// PNG pixels for each of the SVG's, which gives about 290 dots an inch.
+/// PNG pixels per SVG pixel, which gives about 290 dots an inch.
 const ZOOM: f32 = 3.0;
 
 /// A finished figure.
 #[derive(Clone, Debug)]
 pub struct Figure {
-    /// As it stands above the figure.
+    /// The title shown above the figure.
     pub title: String,
-    /// The whole document.
+    /// The complete SVG document.
     pub svg: String,
 }
 
@@ -32,7 +32,7 @@ impl Figure {
         Self { title: chart.title.clone(), svg }
     }
 
-    /// The same as a PNG file, lettered in the DejaVu Sans that the program holds.
+    /// Renders the figure as a PNG file, using the DejaVu Sans font that is built into the program.
     pub fn png(&self) -> Result<Vec<u8>> {
         let failure = |error: &dyn std::fmt::Display| Error::Failure(format!("cannot make the PNG: {error}"));
         let font = usvg::FontdbResolver::new(|| {

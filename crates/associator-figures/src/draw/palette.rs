@@ -2,7 +2,7 @@
 
 use plotters::style::RGBColor;
 
-/// Okabe and Ito's set, with grey for the yellow that paper loses.
+/// Okabe and Ito's palette, with grey in place of the yellow, which is hard to see on paper.
 const DISTINCT: [u32; 8] = [0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x000000, 0x888888];
 /// Viridis, short of its yellow end.
 const ORDERED: [u32; 6] = [0x440154, 0x443a83, 0x31688e, 0x21908d, 0x35b779, 0x8fd744];
@@ -24,7 +24,7 @@ pub fn diverging_colour(share: f64) -> RGBColor {
     along(&DIVERGING, 0.5 + share / 2.0)
 }
 
-/// The colour of one of `count` lines. Many that are in order shade from one to the next.
+/// The colour of one of `count` lines. More than four lines of an ordered quantity get a gradient.
 pub fn line_colour(line: usize, count: usize, is_ordered: bool) -> RGBColor {
     if is_ordered && count > 4 {
         return along(&ORDERED, line as f64 / (count - 1) as f64);

@@ -7,7 +7,7 @@ use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, ValueFormatte
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::Ranged;
 
-/// Its coordinates are *places*: the values, or their logarithms.
+/// An axis whose coordinates, called *places*, are the values or their logarithms.
 #[derive(Clone)]
 pub struct Scale {
     pub low: f64,
@@ -17,7 +17,7 @@ pub struct Scale {
 }
 
 impl Scale {
-    /// Covers `values`, with about `most` ticks.
+    /// Makes a scale that covers `values`, with about `most` ticks.
     pub fn covering(values: impl Iterator<Item = f64>, is_log: bool, is_whole: bool, most: usize) -> Self {
         let mut scale = Self { low: f64::INFINITY, high: f64::NEG_INFINITY, is_log, ticks: Vec::new() };
         for value in values {
@@ -58,7 +58,7 @@ impl Scale {
         Self { low: -0.5, high: count as f64 - 0.5, is_log: false, ticks }
     }
 
-    /// NaN for a value that has no place.
+    /// The place of `value`, or NaN if a logarithmic axis cannot show it.
     pub fn place(&self, value: f64) -> f64 {
         match self.is_log {
             true if value > 0.0 => value.log10(),
@@ -67,7 +67,7 @@ impl Scale {
         }
     }
 
-    /// Its share of the way from the low end to the high one.
+    /// The fraction of the way from the low end to the high end at which `place` lies.
     pub fn share(&self, place: f64) -> f64 {
         (place - self.low) / (self.high - self.low)
     }
@@ -93,8 +93,8 @@ fn scientific(value: f64) -> String {
     let raise = |digit: char| {
         digit.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize)).unwrap_or('⁻')
     };
-    let (factor, raised) =
-        (plain(factor.parse().unwrap_or(1.0)), power.chars().map(raise).collect::<String>());
+    let factor = plain(factor.parse().unwrap_or(1.0));
+    let raised = power.chars().map(raise).collect::<String>();
     if factor == "1" { format!("10{raised}") } else { format!("{factor}×10{raised}") }
 }
 

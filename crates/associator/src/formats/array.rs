@@ -18,13 +18,13 @@ pub struct Array {
     pub(crate) rows: usize,
     pub(crate) columns: usize,
     pub(crate) values: Vec<f64>,
-    /// Such an array is one column.
+    /// Whether the array was given with one axis. It is then stored as one column.
     pub(crate) has_one_axis: bool,
-    /// Of the rows and of the columns, or empty.
+    /// The row labels and the column labels. Either list may be empty.
     pub(crate) labels: [Vec<String>; 2],
-    /// What the rows are, if these are weights and the names of their axes say.
+    /// The layer that the rows stand for, if these are weights and their axis names say so.
     pub(crate) rows_are: Option<Layer>,
-    /// The rows and the columns that are units, though they are labelled as biases are.
+    /// The indices of the rows, and of the columns, that are real units although they have a label such as `bias`.
     pub(crate) not_biases: [Vec<usize>; 2],
 }
 
@@ -65,7 +65,7 @@ impl Array {
         Ok(Self { labels: [rows, columns], ..self })
     }
 
-    /// Names its axes. Of weights, `input` or `cues` and `output` or `outcomes` then say which way they lie.
+    /// Names the axes. For weights, `input` (or `cues`) and `output` (or `outcomes`) tell which layer the rows are.
     pub fn with_axes(self, rows: &str, columns: &str) -> Self {
         Self { rows_are: Layer::named(rows).or(Layer::named(columns).map(Layer::other)), ..self }
     }
@@ -86,7 +86,7 @@ impl Array {
         }
     }
 
-    /// The columns at `places`, which then have these `labels`.
+    /// Keeps the columns at `places`, in that order, and gives them `labels`.
     pub(crate) fn with_columns_at(self, places: &Places, labels: Vec<String>) -> Self {
         let mut values = Vec::with_capacity(self.rows * places.len());
         self.values.chunks(self.columns).for_each(|row| gather(row, places, &mut values));
@@ -94,7 +94,7 @@ impl Array {
         Self { columns: places.len(), values, labels: [names, labels], ..self }
     }
 
-    /// An array of one axis as one row, unless that row would have a single place.
+    /// Turns an array with one axis into a single row, unless the expected number of `columns` is 1.
     pub(crate) fn with_columns(self, columns: usize) -> Self {
         if !self.has_one_axis || columns == 1 {
             return Self { has_one_axis: false, ..self };
@@ -103,7 +103,7 @@ impl Array {
         Self { rows: 1, columns: self.rows, has_one_axis: false, labels: [Vec::new(), along], ..self }
     }
 
-    /// What an experiment calls it, given the setting that it is for. Other contents get another name.
+    /// The name by which an experiment refers to this array in `setting`. It includes a checksum of the contents.
     pub fn name(&self, setting: &str) -> String {
         let mut checksum = XxHash3_64::with_seed(
             self.columns as u64 + (self.rows_are.map_or(0, |layer| 1 + layer as u64) << 32),
@@ -114,7 +114,7 @@ impl Array {
     }
 }
 
-/// The pairs in two arrays `[pattern, unit]`, each given with what messages call it. They may have no names.
+/// Makes pairs from two arrays `[pattern, unit]`, each passed with its name for messages. The pairs may be unnamed.
 pub(crate) fn pairs((inputs, input): (&Array, &str), (targets, target): (&Array, &str)) -> Result<Table> {
     if inputs.has_one_axis && inputs.rows > 1 {
         refuse!(
@@ -131,7 +131,7 @@ pub(crate) fn pairs((inputs, input): (&Array, &str), (targets, target): (&Array,
         );
     }
     let [names, target_names] = [inputs, targets].map(|array| &array.labels[0]);
-    // Lists with no name in common are just two ways of naming the rows.
+    // If the two lists share no name, they are just different naming schemes, and not rows out of order.
     if let Some(row) = names.iter().zip(target_names).position(|(name, other)| name != other)
         && !HashSet::<&String>::from_iter(names).is_disjoint(&target_names.iter().collect())
     {

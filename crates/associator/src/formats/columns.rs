@@ -16,9 +16,9 @@ pub(crate) struct ColumnSettings {
     pub inputs: Option<Vec<String>>,
     pub targets: Option<Vec<String>>,
     pub categorical: Vec<String>,
-    /// Kept as text, and no units unless they are named as such. Each comes with the setting that names it.
+    /// The columns kept as text, each with the setting that names it. They are not units unless also named as such.
     pub labels: Vec<(&'static str, String)>,
-    /// Kept as text for a test's `by`. They change nothing else, since a test never changes training.
+    /// The columns kept as text for a test's `by`. They affect nothing else, since a test never changes training.
     pub groups: Vec<String>,
     pub cues: Option<String>,
     pub outcomes: Option<String>,
@@ -33,7 +33,7 @@ impl ColumnSettings {
         labels.chain(self.groups.iter().map(|name| ("by", name)))
     }
 
-    /// Whether they say anything that only a table has.
+    /// Whether any of the settings applies only to a table.
     pub(super) fn are_for_table(&self) -> bool {
         !Self { groups: Vec::new(), ..self.clone() }.describe().is_empty()
     }
@@ -56,7 +56,7 @@ impl ColumnSettings {
     }
 }
 
-/// A cell as the value of a label column. A whole number is the same however a program writes it.
+/// Normalises a cell of a label column, so that whole numbers such as `3` and `3.0` are the same value.
 pub(crate) fn label_value(cell: &str) -> &str {
     cell.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(cell)
 }
@@ -83,7 +83,7 @@ impl LabelGatherer {
         self.column.codes.push(code);
     }
 
-    /// Adds later rows.
+    /// Appends the rows of `later`.
     pub fn join(&mut self, later: &LabelColumn) {
         let codes: Vec<u32> = later.values.iter().map(|value| self.code(value)).collect();
         self.column.codes.extend(later.codes.iter().map(|&code| codes[code as usize]));
@@ -112,7 +112,7 @@ impl RowFilter {
     }
 
     fn matches(&self, wanted: &str, value: &str) -> bool {
-        // Whole numbers in plain digits may be ids, which a float does not tell apart.
+        // Whole numbers in plain digits are compared as text, since they may be ids too long for a float.
         let is_same_number = || {
             [wanted, value].iter().any(|text| text.contains(['.', 'e', 'E']))
                 && wanted.parse::<f64>().is_ok_and(|number| value.parse() == Ok(number))
@@ -125,7 +125,7 @@ impl RowFilter {
         self.values.iter().any(|wanted| self.matches(wanted, value)) == self.keeps
     }
 
-    /// Refuses a wanted value that is none of the column's `values`, or that several of them spell.
+    /// Refuses a wanted value that matches none of the column's `values`, or more than one.
     pub fn check(&self, values: &[String]) -> Result<()> {
         let (key, column) = (self.key(), excerpt(&self.column));
         for wanted in &self.values {

@@ -25,19 +25,19 @@ use crate::{Result, examples, system};
 pub(crate) enum Given {
     Inline(String),
     File(String),
-    /// The inputs' file and the targets'.
+    /// The file of inputs and the file of targets.
     Arrays([String; 2]),
 }
 
 /// A pattern file as it was read.
 #[derive(Clone, Debug)]
 pub(crate) struct PatternFile {
-    /// As the experiment gives it.
+    /// The file's name, as the experiment gives it.
     pub name: String,
     /// The settings that it was read with, as [`ColumnSettings::describe`] gives them.
     pub columns: String,
     pub table: Arc<Table>,
-    /// Of the table. Sets that share one are stored once.
+    /// The checksum of the table. A table that several sets share is stored only once.
     pub checksum: u64,
 }
 
@@ -69,21 +69,21 @@ impl PatternFile {
 /// An event file. It is too large to be copied into every result.
 #[derive(Clone, Debug)]
 pub(crate) struct EventFile {
-    /// As the experiment gives it.
+    /// The file's name, as the experiment gives it.
     pub name: String,
     pub checksum: u64,
-    /// Where it was read, unless it is built in.
+    /// The path that the file was read from, unless it is built in.
     pub path: Option<PathBuf>,
-    /// Its bytes, if they came with the program or in a shard.
+    /// The file's bytes, if they came with the program or in a shard.
     pub contents: Option<Arc<[u8]>>,
 }
 
 /// The files that a run read, each by the name that its experiment gives.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sources {
-    /// Each with the name of its set.
+    /// The pattern files, each with the name of its set.
     pub patterns: Vec<(String, PatternFile)>,
-    /// Likewise.
+    /// The event files, each with the name of its set.
     pub events: Vec<(String, EventFile)>,
     /// The text of each network file.
     pub nets: Vec<(String, String)>,
@@ -91,7 +91,7 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
-    /// Each table of pairs, once however many sets use it.
+    /// Lists each table of pairs once, however many sets use it.
     pub fn tables(&self) -> impl Iterator<Item = &Table> {
         let mut seen = HashSet::new();
         self.patterns.iter().filter(move |(_, file)| seen.insert(file.checksum)).map(|(_, file)| &*file.table)
@@ -104,15 +104,15 @@ pub(crate) struct Files {
     pub folder: PathBuf,
     /// The file that the experiment itself came from.
     pub origin: Option<PathBuf>,
-    /// Whether the built-in files come before the folder's.
+    /// Whether built-in files take precedence over the files in `folder`.
     pub built_in: bool,
-    /// The copies in a result file. They come before the folder's.
+    /// The copies stored in a result file, which take precedence over the files in `folder`.
     pub stored: Sources,
     /// Arrays that stand in for files, by name.
     pub arrays: Vec<(String, Arc<Array>)>,
-    /// Likewise tables, as text.
+    /// Data frames that stand in for files, by name, each written as text.
     pub frames: Vec<(String, Arc<[u8]>)>,
-    /// The units of a net that is already there, which every set must then be matched with.
+    /// The unit labels of an existing net, which every set must then match.
     pub units: Option<UnitLabels>,
     /// The most threads that read a file, if a number was asked for.
     pub threads: Option<usize>,
@@ -138,7 +138,7 @@ impl Files {
         frame.or_else(|| examples::file(name).filter(|_| self.built_in).map(|text| text.as_bytes().into()))
     }
 
-    /// Reads events, as [`events::read`] does. A file on disk joins `paths`. Inline events have no file.
+    /// Reads events, as [`events::read`] does. A file read from disk is added to `paths`. Inline events have no file.
     pub fn read_events(
         &self,
         settings: &EventSettings,
@@ -199,7 +199,7 @@ impl Files {
         })
     }
 
-    /// The pairs of the set `set`. Files on disk that are read join `paths`. Inline pairs have an empty name.
+    /// Reads the pairs of the set `set`. Files read from disk are added to `paths`. Inline pairs have an empty name.
     pub fn read_patterns(
         &self,
         set: &str,
@@ -268,7 +268,8 @@ impl Files {
     }
 }
 
-/// Whether a table has the stated sizes. Those may count a categorical column once, which its reader checks.
+/// Whether a table has the stated sizes. A side with classes is left to the table's reader to check, because its stated
+/// size may count a categorical column only once.
 fn fits(sizes: Sizes, table: &Table) -> bool {
     let has_classes = |mut labels: std::slice::Iter<String>| {
         labels.any(|label| table.categorical.iter().any(|column| label.starts_with(&format!("{column}="))))
@@ -281,7 +282,7 @@ fn fits(sizes: Sizes, table: &Table) -> bool {
     .fit(table)
 }
 
-/// A frame is known to have a header, and to have its missing values marked.
+/// Completes the column settings for a source. A data frame always has a header, and marks its own missing values.
 fn for_source(name: &str, columns: &ColumnSettings) -> ColumnSettings {
     let mut columns = columns.clone();
     if Frame::is_named(name) {

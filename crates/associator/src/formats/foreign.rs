@@ -6,7 +6,7 @@ use crate::error::refuse;
 const FROM_R: &str = "in R, save its table with write.csv";
 const UNPACK: &str = "unpack it, or pack the one file with gzip";
 
-/// How a file begins, what it is then, and the way out.
+/// The first bytes of each format, its description, and advice on converting it.
 const BINARY: [(&[u8], &str, &str); 16] = [
     (
         b"MATLAB",

@@ -12,7 +12,7 @@ pub(crate) fn folded(label: &str) -> String {
     label.trim().to_lowercase()
 }
 
-/// Two labels that differ, but only so.
+/// Finds two labels that differ only in case or in outer blanks.
 pub(crate) fn case_clash(labels: &[String]) -> Option<[&String; 2]> {
     let mut seen = HashMap::with_capacity_and_hasher(labels.len(), foldhash::fast::RandomState::default());
     labels
@@ -43,7 +43,7 @@ fn is_guarded(cell: &str) -> bool {
 fn spell(label: &str, is_misread: bool, escapes_semicolons: bool) -> String {
     let (mut cell, mut needs_guard) = (String::from('\''), is_misread || is_guarded(label));
     for (place, character) in label.char_indices() {
-        // Readers trim a cell.
+        // Readers trim cells, so blanks at either end must be escaped.
         let is_trimmed =
             character.is_whitespace() && (place == 0 || place + character.len_utf8() == label.len());
         if is_unprintable(character) || is_trimmed || (escapes_semicolons && character == ';') {
@@ -68,7 +68,7 @@ pub(super) fn to_heading(label: &str) -> String {
     spell(label, is_reserved(label), true)
 }
 
-/// The label that a trimmed cell spells.
+/// Recovers the label from a trimmed cell, undoing any guard and escapes.
 pub(super) fn from_cell(cell: &str) -> String {
     if !is_guarded(cell) {
         return cell.into();

@@ -37,7 +37,7 @@ pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }
 
-/// The name of what a gzipped file holds.
+/// The file's name without any `.gz`.
 fn unpacked(path: &Path) -> &Path {
     path.file_stem().filter(|_| has_extension(path, &["gz"])).map_or(path, Path::new)
 }

@@ -23,7 +23,7 @@ fn widened<T: Deserialize>(reader: Reader, widen: impl Fn(T) -> f64) -> Result<V
 }
 
 impl Array {
-    /// Messages leave the path to the caller.
+    /// Reads a `.npy` file. The caller adds the path to any error.
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let bytes = file_size(path, system::memory())?;
         let reader = File::open(path).and_then(|file| NpyFile::new(BufReader::new(file)));

@@ -8,7 +8,7 @@ use crate::error::{bad_input, refuse};
 use crate::wording::{count, excerpt};
 use crate::{Error, Result};
 
-/// A line with something on it, less its comment.
+/// A line that is not blank, with its comment removed.
 #[derive(Clone, Copy)]
 struct Line<'a> {
     number: usize,
@@ -55,7 +55,7 @@ impl<'a> Line<'a> {
         self.words().next().unwrap_or_default()
     }
 
-    /// Words other than `|`.
+    /// The number of words other than `|`.
     fn entries(self) -> usize {
         self.words().filter(|&word| word != "|").count()
     }
@@ -75,13 +75,13 @@ impl<'a> Line<'a> {
     }
 }
 
-/// How the rows divide.
+/// How each row divides into a name, inputs and targets.
 #[derive(Clone, Copy)]
 struct Format {
     named: bool,
     inputs: usize,
     outputs: usize,
-    /// Whether a pair may go on in the next line.
+    /// Whether a pair may continue on the next line.
     spans: bool,
 }
 
@@ -118,7 +118,7 @@ pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<T
         return Err(first.fault(first.first_word(), message.into()));
     }
     let first_column = || lines(text).map(|line| (line, line.first_word())).filter(|&(_, word)| word != "|");
-    // Among zeros and ones, `1x` or `2,5` is more likely a slip than the one sign that they are all names.
+    // In a column of zeros and ones, `1x` or `2,5` is more likely a typo than evidence that the column holds names.
     let is_slip = |word: &str| {
         word.starts_with(|first: char| "0123456789+-.".contains(first)) || word.parse::<f64>().is_ok()
     };
@@ -183,7 +183,7 @@ pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<T
             "there is no input before the `|`; values are numbers, `+`, `-` or `.`, with blanks between them";
         return Err(line.fault(line.first_word(), message.into()));
     }
-    // A word that is no value explains more than a count does.
+    // Missing targets are reported only if every word is a value, since an invalid word is the more helpful error.
     let table = read(text, threads, Format { named, inputs, outputs, spans: false });
     let values_only = first.words().skip(names).all(|word| word == "|" || value(word).is_some());
     if outputs == 0 && values_only && first.before_bar().is_none_or(|before| before == names + inputs) {
@@ -193,7 +193,7 @@ pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<T
     table
 }
 
-/// The values of a row that was typed, before and after any `|`.
+/// Parses a row that the user typed, and returns the values before and after any `|`.
 pub(crate) fn typed_row(text: &str) -> Result<[Vec<f64>; 2]> {
     let (mut sides, mut side) = <([Vec<f64>; 2], usize)>::default();
     for word in (Line { number: 1, text }).words() {

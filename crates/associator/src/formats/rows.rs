@@ -30,11 +30,11 @@ pub(super) struct Parsing {
     pub threads: usize,
 }
 
-/// A finite number, or `+`, `-` or `.`.
+/// Parses a finite number, or `+`, `-` or `.`.
 #[inline(always)]
 pub(super) fn value(word: &str) -> Option<f64> {
     let (first, last) = word.bytes().next().zip(word.bytes().next_back())?;
-    // Without a branch on the sign, which in most patterns cannot be predicted.
+    // This avoids a branch on the sign, which in most patterns cannot be predicted.
     let is_negative = (first == b'-') & (word.len() == 2);
     if last.is_ascii_digit() & ((word.len() == 1) | is_negative) {
         return Some(f64::from_bits(f64::from(last - b'0').to_bits() | u64::from(is_negative) << 63));
@@ -50,14 +50,15 @@ pub(super) fn value(word: &str) -> Option<f64> {
     }
 }
 
-/// One written with a minus sign or an en dash.
+/// Parses a value written with a Unicode minus sign or an en dash.
 #[cold]
 fn typeset_value(word: &str) -> Option<f64> {
     const DASHES: [char; 2] = ['\u{2212}', '\u{2013}'];
     word.contains(DASHES).then(|| value(&word.replace(DASHES, "-")))?
 }
 
-/// Reads pieces of a long text side by side. `None` if one thread will do, or if a piece is not whole, valid rows.
+/// Reads pieces of a long text in parallel. Returns `None` if one thread is enough, or if any piece does not consist of
+/// complete, valid rows.
 pub(super) fn read_in_pieces(
     text: &str,
     threads: usize,
@@ -101,7 +102,7 @@ pub(super) fn means_total(name: &str) -> bool {
 
 /// Refuses a last row or column, as `kind` says, that is named like totals and is the sum of the others.
 ///
-/// There are `count` of them with `length` values each, and `value` takes the two places in that order.
+/// There are `count` rows or columns of `length` values each, and `value` takes its two indices in that order.
 pub(super) fn refuse_totals(
     kind: &str,
     name: &str,
@@ -119,7 +120,7 @@ pub(super) fn refuse_totals(
     Ok(())
 }
 
-/// The frequency that `text` spells, which was read as `number`.
+/// Checks that `number`, which was parsed from `text`, is a valid frequency, and returns it.
 pub(super) fn frequency(text: &[u8], number: Option<f64>, limit: u64) -> Result<u32, String> {
     // `2.000` could as well be two thousand.
     let is_grouped = text.ends_with(b".000") || text.ends_with(b",000");

@@ -1,4 +1,4 @@
-//! Turns the bytes of any text file into text, a stretch at a time: gunzipped, decoded, and within limits.
+//! Reads any text file in pieces, unpacking gzip, decoding the text and enforcing size limits.
 
 use std::fs::File;
 use std::hash::Hasher;
@@ -21,7 +21,7 @@ pub(super) fn unreadable(error: impl std::fmt::Display) -> Error {
     bad_input!("cannot be read: {error}")
 }
 
-/// The size of a regular file of at most `limit` bytes. Messages leave the path to the caller.
+/// Returns the size of a regular file of at most `limit` bytes. The caller adds the path to any error.
 pub(super) fn file_size(path: &Path, limit: u64) -> Result<u64> {
     let metadata = path.metadata().map_err(unreadable)?;
     if !metadata.is_file() {
@@ -33,7 +33,7 @@ pub(super) fn file_size(path: &Path, limit: u64) -> Result<u64> {
     Ok(metadata.len())
 }
 
-/// Refuses what a file of `size` bytes has unpacked to, if that is too much for it or passes `limit`.
+/// Refuses a file of `size` bytes whose `unpacked` size is out of proportion, or is above `limit`.
 pub(super) fn check_unpacked(unpacked: u64, size: u64, limit: u64) -> Result<()> {
     let (allowance, ratio) = UNPACKING;
     if unpacked > allowance.max(ratio.saturating_mul(size)) {
@@ -47,7 +47,7 @@ pub(super) fn check_unpacked(unpacked: u64, size: u64, limit: u64) -> Result<()>
     Ok(())
 }
 
-/// Line ends of any system.
+/// Counts the line ends, which may be `\n`, `\r\n` or `\r`.
 pub(super) fn line_ends(text: &str) -> usize {
     let text = text.as_bytes();
     let single_returns = memchr_iter(b'\r', text).filter(|&place| text.get(place + 1) != Some(&b'\n'));
@@ -61,14 +61,14 @@ pub(crate) struct TextReader<'a> {
     decoder: Option<Decoder>,
     decoded: String,
     checksum: XxHash3_64,
-    /// The bytes of text so far, those of the file, and the most text allowed.
+    /// In bytes: the text decoded so far, the size of the file, and the most text allowed.
     total: u64,
     size: u64,
     limit: u64,
 }
 
 impl<'a> TextReader<'a> {
-    /// Messages leave the path to the caller.
+    /// Opens a file of at most `limit` bytes. The caller adds the path to any error.
     pub fn open(path: &Path, limit: u64) -> Result<Self> {
         let size = file_size(path, limit)?;
         Self::new(BufReader::with_capacity(BUFFER_BYTES, File::open(path).map_err(unreadable)?), size, limit)
@@ -100,7 +100,7 @@ impl<'a> TextReader<'a> {
         })
     }
 
-    /// Adds to `text`, which begins at `first_line`, until it has `wanted` bytes. Returns whether there may be more.
+    /// Appends to `text`, which begins at `first_line`, until it has `wanted` bytes. Returns whether more may follow.
     pub fn fill(&mut self, text: &mut String, wanted: usize, first_line: usize) -> Result<bool> {
         let line = |text: &str| first_line + line_ends(text);
         while let Some(decoder) = self.decoder.as_mut().filter(|_| text.len() < wanted) {
@@ -129,7 +129,7 @@ impl<'a> TextReader<'a> {
         Ok(self.decoder.is_some())
     }
 
-    /// `text`, which is its beginning, and all the rest.
+    /// Appends the rest of the file to `text`, which holds what was read so far, and returns it.
     pub fn read_all(mut self, mut text: String) -> Result<String> {
         text.reserve(self.size.saturating_sub(self.total) as usize);
         self.fill(&mut text, usize::MAX, 1)?;
@@ -137,13 +137,13 @@ impl<'a> TextReader<'a> {
         Ok(text)
     }
 
-    /// Of the text so far.
+    /// The checksum of the text read so far.
     pub fn checksum(&self) -> u64 {
         self.checksum.finish()
     }
 }
 
-/// Parses the text of a file of at most `limit` bytes. Messages leave the path to the caller.
+/// Parses the text of a file of at most `limit` bytes. The caller adds the path to any error.
 pub(crate) fn read_text<T>(path: &Path, limit: u64, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     parse(&TextReader::open(path, limit)?.read_all(String::new())?)
 }

@@ -7,12 +7,12 @@ use crate::Result;
 use crate::error::refuse;
 use crate::wording::excerpt;
 
-/// For each unit of the net, its place among some other units. A class that they lack has none.
+/// For each unit of the net, its index in another list of units, or `None` for a class that the list lacks.
 pub(crate) type Places = Vec<Option<usize>>;
 
-/// Finds labels by their own spelling, or else in any case if that leaves no doubt.
+/// Finds a label by its exact spelling, or else ignoring case if only one label matches.
 pub(crate) struct LabelIndex<'a> {
-    /// `None` for a label that several units have.
+    /// The index of each label, or `None` if several units have it.
     exact: HashMap<&'a str, Option<usize>>,
     folded: HashMap<String, Option<usize>>,
 }
@@ -34,7 +34,7 @@ impl<'a> LabelIndex<'a> {
     }
 }
 
-/// Whether labels only number the units, as those that pandas, R and this program make up do.
+/// Whether the labels are only consecutive numbers, like the default labels of pandas, R and this program.
 pub(crate) fn are_numbers(labels: &[String]) -> bool {
     let number = |label: &String| {
         let digits = ["V", "X", "in ", "out "].iter().find_map(|prefix| label.strip_prefix(prefix));
@@ -49,7 +49,7 @@ pub(crate) fn are_numbers(labels: &[String]) -> bool {
 /// The labels of a net's units. A side has none if its list is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct UnitLabels {
-    /// Of the inputs and of the outputs.
+    /// The input labels and the output labels.
     pub sides: [Vec<String>; 2],
     /// The columns whose classes are units, labelled `COLUMN=VALUE`.
     pub categorical: Vec<String>,
@@ -65,7 +65,8 @@ impl UnitLabels {
             .find(|column| label.strip_prefix(&folded(column)).is_some_and(|rest| rest.starts_with('=')))
     }
 
-    /// Takes `labels` for one side if it has none, and otherwise adds the classes among them that it lacks if it `grows`.
+    /// Adopts `labels` for a side that has none yet. Otherwise, if `grows` is set, adds the classes
+    /// that the side lacks.
     pub fn extend(&mut self, side: usize, labels: &[String], grows: bool) {
         let known = &self.sides[side];
         if known == labels || labels.is_empty() {
@@ -86,16 +87,18 @@ impl UnitLabels {
         self.sides[side].extend(new);
     }
 
-    /// Where the net's units of one side are among `own`, and which classes of `own` the net lacks.
+    /// Returns the index in `own` of each of the net's units on one side, and the classes in `own` that the net lacks.
     ///
-    /// It is `None` if they go by position: either has no labels but numbers, or there is only one unit.
+    /// Returns `None` if the units match by position: the labels are the same, one list is empty or only numbers, or
+    /// there is only one unit.
     pub fn places(&self, side: usize, own: &[String]) -> Result<Option<(Places, Vec<usize>)>> {
         let net = &self.sides[side];
         if own == net || own.is_empty() || net.is_empty() {
             return Ok(None);
         }
-        let (index, mut places, mut extra) =
-            (LabelIndex::new(net, self.match_case), vec![None; net.len()], Vec::new());
+        let index = LabelIndex::new(net, self.match_case);
+        let mut places = vec![None; net.len()];
+        let mut extra = Vec::new();
         for (place, label) in own.iter().enumerate() {
             match index.find(label) {
                 Some(unit) if places[unit].is_none() => places[unit] = Some(place),
@@ -144,7 +147,7 @@ pub(crate) fn gather(row: &[f64], places: &[Option<usize>], into: &mut Vec<f64>)
     into.extend(places.iter().map(|place| place.map_or(0.0, |place| row[place])));
 }
 
-/// The places of `count` units that stay where they are.
+/// The places that leave `count` units in their order.
 pub(crate) fn unmoved(count: usize) -> Places {
     (0..count).map(Some).collect()
 }

@@ -1,4 +1,4 @@
-//! Starting weights from a `.npy` array, a table or a pa weight file, turned and ordered to fit a net.
+//! Starting weights from a `.npy` array, a table or a pa weight file, transposed and reordered to fit a net.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -38,10 +38,10 @@ impl Layer {
 #[derive(Clone, Copy)]
 pub(crate) struct WeightsFor<'a> {
     pub labels: &'a UnitLabels,
-    /// Its outputs and inputs. A net that learns from events has room for any.
+    /// The numbers of outputs and inputs, or `None` for a net that learns from events, which can take any size.
     pub shape: Option<[usize; 2]>,
     pub has_biases: bool,
-    /// What the experiment says that the rows are.
+    /// The layer that the rows stand for, if the experiment says.
     pub rows: Option<Layer>,
 }
 
@@ -52,7 +52,7 @@ pub(crate) struct SavedWeights {
     pub outputs: usize,
     /// `[replica][output][input]`, each row ending in its bias.
     pub values: Arc<Vec<f64>>,
-    /// Of the inputs and of the outputs, or empty.
+    /// The input labels and the output labels. Either list may be empty.
     pub labels: [Vec<String>; 2],
 }
 
@@ -86,7 +86,7 @@ impl SavedWeights {
         Ok(())
     }
 
-    /// Messages leave the path to the caller.
+    /// Reads a weight file in any of the formats. The caller adds the path to any error.
     pub fn read(path: &Path, net: WeightsFor, file: Option<&Net>, threads: usize) -> Result<Self> {
         if has_extension(path, &["npy"]) {
             return Self::from_array(Array::read(path)?, net);
@@ -142,7 +142,7 @@ impl SavedWeights {
         })
     }
 
-    /// The same weights in the order of the net's units. It is `None` if they are in that order.
+    /// Returns the weights in the order of the net's units, or `None` if they are already in that order.
     pub fn in_order(&self, net: &UnitLabels) -> Result<Option<Self>> {
         let moves = [net.places(0, &self.labels[0])?, net.places(1, &self.labels[1])?];
         if moves.iter().all(Option::is_none) {
@@ -170,10 +170,10 @@ impl SavedWeights {
     }
 }
 
-/// The layer that an array's rows stand for. Only the labels that one layer alone has can tell.
+/// Finds the layer that an array's rows stand for. Only labels that belong to just one layer count as evidence.
 fn rows_by_label(array: &Array, net: WeightsFor) -> Result<Layer> {
     let layers = net.labels.sides.each_ref().map(|labels| LabelIndex::new(labels, net.labels.match_case));
-    // The labels that speak for rows of inputs, those for rows of outputs, and those that fit either.
+    // Counts of the labels that suggest the rows are inputs, that suggest they are outputs, and that fit either.
     let mut votes = [0; 3];
     for (axis, labels) in
         array.labels.iter().enumerate().filter(|(_, labels)| net.shape.is_none() || !are_numbers(labels))
@@ -207,7 +207,7 @@ fn bias_column(array: &Array, net: WeightsFor) -> Result<Option<usize>> {
     if header.is_empty() {
         return Ok(has_spare.then(|| array.columns - 1));
     }
-    // A unit may have such a name too. The last `bias` is where this program puts them.
+    // A unit may also have such a name. This program writes the biases in the last column headed `bias`.
     let candidates = (0..header.len())
         .filter(|column| means_bias(&header[*column]) && !array.not_biases[1].contains(column));
     let own = candidates.clone().rfind(|&column| header[column] == "bias");

@@ -1,4 +1,4 @@
-//! A table as a matrix of weights, which may have labels above it and before it.
+//! Reads and writes a matrix of weights as a table, which may have row and column labels.
 
 use super::Array;
 use super::labels::{from_cell, means_bias, to_heading};
@@ -9,7 +9,7 @@ use crate::Result;
 use crate::error::refuse;
 use crate::wording::{count, excerpt};
 
-/// `shape` is the outputs and inputs that the net has, if its size is settled.
+/// Reads the matrix. `shape` is the net's numbers of outputs and inputs, if they are known.
 pub(super) fn read(text: Opened, threads: usize, shape: Option<[usize; 2]>) -> Result<Array> {
     let mut reader = TableReader::new(text, Contents::Values)?;
     let sample = reader.sample();
@@ -109,7 +109,7 @@ impl SavedWeights {
                 .map_or_else(|| format!("{} {unit}", ["in", "out"][side]), |label| to_heading(label))
         };
         let columns = self.inputs + usize::from(has_biases);
-        // The corner says which way the weights lie, where inputs and outputs have the same labels.
+        // The corner cell names the layer of the rows, in case the inputs and outputs have the same labels.
         let header = ["output".into()]
             .into_iter()
             .chain((0..self.inputs).map(|unit| label(0, unit)))

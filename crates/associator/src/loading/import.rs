@@ -12,17 +12,17 @@ use crate::system::destination::folder_of;
 use crate::wording::list;
 use crate::{Destination, Experiment, Options, Plan, Result, system};
 
-/// What became of a start-up file.
+/// The outcome of importing a start-up file.
 #[derive(Clone, Debug)]
 pub struct Import {
     /// What could not be carried over, or was added. The experiment's comments say the same.
     pub notes: Vec<String>,
 }
 
-/// The program's state as a script leaves it, and what it has done.
+/// The state of the pa program as it follows a script, and the training and tests so far.
 struct Script {
     folder: PathBuf,
-    /// Where the experiment will be, which its paths are relative to.
+    /// The folder that the experiment will be written to. Its paths are relative to this folder.
     home: PathBuf,
     network: Table,
     /// Whether the network file gives any weight or bias a start other than 0.
@@ -41,7 +41,7 @@ struct Script {
     notes: Vec<String>,
 }
 
-/// The one of `choices` that the next word begins.
+/// Reads the next word, and returns the one of `choices` that it spells or abbreviates.
 fn choose(words: &mut Words, choices: &[&'static str]) -> Result<&'static str> {
     let word = words.wanted(&format!("one of {}", list(choices)))?;
     let typed = word.text.to_lowercase();
@@ -60,7 +60,7 @@ fn choose(words: &mut Words, choices: &[&'static str]) -> Result<&'static str> {
     }
 }
 
-/// A file whose name may be in another case on disk, as DOS left it.
+/// Finds a file whose name may be in another case on disk, as is common for files from DOS.
 fn find_file(folder: &Path, name: &str) -> Result<PathBuf> {
     let path = folder.join(name);
     if path.is_file() {
@@ -185,8 +185,8 @@ impl Script {
     }
 
     fn get(&mut self, command: Word, words: &mut Words) -> Result<()> {
-        let (what, name) =
-            (choose(words, &["network", "patterns", "weights"])?, words.wanted("a file's name")?);
+        let what = choose(words, &["network", "patterns", "weights"])?;
+        let name = words.wanted("a file's name")?;
         let path = find_file(&self.folder, name.text).map_err(|error| name.fault(error))?;
         if what == "patterns" {
             return self.load_patterns(&path);

@@ -10,15 +10,15 @@ use super::compress::{self, Compressor};
 
 /// Readers fetch a chunk at a time, and their default cache holds 1 MiB.
 const CHUNK_BYTES: u64 = 1 << 20;
-/// Below this a chunk's bookkeeping shows.
+/// For chunks smaller than this, the cost of bookkeeping becomes noticeable.
 const SMALL_CHUNK_BYTES: u64 = 64 << 10;
 
 thread_local! {
-    /// The chunk being written. One buffer for all arrays stays in the cache.
+    /// The chunk being written. All arrays share this one buffer, so that it stays in the cache.
     static STORED: RefCell<Vec<u8>> = RefCell::default();
 }
 
-/// Chunks span the last axes whole and a part of one axis, so each is a stretch of the row-major order.
+/// Writes one array. A chunk covers part of one axis and all of the later axes, so it is contiguous in row-major order.
 pub(crate) struct ArrayWriter {
     pub dataset: Rc<H5Dataset>,
     compressor: Option<Rc<Compressor>>,
@@ -28,13 +28,13 @@ pub(crate) struct ArrayWriter {
     shape: Vec<u64>,
     /// The axis that chunks divide.
     split: usize,
-    /// A chunk's extent along it.
+    /// A chunk's extent along the `split` axis.
     extent: u64,
-    /// The bytes in one step along it.
+    /// The bytes in one step along the `split` axis.
     step_bytes: u64,
     /// The next chunk's place in the grid of chunks.
     chunk: Vec<u64>,
-    /// The start of that chunk's data.
+    /// The data received so far for the next chunk.
     pending: Vec<u8>,
 }
 
@@ -68,7 +68,7 @@ impl ArrayWriter {
         let chunk: Vec<u64> =
             std::iter::repeat_n(1, split).chain([extent]).chain(shape[split + 1..].iter().copied()).collect();
         let builder = match (group.new_dataset::<T>(), &compressor) {
-            // In its header, which has a checksum.
+            // A scalar is stored in the dataset's header, which has a checksum.
             (builder, _) if is_scalar => builder.scalar().compact(),
             (builder, compressor) => builder
                 .shape(shape)

@@ -11,7 +11,7 @@ pub enum Labels {
     Range(std::ops::Range<u64>),
     /// Whole numbers. A switch is 0 or 1.
     Integers(Vec<i64>),
-    /// Any numbers.
+    /// Real numbers.
     Numbers(Vec<f64>),
     /// Names or words.
     Text(Vec<String>),
@@ -20,7 +20,7 @@ pub enum Labels {
 /// A named dimension of a result.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Axis {
-    /// Such as `replica`, `epoch` or a swept setting.
+    /// The axis's name, such as `replica`, `epoch` or a swept setting.
     pub name: String,
     /// Its coordinates.
     pub labels: Labels,
@@ -70,7 +70,7 @@ impl Axis {
         }
     }
 
-    /// The index of a coordinate as someone typed it. A fraction matches to six digits.
+    /// Finds the index of a coordinate that the user typed. A fractional value need only match to six digits.
     pub fn find(&self, typed: &str) -> Result<u64> {
         let (typed, indices) = (typed.trim(), || 0..self.length());
         let number = typed.parse::<f64>().ok().or(typed.parse::<bool>().ok().map(f64::from));

@@ -1,7 +1,7 @@
 //! HDF5's Fletcher-32 checksum of a chunk, several times faster than the library's filter.
 
 const MODULUS: u64 = 65535;
-/// Words summed side by side, and the most rows of them whose sums fit 32 bits.
+/// The number of words summed side by side, and the most rows of words whose sums fit in 32 bits.
 const WORDS: usize = 16;
 const ROWS: usize = 256;
 
@@ -37,7 +37,7 @@ fn fletcher32(bytes: &[u8]) -> [u8; 4] {
     (stored(totals) << 16 | stored(sum)).to_le_bytes()
 }
 
-/// Makes `buffer` the chunk as the Fletcher-32 filter stores it.
+/// Fills `buffer` with the chunk and its checksum, as the Fletcher-32 filter stores them.
 pub(crate) fn with_checksum(chunk: &[u8], buffer: &mut Vec<u8>) {
     buffer.clear();
     buffer.extend(chunk);

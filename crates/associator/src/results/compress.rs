@@ -13,7 +13,7 @@ use crate::system::threads::Pool;
 
 const DEFLATE_LEVEL: u32 = 2;
 
-/// A checksum, after a byte shuffle and deflate if it `compresses`: filters that every HDF5 reader has.
+/// The HDF5 filters: a byte shuffle and deflate if `compresses` is set, then a checksum. Every reader has them.
 pub(crate) fn filters(compresses: bool, value_bytes: usize) -> FilterPipeline {
     let mut pipeline = FilterPipeline::none();
     if compresses {

@@ -10,13 +10,13 @@ const DEFAULT_FILL: f64 = 9.969_209_968_386_869e36;
 pub(super) struct Encoding {
     /// For integers, their bits and whether they are meant as signed.
     integers: Option<(u32, bool)>,
-    /// The stored values that stand for none.
+    /// The stored values that mean a value is missing.
     missing: Vec<f64>,
     scale: f64,
     offset: f64,
-    /// Whether xarray unpacks them in f32.
+    /// Whether xarray unpacks the values in f32.
     is_single: bool,
-    /// Whether the stored values are the values.
+    /// Whether the stored values need no decoding.
     pub is_plain: bool,
 }
 
@@ -60,13 +60,13 @@ impl Encoding {
         })
     }
 
-    /// For a file of another program, which may have left values unwritten.
+    /// Also treats netCDF's default fill as missing, since another program may have left values unwritten.
     pub fn with_default_fill(mut self) -> Self {
         self.missing.push(DEFAULT_FILL);
         Self { is_plain: false, ..self }
     }
 
-    /// The values of a box of `dataset`. A missing one is NaN.
+    /// Reads a rectangular slice of `dataset`. A missing value becomes NaN.
     pub fn read(&self, dataset: &H5Dataset, starts: &[u64], counts: &[u64]) -> Result<Vec<f64>> {
         let stored = match self.integers {
             Some(kind) => {
@@ -78,7 +78,7 @@ impl Encoding {
         Ok(if self.is_plain { stored } else { self.decode(stored) })
     }
 
-    /// The values that `stored` ones stand for.
+    /// Converts stored values to the values that they stand for.
     pub fn decode(&self, mut stored: Vec<f64>) -> Vec<f64> {
         for value in &mut stored {
             let own = self
@@ -95,7 +95,7 @@ impl Encoding {
     }
 }
 
-/// The number that the low `bits` of `value` spell.
+/// Interprets the low `bits` of `value` as a signed or unsigned integer.
 fn recast(value: i128, (bits, is_signed): (u32, bool)) -> f64 {
     let spare = 128 - bits.clamp(1, 128);
     if is_signed { (value << spare >> spare) as f64 } else { ((value << spare) as u128 >> spare) as f64 }

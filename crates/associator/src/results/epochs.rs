@@ -1,24 +1,26 @@
-//! Which of a group's epochs a condition has. A sweep pads the others with NaN, but overflow gives NaN too.
+//! Finds which of a group's epochs a condition recorded.
+//!
+//! A sweep pads the other epochs with NaN, but NaN alone does not identify them, since overflow gives NaN too.
 
 use super::{RECORDED, ResultFile};
 use crate::{Experiment, Result};
 
-/// For each place along a group's `epoch` axis, whether one condition has it.
+/// For each row of a group's `epoch` axis, whether one condition recorded it.
 #[derive(Clone, Debug)]
 pub struct Epochs(Vec<bool>);
 
 impl Epochs {
-    /// Whether the condition has this place.
+    /// Whether the condition recorded this row.
     pub fn has(&self, row: usize) -> bool {
         self.0.get(row) == Some(&true)
     }
 
-    /// Its places, in order.
+    /// The recorded rows, in order.
     pub fn rows(&self) -> Vec<usize> {
         (0..self.0.len()).filter(|&row| self.0[row]).collect()
     }
 
-    /// The place of its last epoch.
+    /// The row of the last recorded epoch.
     pub fn last(&self) -> Option<usize> {
         self.0.iter().rposition(|&has| has)
     }
@@ -27,7 +29,7 @@ impl Epochs {
 impl ResultFile {
     /// The epochs of `group` in a condition, given by its index along each axis of the sweep.
     ///
-    /// A group with no epochs, such as `analysis`, has one place.
+    /// A group with no epochs, such as `analysis`, has one row.
     pub fn epochs(&self, group: &str, condition: &[u64]) -> Result<Epochs> {
         let dataset = |name: &str| self.file.dataset(&format!("{group}/{name}"));
         let Ok(axis) = dataset("epoch").or_else(|_| dataset("event")) else { return Ok(Epochs(vec![true])) };
@@ -43,7 +45,7 @@ impl ResultFile {
         Ok(Epochs(flags.map_or_else(|| vec![true; length as usize], has)))
     }
 
-    /// Results of 0.2.0 and before do not say, so their settings and their NaNs have to.
+    /// Infers the epochs from the settings and the NaN values, for results of 0.2.0 and before, which do not list them.
     fn inferred_epochs(&self, group: &str, condition: &[u64], length: u64) -> Result<Epochs> {
         let text = self.attribute("experiment")?;
         let experiment = self.experiment.get_or_init(|| Experiment::from_toml(&text, "").ok()).as_ref();

@@ -6,11 +6,11 @@ use std::io::{self, Write};
 use crate::formats::to_cell;
 use crate::{Axis, Destination, Error, Labels, Result, StoredVariable};
 
-/// Values read at once.
+/// The number of values read at once.
 const BLOCK: u64 = 1 << 20;
 
 impl StoredVariable<'_> {
-    /// Writes the variable as CSV. A reader that has left, as `head` does, is no error.
+    /// Writes the variable as CSV. A closed pipe, as `head` leaves, is not an error.
     ///
     /// `go_on` is asked now and then whether to continue.
     pub fn export(&self, output: impl Write, go_on: impl Fn() -> bool) -> Result<()> {
@@ -53,7 +53,8 @@ impl StoredVariable<'_> {
                 axis.label(index)
             }
         };
-        // Every short axis is spelled once; a long one, such as `replica`, as it goes.
+        // The labels of short axes are formatted once. Those of a long axis, such as `replica`, are
+        // formatted as needed.
         let spelled: Vec<Vec<String>> = self
             .axes
             .iter()

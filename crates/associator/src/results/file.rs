@@ -12,11 +12,12 @@ pub(crate) fn text_checksum(text: &str) -> u64 {
     XxHash3_64::oneshot(text.as_bytes()) >> 33
 }
 
-/// Closes quietly if it is abandoned. The library would wait for the disk, and print its own complaint.
+/// An HDF5 file that closes quietly if it is dropped early. The library's own drop would wait for
+/// the disk, and print any error.
 pub(crate) struct OpenFile(Option<H5File>);
 
 impl OpenFile {
-    /// The file, and its root group.
+    /// Creates the file, and returns it with its root group.
     pub fn create(draft: &Draft) -> Result<(Self, Group)> {
         // Nothing else knows the temporary name, and cluster file systems often have no locks.
         let options = H5File::options().libver(LibverBound::V18).track_order(true).no_locking();
@@ -36,7 +37,7 @@ impl OpenFile {
 
 impl Drop for OpenFile {
     fn drop(&mut self) {
-        // The error that made it be abandoned is the one to report.
+        // Ignore this error: the one that caused the file to be abandoned is the one to report.
         let _ = self.close();
     }
 }

@@ -2,7 +2,7 @@
 
 use rust_hdf5::{H5Dataset, H5Type, Result};
 
-/// The most values read for the sake of some among them.
+/// The largest slice, in values, that is read whole in order to pick some values out of it.
 const LARGEST_BOX: f64 = (1 << 20) as f64;
 
 /// The values at every combination of the `chosen` indices, in row-major order.

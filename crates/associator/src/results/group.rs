@@ -30,7 +30,7 @@ pub(crate) struct Scale {
 /// An array that takes its values in row-major order.
 pub(crate) enum Sink {
     File(ArrayWriter),
-    /// The tree, the group's place in it, and the variable's in the group.
+    /// The tree, the group's index in the tree, and the variable's index in the group.
     Memory(SharedTree, usize, usize),
 }
 
@@ -127,7 +127,7 @@ impl Group {
         }
     }
 
-    /// An array whose values are all at hand.
+    /// Writes a complete array at once.
     pub fn whole<T: Element>(&self, name: &str, scales: &[&Scale], values: &[T]) -> H5Result<()> {
         self.array::<T>(name, scales, None, 0, None)?.append(cast_slice(values))
     }
@@ -144,7 +144,7 @@ impl Sink {
         Ok(())
     }
 
-    /// Whether a file still lacks some of its values.
+    /// Whether this is an array in a file that still lacks some of its values.
     pub fn is_unfinished(&self) -> bool {
         matches!(self, Self::File(array) if !array.is_complete())
     }

@@ -31,10 +31,10 @@ pub use tree::{Attribute, Node, Values, Variable};
 use crate::Result;
 use crate::formats::SavedWeights;
 
-/// Raised when a result changes in a way that older readers would misread.
+/// The version of the result format. Raise it for any change that older readers would misread.
 pub(crate) const FORMAT_VERSION: u64 = 1;
 
-/// The dataset that marks a file as a part.
+/// The dataset that marks a file as a checkpoint file, such as a shard.
 pub(crate) const PART_STREAM: &str = "part";
 
 /// The variable that says, in each group of a sweep, which epochs each condition has.

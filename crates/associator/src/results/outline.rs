@@ -9,7 +9,7 @@ use super::{AXES, ResultFile};
 use crate::{Axis, Result};
 
 impl ResultFile {
-    /// Every group. The variables' values are empty, and show only their type.
+    /// Lists every group. Each variable's values are left empty, so they show only its type.
     pub fn outline(&self) -> Result<Vec<Node>> {
         let mut nodes = Vec::new();
         self.descend(&self.file.root_group(), String::new(), &mut nodes).map(|()| nodes)
@@ -78,7 +78,7 @@ impl ResultFile {
 }
 
 impl ResultFile {
-    /// The paths of what was recorded for each replica, without `_mean`, `_sd` and `_theory`, group by group.
+    /// The paths of the recorded variables, group by group, without the suffixes `_mean`, `_sd` and `_theory`.
     pub fn recorded(&self) -> Result<Vec<String>> {
         let is_weights = |path: &str| matches!(path, "network/weights" | "network/bias");
         let named =

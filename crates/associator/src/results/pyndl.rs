@@ -13,10 +13,10 @@ use crate::formats::{Array, SavedWeights};
 use crate::wording::{excerpt, list};
 use crate::{Axis, Destination, Labels, Result};
 
-/// pyndl's dimensions, the rows' first.
+/// The names of pyndl's dimensions: the rows, and then the columns.
 const PYNDL: [&str; 2] = ["outcomes", "cues"];
 
-/// The file, if it is pyndl's.
+/// Opens the file, if it is in pyndl's format.
 pub(super) fn open(path: &Path) -> Option<H5File> {
     let file = H5File::options().no_locking().open(path).ok()?;
     (PYNDL.iter().all(|name| file.dataset(name).is_ok()) && file.attr("format_version").is_err())
@@ -38,7 +38,7 @@ pub(super) fn read(file: &H5File) -> Result<SavedWeights> {
         refuse!("holds {} matrices, and pyndl's weights are one", matrices.len())
     };
     let [rows, columns] = [outcomes.len() as u64, cues.len() as u64];
-    // netCDF numbers its dimensions, which tells the sides of a square apart.
+    // netCDF numbers its dimensions, which tells the rows from the columns even in a square matrix.
     let numbers = |dataset: &H5Dataset, name| {
         dataset.attr(name).and_then(|numbers| numbers.read_numeric_as::<i64>()).ok()?.first().copied()
     };
@@ -76,8 +76,8 @@ pub(super) fn read(file: &H5File) -> Result<SavedWeights> {
 }
 
 impl StoredVariable<'_> {
-    /// Writes one matrix of these weights as pyndl keeps its own. `at` gives a value for each dimension before
-    /// `output` that has several, except that the last epoch is the default.
+    /// Writes one matrix of these weights in pyndl's format. `at` must choose a value for each dimension before
+    /// `output` that has several, except that the epoch defaults to the last.
     pub fn export_for_pyndl(
         &self,
         at: &[(&str, &str)],
@@ -137,8 +137,8 @@ impl StoredVariable<'_> {
         let matrix = scale(PYNDL[0], output).and_then(|rows| {
             root.array::<f64>("weights", &[&rows, &scale(PYNDL[1], input)?], None, u64::MAX, None)
         });
-        let (mut matrix, rows) =
-            (matrix.map_err(|error| draft.failure(error))?, ((1 << 20) / input.length()).max(1));
+        let mut matrix = matrix.map_err(|error| draft.failure(error))?;
+        let rows = ((1 << 20) / input.length()).max(1);
         for row in (0..output.length()).step_by(rows as usize) {
             if !go_on() {
                 return Err(crate::Error::Interrupted);

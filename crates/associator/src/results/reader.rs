@@ -21,7 +21,7 @@ use crate::{Error, Experiment, Result, system};
 pub struct ResultFile {
     pub(crate) file: H5File,
     path: PathBuf,
-    /// Parsed on first need; `None` if this version refuses it.
+    /// The experiment, parsed when first needed, or `None` if this version refuses it.
     pub(super) experiment: OnceLock<Option<Experiment>>,
 }
 
@@ -30,7 +30,7 @@ pub struct StoredVariable<'a> {
     /// Its dimensions, the slowest first.
     pub axes: Vec<Axis>,
     dataset: H5Dataset,
-    /// Plain, unless xarray saved the result again with an encoding.
+    /// The encoding, which is plain unless xarray saved the result again with another.
     encoding: Encoding,
     result: &'a ResultFile,
 }
@@ -62,7 +62,7 @@ impl ResultFile {
         self.file.dataset(PART_STREAM).is_ok() && self.file.attr("end").is_ok()
     }
 
-    /// Opens a result or a part.
+    /// Opens a result or a checkpoint file, such as a shard.
     pub(crate) fn open_any(path: &Path) -> Result<Self> {
         let shown = path.display();
         if !has_signature(path).map_err(|error| bad_input!("{shown}: cannot be read: {error}"))? {
@@ -99,7 +99,7 @@ impl ResultFile {
         &self.path
     }
 
-    /// The replicas simulated in each condition, kept or not.
+    /// The number of replicas simulated in each condition, whether or not their own values were kept.
     pub fn replicas(&self) -> Result<u64> {
         self.number("replicas")
     }
@@ -127,7 +127,7 @@ impl ResultFile {
         self.checked(self.file.dataset_names())
     }
 
-    /// What its curves run along: `epoch`, or `event` where `record.every_events` divided the epochs.
+    /// The axis that curves run along: `epoch`, or `event` where `record.every_events` divided the epochs.
     pub fn time_axis(&self) -> Result<&'static str> {
         Ok(if self.paths()?.iter().any(|path| path.ends_with("/event")) { "event" } else { "epoch" })
     }
@@ -232,7 +232,7 @@ impl StoredVariable<'_> {
         self.dataset.name().rsplit('/').next().unwrap_or_default()
     }
 
-    /// The starts and counts of boxes of at most `most` values that cover it, in row-major order.
+    /// Divides the variable into slices of at most `most` values. Yields their starts and counts in row-major order.
     pub(crate) fn blocks(&self, most: u64) -> impl Iterator<Item = (Vec<u64>, Vec<u64>)> {
         let (shape, mut counts, mut room) = (self.shape(), self.shape(), most);
         for count in counts.iter_mut().rev() {
@@ -271,7 +271,7 @@ impl StoredVariable<'_> {
         self.read_slice(&vec![0; self.axes.len()], &self.shape())
     }
 
-    /// The values of a box, in row-major order.
+    /// The values of a rectangular slice, in row-major order.
     pub fn read_slice(&self, starts: &[u64], counts: &[u64]) -> Result<Vec<f64>> {
         self.result.fits_in_memory(16.0 * counts.iter().map(|&count| count as f64).product::<f64>())?;
         if self.axes.is_empty() {

@@ -16,7 +16,8 @@ const ROW_BYTES: usize = 4096;
 /// The attribute of a set that names the earlier group whose pairs it shares.
 const SAME_AS: &str = "same_as";
 
-/// Event files on disk are copied only if it `stands_alone`. Otherwise it has their paths and checksums.
+/// Writes the copies. An event file on disk is copied only if the result `stands_alone`; otherwise only its path and
+/// checksum are stored.
 pub(crate) fn write(
     root: &Group,
     Sources { patterns, events, nets, weights }: &Sources,
@@ -90,7 +91,7 @@ fn write_events(group: &Group, file: &EventFile, stands_alone: bool) -> H5Result
         (Some(path), None) => std::fs::read(path)?.into(),
         (_, contents) => contents.clone().unwrap_or_default(),
     };
-    // Numbers for all its bytes would be eight times as large as the file.
+    // The bytes are stored in rows, because a coordinate for every byte would be eight times the size of the file.
     let rows = contents.len().div_ceil(ROW_BYTES);
     let scale = |name, length: usize| group.scale(&Axis::numbered(name, 0, length as u64));
     let width = contents.len().min(ROW_BYTES);
@@ -189,7 +190,7 @@ impl ResultFile {
         self.checked(parent.group_names().and_then(|groups| groups.into_iter().map(named).collect()))
     }
 
-    /// `None` if the group holds pairs.
+    /// Reads the event file that the group at `path` describes, or returns `None` if the group holds pairs.
     fn events(&self, path: &str, name: &str) -> Result<Option<EventFile>> {
         let group = self
             .checked(path.split('/').try_fold(self.file.root_group(), |parent, name| parent.group(name)))?;
@@ -221,8 +222,8 @@ impl ResultFile {
         else {
             return Err(self.damaged(format_args!("{group} has the wrong axes")));
         };
-        let (widths, values) =
-            ([input.length() as usize, output.length() as usize], [inputs.read()?, targets.read()?]);
+        let widths = [input.length() as usize, output.length() as usize];
+        let values = [inputs.read()?, targets.read()?];
         if widths.contains(&0)
             || pairs.length() != names.len() as u64
             || !values.iter().flatten().all(|value| value.is_finite())

@@ -1,8 +1,8 @@
 //! Statistics of single results.
 
-/// The value that `share` of `sample` lies below, interpolated as NumPy's is. It reorders `sample`.
+/// The quantile of `sample` at `share`, interpolated as NumPy does. It reorders `sample`.
 ///
-/// It is NaN if any value is: there is no quantile of the survivors.
+/// The result is NaN if any value is, because a quantile of only the remaining values would be biased.
 pub fn quantile(sample: &mut [f64], share: f64) -> f64 {
     if sample.is_empty() || sample.iter().any(|value| value.is_nan()) {
         return f64::NAN;

@@ -8,13 +8,13 @@ use crate::Axis;
 /// One group of a result. A list of them has each parent before its children.
 #[derive(Clone, Debug, Default)]
 pub struct Node {
-    /// Such as `test/clean`; empty for the root.
+    /// The group's path, such as `test/clean`. It is empty for the root.
     pub path: String,
-    /// By name.
+    /// The attributes, each with its name.
     pub attributes: Vec<(String, Attribute)>,
-    /// Those that it defines. Its variables may also use the root's.
+    /// The axes that this group defines. Its variables may also use the root's axes.
     pub axes: Vec<Axis>,
-    /// In the file's order.
+    /// The variables, in the file's order.
     pub variables: Vec<Variable>,
 }
 
@@ -30,11 +30,11 @@ pub enum Attribute {
 /// An array with named axes.
 #[derive(Clone, Debug)]
 pub struct Variable {
-    /// Such as `tss_mean`.
+    /// The variable's name, such as `tss_mean`.
     pub name: String,
-    /// The slowest first.
+    /// The names of its axes, the slowest-varying first.
     pub axes: Vec<String>,
-    /// In row-major order.
+    /// Its values, in row-major order.
     pub values: Values,
 }
 
@@ -60,7 +60,7 @@ macro_rules! values {
                 }
             }
 
-                        /// The values of `dataset`, which are of this type, at every combination of the `chosen` indices.
+                        /// Reads `dataset`, which has this type, at every combination of the `chosen` indices.
             pub(crate) fn gather_like(&self, dataset: &H5Dataset, chosen: &[&[u64]]) -> rust_hdf5::Result<Self> {
                 match self {
                     $(Self::$variant(_) => gather(dataset, chosen).map(Self::$variant),)*

@@ -1,4 +1,4 @@
-//! The last weights of a result, as another run starts from them.
+//! Reads the final weights of a result, for another run to start from.
 
 use super::sources::text_labels;
 use super::{ResultFile, StoredVariable};
@@ -7,7 +7,8 @@ use crate::error::refuse;
 use crate::formats::SavedWeights;
 use crate::system::check_memory;
 
-/// Rows that each end in a bias, from `rows` nets' rows of `inputs` weights that `fetch` gives a range at a time.
+/// Reads `rows` rows of `inputs` weights, and appends a bias to each. `fetch(first, count)` supplies the rows in order,
+/// and may return fewer than `count`.
 pub(super) fn with_biases(
     rows: u64,
     inputs: u64,
@@ -45,7 +46,7 @@ impl ResultFile {
         if kept.length() < replicas && self.replicas()? > 1 {
             return Err(SavedWeights::too_few(kept.length(), replicas));
         }
-        // Two are kept even for one, so that a later run with more replicas is not taken to start them all alike.
+        // Keep two replicas even if one is needed, or a rerun with more would start them all from the same weights.
         let (count, outputs, inputs) = (kept.length().min(replicas.max(2)), output.length(), input.length());
         let last = self.epochs("network", &vec![0; sweep.len()])?.last();
         let last = last.ok_or_else(|| self.damaged("network/weights has no epoch"))? as u64;

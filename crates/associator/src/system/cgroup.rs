@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::figure;
 
-/// The least limit of the process's group and of those above it. `root` is that of the file system.
+/// The smallest limit of the process's group and its ancestors. `root` is the root of the file system.
 pub(super) fn memory_limit(root: &Path) -> Option<u64> {
     let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
     let [groups, mounts] = ["cgroup", "mountinfo"].map(|name| read(root.join("proc/self").join(name)));

@@ -78,7 +78,7 @@ impl<'a> Destination<'a> {
         Self { resume, ..self }
     }
 
-    /// Makes `contents` the file, which appears whole or not at all, unless it is one of `inputs`.
+    /// Writes `contents` to the file, which appears whole or not at all. Refuses to overwrite any of `inputs`.
     pub fn write(self, inputs: &[PathBuf], contents: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
         let draft = self.open(inputs)?;
         io::Write::write_all(&mut draft.file(), &contents()?).map_err(|error| draft.failure(error))?;
@@ -97,7 +97,7 @@ impl<'a> Destination<'a> {
         self.path.with_added_extension("parts")
     }
 
-    /// The size of the drafts and parts that earlier runs have left.
+    /// The total size of the drafts and checkpoint files that earlier runs have left.
     pub(crate) fn leftover_bytes(self) -> u64 {
         let files = abandoned_drafts(self.path).chain(files_in(&self.parts_folder()));
         files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
@@ -111,7 +111,7 @@ impl<'a> Destination<'a> {
         self.resume
     }
 
-    /// The file that is meant. A link is followed, so that the file it points to is the one replaced.
+    /// Resolves the path to a regular file. A link is followed, so that the file it points to is the one replaced.
     pub(crate) fn regular_file(self) -> Result<PathBuf> {
         let path = self.path.canonicalize().unwrap_or_else(|_| self.path.into());
         let names_folder = self.path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
@@ -125,7 +125,7 @@ impl<'a> Destination<'a> {
         Ok(path)
     }
 
-    /// Checks that a file can be written here without harming any of `inputs`.
+    /// Creates a draft, after checking that a file can be written here without harming any of `inputs`.
     pub(crate) fn open(self, inputs: &[PathBuf]) -> Result<Draft> {
         let (shown, path) = (self.path.display(), self.regular_file()?);
         if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)) {
@@ -174,7 +174,7 @@ impl<'a> Destination<'a> {
 
 /// A result being written. Dropping it removes the temporary file.
 ///
-/// Each file comes before its path, so that it is closed before it is removed, as shares require.
+/// Each file is declared before its path, so that it is closed before it is removed, as network shares require.
 pub(crate) struct Draft {
     file: File,
     temporary: TempPath,
@@ -203,7 +203,7 @@ impl Draft {
 
     /// Removes the drafts of this file that killed runs have left.
     pub fn remove_abandoned(&self) {
-        // One that has to stay only takes up room.
+        // Errors are ignored, because a draft that cannot be removed only takes up space.
         for draft in abandoned_drafts(&self.path).filter(|draft| *draft != *self.temporary) {
             let _ = std::fs::remove_file(&draft).and_then(|()| std::fs::remove_file(lock_of(&draft)));
         }
@@ -222,7 +222,7 @@ impl Draft {
         self.unflushed += bytes;
         if self.unflushed >= FLUSH_BYTES {
             self.unflushed = 0;
-            // This starts writing without waiting, and frees the cache of what is written. It is only advice.
+            // This hint starts the writing without waiting for it, and drops pages already written from the cache.
             #[cfg(target_os = "linux")]
             let _ = rustix::fs::fadvise(&self.file, 0, None, rustix::fs::Advice::DontNeed);
         }
@@ -231,20 +231,20 @@ impl Draft {
     /// Waits until the disk holds the finished file, and gives it its name.
     pub fn publish(self) -> Result<()> {
         match self.file.sync_all() {
-            // Some file systems have no way to wait.
+            // Some file systems do not support syncing, which is not an error.
             Err(error) if !matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput) => {
                 return Err(self.failure(error));
             }
             _ => {}
         }
         let Self { file, mut temporary, lock: _held, path, replace, .. } = self;
-        // A share may not rename an open file.
+        // A network share may refuse to rename an open file.
         drop(file);
         temporary.disable_cleanup(true);
         let draft = temporary.to_path_buf();
         let renamed = if replace { std::fs::rename(&draft, &path) } else { rename_to_new(temporary, &path) };
         renamed.map_err(|error| {
-            // Under a draft's name, a later run would clear it away.
+            // Give the result another name, because a later run would delete a file that is named like a draft.
             let finished = draft.with_extension("").with_extension("finished.tmp");
             let kept = if std::fs::rename(&draft, &finished).is_ok() { &finished } else { &draft };
             let kept = kept.exists().then(|| format!("; the finished result is in {}", kept.display()));
@@ -260,7 +260,7 @@ impl Draft {
 /// Renames a file, unless `path` is taken.
 fn rename_to_new(file: TempPath, path: &Path) -> io::Result<()> {
     file.persist_noclobber(path).or_else(|failed| match path.symlink_metadata() {
-        // The file system has neither such a rename nor hard links, so looking first is all that can be done.
+        // The file system has no exclusive rename and no hard links, so the best we can do is to check first.
         Err(absent) if absent.kind() == ErrorKind::NotFound => std::fs::rename(&failed.path, path),
         Ok(_) => Err(ErrorKind::AlreadyExists.into()),
         Err(_) => Err(failed.error),

@@ -15,21 +15,22 @@ fn lockable() -> OpenOptions {
     options
 }
 
-/// Makes a lock that nobody else knows of, and holds it until the file is closed.
+/// Creates a new lock file, and holds the lock until the file is closed.
 pub(crate) fn create(path: &Path) -> io::Result<File> {
     let file = lockable().create_new(true).open(path)?;
-    // On a file system without locks, it never counts as free.
+    // On a file system without locks this fails, and the lock then never counts as free.
     let _ = file.try_lock();
     Ok(file)
 }
 
-/// Holds a lock until the file is closed, unless another holds it. Without locks, everyone succeeds.
+/// Takes a lock until the file is closed, or returns `None` if it is already held. On a file system without locks,
+/// every caller succeeds.
 pub(crate) fn take(path: &Path) -> io::Result<Option<File>> {
     let file = lockable().create(true).open(path)?;
     Ok(Some(file).filter(|file| !matches!(file.try_lock(), Err(TryLockError::WouldBlock))))
 }
 
-/// Whether it is certain that nobody holds it.
+/// Whether it is certain that nobody holds the lock at `path`.
 pub(crate) fn is_free(path: &Path) -> bool {
     match lockable().open(path) {
         Ok(file) => file.try_lock().is_ok(),

@@ -1,4 +1,4 @@
-//! What this machine has to offer, within the limits that are set for the process.
+//! The memory, cores and disk space that are available, within the limits that are set for the process.
 
 mod cgroup;
 pub(crate) mod destination;
@@ -20,17 +20,17 @@ use crate::{Result, limits};
 const STACK_BYTES: u64 = 9 << 18;
 /// The address space that glibc's `malloc` sets aside for each thread, if there is that much.
 const ARENA_BYTES: u64 = if cfg!(target_env = "gnu") { 64 << 20 } else { 0 };
-/// Asking for the room takes longer than filling this much of it.
+/// A request below this size is not checked, since the check would take longer than filling the memory.
 pub(crate) const TRIFLING_BYTES: f64 = 1e6;
 
-/// The most threads that a pool has had. Their arenas stay, and later threads take them over.
+/// The most threads that any pool has had. Their `malloc` arenas remain, and later threads reuse them.
 static ARENAS: AtomicUsize = AtomicUsize::new(0);
 
-/// The memory that is there for new work, at one moment.
+/// The memory that is available for new work, at one moment.
 #[derive(Clone, Copy)]
 pub(crate) struct Room {
     machine: u64,
-    /// What each limit leaves, beside what the process already has.
+    /// The bytes left under each limit, after subtracting what the process already uses.
     cgroup: Option<u64>,
     address_space: Option<u64>,
     data: Option<u64>,
@@ -58,7 +58,7 @@ impl Room {
         }
     }
 
-    /// What remains once this many threads have started.
+    /// The memory that remains once this many threads have started.
     pub fn beside_threads(self, threads: usize) -> Self {
         let stacks = threads as u64 * STACK_BYTES;
         // An arena takes twice its size for a moment, which matters when other threads are at work.
@@ -74,14 +74,14 @@ impl Room {
         }
     }
 
-    /// The same, for work whose needs include `held` bytes that the process already has.
+    /// Adds back `held` bytes that the process already uses, for work whose stated needs include them.
     pub fn counting(self, held: f64) -> Self {
         let [cgroup, address_space, data] = [self.cgroup, self.address_space, self.data]
             .map(|left| left.map(|left| left.saturating_add(held as u64)));
         Self { cgroup, address_space, data, ..self }
     }
 
-    /// The bytes, and the words that a message puts before them.
+    /// The bytes left under the tightest limit, and the words that describe that limit in a message.
     fn tightest(self) -> (u64, &'static str) {
         [
             (self.cgroup, "the memory limit of this job or container leaves"),
@@ -106,7 +106,7 @@ impl Room {
     }
 }
 
-/// The number after `name`, in one of the kernel's tables.
+/// The number after `name` in a text file of the operating system, such as `/proc/self/status`.
 fn figure(table: &str, name: &str) -> Option<u64> {
     table.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
 }
@@ -125,7 +125,7 @@ pub(crate) fn cores() -> usize {
     threads(None)
 }
 
-/// The threads to work on, given any number that was asked for. They leave half of the memory for the work.
+/// The number of threads to use: `wanted` or one for each core, reduced until they leave half of the memory free.
 pub(crate) fn threads(wanted: Option<usize>) -> usize {
     let wanted = wanted.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
     let room = Room::now();

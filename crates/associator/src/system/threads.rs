@@ -24,13 +24,13 @@ impl Pool {
 
     pub fn submit<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> mpsc::Receiver<T> {
         let (sender, receiver) = mpsc::sync_channel(1);
-        // Nobody listens once the run has failed.
+        // Sending fails if the run has already failed and dropped the receiver, which is harmless.
         self.0.spawn_fifo(move || drop(sender.send(job())));
         receiver
     }
 }
 
-/// This many threads of the pool that the caller is on.
+/// A [`ThreadPool`] of this many threads, taken from the rayon pool that the caller is running on.
 pub(crate) struct Helpers(pub usize);
 
 impl ThreadPool for Helpers {
@@ -43,14 +43,15 @@ impl ThreadPool for Helpers {
     }
 }
 
-/// Does one piece of `work` with a pool of `threads`, while this thread asks `go_on`.
+/// Runs `work` on a pool of `threads`, while the calling thread polls `go_on` to see whether to cancel.
 pub(crate) fn with_helpers<T: Send>(
     threads: usize,
     go_on: &mut dyn FnMut() -> bool,
     work: impl FnOnce(&dyn ThreadPool, &mut dyn FnMut() -> bool) -> T + Send,
 ) -> Result<T> {
-    let (Pool(pool), cancelled, (sender, receiver)) =
-        (Pool::new(threads)?, &AtomicBool::new(false), mpsc::sync_channel(1));
+    let Pool(pool) = Pool::new(threads)?;
+    let cancelled = &AtomicBool::new(false);
+    let (sender, receiver) = mpsc::sync_channel(1);
     pool.in_place_scope(|scope| {
         scope.spawn(move |_| drop(sender.send(work(&Helpers(threads), &mut || !cancelled.load(Relaxed)))));
         loop {

@@ -1,6 +1,6 @@
 //! The limits that `ulimit` sets.
 
-/// Those of `-v` and `-d` in bytes, as they are now: a Python program can change its own.
+/// The current limits of `ulimit -v` and `-d`, in bytes. They are not cached, since a Python program can change them.
 #[cfg(target_os = "linux")]
 pub(super) fn address_space_and_data() -> [Option<u64>; 2] {
     use rustix::process::{Resource, getrlimit};

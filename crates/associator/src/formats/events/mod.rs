@@ -16,7 +16,7 @@ use crate::error::refuse;
 use crate::wording::{bytes, excerpt, grouped};
 use crate::{Error, Result, limits, system};
 
-/// What a cue counts for, if an event lists it more than once.
+/// How a cue is counted if an event lists it more than once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum Duplicates {
@@ -24,7 +24,7 @@ pub(crate) enum Duplicates {
     Count,
 }
 
-/// All that decides which events a table gives.
+/// The settings that decide which events are read from a table.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct EventSettings {
     /// A file's name, or the events themselves.
@@ -40,12 +40,12 @@ impl EventSettings {
     }
 }
 
-/// What a table held.
+/// The outcome of reading a table of events.
 pub(crate) struct Reading {
     pub events: Events,
-    /// Of its text.
+    /// The checksum of the table's text.
     pub checksum: u64,
-    /// The cues and the outcomes that were left out.
+    /// The cues and the outcomes that were left out because the vocabularies lack them.
     pub unknown: [Vec<String>; 2],
 }
 
@@ -80,13 +80,13 @@ struct Reader<'a> {
     events: Events,
     trials: u64,
     rows: u64,
-    /// The first row's cues and outcomes, until one of them has been seen elsewhere.
+    /// The first row's cues and outcomes. They are kept until one appears elsewhere, which shows that it is no header.
     unconfirmed: Option<[Vec<String>; 2]>,
-    /// The refusal that is due if no row follows the latest.
+    /// The error to report if the latest row, which looks like totals, turns out to be the last.
     totals: Option<Error>,
 }
 
-/// Unless it `grows` them, labels that `vocabularies` lack are left out.
+/// Reads a table of events. New labels are added to `vocabularies` if `grows` is set, and otherwise left out.
 pub(super) fn read(
     text: Opened,
     settings: &EventSettings,
@@ -169,7 +169,7 @@ impl Reader<'_> {
         self.watch(row, [&cells[0], &cells[1]]);
 
         let repeats = self.repeats(row)?;
-        // Every sieve must see every row, to know the values that its column has.
+        // Every filter must see every row, so that it knows all the values in its column.
         let refusals = self.sieves.iter_mut().map(|sieve| sieve.admits(row)).filter(|admits| !admits).count();
         if repeats == 0 || refusals > 0 {
             return Ok(());

@@ -8,7 +8,7 @@ use crate::formats::table::{Header, Row, TableReader};
 use crate::wording::excerpt;
 
 const USUAL_NAMES: [[&str; 2]; 2] = [["cues", "cue"], ["outcomes", "outcome"]];
-/// Headers of columns that may well count repeats, and so are not left out unasked.
+/// Headers that suggest a count of repeats. Such a column is never ignored silently.
 const COUNT_NAMES: [&str; 4] = ["freq", "frequencies", "count", "counts"];
 const NAME_COLUMNS: &str = "name them with `cue_column` and `outcome_column`";
 
@@ -18,7 +18,7 @@ pub(super) struct Roles {
     /// The columns of the cues and of the outcomes.
     pub sides: [usize; 2],
     pub frequency: Option<usize>,
-    /// No later column may hold anything.
+    /// The number of columns in use. Any later cell must be empty.
     pub width: usize,
     /// Whether it is only assumed that the first row is an event.
     pub is_first_in_doubt: bool,
@@ -35,7 +35,7 @@ fn names_both(row: Row, settings: &ColumnSettings) -> bool {
 }
 
 impl Roles {
-    /// Leaves `reader` at the first event. Text that `is_typed` into an experiment needs no tabs.
+    /// Works out the roles, and leaves `reader` at the first event. Inline text (`is_typed`) needs no tabs.
     pub fn of(reader: &mut TableReader, settings: &ColumnSettings, is_typed: bool) -> Result<Self> {
         let sample = reader.sample();
         if sample.is_empty() {
@@ -119,7 +119,7 @@ impl Roles {
     }
 
     fn headed(row: Row, body: &[Row], settings: &ColumnSettings, separator: u8) -> Result<Self> {
-        // pyndl's third column needs no header, so rows that are one longer need not begin with R's row names.
+        // pyndl's third column needs no header, so rows one cell longer than the header need not have R's row names.
         let is_numbered = |row: &Row| row.is_number(0) && (row.begins_with_quote() || !row.is_number(1));
         let has_counts =
             row.width() == 2 && body.iter().all(|row| row.is_number(2)) && !body.iter().all(is_numbered);

@@ -31,18 +31,18 @@ pub(super) fn labels(cell: &str) -> impl Iterator<Item = &str> {
 pub(crate) struct Vocabulary {
     pub labels: Vec<String>,
     numbers: Numbers,
-    /// The labels of earlier files by their folded form, which a later file may spell in another case.
+    /// The labels of earlier files, keyed by folded form, since a later file may spell them in another case.
     earlier: Numbers,
-    /// Each such spelling, and the label that it was taken for.
+    /// Each label that a later file spelled in another case, and the earlier label that it was matched with.
     pub respelled: Vec<[String; 2]>,
-    /// For each label, the last event that had it, counted from 1, and how often.
+    /// For each label, the last event that had it (counted from 1), and how many times that event had it.
     seen: Vec<(u32, u32)>,
     /// The most times that one event of this file has counted a label.
     pub(super) most_repeated: u32,
 }
 
 impl Vocabulary {
-    /// Makes ready for another file. If the labels so far tell cases apart, so do the file's.
+    /// Prepares to read another file. If two labels so far differ only in case, the new file is case-sensitive too.
     pub fn begin_file(&mut self, match_case: bool) {
         self.seen.fill((0, 0));
         self.most_repeated = 0;
@@ -57,7 +57,7 @@ impl Vocabulary {
         self.numbers.contains_key(label)
     }
 
-    /// The number of a label that is new.
+    /// Adds a new label, and returns its number.
     pub fn add(&mut self, label: &str) -> Result<u32> {
         crate::formats::check_label(label)?;
         if self.labels.len() as u64 == limits::UNITS {
@@ -97,9 +97,9 @@ impl Vocabulary {
         grows.then(|| self.add(label)).transpose()
     }
 
-    /// Adds a cell's labels to `lists` as its next list. Returns the square of the list's length as a vector.
+    /// Adds a cell's labels to `lists` as its next list. Returns the squared length of the vector that they make.
     ///
-    /// If there is an `unknown`, new labels go there and are left out.
+    /// If `unknown` is given, new labels are added to it and left out of the list.
     #[inline]
     pub(super) fn read(
         &mut self,

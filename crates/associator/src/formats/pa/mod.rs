@@ -34,7 +34,7 @@ impl Word<'_> {
     }
 }
 
-/// All of these files are streams of words.
+/// An iterator over the words of a file. Every pa file is a stream of blank-separated words.
 pub(crate) struct Words<'a> {
     rest: &'a str,
     line: usize,
@@ -49,7 +49,7 @@ impl<'a> Words<'a> {
         Self { ..*self }.next()
     }
 
-    /// The next word, which must be there.
+    /// Returns the next word, or an error saying that `what` is missing.
     pub fn wanted(&mut self, what: &str) -> Result<Word<'a>> {
         self.next().ok_or_else(|| bad_input!("line {}: the file ends where {what} should be", self.line))
     }

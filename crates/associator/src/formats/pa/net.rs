@@ -15,7 +15,7 @@ use crate::wording::{count, grouped};
 /// The variables of pa that say how it trains. `definitions:` may set any of its variables.
 const SETTINGS: [&str; 11] =
     ["nepochs", "ecrit", "lflag", "seed", "lrate", "temp", "noise", "linear", "lt", "cs", "hebb"];
-/// Those that pa overwrites before they count, or that only size its tables.
+/// The variables that pa overwrites before it uses them, or that only size its tables.
 const STATE: [&str; 11] = [
     "epochno",
     "patno",
@@ -39,11 +39,11 @@ pub(crate) struct Net {
     letters: Vec<u8>,
     /// For each unit, the senders that a weight file lists.
     pub senders: Vec<Range<usize>>,
-    /// By lower-case letter: the middle and the half-width of its starting weights.
+    /// The middle and half-width of the starting weights, for each lower-case letter.
     constraints: BTreeMap<u8, (f64, f64)>,
     /// The settings under `definitions:`, in order.
     pub settings: Vec<(&'static str, f64)>,
-    /// What the file says that has no effect.
+    /// Notes on the parts of the file that have no effect.
     pub notes: Vec<String>,
 }
 
@@ -171,7 +171,7 @@ impl Net {
                 {
                     Some("random") => is_random = true,
                     Some("positive") => middle = 0.5,
-                    // Of the two, pa heeds `positive`.
+                    // If both `positive` and `negative` are given, pa uses `positive`.
                     Some("negative") => middle = if middle > 0.0 { middle } else { -0.5 },
                     Some(_) => self.note("`linked` has no effect, as in pa"),
                     None => {
@@ -188,7 +188,7 @@ impl Net {
         }
     }
 
-    /// The rest of a block's heading: a first unit and a count.
+    /// Reads a range of units from a block's heading, given as a first unit and a count.
     fn read_range(&self, words: &mut Words) -> Result<Range<usize>> {
         let first =
             whole(words.wanted("a unit's number")?, 0..=self.senders.len() - 1, "a block's first unit")?;
@@ -206,8 +206,9 @@ impl Net {
         while let Some(heading) =
             Some(words.peek().map_or_else(|| words.wanted("`end`"), Ok)?).filter(|&word| !is_end(word))
         {
-            let (mut rows, mut columns, mut fill) =
-                (0..if are_biases { 1 } else { self.senders.len() }, 0..self.senders.len(), None);
+            let mut rows = 0..if are_biases { 1 } else { self.senders.len() };
+            let mut columns = 0..self.senders.len();
+            let mut fill = None;
             if let Some(letter) = heading.text.strip_prefix('%') {
                 words.next();
                 fill = match *letter.as_bytes() {

@@ -43,7 +43,7 @@ pub(crate) fn parse(text: &str, inputs: usize, outputs: usize, net: Option<&Net>
             }
             (Some(output), None) => values[output * (inputs + 1) + inputs] = value,
             (Some(output), Some(sender)) if sender < inputs => values[output * (inputs + 1) + sender] = value,
-            // What an input unit receives has no effect in pa either.
+            // Weights and biases into an input unit are ignored, as they are in pa.
             _ => {}
         }
     }

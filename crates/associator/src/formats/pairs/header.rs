@@ -15,13 +15,13 @@ pub(super) fn holds_words(body: &[Row], column: usize) -> bool {
     body.iter().all(|row| !row.is_number(column)) && body.iter().any(|row| !row.cell(column).is_empty())
 }
 
-/// Whether a column has words that come again as often as classes do.
+/// Whether a column holds words that repeat often enough to be classes.
 pub(super) fn holds_classes(body: &[Row], column: usize) -> bool {
     let distinct: HashSet<&str> = body.iter().map(|row| row.cell(column)).collect();
     holds_words(body, column) && 3 * distinct.len() <= 2 * body.len()
 }
 
-/// The headers that the settings name, folded. A column's number is none.
+/// The headers that the settings name, in folded form. Columns given by number are left out.
 fn named_headers(settings: &ColumnSettings) -> Vec<String> {
     let units = [&settings.inputs, &settings.targets].into_iter().flatten().flatten();
     let named = units.chain(&settings.categorical).chain(settings.kept().map(|(_, name)| name));
@@ -50,7 +50,7 @@ fn is_header(rows: &[Row], settings: &ColumnSettings) -> Option<bool> {
             && (body.is_empty() && first.is_number(column) || body.iter().any(|row| row.is_number(column)))
     };
     let numeric: Vec<usize> = (0..first.len()).filter(is_numeric).collect();
-    // A header's words do not come again below it, though classes do.
+    // A header's words do not recur in the rows below it, whereas class names do.
     let worded = (0..first.len()).filter(|&column| !["", "|"].contains(&first.cell(column)));
     let worded: Vec<usize> = worded.filter(|column| !numeric.contains(column)).collect();
     let is_pair = worded.iter().any(|&column| recurs(column));
@@ -82,7 +82,7 @@ pub(super) fn take_header(reader: &mut TableReader, settings: &ColumnSettings) -
     let named = named_headers(settings);
     let has_named = |row: &Row| named.iter().all(|name| row.cells().any(|cell| folded(cell) == *name));
     let has_few_numbers = |row: &&Row| (0..row.len()).filter(|&column| row.is_number(column)).count() < 2;
-    // The headers that the settings name show where notes end, even notes as wide as the table.
+    // A row with the headers that the settings name marks the end of any notes, even notes as wide as the table.
     let named_row = sample.iter().take(5).take_while(has_few_numbers).position(has_named);
     let titles = Header::titles(&sample).max(named_row.unwrap_or(0));
     let Some((&first, body)) = sample[titles..].split_first().filter(|(first, _)| first.width() > 1) else {

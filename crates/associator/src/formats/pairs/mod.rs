@@ -17,10 +17,10 @@ use crate::limits::{TRIALS_IN_EPOCH, UNITS};
 use crate::system::check_memory;
 use crate::wording::{count, excerpt, grouped};
 
-/// What some rows hold.
+/// The contents of a range of rows.
 struct Rows {
     names: Vec<String>,
-    /// `[row][column]`, of the columns of numbers.
+    /// The values of the numeric columns, `[row][column]`.
     values: Vec<f64>,
     frequencies: Vec<u32>,
     /// One for each of [`Roles::categorical`], and then for each of [`Roles::labels`].
@@ -86,7 +86,7 @@ impl Rows {
             }
         }
         if let Some(column) = roles.frequency {
-            // Where commas separate, no point sets off thousands.
+            // In a comma-separated file, a point is never a thousands separator.
             let cell = row.cell(column);
             let spelled = if roles.separator == b',' { cell.trim_end_matches(".000") } else { cell };
             let frequency = rows::frequency(spelled.as_bytes(), number(cell), TRIALS_IN_EPOCH);
@@ -232,7 +232,8 @@ fn check_units(labels: &[Vec<String>; 2], settings: &ColumnSettings) -> Result<(
     Ok(())
 }
 
-/// The rows with a unit for each class. `columns` has the classes of each categorical column, in its place.
+/// Builds the rows with one unit for each class. `columns` lists every input and target column in order, with its
+/// classes if it is categorical.
 fn with_class_units(numbers: &[f64], columns: &[Option<&LabelColumn>], pairs: usize) -> Vec<f64> {
     let (mut values, mut numbers) = (Vec::new(), numbers.iter());
     for pair in 0..pairs {

@@ -15,24 +15,24 @@ const NAME_COLUMNS: &str = "name the columns with `input_columns` and `target_co
 pub(super) struct Roles {
     pub header: Header,
     pub separator: u8,
-    /// Those of the inputs, and of the targets, in the order of their units.
+    /// The input columns and the target columns, each in the order of their units.
     pub units: [Vec<usize>; 2],
-    /// The same columns, as those that hold numbers and those that hold classes.
+    /// The same columns, split into those that hold numbers and those that hold classes.
     pub numeric: Vec<usize>,
     pub categorical: Vec<usize>,
     pub labels: Vec<usize>,
     pub name: Option<usize>,
     pub frequency: Option<usize>,
-    /// Marks the end of the inputs.
+    /// The `|` column, which marks the end of the inputs.
     pub bar: Option<usize>,
-    /// They must hold nothing.
+    /// The columns that must be empty.
     pub empty: Vec<usize>,
-    /// The cells that a row must have.
+    /// The number of cells that a row must have.
     pub needed: usize,
 }
 
 impl Roles {
-    /// Leaves `reader` at the first pair.
+    /// Works out the roles, and leaves `reader` at the first pair.
     pub fn of(reader: &mut TableReader, sizes: Sizes, settings: &ColumnSettings) -> Result<Self> {
         let header = take_header(reader, settings)?;
         let without = |labels| Self::assign(reader, header.clone(), sizes, settings, labels);
@@ -54,7 +54,7 @@ impl Roles {
         Ok(as_labels)
     }
 
-    /// The roles if the first `labels` of the settings' label columns are no units.
+    /// Assigns the roles, assuming that the first `labels` of the settings' label columns are not units.
     fn assign(
         reader: &TableReader,
         header: Header,
@@ -149,7 +149,7 @@ impl Roles {
         let is_counted = bar.is_none()
             && settings.inputs.is_none()
             && (sizes.inputs, sizes.outputs) != (Some(units[0].len()), Some(units[1].len()));
-        // Repeats usually come directly after the names, but with `target_columns` any other column may be an input.
+        // The frequency usually follows the name, but with `target_columns` any other column may be an input.
         let is_usual = |name: usize| settings.targets.is_none() || folded(&header.cells[name]) == "name";
         let follows_name = |column: usize| {
             name.is_some_and(|name| name + 1 == column && !header.cells[name].is_empty() && is_usual(name))
@@ -168,7 +168,8 @@ impl Roles {
 
         let (mut numeric, mut categorical) = (Vec::new(), Vec::new());
         for (side, columns) in units.iter().enumerate() {
-            // Words are classes where the settings, a `|` or a lone target leave no doubt that the column is meant.
+            // A column of words holds classes only if it is clearly a unit: the settings name it, the table has a `|`,
+            // or it is the only target.
             let is_meant = [&settings.inputs, &settings.targets][side].is_some()
                 || bar.is_some()
                 || (side == 1 && columns.len() == 1);
@@ -216,15 +217,17 @@ impl Roles {
     }
 }
 
-/// Whether a cell that is no value is a number all the same, such as `12%`, `$1,250.50` or `NaN`.
+/// Whether a cell that does not parse as a value still looks like a number, such as `12%`, `$1,250.50` or `NaN`.
 fn looks_numeric(cell: &str) -> bool {
     let is_mark =
         |letter: char| letter.is_ascii_digit() || letter.is_whitespace() || ".,'%$€£()".contains(letter);
     cell.trim_start_matches(['+', '-']).chars().all(is_mark) || cell.parse::<f64>().is_ok()
 }
 
-/// Whether the `first` column names the pairs. `counted` has the stated sizes, the columns that could be units, and
-/// whether one side's columns are named, unless every unit's column is.
+/// Whether the `first` column names the pairs.
+///
+/// `counted` holds the stated sizes, the number of columns that could be units, and whether the settings name one
+/// side's columns. It is `None` if they name the columns of both sides.
 fn names_pairs(
     header: &Header,
     body: &[Row],
@@ -243,7 +246,7 @@ fn names_pairs(
             columns > inputs + outputs
         }
         _ if has_index_header => true,
-        // R heads the row names of a table that it has read back `X`.
+        // When R reads a table and writes it again, the old row names get the header `X`.
         _ if has_index && is_counter && header.cells[first] == "X" => true,
         _ if holds_classes(body, first) => refuse!(
             "line {}, column {}: the words of `{}` repeat, so it could name the pairs or be an input; head it `name`, or list it in `categorical` or `labels`",
@@ -257,7 +260,7 @@ fn names_pairs(
             first + 1,
             excerpt(&header.cells[first])
         ),
-        // One word among values may be a slip, which reading then reports.
+        // A single word among values may be a typo, which is reported when the rows are read.
         _ => holds_words(body, first),
     })
 }

@@ -7,9 +7,9 @@ use memchr::{memchr_iter, memrchr};
 
 use super::number;
 
-/// The rows that decide a dialect.
+/// The number of rows examined to choose a dialect.
 const JUDGED_ROWS: usize = 50;
-/// No quoted cell that holds a line break is taken to be longer than this.
+/// A quoted cell that holds a line break is assumed to have at most this many bytes.
 const LONGEST_QUOTED: usize = 1 << 16;
 
 /// What a table is expected to hold.
@@ -26,9 +26,9 @@ pub(crate) struct Dialect {
     pub separator: u8,
     /// Whether a cell may be in quotes.
     pub has_quotes: bool,
-    /// Whether every word is in quotes, as R writes them, so that a bare `NA` is no word.
+    /// Whether every word is in quotes, as R writes them, so that an unquoted `NA` is a missing value.
     pub quotes_words: bool,
-    /// Whether a quote within quotes has a backslash before it, as R's `write.table` puts.
+    /// Whether a quote within quotes is escaped with a backslash, as R's `write.table` does.
     has_backslashes: bool,
     /// Whether columns are lined up with runs of blanks.
     is_aligned: bool,
@@ -39,7 +39,7 @@ fn is_quoted(cell: &str) -> bool {
 }
 
 impl Dialect {
-    /// That of a text that begins with `start`, and the length of any line that only names the separator.
+    /// Detects the dialect of a text that begins with `start`. Also returns the length of any opening `sep=` line.
     pub fn of(start: &str, contents: Contents) -> (Self, usize) {
         let plain = |separator| Self {
             separator,
@@ -81,13 +81,13 @@ impl Dialect {
             let tabs = dialect(b'\t');
             return (Self { has_quotes: tabs.quotes_words, ..tabs }, 0);
         }
-        // Of equals the last wins: a comma may be a decimal mark, and a blank may stand anywhere.
+        // The last candidate wins a tie, because a comma may be a decimal mark and a blank may appear anywhere.
         let best = b" ,;\t".map(dialect).into_iter().max_by_key(|dialect| dialect.merit(start, contents));
         (best.unwrap_or(plain(b',')), 0)
     }
 
-    /// Whether it cuts most rows into one number of cells, then how many of the cells are numbers, and then how
-    /// many rows it cuts so.
+    /// Scores this dialect on `start`. In order of importance: whether at least half of the rows have the same number
+    /// of cells, how many cells are numbers, and how many rows have that number of cells.
     fn merit(self, start: &str, contents: Contents) -> (bool, usize, usize) {
         let (mut widths, mut rows, mut numbers) = (HashMap::<usize, usize>::new(), 0, 0);
         for record in self.records(start).take(JUDGED_ROWS) {
@@ -111,7 +111,7 @@ impl Dialect {
             .from_reader(text.as_bytes())
     }
 
-    /// Reads the next row that has something in it. Text in memory, with rows of any length, cannot fail to be read.
+    /// Reads the next row that is not blank. Reading cannot fail: the text is in memory, and any row length is allowed.
     #[inline]
     pub fn read(self, reader: &mut Reader<&[u8]>, record: &mut StringRecord) -> bool {
         while let Ok(true) = reader.read_record(record) {
@@ -143,7 +143,7 @@ impl Dialect {
         let is_odd = |text: &[u8]| self.has_quotes && memchr_iter(b'"', text).count() % 2 == 1;
         let (mut end, mut is_inside) = (last, is_odd(&text[..last]));
         while is_inside {
-            // A stray quote opens no cell.
+            // If no matching quote is near, the quote was a stray one and opens no cell.
             let Some(earlier) =
                 memrchr(ending, &text[..end]).filter(|earlier| last - earlier < LONGEST_QUOTED)
             else {

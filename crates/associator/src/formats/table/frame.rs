@@ -11,15 +11,15 @@ use crate::wording::excerpt;
 /// The line that tells the reader how the text of a frame or of a workbook is separated.
 pub(super) const OPENING: &[u8] = b"sep=,\n";
 
-/// A cell that begins with this character has it between its labels, which may then hold a `_`.
+/// A cell that begins with this character uses it to separate its labels, so the labels may contain `_`.
 pub(crate) const LIST_MARK: char = '\u{1f}';
 
 /// The cells of one column.
 #[derive(Clone, Debug)]
 pub enum Column {
-    /// NaN is an empty cell.
+    /// Numbers, with NaN for an empty cell.
     Numbers(Vec<f64>),
-    /// As a file would have them.
+    /// Text, spelled as it would be in a file.
     Text(Vec<String>),
     /// The cues or the outcomes of each event.
     Lists(Vec<Vec<String>>),
@@ -69,7 +69,7 @@ impl Frame {
                 text.push(b',');
                 match column {
                     Column::Numbers(cells) if cells[row].is_nan() => {}
-                    // Whole numbers are much quicker to write as such.
+                    // Whole numbers are much quicker to format as integers.
                     Column::Numbers(cells) if cells[row] == f64::from(cells[row] as i32) => {
                         write!(text, "{}", cells[row] as i32)?
                     }
@@ -84,7 +84,7 @@ impl Frame {
         Ok(())
     }
 
-    /// What an experiment calls it, given the setting that it is for. Other contents get another name.
+    /// The name by which an experiment refers to this frame in `setting`. It includes a checksum of the contents.
     pub fn name(&self, setting: &str) -> String {
         format!("<{setting} {:016x}>", XxHash3_64::oneshot(&self.text))
     }

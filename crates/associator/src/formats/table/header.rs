@@ -11,16 +11,16 @@ use crate::wording::{excerpt, suggestion};
 /// One name for each column.
 #[derive(Clone, Debug)]
 pub(crate) struct Header {
-    /// As they are spelled in the file. That of a column of row names is empty.
+    /// The names as the file spells them. A column of row names has an empty name.
     pub cells: Vec<String>,
-    /// That of the header, or else of the first row.
+    /// The line of the header, or of the first row if there is no header.
     pub line: usize,
-    /// Whether the file has it. Otherwise the columns are numbered from 1.
+    /// Whether the file has a header. Otherwise the columns are numbered from 1.
     pub is_given: bool,
 }
 
 impl Header {
-    /// How many of a table's first `rows` are titles or notes: narrower than the table, and no rows of values.
+    /// Counts the leading `rows` that are titles or notes: narrower than the table, and not rows of values.
     pub fn titles(rows: &[Row]) -> usize {
         let mut widths: Vec<usize> = rows[rows.len() / 2..].iter().map(|row| row.width()).collect();
         widths.sort_unstable();
@@ -79,7 +79,7 @@ impl Header {
             .collect()
     }
 
-    /// The column that the setting `key` calls `name`: by its own spelling, or else in any case.
+    /// Finds the column that the setting `key` calls `name`, by its exact spelling or else ignoring case.
     pub fn find(&self, key: &str, name: &str) -> Result<usize> {
         let those = |test: &dyn Fn(&str) -> bool| {
             Vec::from_iter((0..self.cells.len()).filter(|&column| test(&self.label(column))))

@@ -30,20 +30,20 @@ use crate::error::refuse;
 use crate::wording::bytes;
 
 const PIECE_BYTES: usize = 1 << 20;
-/// The most rows that show how a table is laid out, and the fewest if it has as many.
+/// The most rows sampled to find a table's layout, and the fewest (unless the table is shorter).
 const SAMPLE_ROWS: [usize; 2] = [200, 8];
 const LONGEST_ROW: usize = 256 << 20;
 
-/// The beginning of a text, and the means to read on.
+/// The beginning of a text, and a reader for the rest.
 pub(super) struct Opened<'a> {
     pub start: String,
     reader: TextReader<'a>,
-    /// A workbook's text gains a first line that names its separator, which is then line 0.
+    /// The number of the first line. It is 0 for a workbook or frame, whose text starts with an added `sep=` line.
     first_line: usize,
 }
 
 impl<'a> Opened<'a> {
-    /// A text file or a workbook of at most `limit` bytes. Messages leave the path to the caller.
+    /// Opens a text file or a workbook of at most `limit` bytes. The caller adds the path to any error.
     pub fn file(path: &Path, limit: u64) -> Result<Self> {
         if has_extension(path, &["xlsx", "xlsm"]) {
             super::text::file_size(path, limit)?;
@@ -52,7 +52,7 @@ impl<'a> Opened<'a> {
         Self::new(TextReader::open(path, limit)?, 1)
     }
 
-    /// The same, for the `contents` of the file called `name`.
+    /// Opens the file called `name`, whose `contents` are already in memory.
     pub fn bytes(name: &str, contents: &'a [u8], limit: u64) -> Result<Self> {
         if has_extension(name.as_ref(), &["xlsx", "xlsm"]) {
             return Self::workbook(contents, limit);
@@ -98,7 +98,7 @@ pub(super) struct TableReader<'a> {
 struct Pieces<'a> {
     reader: TextReader<'a>,
     dialect: Dialect,
-    /// What has been read of it, and the line at which that begins.
+    /// The text that has been read but not yet handed out, and the line at which it begins.
     held: String,
     line: usize,
 }
@@ -148,7 +148,7 @@ impl<'a> TableReader<'a> {
         self.first.dialect.separator
     }
 
-    /// The first rows that have something in them.
+    /// The first rows that are not blank.
     pub fn sample(&self) -> Vec<Row<'_>> {
         self.sample.iter().map(|record| self.first.row(record)).collect()
     }
@@ -171,7 +171,7 @@ impl<'a> TableReader<'a> {
         Ok(self.pieces.reader.checksum())
     }
 
-    /// Parses pieces side by side, on at most this many `threads`, and gives `take` the outcomes in order.
+    /// Parses pieces on at most this many `threads`, and passes the results to `take` in order.
     pub fn parse_in_parallel<R>(
         self,
         threads: usize,
@@ -180,7 +180,7 @@ impl<'a> TableReader<'a> {
     ) -> Result<()> {
         let threads = if self.first.text.len() < PIECE_BYTES / 2 { 1 } else { threads };
         let source = Mutex::new((0, Some(self.first), self.pieces));
-        // The number of the piece that is due, and the first error, after which nothing more is taken.
+        // The sink holds the number of the next piece to take, and the first error, after which no more are taken.
         let (sink, turn) = (Mutex::new((0, Ok(()), take)), Condvar::new());
         let work = || loop {
             let (number, piece) = {

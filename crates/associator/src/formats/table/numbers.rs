@@ -5,7 +5,7 @@ use crate::formats::rows;
 use crate::wording::excerpt;
 use crate::{Error, Result};
 
-/// A value with blanks around it, with a decimal comma, or as a truth value.
+/// Parses a value that has blanks around it, has a decimal comma, or is `true` or `false`.
 #[inline(never)]
 fn loosely_spelled(cell: &str) -> Option<f64> {
     match cell.trim() {
@@ -30,7 +30,7 @@ pub(crate) fn counts_up<'a>(cells: impl Iterator<Item = &'a str>, least: usize) 
         && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0)
 }
 
-/// Whether a number with one mark could be a whole one with its thousands set off, as 1,250 could.
+/// Whether the one mark in a number could be a thousands separator, as in 1,250.
 fn may_be_grouped(cell: &str) -> bool {
     let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let unsigned = cell.trim_start_matches(['+', '-', '\u{2212}', '\u{2013}']);
@@ -43,14 +43,14 @@ fn may_be_grouped(cell: &str) -> bool {
     })
 }
 
-/// Reads numbers, and watches for a mark that could as well set off thousands.
+/// Reads numbers, and watches for a decimal mark that could also be a thousands separator.
 pub(crate) struct Numbers {
     /// The decimal mark that goes with the separator, and the other one.
     marks: [char; 2],
     has_usual: bool,
     /// Whether the other mark has been seen where it can only be a decimal mark.
     is_settled: bool,
-    /// The first place where it could be either.
+    /// The error for the first cell in which the other mark is ambiguous.
     doubt: Option<Error>,
 }
 
@@ -92,7 +92,7 @@ impl Numbers {
         Some(value)
     }
 
-    /// Takes in what was seen of later rows.
+    /// Merges what another reader saw in later rows.
     pub fn join(&mut self, later: Self) {
         self.has_usual |= later.has_usual;
         self.is_settled |= later.is_settled;

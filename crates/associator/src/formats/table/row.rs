@@ -13,7 +13,7 @@ use crate::{Error, Result};
 /// How R, spreadsheets and pandas write a value that is missing.
 const MISSING: [&str; 4] = ["NA", "#N/A", "NaN", "<NA>"];
 
-/// Some whole rows.
+/// A stretch of text that consists of complete rows.
 pub(crate) struct Piece {
     pub(super) text: String,
     pub(super) first_line: usize,
@@ -25,7 +25,7 @@ impl Piece {
         Row { record, piece: self }
     }
 
-    /// Gives `take` each row that has something in it.
+    /// Passes each row that is not blank to `take`.
     #[inline]
     pub fn for_each(&self, mut take: impl FnMut(Row) -> Result<()>) -> Result<()> {
         let (mut reader, mut record) = (self.dialect.reader(&self.text), StringRecord::new());
@@ -54,7 +54,7 @@ impl<'a> Row<'a> {
         self.record.len()
     }
 
-    /// The cells up to the last that has something in it.
+    /// The number of cells up to and including the last one that is not empty.
     pub fn width(self) -> usize {
         (0..self.len()).rfind(|&column| !self.cell(column).is_empty()).map_or(0, |last| last + 1)
     }
@@ -78,9 +78,10 @@ impl<'a> Row<'a> {
         number(self.raw(column)).is_some()
     }
 
-    /// A cell that holds a label, or several. One that stands for a missing value is empty.
+    /// Returns a cell that holds one or more labels, or an empty string if the cell is a missing value.
     ///
-    /// `missing` lists the spellings of that. If it is not given, a usual one is refused unless quotes settle it.
+    /// `missing` lists the spellings of a missing value. Without it, a usual spelling such as `NA` is refused unless
+    /// the file's quoting shows what it means.
     #[inline]
     pub fn label(self, column: usize, missing: Option<&[String]>) -> Result<Cow<'a, str>> {
         let cell = self.raw(column).trim_ascii();
@@ -89,7 +90,7 @@ impl<'a> Row<'a> {
             None if MISSING.contains(&cell) => return self.doubtful_label(column, cell),
             _ => {}
         }
-        // Where quotes have no meaning, pandas and spreadsheets still put them around a comma or a quote.
+        // Even in a dialect without quoting, pandas and spreadsheets quote a cell that holds a comma or a quote.
         let inner = cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
         let is_quoted = |inner: &&str| {
             !self.piece.dialect.has_quotes
@@ -116,7 +117,7 @@ impl<'a> Row<'a> {
         Err(self.fault(column, message))
     }
 
-    /// Where it begins in its piece.
+    /// The byte offset at which the row begins in its piece.
     pub(super) fn start(self) -> usize {
         let rest = &self.piece.text[self.record.position().map_or(0, |position| position.byte() as usize)..];
         self.piece.text.len() - rest.trim_start_matches(['\r', '\n']).len()

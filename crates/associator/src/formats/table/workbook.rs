@@ -17,7 +17,7 @@ fn damaged(error: impl std::fmt::Display) -> Error {
     bad_input!("cannot be read as an .xlsx workbook: {error}; save the sheet as .xlsx or as CSV")
 }
 
-/// Unpacks every part into nothing, since the sizes that an archive declares need not be true.
+/// Checks the unpacked size by unpacking and discarding every part, since an archive's declared sizes may be false.
 fn check_archive(file: &[u8], limit: u64) -> Result<()> {
     let mut archive = zip::ZipArchive::new(Cursor::new(file)).map_err(damaged)?;
     let declared = archive.decompressed_size().unwrap_or(0);
@@ -35,7 +35,7 @@ fn check_archive(file: &[u8], limit: u64) -> Result<()> {
     Ok(())
 }
 
-/// Each row of the first sheet that is not hidden becomes the line of that number.
+/// Converts the first visible sheet to text, in which each row keeps its number as its line number.
 pub(super) fn first_sheet(file: &[u8], limit: u64) -> Result<Vec<u8>> {
     if !file.starts_with(b"PK") {
         foreign::check_bytes(file)?;
@@ -52,7 +52,7 @@ pub(super) fn first_sheet(file: &[u8], limit: u64) -> Result<Vec<u8>> {
     let mut cells = workbook.worksheet_cells_reader(&name).map_err(damaged)?;
 
     let mut text = OPENING.to_vec();
-    // The place of the last cell, the first column that the table uses, and the last.
+    // The position of the latest cell, and the first and last columns that the table uses.
     let (mut place, mut first_column, mut last_column) = (None, cells.dimensions().start.1, 0);
     let commas = |text: &mut Vec<u8>, count: u32| text.resize(text.len() + count as usize, b',');
     while let Some(cell) = cells.next_cell().map_err(damaged)? {
@@ -66,7 +66,7 @@ pub(super) fn first_sheet(file: &[u8], limit: u64) -> Result<Vec<u8>> {
         first_column = first_column.min(column);
         let (last_row, mut filled) = place.unwrap_or((0, first_column));
         if row > last_row {
-            // Rows are padded as a spreadsheet pads them, so that a last empty cell is there.
+            // Rows are padded with commas, as a spreadsheet does, so that trailing empty cells are kept.
             commas(&mut text, if place.is_some() { last_column - filled } else { 0 });
             text.resize(text.len() + (row - last_row) as usize, b'\n');
             filled = first_column;
