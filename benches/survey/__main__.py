@@ -16,6 +16,7 @@ sys.path += [str(Path(__file__).resolve().parents[1] / folder) for folder in [""
 
 
 def main() -> None:
+    import costs
     import report
     from bench import Bench
     from cases import chosen_cases, drawn_cases
@@ -41,7 +42,7 @@ def main() -> None:
         training = (time_case(bench, case, known) for case in cases if re.search(arguments.only, case.name))
         for source in [
             training,
-            *(group(bench) for group in GROUPS if re.search(arguments.only, group.__name__)),
+            *(group(bench) for group in [*GROUPS, *costs.GROUPS] if re.search(arguments.only, group.__name__)),
         ]:
             for row in source:
                 print(report.line(row), file=sys.stderr, flush=True)

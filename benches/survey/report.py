@@ -10,6 +10,7 @@ SECTIONS = {
     "`choice` is the automatic kernel's time over the best forced one's.",
     "instruction set": "The same, with ours held to a lower instruction set. The peers still use the best.",
     "feature": "Other features, against what would otherwise be used.",
+    "cost": "Settings and sweeps, as a share of the speed of the plain run that each resembles.",
     "limit": "Features with no peer, as a share of a limit: NumPy's f32 matrix product, or a synced write.",
 }
 

@@ -67,7 +67,10 @@ pub fn fast_engines() -> Vec<Options> {
             .unwrap();
         }
     });
-    [KernelKind::ReplicaLanes, KernelKind::Blocked].into_iter().flat_map(everywhere).collect()
+    [KernelKind::ReplicaLanes, KernelKind::Blocked, KernelKind::General]
+        .into_iter()
+        .flat_map(everywhere)
+        .collect()
 }
 
 pub fn all_engines() -> Vec<Options> {

@@ -52,7 +52,7 @@ impl Report<'_> {
         let InspectedSet { name, set, .. } = self.set;
         let whose = if set.is_shared() { "" } else { ", as replica 0 draws them" };
         let wired = "\nSome connections are absent or fixed, so each unit's rank and verdict rest on the inputs that it learns from.";
-        let wired = if self.set.mask.is_some() { wired } else { "" };
+        let wired = if self.set.is_masked() { wired } else { "" };
         format!(
             "{name}: {} of {} and {}{whose}{wired}\n\n",
             count(set.count() as u64, "pair"),

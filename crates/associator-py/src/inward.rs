@@ -122,7 +122,8 @@ impl Converter {
             // Where a table belongs, the index of a Series gives its keys.
             if let ["network" | "train" | "record" | "analysis" | "sweep" | "patterns" | "test"]
             | ["patterns" | "test", _]
-            | ["patterns", _, "frequency"] = parts[..]
+            | ["patterns", _, "frequency"]
+            | [.., "salience"] = parts[..]
                 && let Ok(mapping) = arrays.call_method1("by_label", (key, object))?.cast::<PyMapping>()
             {
                 return self.table(key, mapping).map(Value::Table);

@@ -1,7 +1,7 @@
 //! One net, a call at a time.
 
 use associator::toml::Value;
-use associator::{History, Levels, Rounding, Settings};
+use associator::{Damage, History, Levels, Rounding, Settings};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -15,6 +15,9 @@ type Numbers<'py> = Bound<'py, PyArray1<f64>>;
 type Remembered = (usize, u64, Option<f64>, [Vec<String>; 2]);
 /// Those of its [`Levels`] and its [`Rounding`].
 type Judging = ((f64, f64, bool), (f64, f64, f64, f64, bool));
+
+/// Its lesions: the number of each call, with `lesion_weights` and `lesion_inputs`.
+type Lesions = Vec<(usize, f64, f64)>;
 
 /// Calls `work` with the keyword arguments that are not `None`.
 fn with_settings<T>(given: &Bound<PyDict>, work: impl FnOnce(Settings) -> PyResult<T>) -> PyResult<T> {
@@ -89,26 +92,33 @@ impl Network {
         self.0.set_weights(None, Some(array("bias", biases)?)).map_err(exception)
     }
 
-    fn state<'py>(&mut self, py: Python<'py>) -> PyResult<(Remembered, Numbers<'py>, Judging)> {
+    fn state<'py>(&mut self, py: Python<'py>) -> PyResult<(Remembered, Numbers<'py>, Judging, Lesions)> {
         let (history, weights) = self.0.state().map_err(exception)?;
-        let History { phases, tests, weight_scale, labels, levels, rounding } = history;
+        let History { phases, tests, weight_scale, labels, levels, rounding, lesions } = history;
+        let lesions =
+            lesions.iter().map(|(phase, damage)| (*phase, damage.lesion_weights, damage.lesion_inputs));
         let judging = (
             (levels.low, levels.high, levels.graded),
             (rounding.size, rounding.error, rounding.inherited, rounding.step, rounding.is_random),
         );
-        Ok(((phases, tests, weight_scale, labels), weights.into_pyarray(py), judging))
+        Ok(((phases, tests, weight_scale, labels), weights.into_pyarray(py), judging, lesions.collect()))
     }
 
-    /// A net that version 0.2.0 pickled has no `judging`.
-    #[pyo3(signature = (remembered, weights, judging = None))]
+    /// A net that version 0.2.0 pickled has no `judging` and no `lesions`.
+    #[pyo3(signature = (remembered, weights, judging = None, lesions = Lesions::new()))]
     fn restore(
         &mut self,
         remembered: Remembered,
         weights: PyReadonlyArray1<f64>,
         judging: Option<Judging>,
+        lesions: Lesions,
     ) -> PyResult<()> {
         let (phases, tests, weight_scale, labels) = remembered;
-        let mut history = History { phases, tests, weight_scale, labels, ..History::default() };
+        let lesion = |(phase, lesion_weights, lesion_inputs)| {
+            (phase, Damage { lesion_weights, lesion_inputs, weight_noise: 0.0 })
+        };
+        let lesions = lesions.into_iter().map(lesion).collect();
+        let mut history = History { phases, tests, weight_scale, labels, lesions, ..History::default() };
         if let Some(((low, high, graded), (size, error, inherited, step, is_random))) = judging {
             history.levels = Levels { low, high, graded };
             history.rounding = Rounding { size, error, inherited, step, is_random };

@@ -28,6 +28,14 @@ impl Error {
         }
     }
 
+    /// Puts the name of a `table` before a message that begins with one of its keys.
+    pub(crate) fn in_table(self, table: impl Display) -> Self {
+        match self {
+            Self::Input(message) => Self::Input(format!("{table}.{message}")),
+            other => other,
+        }
+    }
+
     /// Puts `place` before the message.
     pub(crate) fn at(self, place: impl Display) -> Self {
         match self {

@@ -34,16 +34,17 @@ mod system;
 pub mod wording;
 
 pub use associator_core::analysis;
-pub use associator_core::kernel::{KernelKind, Shown};
+pub use associator_core::engine::{Shown, Stride};
+pub use associator_core::kernel::KernelKind;
 pub use associator_core::model::Measure;
-pub use associator_core::model::{Activation, Order, Phase, Precision, Rounding, Rule};
+pub use associator_core::model::{Activation, Damage, Learning, Order, Phase, Precision, Rounding, Rule};
 pub use associator_core::patterns::Levels;
 pub use associator_core::records::{Outcome, OutcomeCounts};
 pub use associator_core::simd::Isa;
 pub use error::{Error, Result};
 pub use experiment::Experiment;
 pub use formats::{Array, Column, Frame};
-pub use interactive::{History, InspectedSet, Network, Session, Settings, Stride, Training};
+pub use interactive::{History, InspectedSet, Network, Session, Settings, Training};
 pub use loading::Import;
 pub use plan::{Options, Overview, Plan, Shard};
 pub use results::{

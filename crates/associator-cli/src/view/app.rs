@@ -214,7 +214,8 @@ impl App {
                 self.ask(Question::Input, "input".into(), sides.collect::<Vec<_>>().join(" | "));
             }
             '1'..='8' => {
-                let (setting, phase) = (&SETTINGS[letter as usize - '1' as usize], *self.session.phase());
+                let (setting, phase) =
+                    (&SETTINGS[letter as usize - '1' as usize], self.session.phase().clone());
                 match setting.next {
                     Some(next) => self.change(setting, &next(&phase))?,
                     None => self.ask(

@@ -50,8 +50,8 @@ pub const SETTINGS: [Setting; 8] = [
     Setting {
         name: "rule",
         keys: &["train.rule"],
-        value: |phase| phase.rule.to_string(),
-        next: Some(|phase| after::<Rule>(phase.rule)),
+        value: |phase| phase.learning.rule.to_string(),
+        next: Some(|phase| after::<Rule>(phase.learning.rule)),
     },
     Setting {
         name: "activation",
@@ -59,7 +59,12 @@ pub const SETTINGS: [Setting; 8] = [
         value: |phase| phase.presentation.activation.to_string(),
         next: Some(|phase| after::<Activation>(phase.presentation.activation)),
     },
-    Setting { name: "lrate", keys: &["train.lrate"], value: |phase| significant(phase.lrate, 4), next: None },
+    Setting {
+        name: "lrate",
+        keys: &["train.lrate"],
+        value: |phase| significant(phase.learning.lrate, 4),
+        next: None,
+    },
     Setting {
         name: "noise",
         keys: &["train.noise", "train.input_noise", "train.target_noise"],

@@ -13,7 +13,7 @@ pub use verdict::{HebbianRecall, Inspection};
 
 use crate::control::{Cancelled, Progress};
 use crate::model::Analysis;
-use crate::model::Connectivity;
+use crate::model::Mask;
 pub use crate::model::Property;
 use crate::simd::Cpu;
 
@@ -24,7 +24,7 @@ impl Analysis {
         properties: &[Property],
         cpu: Cpu,
         (seed, replica): (u64, u64),
-        (bias, mask): (bool, Option<&Connectivity>),
+        (bias, mask): (bool, Option<Mask>),
         progress: &mut Progress,
     ) -> Result<Vec<f64>, Cancelled> {
         if let Some(values) = self.shared.get() {

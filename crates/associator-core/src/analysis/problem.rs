@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use faer::{Mat, MatRef};
 
 use crate::control::Serial;
-use crate::model::{Connectivity, Link};
+use crate::model::{Link, Mask};
 use crate::patterns::{PatternMatrix, PatternSet};
 use crate::random::Key;
 use crate::simd::Cpu;
@@ -79,18 +79,18 @@ impl Problem {
         set: &PatternSet,
         (seed, replica): (u64, u64),
         bias: bool,
-        mask: Option<&Connectivity>,
+        mask: Option<Mask>,
     ) -> Self {
         let pairs = Pairs::draw(cpu, set, seed, replica, bias);
         let (fan_in, outputs) = (pairs.inputs.nrows(), set.outputs());
         let mut learners = vec![[(0..fan_in).collect(), (0..outputs).collect()]];
         let mut fixed_weights = None;
-        if let Some(connectivity) = mask {
+        if let Some(mask) = mask {
             learners.clear();
             let mut fixed = Mat::<f64>::zeros(outputs, fan_in);
-            for (links, units) in connectivity.unit_groups() {
-                for &output in &units {
-                    let starts = connectivity.starting_weights(seed, replica, output).zip(links).take(fan_in);
+            for (links, units) in mask.unit_groups() {
+                for (&output, given) in units.iter().zip(mask.given().iter().cycle()) {
+                    let starts = given.starting_weights(seed, replica, output).zip(&links).take(fan_in);
                     for (input, (weight, _)) in
                         starts.enumerate().filter(|(_, (_, link))| **link == Link::Fixed)
                     {
@@ -107,9 +107,9 @@ impl Problem {
     }
 
     /// Whether every replica has the same problem.
-    pub(crate) fn is_shared(set: &PatternSet, mask: Option<&Connectivity>) -> bool {
+    pub(crate) fn is_shared(set: &PatternSet, mask: Option<Mask>) -> bool {
         set.is_shared()
-            && mask.is_none_or(|connectivity| connectivity.is_shared() && !connectivity.is_random())
+            && mask.and_then(Mask::given).is_none_or(|given| given.is_shared() && !given.is_random())
     }
 
     pub(super) fn groups(&self) -> impl Iterator<Item = UnitGroup<'_>> {

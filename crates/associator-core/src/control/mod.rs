@@ -1,8 +1,11 @@
-//! What the caller gives a long computation: threads to run on, and a way to watch and cancel it.
+//! What the caller gives a long computation: threads to run on, a way to watch and cancel it, and a
+//! place to save its state.
 
+mod archive;
 mod progress;
 mod threads;
 
-pub use progress::{Cancelled, Progress};
+pub(crate) use archive::{Archive, Persist, persist};
+pub use progress::{Cancelled, Progress, StateStore};
 pub(crate) use threads::share;
 pub use threads::{Serial, ThreadPool};

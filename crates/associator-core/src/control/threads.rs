@@ -24,7 +24,7 @@ impl ThreadPool for Serial {
     }
 }
 
-/// Does `work` on every item. Each thread has one of `scratches` to itself, so there are as many as scratches.
+/// Does `work` on every item, on one thread for each of `scratches`, which is that thread's working memory.
 #[inline]
 pub(crate) fn share<Item: Send, Scratch: Send>(
     pool: &dyn ThreadPool,
@@ -38,7 +38,7 @@ pub(crate) fn share<Item: Send, Scratch: Send>(
     let (jobs, queue) = (scratches.len(), Mutex::new((items, scratches.iter_mut())));
     let queue = || queue.lock().expect("no job has panicked");
     pool.run(jobs, &|_| {
-        let scratch = queue().1.next().expect("each job has a desk");
+        let scratch = queue().1.next().expect("each job has its working memory");
         std::iter::from_fn(|| queue().0.next()).for_each(|item| work(item, scratch));
     });
 }

@@ -1,28 +1,42 @@
 //! One net whose weights outlive a simulation, so that each can go on where the last one ended.
 
-use super::schedule::{BatchOptions, Schedule};
-use crate::control::ThreadPool;
-use crate::control::{Cancelled, Progress};
+use super::schedule::{BatchOptions, Results, Schedule};
+use crate::control::{Cancelled, Progress, ThreadPool};
 use crate::kernel::HeldWeights;
-use crate::model::{Precision, Simulation};
+use crate::model::{Damage, Network, Precision, Simulation};
+use crate::random::Key;
 use crate::records::{Layout, Outcome};
 use crate::simd::{Cpu, Real};
 use crate::trials::Batch;
 
-/// Replica 0 of a series of simulations, which must agree in their network and precision.
+/// Replica 0 of a series of simulations, which must all have its network, precision and seed.
 pub struct Learner {
     cpu: Cpu,
     weights: HeldWeights,
 }
 
-impl Default for Learner {
-    /// One that will take the starting weights of its first simulation.
-    fn default() -> Self {
-        Self { cpu: Cpu::best(), weights: HeldWeights::default() }
-    }
-}
-
 impl Learner {
+    /// A net with its starting weights.
+    pub fn new(network: Network, precision: Precision, seed: u64) -> Self {
+        let cpu = Cpu::best();
+        Self { cpu, weights: HeldWeights::new(cpu, network, precision, seed) }
+    }
+
+    /// The weights, `[output][input]`, and any biases: each stored value times `weight_scale`.
+    pub fn weights(&mut self, weight_scale: f64) -> (Vec<f64>, Vec<f64>) {
+        self.weights.read(weight_scale)
+    }
+
+    /// Stores `rows`, which end in any bias. Weights are clipped to their range, and absent connections stay 0.
+    pub fn set_weights(&mut self, rows: &[f64]) {
+        self.weights.write(rows);
+    }
+
+    /// Removes the connections that `damage` removed in the phase numbered `phase`.
+    pub fn repeat_lesions(&mut self, phase: usize, damage: Damage) {
+        self.weights.repeat_lesions(Key::phase(phase), damage);
+    }
+
     /// Runs a simulation of one phase. Returns the layout's points, and how the phase ended.
     pub fn run(
         &mut self,
@@ -44,16 +58,16 @@ impl Learner {
         pool: &dyn ThreadPool,
         progress: &mut Progress,
     ) -> Result<(Vec<f64>, Outcome), Cancelled> {
-        let mut batch = Batch::<T>::new(simulation, self.cpu, 1, false, pool);
-        batch.advance(simulation, [0].into_iter());
-        let kernel = self.weights.kernel(simulation, layout, self.cpu, pool);
+        let batch = Batch::<T>::of_first_replica(simulation, self.cpu, pool);
+        let kernel = self.weights.kernel(simulation, &layout.shape().measures, pool);
         let mut schedule = Schedule::new(simulation, layout, kernel, self.cpu, 1);
         let (mut points, mut outcome) = (vec![T::zero(); layout.points()], [Outcome::default()]);
+        let mut results = Results { records: &mut points, outcomes: &mut outcome };
         schedule.run(
             &batch,
+            &[[0, 0]],
             BatchOptions { weights: true, may_defer: false },
-            &mut points,
-            &mut outcome,
+            &mut results,
             progress,
         )?;
         schedule.finish(&mut points);

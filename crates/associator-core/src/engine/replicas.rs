@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
+use super::Pooled;
 use super::batches::Engine;
+use super::schedule::Results;
 
 use crate::control::ThreadPool;
 use crate::control::{Cancelled, Progress};
@@ -25,6 +27,11 @@ const LEAST_HANDED_BYTES: usize = 8 << 20;
 pub struct ReplicaRange<'a> {
     /// What to simulate.
     pub simulation: &'a Simulation,
+    /// The number of that condition, by which a saved state knows it.
+    pub condition: usize,
+    /// The simulation that stands for all that have its structure, so that one kernel serves them. It is
+    /// `simulation` itself unless the kernel has a replica in each lane.
+    pub structure: &'a Simulation,
     /// What to record. Its shape must be the simulation's.
     pub layout: &'a Layout,
     /// One for each array of single results.
@@ -43,7 +50,7 @@ pub struct ReplicaRange<'a> {
     pub stored: Precision,
 }
 
-/// Single results, to which each block appends its kept replicas.
+/// Single results, to which each range appends its kept replicas.
 #[derive(Debug, Default)]
 pub struct Singles {
     /// For each placement, `[replica][value]`.
@@ -61,13 +68,13 @@ impl Singles {
     }
 }
 
-/// Memory to work in, which saves setting up when blocks of one simulation follow one another.
+/// Memory to work in, which saves setting up when ranges of one structure follow one another.
 /// What it holds never changes a result.
 #[derive(Default)]
 pub struct Workspace<'a> {
     slab: Values,
-    single: Option<Engine<'a, f32>>,
-    double: Option<Engine<'a, f64>>,
+    pub(super) single: Option<Engine<'a, f32>>,
+    pub(super) double: Option<Engine<'a, f64>>,
 }
 
 /// A summary of some replicas.
@@ -92,17 +99,39 @@ impl Summary {
 }
 
 impl<'a> ReplicaRange<'a> {
-    /// Runs the block. `singles` must have room for it.
+    /// Simulates the replicas. `singles` must have room for them.
     pub fn run(
         &self,
         singles: &mut Singles,
         workspace: &mut Workspace<'a>,
         progress: &mut Progress,
     ) -> Result<Summary, Cancelled> {
+        self.gather(None, singles, workspace, progress)
+    }
+
+    /// Like [`Self::run`], for replicas that have been simulated with others. They begin at `place` in `pooled`.
+    pub fn collect(
+        &self,
+        pooled: &Pooled,
+        place: usize,
+        singles: &mut Singles,
+        workspace: &mut Workspace<'a>,
+        progress: &mut Progress,
+    ) -> Result<Summary, Cancelled> {
+        self.gather(Some((pooled, place)), singles, workspace, progress)
+    }
+
+    fn gather(
+        &self,
+        pooled: Option<(&Pooled, usize)>,
+        singles: &mut Singles,
+        workspace: &mut Workspace<'a>,
+        progress: &mut Progress,
+    ) -> Result<Summary, Cancelled> {
         let Workspace { slab, single, double } = workspace;
         match self.simulation.precision {
-            Precision::F32 => self.run_in(singles, slab, single, progress),
-            Precision::F64 => self.run_in(singles, slab, double, progress),
+            Precision::F32 => self.run_in(pooled, singles, slab, single, progress),
+            Precision::F64 => self.run_in(pooled, singles, slab, double, progress),
         }
     }
 
@@ -148,19 +177,19 @@ impl<'a> ReplicaRange<'a> {
         self.stored != self.simulation.precision
     }
 
-    pub(super) fn slab_bytes(&self) -> usize {
+    fn slab_bytes(&self) -> usize {
         if self.kernel.has_stragglers(self.simulation) { STRAGGLING_SLAB_BYTES } else { SLAB_BYTES }
     }
 
     fn analyse<T: Real>(
         &self,
         replicas: Range<u64>,
+        lanes: usize,
         records: &mut [T],
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
         let Self { simulation, layout, cpu, .. } = *self;
         let Some(analysis) = &simulation.analysis else { return Ok(()) };
-        let lanes = self.kernel.lanes(cpu);
         let row = &mut records[layout.section(Group::Analysis).span(0..1, lanes)];
         for (lane, replica) in replicas.enumerate() {
             let connections = (simulation.network.bias, simulation.mask());
@@ -180,14 +209,17 @@ impl<'a> ReplicaRange<'a> {
 
     fn run_in<T: Real>(
         &self,
+        pooled: Option<(&Pooled, usize)>,
         singles: &mut Singles,
         scratch: &mut Values,
         idle: &mut Option<Engine<'a, T>>,
         progress: &mut Progress,
     ) -> Result<Summary, Cancelled> {
         let Self { simulation, layout, cpu, .. } = *self;
-        let (lanes, phases) = (self.kernel.lanes(cpu), simulation.phases.len());
-        idle.take_if(|engine| !std::ptr::eq(engine.simulation, simulation));
+        let phases = simulation.phases.len();
+        // One replica that has left its batch is quicker to record without empty lanes around it.
+        let is_single = pooled.is_some() && self.replicas.end == self.replicas.start + 1;
+        let lanes = if is_single { 1 } else { self.kernel.lanes(cpu) };
         let mut summary =
             Summary { moments: Moments::default(), outcomes: vec![OutcomeCounts::default(); phases] };
         let mut staging = Values::default();
@@ -205,7 +237,20 @@ impl<'a> ReplicaRange<'a> {
         let mut first = self.replicas.start;
         while first < self.replicas.end {
             let replicas = (self.replicas.end - first).min((slab_batches * lanes) as u64) as usize;
-            self.fill_slab(first, replicas, (slab, &mut outcomes), idle, progress)?;
+            let results = Results { records: slab, outcomes: &mut outcomes };
+            match pooled {
+                Some((pooled, place)) => {
+                    let place = place + (first - self.replicas.start) as usize;
+                    pooled.copy(place..place + replicas, [lanes, layout.points(), phases], results);
+                }
+                None => self.fill_slab(
+                    |place| self.member(first + place as u64),
+                    replicas,
+                    results,
+                    idle,
+                    progress,
+                )?,
+            }
             for index in 0..replicas.div_ceil(lanes) {
                 let live = (replicas - index * lanes).min(lanes);
                 let kept = self.kept.saturating_sub(first).min(live as u64) as usize;
@@ -213,7 +258,7 @@ impl<'a> ReplicaRange<'a> {
                     &mut slab[index * batch_size..][..batch_size],
                     &outcomes[index * lanes * phases..][..live * phases],
                 );
-                self.analyse(first..first + live as u64, records, progress)?;
+                self.analyse(first..first + live as u64, lanes, records, progress)?;
                 count_outcomes(&mut summary.outcomes, outcomes);
                 if kept > 0 {
                     singles.outcomes.extend(&outcomes[..kept * phases]);
@@ -240,7 +285,7 @@ impl<'a> ReplicaRange<'a> {
         Ok(summary)
     }
 
-    /// A large array of a lone replica, and its bytes in the records. It takes their memory in place of a copy.
+    /// A large array of a single replica, and its bytes in the records. It takes their memory in place of a copy.
     pub fn handed_over(&self) -> Option<(usize, Range<usize>)> {
         let is_single = self.kernel.lanes(self.cpu) == 1
             && self.replicas.end == self.replicas.start + 1

@@ -1,13 +1,11 @@
-//! Takes one batch of replicas through its phases, tests and recording, on any kernel.
+//! Takes one batch of replicas through its phases, on any kernel. What is recorded on the way is in `recording`.
 
 use super::distance::Distances;
-use super::groups;
-
-use crate::control::{Cancelled, Progress};
-use crate::kernel::Stopping;
-use crate::kernel::{Kernel, MOST_FUSED_TESTS, Training, Which};
-use crate::model::{Phase, Rounding, Rule, Simulation};
-use crate::records::{Cadence, Group, Layout, Outcome, Section, TestRow};
+use super::timeline::Timeline;
+use crate::control::{Archive, Cancelled, Progress, persist};
+use crate::kernel::{Divergence, Kernel, MOST_FUSED_TESTS, Training};
+use crate::model::{Phase, Simulation};
+use crate::records::{Cadence, Group, Layout, Outcome};
 use crate::simd::{Cpu, LaneSet, Real, set_bits};
 use crate::trials::Batch;
 
@@ -17,40 +15,47 @@ const PATIENCE: u64 = 8;
 /// What is wanted of one batch.
 #[derive(Clone, Copy)]
 pub(crate) struct BatchOptions {
-    /// Without them, the network's section of the records is left alone.
+    /// Whether weights are recorded. Without them, the network's section of the records is left alone.
     pub weights: bool,
     /// Whether a few replicas that keep the others waiting may be left for a later batch.
     pub may_defer: bool,
 }
 
+/// Where a batch's results go.
+pub(crate) struct Results<'r, T> {
+    /// `[point][lane]`
+    pub records: &'r mut [T],
+    /// `[replica][phase]`
+    pub outcomes: &'r mut [Outcome],
+}
+
 /// A kernel, and the place it has reached in each section of the records.
 pub(crate) struct Schedule<'a, T> {
-    simulation: &'a Simulation,
-    layout: &'a Layout,
-    kernel: Box<dyn Kernel<T> + 'a>,
-    lanes: usize,
-    stopping: Stopping,
-    /// The last phase to have begun.
-    phase: usize,
+    /// It has the structure of the batch's conditions, but not their numbers.
+    pub(super) simulation: &'a Simulation,
+    pub(super) layout: &'a Layout,
+    pub(super) kernel: Box<dyn Kernel<T> + 'a>,
+    pub(super) lanes: usize,
+    pub(super) timeline: Timeline,
     /// The next row of each section.
-    rows: Vec<usize>,
+    pub(super) rows: Vec<usize>,
     /// `[measure][lane]`: one epoch's training measures.
     latest: Vec<T>,
     /// `[measure][lane]`: the measures that each frozen replica holds.
-    held: Vec<T>,
-    /// Tests of every epoch that the kernel can run on its way.
+    pub(super) held: Vec<T>,
+    /// Tests of every epoch that the kernel can run within its training loop.
     fused_tests: Vec<usize>,
     /// Whether it does so in this phase.
     is_fusing: bool,
     /// Whether this phase's weights are checked after each epoch.
-    watching_weights: bool,
-    /// What is allowed for in the epochs under way, and in the tests that follow them.
-    rounding: Rounding,
-    distances: Option<Distances<T>>,
+    watches_weights: bool,
+    pub(super) distances: Option<Distances<T>>,
     /// Each pattern's measures, for a test that records only their groups'.
-    pattern_measures: Vec<T>,
+    pub(super) pattern_measures: Vec<T>,
     /// Whether the last weights are still to be recorded.
-    final_weights: bool,
+    pub(super) owes_final_weights: bool,
+    /// `[lane]`: what a stored weight of 1 is worth.
+    pub(super) weight_scales: Vec<T>,
 }
 
 impl<'a, T: Real> Schedule<'a, T> {
@@ -62,168 +67,203 @@ impl<'a, T: Real> Schedule<'a, T> {
         lanes: usize,
     ) -> Self {
         let row = vec![T::zero(); layout.section(Group::Train).width * lanes];
-        let rows = vec![0; layout.sections().len()];
         Self {
             simulation,
             layout,
             kernel,
             lanes,
-            stopping: Stopping::new(0),
-            phase: 0,
-            rows,
+            timeline: Timeline::new(),
+            rows: vec![0; layout.sections().len()],
             latest: row.clone(),
             held: row,
             fused_tests: Vec::new(),
             is_fusing: false,
-            watching_weights: false,
-            rounding: simulation.starting_rounding,
+            watches_weights: false,
             pattern_measures: Vec::new(),
-            final_weights: false,
+            owes_final_weights: false,
+            weight_scales: vec![T::one(); lanes],
             distances: layout.shape().weight_distance.then(|| Distances::new(simulation, cpu, lanes)),
         }
     }
 
-    /// Fills `records`, which is `[point][lane]`, and `outcomes`, which is `[replica][phase]`.
+    /// Fills `results`, going on from a saved state if `progress` has one for these `replicas`.
     /// Returns the lanes that were deferred. [`Self::finish`] must follow.
     pub fn run(
         &mut self,
         batch: &Batch<T>,
+        replicas: &[[u64; 2]],
         options: BatchOptions,
-        records: &mut [T],
-        outcomes: &mut [Outcome],
+        results: &mut Results<T>,
         progress: &mut Progress,
     ) -> Result<LaneSet, Cancelled> {
-        let phases = &self.simulation.phases;
-        self.stopping = Stopping::new(batch.live);
-        self.phase = 0;
+        self.start(batch, options);
+        let loaded = progress.begin_batch(replicas, |archive| self.persist(archive, batch, options, results));
+        if loaded != Some(true) {
+            if loaded.is_some() {
+                self.start(batch, options);
+            }
+            self.damage_at_once(0, batch);
+            self.take_snapshots(batch, results.records, progress)?;
+            self.begin_phase(0, batch, progress)?;
+        }
+        loop {
+            self.run_phase(batch, options, results, progress)?;
+            match self.timeline.phase + 1 {
+                next if next < self.simulation.phases.len() => self.begin_phase(next, batch, progress)?,
+                _ => return Ok(self.timeline.stopping.deferred),
+            }
+        }
+    }
+
+    fn start(&mut self, batch: &Batch<T>, options: BatchOptions) {
+        let (layout, shape) = (self.layout, self.layout.shape());
+        self.timeline.restart(&batch.conditions, batch.live);
         self.rows.fill(0);
         // The analysis is not the schedule's to fill.
-        self.rows[self.layout.place(Group::Analysis)] = 1;
+        self.rows[layout.place(Group::Analysis)] = 1;
         if !options.weights {
-            self.rows[self.layout.place(Group::Network)] = self.layout.section(Group::Network).epochs.len();
+            self.rows[layout.place(Group::Network)] = layout.section(Group::Network).epochs.len();
+        }
+        for (lane, scale) in self.weight_scales.iter_mut().enumerate() {
+            *scale = T::of(batch.conditions[lane.min(batch.conditions.len() - 1)].weight_scale);
         }
         self.kernel.start(batch);
-        let shape = self.layout.shape();
+        let has_sudden_damage =
+            self.simulation.phases.iter().any(|phase| phase.epochs == 0 && phase.damage.is_any());
         let is_fused = |&test: &usize| {
             shape.tests[test].cadence == Cadence::Every(1)
-                && !shape.weight_distance
+                && !(shape.weight_distance || has_sudden_damage)
                 && shape.tests[test].groups == 0
                 && self.kernel.can_fuse(test)
         };
         self.fused_tests.clear();
         self.fused_tests.extend((0..shape.tests.len()).filter(is_fused).take(MOST_FUSED_TESTS));
-        self.rounding = self.simulation.starting_rounding;
-        self.take_snapshots(batch, records, progress)?;
-
-        let mut rounding_at_start = self.rounding;
-        for (index, phase) in phases.iter().enumerate() {
-            let (start, first_row) = (self.stopping.epoch, self.rows[0]);
-            self.phase = index;
-            self.stopping.begin_phase();
-            self.kernel.begin_phase(index, batch);
-            self.watching_weights = self.could_overflow(phase, batch, progress)?;
-            self.is_fusing = phase.ecrit == 0.0 && !self.watching_weights;
-            let end = self.layout.shape().phase_ends[index];
-            let mut rounding_until = start;
-            while self.stopping.epoch < end {
-                let defers = options.may_defer && phase.ecrit > 0.0 && self.stopping.learning != 0;
-                let stop = if defers { end.min(self.stopping.epoch + PATIENCE) } else { end };
-                if self.stopping.epoch >= rounding_until {
-                    let intervals = self.simulation.intervals(phase);
-                    let epoch = (self.stopping.epoch - start) / intervals + 1;
-                    let (rounding, last) = self.simulation.rounding_in(phase, rounding_at_start, epoch);
-                    (self.rounding, rounding_until) =
-                        (rounding, last.saturating_mul(intervals).saturating_add(start));
-                }
-                self.train_until(
-                    self.next_snapshot().min(stop).min(rounding_until),
-                    batch,
-                    records,
-                    progress,
-                )?;
-                if defers {
-                    self.stopping.defer_stragglers(end, shape.phase_ends[phases.len() - 1]);
-                }
-                self.take_snapshots(batch, records, progress)?;
-            }
-            rounding_at_start = rounding_at_start.after(self.simulation, phase, phase.epochs);
-            self.hold_frozen(first_row, records);
-            for (lane, outcomes) in outcomes.chunks_exact_mut(phases.len()).enumerate() {
-                outcomes[index] = self.stopping.outcome(lane, start);
-                if self.simulation.interval.is_some() {
-                    outcomes[index].epochs_run =
-                        outcomes[index].epochs_run.div_ceil(self.simulation.intervals(phase));
-                }
-            }
-        }
-        Ok(self.stopping.deferred)
     }
 
-    /// Completes the records. It needs no patterns, so a large net's can be freed first.
-    pub fn finish(&mut self, records: &mut [T]) {
-        if std::mem::take(&mut self.final_weights) {
-            let (section, network) = (self.layout.section(Group::Network), &self.simulation.network);
-            let values =
-                &mut records[section.span(section.epochs.len() - 1..section.epochs.len(), self.lanes)];
-            read_weights(
-                &mut *self.kernel,
-                self.simulation,
-                Which::Last,
-                values,
-                network.inputs * network.outputs * self.lanes,
-            );
+    /// Does the damage of the phases without epochs from `first` on. They end at this epoch, so its records show it.
+    fn damage_at_once(&mut self, first: usize, batch: &Batch<T>) {
+        for (phase, _) in
+            (first..).zip(&self.simulation.phases[first..]).take_while(|(_, phase)| phase.epochs == 0)
+        {
+            self.damage(phase, batch);
         }
-        self.blank_diverged(records);
     }
 
-    /// Whether a Hebbian phase might overflow a weight. Most cannot, and need no check after each epoch.
-    fn could_overflow(
+    fn damage(&mut self, phase: usize, batch: &Batch<T>) {
+        if self.timeline.take_damage(&batch.conditions, phase) {
+            self.kernel.damage(phase, batch);
+        }
+    }
+
+    fn begin_phase(
         &mut self,
-        phase: &Phase,
+        phase: usize,
         batch: &Batch<T>,
         progress: &mut Progress,
-    ) -> Result<bool, Cancelled> {
-        if phase.rule != Rule::Hebb {
+    ) -> Result<(), Cancelled> {
+        self.damage(phase, batch);
+        self.timeline.begin_phase(&batch.conditions, phase);
+        self.kernel.begin_phase(phase, batch);
+        self.watches_weights = self.could_overflow(batch, progress)?;
+        self.is_fusing = self.simulation.phases[phase].ecrit == 0.0 && !self.watches_weights;
+        Ok(())
+    }
+
+    /// Runs what is left of the phase.
+    fn run_phase(
+        &mut self,
+        batch: &Batch<T>,
+        options: BatchOptions,
+        results: &mut Results<T>,
+        progress: &mut Progress,
+    ) -> Result<(), Cancelled> {
+        let (phases, index) = (&self.simulation.phases, self.timeline.phase);
+        let (end, last) =
+            (self.timeline.end(self.simulation), self.layout.shape().phase_ends[phases.len() - 1]);
+        while self.timeline.stopping.epoch < end {
+            self.timeline.update_rounding(&batch.conditions);
+            let stopping = &self.timeline.stopping;
+            let defers = options.may_defer && phases[index].ecrit > 0.0 && stopping.learning != 0;
+            let stop = if defers { end.min(stopping.epoch + PATIENCE) } else { end };
+            let stop = stop.min(self.next_snapshot()).min(self.timeline.rounding_until);
+            self.train_until(stop, batch, options, results, progress)?;
+            if defers {
+                self.timeline.stopping.defer_stragglers(end, last);
+            }
+            if stop == end {
+                self.timeline.settle_rounding(&batch.conditions);
+                self.damage_at_once(index + 1, batch);
+            }
+            self.take_snapshots(batch, results.records, progress)?;
+        }
+        self.hold_frozen(results.records);
+        for (lane, outcomes) in results.outcomes.chunks_exact_mut(phases.len()).enumerate() {
+            outcomes[index] = self.timeline.stopping.outcome(lane, self.timeline.start);
+            if self.simulation.interval.is_some() {
+                outcomes[index].epochs_run =
+                    outcomes[index].epochs_run.div_ceil(self.simulation.intervals(&phases[index]));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a phase that is judged by its weights might overflow one. Most cannot, and need no check after each epoch.
+    fn could_overflow(&mut self, batch: &Batch<T>, progress: &mut Progress) -> Result<bool, Cancelled> {
+        if self.timeline.stopping.divergence != Divergence::Weights {
             return Ok(false);
         }
-        let set = self.simulation.set(&phase.presentation);
-        let largest =
-            (set.largest_value() + phase.presentation.noise.bound()).max(phase.presentation.target).max(1.0);
-        let growth = phase.highest_lrate() / self.simulation.weight_scale
-            * largest
-            * largest
-            * set.trials() as f64
-            * phase.epochs as f64;
-        let limit = T::of(T::max_value().wide() / 4.0 - growth);
-        Ok(self.stopping.alive & !self.kernel.lanes_with_weights_below(limit, batch, progress)? != 0)
+        let most_growth = |own: &&Simulation| {
+            let Phase { presentation, learning, epochs, .. } = &own.phases[self.timeline.phase];
+            let set = own.set(presentation);
+            // Normalising divides by `x . x`, which only integers and a bias keep away from 0.
+            let is_away_from_zero =
+                own.network.bias || (set.has_integers() && presentation.noise.input == 0.0);
+            if learning.normalize && !is_away_from_zero {
+                return f64::INFINITY;
+            }
+            let largest =
+                (set.largest_value() + presentation.noise.bound()).max(presentation.target).max(1.0);
+            let step =
+                learning.highest_lrate() * learning.highest_salience() / own.weight_scale * largest * largest;
+            step * set.trials() as f64 * *epochs as f64
+        };
+        let limit =
+            T::of(T::max_value().wide() / 4.0 - batch.conditions.iter().map(most_growth).fold(0.0, f64::max));
+        Ok(self.timeline.stopping.alive & !self.kernel.lanes_with_weights_below(limit, batch, progress)? != 0)
     }
 
     fn train_until(
         &mut self,
         stop: u64,
         batch: &Batch<T>,
-        records: &mut [T],
+        options: BatchOptions,
+        results: &mut Results<T>,
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
         let (section, lanes) = (self.layout.section(Group::Train), self.lanes);
-        let (records, test_records) = records.split_at_mut(section.span(0..section.epochs.len(), lanes).end);
-        let fused_tests = if self.is_fusing { &self.fused_tests[..] } else { &[] };
-        fused_tests
-            .iter()
-            .for_each(|&test| self.rows[self.layout.place(Group::Test(test))] = stop as usize + 1);
+        let fused = if self.is_fusing { self.fused_tests.len() } else { 0 };
+        for &test in &self.fused_tests[..fused] {
+            self.rows[self.layout.place(Group::Test(test))] = stop as usize + 1;
+        }
         let keeps_all = section.epochs.last() == Some(&(section.epochs.len() as u64));
-        while self.stopping.epoch < stop {
-            let (epoch, row, resting) = (self.stopping.epoch, self.rows[0], self.stopping.resting);
-            if self.stopping.learning | resting == 0 {
+        while self.timeline.stopping.epoch < stop {
+            if progress.is_save_due() {
+                progress.save(|archive| self.persist(archive, batch, options, results));
+            }
+            let (records, test_records) =
+                results.records.split_at_mut(section.span(0..section.epochs.len(), lanes).end);
+            let Timeline { stopping, rounding, .. } = &mut self.timeline;
+            let (epoch, row, resting) = (stopping.epoch, self.rows[0], stopping.resting);
+            if stopping.learning | resting == 0 {
                 let rows = section.epochs[row..].partition_point(|&kept| kept <= stop);
                 for values in row..row + rows {
                     records[section.span(values..values + 1, lanes)].copy_from_slice(&self.held);
                 }
-                (self.stopping.epoch, self.rows[0]) = (stop, row + rows);
+                (stopping.epoch, self.rows[0]) = (stop, row + rows);
                 break;
             }
             let unkept = section.epochs.get(row).map_or(stop, |&kept| stop.min(kept - 1)) - epoch;
-            let most = if resting != 0 || self.watching_weights { 1 } else { stop - epoch };
+            let most = if resting != 0 || self.watches_weights { 1 } else { stop - epoch };
             let (epochs, measures) = match (unkept, resting) {
                 (0, _) => {
                     let rows = if keeps_all { most } else { 1 };
@@ -232,30 +272,24 @@ impl<'a, T: Real> Schedule<'a, T> {
                 (_, 0) => (unkept.min(most), &mut [][..]),
                 _ => (1, &mut self.latest[..]),
             };
+            let fused_tests = &self.fused_tests[..fused];
             self.kernel.train(
-                Training {
-                    epochs,
-                    rounding: self.rounding,
-                    measures,
-                    stopping: &mut self.stopping,
-                    fused_tests,
-                    test_records,
-                },
+                Training { epochs, rounding, measures, stopping, fused_tests, test_records },
                 batch,
                 progress,
             )?;
+            if stopping.epoch == epoch {
+                // The kernel has paused within an epoch, to be saved.
+                continue;
+            }
             for lane in set_bits(resting) {
                 (lane..measures.len()).step_by(lanes).for_each(|slot| self.held[slot] = measures[slot]);
             }
             if unkept == 0 {
-                self.rows[0] += (self.stopping.epoch - epoch) as usize;
+                self.rows[0] += (stopping.epoch - epoch) as usize;
             }
-            if self.watching_weights {
-                self.stopping.diverge(!self.kernel.lanes_with_weights_below(
-                    T::infinity(),
-                    batch,
-                    progress,
-                )?);
+            if self.watches_weights {
+                stopping.diverge(!self.kernel.lanes_with_weights_below(T::infinity(), batch, progress)?);
             }
         }
         Ok(())
@@ -268,134 +302,30 @@ impl<'a, T: Real> Schedule<'a, T> {
         pausing.filter_map(|(_, (section, &row))| section.epochs.get(row).copied()).min().unwrap_or(u64::MAX)
     }
 
-    /// Runs the tests and saves the weights that are due now.
-    fn take_snapshots(
+    /// Saves or loads the batch's whole state, with what it has recorded so far. It must have been started.
+    fn persist(
         &mut self,
+        archive: &mut Archive,
         batch: &Batch<T>,
-        records: &mut [T],
-        progress: &mut Progress,
-    ) -> Result<(), Cancelled> {
-        let (sections, epoch) = (self.layout.sections(), self.stopping.epoch);
-        for (index, (section, row)) in sections.iter().zip(&mut self.rows).enumerate().skip(1) {
-            if section.epochs.get(*row) == Some(&epoch) {
-                let values = &mut records[section.span(*row..*row + 1, self.lanes)];
-                *row += 1;
-                let weights = self.simulation.network.inputs * self.simulation.network.outputs * self.lanes;
-                let is_test = index <= self.simulation.tests.len();
-                match is_test.then(|| self.simulation.test_in(index - 1, self.phase)) {
-                    // The row will be blanked.
-                    _ if self.stopping.alive == 0 => {}
-                    Some(test) => {
-                        let TestRow { measures, mut patterns, outputs, groups } =
-                            self.layout.test_row(index - 1, values, self.lanes);
-                        let grouping = self.simulation.grouping(index - 1);
-                        if let Some(grouping) = grouping.filter(|_| patterns.is_empty()) {
-                            let size = groups.len() / grouping.values.len() * grouping.codes.len();
-                            self.pattern_measures.resize(size, T::zero());
-                            patterns = &mut self.pattern_measures;
-                        }
-                        let row = TestRow { measures, patterns, outputs, groups: &mut [] };
-                        self.kernel.test(index - 1, epoch, self.rounding, row, batch, progress)?;
-                        if let Some(grouping) = grouping {
-                            groups::measure_groups(
-                                &self.layout.shape().measures,
-                                grouping,
-                                self.lanes,
-                                patterns,
-                                groups,
-                            );
-                        }
-                        if let Some(distances) = &mut self.distances {
-                            self.kernel.settle_weights(batch, progress)?;
-                            read_weights(
-                                &mut *self.kernel,
-                                self.simulation,
-                                if test.damage.is_any() { Which::Damaged } else { Which::Own },
-                                &mut distances.weights,
-                                weights,
-                            );
-                            let last = values.len() - self.lanes;
-                            distances.measure(
-                                self.simulation,
-                                test.presentation.set,
-                                batch,
-                                &mut values[last..],
-                                progress,
-                            )?;
-                        }
-                    }
-                    None if index == self.layout.place(Group::Traces) => {
-                        for (value, &(output, input)) in values.iter_mut().zip(&self.simulation.traces) {
-                            *value = (self.kernel.weight(output, input)
-                                * T::of(self.simulation.weight_scale))
-                            .recordable();
-                        }
-                    }
-                    None => {
-                        self.kernel.settle_weights(batch, progress)?;
-                        self.final_weights = *row == section.epochs.len();
-                        if !self.final_weights {
-                            read_weights(&mut *self.kernel, self.simulation, Which::Own, values, weights);
-                        }
-                    }
-                }
+        options: BatchOptions,
+        results: &mut Results<T>,
+    ) -> std::io::Result<()> {
+        persist!(archive, self.timeline, self.rows[..], self.is_fusing, self.watches_weights)?;
+        archive.values(&mut self.held)?;
+        if archive.is_loading() {
+            self.timeline.stopping.set_criteria(&batch.conditions, self.timeline.phase);
+            self.kernel.begin_phase(self.timeline.phase, batch);
+        }
+        for (index, (section, &rows)) in self.layout.sections().iter().zip(&self.rows).enumerate() {
+            if options.weights || index != self.layout.place(Group::Network) {
+                archive.values(
+                    &mut results.records[section.span(0..rows.min(section.epochs.len()), self.lanes)],
+                )?;
             }
         }
-        Ok(())
-    }
-
-    /// Repeats each frozen replica's measures through the rest of the phase.
-    fn hold_frozen(&self, first_row: usize, records: &mut [T]) {
-        let section = self.layout.section(Group::Train);
-        for lane in set_bits(self.stopping.met) {
-            let from = section
-                .epochs
-                .partition_point(|&epoch| epoch <= self.stopping.stopped_at[lane])
-                .max(first_row);
-            for row in from..self.rows[0].min(self.all_frozen_from(section)) {
-                let values = &mut records[section.span(row..row + 1, self.lanes)];
-                (lane..values.len()).step_by(self.lanes).for_each(|slot| values[slot] = self.held[slot]);
-            }
+        for Outcome { epochs_run, reached_ecrit, diverged } in results.outcomes.iter_mut() {
+            persist!(archive, *epochs_run, *reached_ecrit, *diverged)?;
         }
-    }
-
-    /// The first row after the batch's last pass. From there on, whole rows were copied from `held`.
-    fn all_frozen_from(&self, section: &Section) -> usize {
-        if self.stopping.learning != 0 {
-            return usize::MAX;
-        }
-        let stopped = set_bits(self.stopping.met | self.stopping.diverged | self.stopping.deferred)
-            .map(|lane| self.stopping.stopped_at[lane]);
-        let last_pass = stopped.max().unwrap_or(0) + 1;
-        section.epochs.partition_point(|&epoch| epoch <= last_pass)
-    }
-
-    fn blank_diverged(&self, records: &mut [T]) {
-        for lane in set_bits(self.stopping.diverged) {
-            let tests = (0..self.simulation.tests.len()).map(Group::Test);
-            for section in tests
-                .chain([Group::Train, Group::Traces, Group::Network])
-                .map(|group| self.layout.section(group))
-            {
-                let from = section.epochs.partition_point(|&epoch| epoch < self.stopping.diverged_at[lane]);
-                let values = &mut records[section.span(from..section.epochs.len(), self.lanes)];
-                values.iter_mut().skip(lane).step_by(self.lanes).for_each(|value| *value = T::nan());
-            }
-        }
-    }
-}
-
-/// Fills `values` with this many `weights` and then the biases, at their true worth.
-fn read_weights<T: Real>(
-    kernel: &mut dyn Kernel<T>,
-    simulation: &Simulation,
-    which: Which,
-    values: &mut [T],
-    weights: usize,
-) {
-    kernel.read_weights(which, values.split_at_mut(weights));
-    let unit = T::of(simulation.weight_scale);
-    if unit != T::one() {
-        values.iter_mut().for_each(|value| *value *= unit);
+        self.kernel.persist(archive)
     }
 }

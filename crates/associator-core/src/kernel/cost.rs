@@ -3,7 +3,8 @@
 //! The terms follow the kernels' loops. Their factors are fitted, in relative error, to timings of
 //! forced kernels on random nets with AVX-512.
 
-use super::{KernelKind, structure};
+use super::general::allows_blocks;
+use super::{KernelKind, shortcuts};
 use crate::model::{Activation, Phase, Presentation, Simulation};
 
 /// No wider net has its inputs in lanes.
@@ -44,13 +45,13 @@ impl Trial {
         }
     }
 
-    fn in_replica_lanes(&self, is_masked: bool) -> f64 {
+    fn in_replica_lanes(&self, is_general: bool) -> f64 {
         let Self { inputs, outputs, parts, noisy, curved, .. } = *self;
         // Sixteen replicas' weights outgrow the level-2 cache, and then the next. Their rows outgrow the first.
         let (size, units) = (parts * inputs * outputs, inputs + outputs);
         let per_weight =
             [(8e3, 0.019), (14e3, 0.0215), (1e5, 0.028)].into_iter().find(|&(most, _)| size <= most);
-        let per_weight = per_weight.map_or(0.1, |(_, cost)| cost) * if is_masked { 2.0 } else { 1.0 };
+        let per_weight = per_weight.map_or(0.1, |(_, cost)| cost) * if is_general { 2.0 } else { 1.0 };
         let per_unit = parts * if parts * units > 400.0 { 0.082 } else { 0.054 } + 0.08 * noisy;
         // In f64 a tile holds half as many units, so their weights cost more than double.
         0.36 + per_weight * (2.0 * parts - 1.0) * inputs * outputs
@@ -73,6 +74,10 @@ impl Trial {
             + self.noisy * (0.036 * self.inputs + 1.6 * self.vectors)
     }
 
+    fn general(&self) -> f64 {
+        self.by_output(4.0 * self.inputs) + 10.0 + self.inputs * (0.35 + 0.036 * self.noisy)
+    }
+
     fn narrow(&self) -> f64 {
         12.7 + 60.0 / self.trials
             + 0.018 * (1.3 * self.parts - 0.3) * self.inputs * self.outputs
@@ -91,8 +96,8 @@ impl Trial {
 /// So few outputs would leave most lanes empty, so the blocked kernel puts inputs in lanes instead.
 pub(super) fn is_narrow(simulation: &Simulation) -> bool {
     simulation.network.outputs <= MOST_NARROW_OUTPUTS
-        && simulation.mask().is_none()
         && favours_narrow(simulation)
+        && shortcuts::is_rank_one(simulation)
 }
 
 /// Whether the blocked kernel trains faster with inputs in lanes than with outputs.
@@ -105,10 +110,11 @@ fn favours_narrow(simulation: &Simulation) -> bool {
 impl KernelKind {
     /// One replica's training, setting up included.
     pub fn training_work(self, simulation: &Simulation) -> f64 {
-        let training = simulation.phases.iter().map(|phase| self.phase_work(simulation, phase)).sum::<f64>();
+        let training =
+            (0..simulation.phases.len()).map(|phase| self.phase_work(simulation, phase)).sum::<f64>();
         let Trial { inputs, outputs, vectors, pairs, parts, own, .. } =
             Trial::of(simulation, &simulation.phases[0].presentation);
-        let overlap = if structure::gram_coding(simulation).is_some() {
+        let overlap = if shortcuts::gram_coding(simulation).is_some() {
             0.1 + inputs / 4e3
         } else {
             0.3 + inputs / 100.0
@@ -118,11 +124,13 @@ impl KernelKind {
                 Self::ReplicaLanes => {
                     0.03 * parts * inputs * outputs + 0.2 * own * pairs * (inputs + outputs)
                 }
-                Self::PatternSpace if structure::is_perceptron(simulation) => {
+                Self::PatternSpace if shortcuts::is_perceptron(simulation) => {
                     730.0 + 25.0 * outputs + own * pairs * (0.2 * inputs + pairs * overlap)
                 }
                 Self::PatternSpace => 290.0 + own * pairs * (0.1 * inputs + pairs * overlap),
-                Self::Reference | Self::Blocked | Self::Sparse => 260.0 + 1.9 * parts * inputs * vectors,
+                Self::Reference | Self::Blocked | Self::General | Self::Sparse => {
+                    260.0 + 1.9 * parts * inputs * vectors
+                }
             }
     }
 
@@ -130,26 +138,28 @@ impl KernelKind {
     pub fn single_work(self, simulation: &Simulation) -> f64 {
         let trial = Trial::of(simulation, &simulation.phases[0].presentation);
         match self {
-            Self::ReplicaLanes if simulation.mask().is_some() => f64::INFINITY,
             Self::ReplicaLanes => trial.alone() / trial.in_replica_lanes(false),
             _ => 1.0,
         }
     }
 
-    fn phase_work(self, simulation: &Simulation, phase: &Phase) -> f64 {
+    fn phase_work(self, simulation: &Simulation, index: usize) -> f64 {
+        let phase = &simulation.phases[index];
         // Lanes idle until their slowest has stopped or is deferred.
         let idling = if self == Self::ReplicaLanes && phase.ecrit > 0.0 { 1.6 } else { 1.0 };
         let trials = phase.epochs as f64 * simulation.set(&phase.presentation).trials() as f64;
-        idling * trials * self.trial_work(simulation, &phase.presentation)
+        idling * trials * self.trial_work(simulation, index, &phase.presentation)
     }
 
-    /// One trial that is learned.
-    pub fn trial_work(self, simulation: &Simulation, presentation: &Presentation) -> f64 {
+    /// One trial that is shown as `presentation` says, and learned as in `phase`.
+    pub fn trial_work(self, simulation: &Simulation, phase: usize, presentation: &Presentation) -> f64 {
         let trial @ Trial { inputs, outputs, vectors, pairs, parts, .. } =
             Trial::of(simulation, presentation);
         match self {
             Self::Reference => 60.0 + 2.0 * inputs * outputs + 5.0 * (inputs + outputs),
-            Self::ReplicaLanes => trial.in_replica_lanes(simulation.mask().is_some()),
+            Self::ReplicaLanes => {
+                trial.in_replica_lanes(simulation.requirements_in(phase).unmet(allows_blocks).is_some())
+            }
             Self::Sparse => {
                 let cues = simulation
                     .set(presentation)
@@ -157,10 +167,11 @@ impl KernelKind {
                     .map_or(inputs, |events| events.cues.entries() as f64 / pairs);
                 10.0 + vectors * (2.0 + 0.4 * cues)
             }
-            Self::Blocked if simulation.mask().is_some() => 60.0 + parts * inputs * vectors,
+            Self::General => trial.general(),
+            Self::Blocked if !shortcuts::takes_blocks(simulation, phase) => trial.general(),
             Self::Blocked if is_narrow(simulation) => trial.narrow(),
             Self::Blocked => trial.wide(),
-            Self::PatternSpace if structure::is_perceptron(simulation) => {
+            Self::PatternSpace if shortcuts::is_perceptron(simulation) => {
                 // With a criterion, the epochs without errors are never run.
                 let epochs =
                     |phase: &Phase| if phase.ecrit > 0.0 { phase.epochs.min(20) } else { phase.epochs };

@@ -1,9 +1,9 @@
 //! The measures over the lane type: sums over a trial's units, and totals over an epoch's trials.
 
-use super::units::Response;
+use super::scoring::{Counts, Scoring};
+use crate::control::{Archive, Persist, persist};
 use crate::model::Measure;
-use crate::model::{Presentation, Rounding, Simulation};
-use crate::simd::{LaneSet, Lanes, MAX_LANES, Real, Simd};
+use crate::simd::{LaneSet, Lanes, Real, Simd};
 
 /// `t . out`, `out . out` and `t . t` over some of one trial's units.
 #[derive(Clone, Copy)]
@@ -39,15 +39,14 @@ pub(super) fn squared_error<S: Simd, T: Real>(
 /// Both are as [`Cuts`](crate::model::Cuts) judges them.
 #[inline(always)]
 pub(super) fn bit_errors<S: Simd, T: Real>(
-    scoring: &Scoring<T>,
+    scoring: &Scoring<S, T>,
     targets: &[Lanes<S, T>],
     outputs: &[Lanes<S, T>],
     by_unit: &mut [Lanes<S, T>],
 ) -> Lanes<S, T> {
     let simd = outputs[0].simd();
     let (zero, one) = (Lanes::zero(simd), Lanes::of(simd, 1.0));
-    let (target_cut, output_cut) =
-        (Lanes::splat(simd, scoring.target_cut), Lanes::splat(simd, scoring.output_cut));
+    let (target_cut, output_cut) = (scoring.target_cut, scoring.output_cut);
     let mut errors = zero;
     for ((unit, &target), &output) in by_unit.iter_mut().zip(targets).zip(outputs) {
         let on = output.if_above(output_cut, one, zero);
@@ -61,11 +60,11 @@ pub(super) fn bit_errors<S: Simd, T: Real>(
 /// The highest output among the units whose clean target is on, and among the others. Either may be minus infinity.
 #[inline(always)]
 pub(super) fn largest_outputs<S: Simd, T: Real>(
-    scoring: &Scoring<T>,
+    scoring: &Scoring<S, T>,
     targets: &[Lanes<S, T>],
     outputs: &[Lanes<S, T>],
 ) -> [Lanes<S, T>; 2] {
-    let cut = Lanes::splat(outputs[0].simd(), scoring.target_cut);
+    let cut = scoring.target_cut;
     let [mut on, mut off] = [Lanes::of(cut.simd(), f64::NEG_INFINITY); 2];
     for (&target, &output) in targets.iter().zip(outputs) {
         on = target.if_above(cut, output.if_above(on, output, on), on);
@@ -83,81 +82,6 @@ pub(super) fn take_correct_units<S: Simd, T: Real>(simd: S, by_unit: &mut [Lanes
         *unit = zero;
     }
     correct
-}
-
-/// How one phase's or test's trials are answered and scored. See [`Cuts`](crate::model::Cuts).
-pub(super) struct Scoring<T> {
-    pub response: Response<T>,
-    /// Trials in an epoch or a test.
-    pub trials: usize,
-    pub counts: Counts,
-    /// What the rest allows for.
-    rounding: Rounding,
-    target_cut: T,
-    output_cut: T,
-    tolerance: T,
-    least_length: T,
-    /// What undoes the centring of each target and of each output, with spare zeros after the last unit.
-    pub shifts: Option<[Vec<T>; 2]>,
-}
-
-impl<T: Real> Scoring<T> {
-    pub fn new(
-        simulation: &Simulation,
-        presentation: &Presentation,
-        trials: usize,
-        rounding: Rounding,
-    ) -> Self {
-        let (cuts, outputs) = (simulation.cuts(presentation, rounding), simulation.network.outputs);
-        let padded = |shifts: &[f64]| {
-            (0..outputs + MAX_LANES)
-                .map(|unit| shifts.get(unit).map_or(T::zero(), |&shift| T::of(shift)))
-                .collect()
-        };
-        let is_centred = !(cuts.target_shifts.is_empty() && cuts.output_shifts.is_empty());
-        Self {
-            response: Response::new(presentation, simulation.weight_scale, cuts.net_tolerance),
-            trials,
-            counts: Counts::new(trials, outputs),
-            rounding,
-            target_cut: T::of(cuts.target),
-            output_cut: T::of(cuts.output),
-            tolerance: T::of(cuts.tolerance),
-            least_length: T::of(cuts.least_length),
-            shifts: is_centred.then(|| [cuts.target_shifts, &cuts.output_shifts].map(padded)),
-        }
-    }
-
-    /// Brings it up to date with the weights' `rounding`.
-    #[inline]
-    pub fn allow_for(&mut self, rounding: Rounding, simulation: &Simulation, presentation: &Presentation) {
-        if rounding != self.rounding {
-            *self = Self::new(simulation, presentation, self.trials, rounding);
-        }
-    }
-}
-
-/// How many values the totals are spread over.
-#[derive(Clone, Copy)]
-pub(super) struct Counts {
-    trials: f64,
-    units: f64,
-    per_trial: f64,
-    per_value: f64,
-    per_length: f64,
-}
-
-impl Counts {
-    pub fn new(trials: usize, units: usize) -> Self {
-        let (trials, units) = (trials as f64, units as f64);
-        Self {
-            trials,
-            units,
-            per_trial: 1.0 / trials,
-            per_value: 1.0 / (trials * units),
-            per_length: 1.0 / (trials * units.sqrt()),
-        }
-    }
 }
 
 /// Totals over trials, in f64 so that long epochs lose nothing.
@@ -192,7 +116,7 @@ impl<S: Simd> Totals<S> {
     /// The totals of a single trial in each lane.
     #[inline(always)]
     pub fn of_pattern<T: Real>(
-        scoring: &Scoring<T>,
+        scoring: &Scoring<S, T>,
         pss: Lanes<S, T>,
         products: Products<S, T>,
         bit_errors: Lanes<S, T>,
@@ -219,7 +143,7 @@ impl<S: Simd> Totals<S> {
     #[inline(always)]
     pub fn add_products<T: Real>(
         &mut self,
-        scoring: &Scoring<T>,
+        scoring: &Scoring<S, T>,
         Products([dot, output_square, target_square]): Products<S, T>,
     ) {
         let length = output_square.sqrt();
@@ -229,7 +153,7 @@ impl<S: Simd> Totals<S> {
         // Where `lengths` is not positive it is the answer: 0, or NaN after an overflow.
         let zero = Lanes::zero(dot.simd());
         let cosine = lengths.if_above(zero, dot / lengths, lengths);
-        self.cosine += Lanes::splat(dot.simd(), scoring.least_length).if_above(length, zero, cosine).wide();
+        self.cosine += scoring.least_length.if_above(length, zero, cosine).wide();
     }
 
     /// Takes in the number of one trial's bit errors, in each lane that holds a trial.
@@ -242,11 +166,11 @@ impl<S: Simd> Totals<S> {
 
     /// Takes in one trial's [`largest_outputs`]. A lane that has neither holds no trial.
     #[inline(always)]
-    pub fn add_largest_outputs<T: Real>(&mut self, scoring: &Scoring<T>, [on, off]: [Lanes<S, T>; 2]) {
+    pub fn add_largest_outputs<T: Real>(&mut self, scoring: &Scoring<S, T>, [on, off]: [Lanes<S, T>; 2]) {
         let simd = on.simd();
         let (zero, one, none) = (Lanes::zero(simd), Lanes::of(simd, 1.0), Lanes::of(simd, f64::NEG_INFINITY));
-        let cut = Lanes::splat(simd, scoring.output_cut);
-        let tolerance = Lanes::splat(simd, scoring.tolerance);
+        let cut = scoring.output_cut;
+        let tolerance = scoring.tolerance;
         let beats_rival = on.if_above(off.if_above(none, off + tolerance, cut), one, zero);
         let all_are_off = off.if_above(cut, zero, off.if_above(none, one, zero));
         self.accurate += on.if_above(none, beats_rival, all_are_off).wide();
@@ -277,5 +201,12 @@ impl<S: Simd> Totals<S> {
         for (&measure, values) in measures.iter().zip(row.chunks_exact_mut(Lanes::<S, T>::LEN)) {
             self.measure(measure, counts).store(values);
         }
+    }
+}
+
+impl<S: Simd> Persist for Totals<S> {
+    fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        let Self { tss, dot, length, cosine, bit_errors, correct, accurate, correct_units } = self;
+        persist!(archive, *tss, *dot, *length, *cosine, *bit_errors, *correct, *accurate, *correct_units)
     }
 }

@@ -4,8 +4,8 @@
 //! change a replica's bits, so they have no say.
 
 use super::KernelKind;
-use super::structure::{gram_bytes, is_hebbian, is_perceptron, training_set};
-use crate::model::{Precision, Simulation};
+use super::shortcuts::{gram_bytes, ignores_outputs, is_perceptron, takes_blocks, training_set};
+use crate::model::{Precision, Requirement, Simulation};
 
 /// The largest Gram matrix that is chosen unasked.
 const MOST_GRAM_BYTES: f64 = 2.2e9;
@@ -31,35 +31,49 @@ fn own_values(simulation: &Simulation) -> f64 {
 impl KernelKind {
     /// The fastest kernel for a simulation.
     pub fn choose(simulation: &Simulation) -> Self {
-        let usable = [Self::ReplicaLanes, Self::Blocked, Self::PatternSpace, Self::Sparse]
+        let requirements = simulation.requirements();
+        let has_blocks = (0..simulation.phases.len()).any(|phase| takes_blocks(simulation, phase));
+        let by_outputs = if has_blocks { Self::Blocked } else { Self::General };
+        let costs = [Self::ReplicaLanes, by_outputs, Self::PatternSpace, Self::Sparse]
             .into_iter()
-            .filter(|kernel| kernel.obstacle(simulation).is_none());
-        let costs = usable
+            .filter(|kernel| requirements.unmet(|requirement| kernel.meets(requirement)).is_none())
             .filter(|&kernel| kernel != Self::PatternSpace || suits_pattern_space(simulation))
             .filter(|&kernel| kernel != Self::ReplicaLanes || own_values(simulation) <= MOST_OWN_VALUES)
             .map(|kernel| {
                 let handicap = if kernel == Self::ReplicaLanes { LANES_HANDICAP } else { 1.0 };
                 (handicap * kernel.training_work(simulation), kernel)
             });
-        costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(Self::Blocked, |(_, kernel)| kernel)
+        costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(by_outputs, |(_, kernel)| kernel)
     }
 
-    /// Why this kernel cannot run a simulation, if it cannot.
-    pub fn obstacle(self, simulation: &Simulation) -> Option<&'static str> {
-        let phases = || simulation.phases.iter().map(|phase| &phase.presentation);
+    /// Something that a simulation needs and this kernel cannot do, if there is any.
+    pub fn obstacle(self, simulation: &Simulation) -> Option<Requirement> {
+        simulation.requirements().unmet(|requirement| self.meets(requirement))
+    }
+
+    fn meets(self, requirement: Requirement) -> bool {
+        use Requirement::*;
+        let is_of_rank_one = matches!(
+            requirement,
+            Rule(_) | Criterion | Threshold | Margin | AbsentRate | FallingRate | Normalization | Decay
+        );
+        let is_elementwise = matches!(
+            requirement,
+            StartingWeights | WeightRange | FastDecay | Salience | Lesions | WeightNoise
+        );
         match self {
-            Self::Reference => None,
-            Self::Sparse => (!simulation.is_sparse()).then_some("it needs events"),
-            _ if simulation.is_sparse() => Some("it does not take events"),
-            Self::PatternSpace if simulation.mask().is_some() => Some("it needs every connection to learn"),
-            Self::ReplicaLanes | Self::Blocked => None,
-            Self::PatternSpace if !simulation.starts_at_zero() => Some("it needs weights that start at 0"),
-            Self::PatternSpace if phases().any(|presentation| presentation.noise.input > 0.0) => {
-                Some("it cannot train with input noise")
+            Self::Reference => true,
+            // A phase that cannot be taken in pairs or blocks takes the general pass.
+            Self::ReplicaLanes | Self::Blocked | Self::General => {
+                is_of_rank_one
+                    || is_elementwise
+                    || matches!(
+                        requirement,
+                        Pairs | SeveralSets | InputNoise | TargetNoise | Mask | NoSelfConnections
+                    )
             }
-            Self::PatternSpace => phases()
-                .any(|presentation| presentation.set != simulation.phases[0].presentation.set)
-                .then_some("it needs the same set in every phase"),
+            Self::PatternSpace => is_of_rank_one || matches!(requirement, Pairs | TargetNoise),
+            Self::Sparse => is_of_rank_one || is_elementwise || matches!(requirement, Events | SeveralSets),
         }
     }
 }
@@ -72,5 +86,5 @@ fn suits_pattern_space(simulation: &Simulation) -> bool {
     let stays_accurate = set.count() <= simulation.network.fan_in()
         && (simulation.precision == Precision::F64 || showings <= MOST_SHOWINGS);
     gram_bytes(simulation) <= MOST_GRAM_BYTES
-        && (stays_accurate || is_perceptron(simulation) || is_hebbian(simulation))
+        && (stays_accurate || is_perceptron(simulation) || ignores_outputs(simulation))
 }

@@ -1,26 +1,51 @@
 //! Tracks which replicas of a batch are learning, have met the criterion, or have diverged.
 
+use crate::control::{Archive, Persist, persist};
+use crate::model::{Precision, Simulation};
 use crate::records::Outcome;
-use crate::simd::{LaneSet, MAX_LANES, set_bits};
+use crate::simd::{LaneSet, Lanes, MAX_LANES, Simd, set_bits};
+
+/// What shows that a replica has diverged.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Divergence {
+    /// An epoch's tss is not below this, which is the largest number of the run's precision.
+    Tss(f64),
+    /// A weight is not finite. The tss cannot serve a rule that does without the outputs.
+    Weights,
+}
+
+impl Divergence {
+    pub fn of(simulation: &Simulation, phase: usize) -> Self {
+        match simulation.precision {
+            _ if !simulation.phases[phase].learning.rule.uses_outputs() => Self::Weights,
+            Precision::F32 => Self::Tss(f32::MAX.into()),
+            Precision::F64 => Self::Tss(f64::MAX),
+        }
+    }
+}
 
 /// The state of every lane. Epochs are counted across phases.
+#[derive(Clone)]
 pub(crate) struct Stopping {
-    /// Epochs finished.
+    /// The number of epochs that have ended.
     pub epoch: u64,
-    /// Holds a replica that has not diverged.
+    /// The lanes that hold a replica that has not diverged.
     pub alive: LaneSet,
-    /// Alive, and has not met this phase's criterion.
+    /// Those of them that have not met this phase's criterion.
     pub learning: LaneSet,
-    /// Met the criterion in the last epoch, and owes one pass without learning.
+    /// The lanes that met the criterion in the last epoch, and owe one pass without learning.
     pub resting: LaneSet,
-    /// Has met this phase's criterion.
+    /// The lanes that have met this phase's criterion.
     pub met: LaneSet,
     pub diverged: LaneSet,
-    /// Given up, to be run again among other slow replicas. Its records mean nothing.
+    /// The lanes that were given up, to be run again among other slow replicas. Their records mean nothing.
     pub deferred: LaneSet,
     /// The last epoch in which a lane learned, for those that no longer do.
     pub stopped_at: [u64; MAX_LANES],
     pub diverged_at: [u64; MAX_LANES],
+    /// Each lane's `ecrit` in this phase.
+    criteria: [f64; MAX_LANES],
+    pub divergence: Divergence,
 }
 
 impl Stopping {
@@ -36,22 +61,45 @@ impl Stopping {
             deferred: 0,
             stopped_at: never,
             diverged_at: never,
+            criteria: [0.0; MAX_LANES],
+            divergence: Divergence::Weights,
         }
-    }
-
-    #[inline(always)]
-    pub fn epoch(&self) -> u64 {
-        self.epoch
     }
 
     pub fn begin_phase(&mut self) {
         (self.learning, self.resting, self.met) = (self.alive, 0, 0);
     }
 
-    /// A kernel calls this after each epoch, and returns at once if the answer is `true`.
+    /// Takes each lane's criterion, and the sign of divergence, from a phase of `conditions`.
+    pub fn set_criteria(&mut self, conditions: &[&Simulation], phase: usize) {
+        self.criteria =
+            std::array::from_fn(|lane| conditions[lane.min(conditions.len() - 1)].phases[phase].ecrit);
+        self.divergence = Divergence::of(conditions[0], phase);
+    }
+
+    /// A kernel with one replica calls this after each epoch, and returns at once if the answer is `true`.
+    pub fn end_epoch(&mut self, tss: f64) -> bool {
+        self.judge(|bounds| (tss < bounds[0]).into())
+    }
+
+    /// The same for a kernel with a replica in each lane.
     #[inline(always)]
-    pub fn end_epoch(&mut self, below_criterion: LaneSet, finite: LaneSet) -> bool {
+    pub fn end_epoch_in_lanes<S: Simd>(&mut self, tss: Lanes<S, f64>) -> bool {
+        self.judge(
+            #[inline(always)]
+            |bounds| tss.lanes_below(Lanes::load(tss.simd(), bounds)),
+        )
+    }
+
+    /// `tss_below` gives the lanes whose tss is below their bound.
+    #[inline(always)]
+    fn judge(&mut self, tss_below: impl Fn(&[f64; MAX_LANES]) -> LaneSet) -> bool {
         self.epoch += 1;
+        let below_criterion = tss_below(&self.criteria);
+        let finite = match self.divergence {
+            Divergence::Tss(largest) => tss_below(&[largest; MAX_LANES]),
+            Divergence::Weights => LaneSet::MAX,
+        };
         let (met, broken) = (below_criterion & self.learning, !finite & (self.learning | self.resting));
         self.resting = met;
         (met | broken) != 0 && self.stop(met, broken)
@@ -101,5 +149,21 @@ impl Stopping {
             reached_ecrit: has(self.met),
             diverged: has(self.diverged),
         }
+    }
+}
+
+impl Persist for Stopping {
+    fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        persist!(
+            archive,
+            self.epoch,
+            self.alive,
+            self.learning,
+            self.resting,
+            self.met,
+            self.diverged,
+            self.deferred
+        )?;
+        persist!(archive, self.stopped_at[..], self.diverged_at[..])
     }
 }

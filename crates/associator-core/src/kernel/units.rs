@@ -1,41 +1,73 @@
-//! What an output unit does with its net input: the activations and the rules, over the lane type.
+//! What an output unit does with its net input and its target, over the lane type.
 
-use crate::model::{Activation, Presentation, Rule};
-use crate::simd::{Lanes, Real, Simd};
+use crate::model::{Activation, Rule, Simulation};
+use crate::simd::{LaneSet, Lanes, Real, Simd};
 
-/// An activation function at a temperature. It takes net inputs in units of `Simulation::weight_scale`. The `T` of
-/// `Threshold` and `Sign` is the largest net input that ties with 0, and any other is what they are first multiplied by.
+/// An activation function at each lane's temperature. It takes net inputs in units of `Simulation::weight_scale`.
 #[derive(Clone, Copy)]
-#[repr(u8)]
-pub(super) enum Response<T> {
-    Linear,
-    ScaledLinear(T),
-    Threshold(T),
-    Sign(T),
-    Stochastic,
-    ScaledStochastic(T),
-    Sigmoid(T),
-    Tanh(T),
+pub(super) struct Response<S: Simd, T: Real> {
+    pub function: Function,
+    /// For threshold and sign units, the largest net input that ties with 0. For the others, what net inputs are
+    /// first multiplied by.
+    parameter: Lanes<S, T>,
 }
 
-impl<T: Real> Response<T> {
-    pub fn new(presentation: &Presentation, unit: f64, tolerance: f64) -> Self {
-        match presentation.activation {
-            Activation::Linear if unit == 1.0 => Self::Linear,
-            Activation::Linear => Self::ScaledLinear(T::of(unit)),
-            Activation::Threshold => Self::Threshold(T::of(tolerance / unit)),
-            Activation::Sign => Self::Sign(T::of(tolerance / unit)),
-            Activation::Stochastic if unit == 1.0 => Self::Stochastic,
-            Activation::Stochastic => Self::ScaledStochastic(T::of(unit)),
-            Activation::Sigmoid => Self::Sigmoid(T::of(-unit / presentation.temp)),
-            Activation::Tanh => Self::Tanh(T::of(unit / presentation.temp)),
-        }
+/// The activation functions, with a quicker form of two of them for weights that are kept at their true worth.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Function {
+    Linear,
+    ScaledLinear,
+    Threshold,
+    Sign,
+    Stochastic,
+    ScaledStochastic,
+    Sigmoid,
+    Tanh,
+}
+
+/// What one lane's [`Response`] depends on.
+#[derive(Clone, Copy)]
+pub(super) struct ResponseSettings {
+    pub temp: f64,
+    pub weight_scale: f64,
+    pub net_tolerance: f64,
+}
+
+impl<S: Simd, T: Real> Response<S, T> {
+    #[inline(always)]
+    pub fn new<Lane>(
+        simd: S,
+        activation: Activation,
+        lanes: &[Lane],
+        settings: impl Fn(&Lane) -> ResponseSettings,
+    ) -> Self {
+        let is_scaled = lanes.iter().any(|lane| settings(lane).weight_scale != 1.0);
+        let function = match activation {
+            Activation::Linear if is_scaled => Function::ScaledLinear,
+            Activation::Linear => Function::Linear,
+            Activation::Threshold => Function::Threshold,
+            Activation::Sign => Function::Sign,
+            Activation::Stochastic if is_scaled => Function::ScaledStochastic,
+            Activation::Stochastic => Function::Stochastic,
+            Activation::Sigmoid => Function::Sigmoid,
+            Activation::Tanh => Function::Tanh,
+        };
+        let parameter = Lanes::of_each(simd, lanes, |lane| {
+            let ResponseSettings { temp, weight_scale, net_tolerance } = settings(lane);
+            match activation {
+                Activation::Linear | Activation::Stochastic => weight_scale,
+                Activation::Threshold | Activation::Sign => net_tolerance / weight_scale,
+                Activation::Sigmoid => -weight_scale / temp,
+                Activation::Tanh => weight_scale / temp,
+            }
+        });
+        Self { function, parameter }
     }
 
     /// Whether its units are judged by their net inputs.
     #[inline(always)]
-    pub fn is_curved(self) -> bool {
-        matches!(self, Self::Sigmoid(_) | Self::Tanh(_))
+    pub fn is_curved(&self) -> bool {
+        matches!(self.function, Function::Sigmoid | Function::Tanh)
     }
 
     /// Turns net inputs into outputs.
@@ -44,48 +76,80 @@ impl<T: Real> Response<T> {
     /// That happens with the sigmoid's probability, and the draw need not wait for the net input.
     /// Their thresholds begin at `thresholds[first]`, which other units never read.
     #[inline(always)]
-    pub fn apply<S: Simd, const N: usize>(
-        self,
+    pub fn apply<const N: usize>(
+        &self,
         nets: Lanes<S, T, N>,
         thresholds: &[Lanes<S, T>],
         first: usize,
     ) -> Lanes<S, T, N> {
         let simd = nets.simd();
         let (zero, one) = (Lanes::zero(simd), Lanes::of(simd, 1.0));
-        match self {
-            Self::Linear => nets,
-            Self::ScaledLinear(gain) => nets * Lanes::splat(simd, gain),
-            Self::Threshold(tie) => nets.if_above(Lanes::splat(simd, tie), one, zero),
-            Self::Sign(tie) => nets.if_above(Lanes::splat(simd, tie), one, Lanes::of(simd, -1.0)),
-            Self::Stochastic => nets.if_above(Lanes::bundle(&thresholds[first..]), one, zero),
-            Self::ScaledStochastic(gain) => {
-                (nets * Lanes::splat(simd, gain)).if_above(Lanes::bundle(&thresholds[first..]), one, zero)
+        let parameter = self.parameter.repeated();
+        match self.function {
+            Function::Linear => nets,
+            Function::ScaledLinear => nets * parameter,
+            Function::Threshold => nets.if_above(parameter, one, zero),
+            Function::Sign => nets.if_above(parameter, one, Lanes::of(simd, -1.0)),
+            Function::Stochastic => nets.if_above(Lanes::bundle(&thresholds[first..]), one, zero),
+            Function::ScaledStochastic => {
+                (nets * parameter).if_above(Lanes::bundle(&thresholds[first..]), one, zero)
             }
-            Self::Sigmoid(gain) => (nets * Lanes::splat(simd, gain)).falling_logistic(),
-            Self::Tanh(gain) => (nets * Lanes::splat(simd, gain)).tanh(),
+            Function::Sigmoid => (nets * parameter).falling_logistic(),
+            Function::Tanh => (nets * parameter).tanh(),
         }
     }
 }
 
-/// What each unit's weights gain per unit of input: `lrate * d`.
-#[inline(always)]
-pub(super) fn steps<S: Simd, T: Real, const N: usize>(
-    rule: Rule,
-    lrate: Lanes<S, T, N>,
-    targets: Lanes<S, T, N>,
-    errors: Lanes<S, T, N>,
-) -> Lanes<S, T, N> {
-    match rule {
-        Rule::Delta => lrate * errors,
-        Rule::Hebb => hebbian_steps(lrate, targets),
+/// A value that depends on whether a unit's clean target is on.
+#[derive(Clone, Copy)]
+pub(super) struct ByTarget<S: Simd, T: Real> {
+    pub on: Lanes<S, T>,
+    pub off: Lanes<S, T>,
+}
+
+impl<S: Simd, T: Real> ByTarget<S, T> {
+    /// `excess` is how far each clean target lies above its cut.
+    #[inline(always)]
+    pub fn choose<const N: usize>(&self, excess: Lanes<S, T, N>) -> Lanes<S, T, N> {
+        excess.if_above(Lanes::zero(excess.simd()), self.on.repeated(), self.off.repeated())
     }
 }
 
-/// The Hebb rule has no use for the outputs.
-#[inline(always)]
-pub(super) fn hebbian_steps<S: Simd, T: Real, const N: usize>(
-    lrate: Lanes<S, T, N>,
-    targets: Lanes<S, T, N>,
-) -> Lanes<S, T, N> {
-    lrate * targets
+/// A rule with each lane's learning rates, in the units in which the weights are kept.
+#[derive(Clone, Copy)]
+pub(super) struct Rates<S: Simd, T: Real> {
+    pub rule: Rule,
+    pub lrate: ByTarget<S, T>,
+}
+
+impl<S: Simd, T: Real> Rates<S, T> {
+    /// The rates of each of `conditions` in a phase. `scale` is what a stored 1 is worth, apart from `weight_scale`.
+    #[inline(always)]
+    pub fn new(simd: S, conditions: &[&Simulation], phase: usize, scale: f64) -> Self {
+        let learning = &conditions[0].phases[phase].learning;
+        let rate = |own: &Simulation, lrate: f64| lrate / own.weight_scale / scale;
+        let lrate = ByTarget {
+            on: Lanes::of_each(simd, conditions, |own| rate(own, own.phases[phase].learning.lrate)),
+            off: Lanes::of_each(simd, conditions, |own| rate(own, own.phases[phase].learning.absent_lrate)),
+        };
+        Self { rule: learning.rule, lrate }
+    }
+
+    /// The same, with rates of 0 outside `lanes`.
+    #[inline(always)]
+    pub fn only_in(self, lanes: LaneSet) -> Self {
+        let (ByTarget { on, off }, zero) = (self.lrate, Lanes::zero(self.lrate.on.simd()));
+        Self { lrate: ByTarget { on: on.in_lanes(lanes, zero), off: off.in_lanes(lanes, zero) }, ..self }
+    }
+
+    /// What each unit's weights gain per unit of input, at the `rates` that this trial gives the units.
+    #[inline(always)]
+    pub fn steps<const N: usize>(
+        &self,
+        rates: Lanes<S, T, N>,
+        targets: Lanes<S, T, N>,
+        outputs: Lanes<S, T, N>,
+    ) -> Lanes<S, T, N> {
+        rates * self.rule.signal(targets, outputs)
+    }
 }

@@ -1,6 +1,5 @@
 //! Weights that are given: where each starts, and whether it learns.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::random::{Key, NoiseKind, Purpose, Stream};
@@ -93,6 +92,11 @@ impl Connectivity {
         !self.links.is_empty()
     }
 
+    /// The size of the uniform draw that each weight of `network` starts from. `given` weights then take its place.
+    pub(crate) fn starting_draw(network: &super::Network, given: Option<&Self>) -> f64 {
+        given.map_or(network.init, |given| given.is_random().into())
+    }
+
     /// Whether some weight starts from a random draw.
     pub fn is_random(&self) -> bool {
         !self.spreads.is_empty()
@@ -105,20 +109,6 @@ impl Connectivity {
 
     pub(crate) fn link(&self, output: usize, input: usize) -> Link {
         self.links.get(output * self.fan_in + input).copied().unwrap_or(Link::Learns)
-    }
-
-    /// The output units in groups that have the same connections, each with its links. It must be masked.
-    pub(crate) fn unit_groups(&self) -> Vec<(&[Link], Vec<usize>)> {
-        let mut places = HashMap::new();
-        let mut groups: Vec<(&[Link], Vec<usize>)> = Vec::new();
-        for (output, links) in self.links.chunks_exact(self.fan_in).enumerate() {
-            let place = *places.entry(links).or_insert(groups.len());
-            if place == groups.len() {
-                groups.push((links, Vec::new()));
-            }
-            groups[place].1.push(output);
-        }
-        groups
     }
 
     pub(crate) fn spread(&self, output: usize, input: usize) -> f64 {

@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 
 use super::rounding::Growth;
-use super::{Activation, Phase, Rounding, Rule, Simulation};
+use super::{Activation, Phase, Rounding, Simulation};
+use crate::patterns::Coding;
 
 /// The floating-point type of weights, patterns and single results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::VariantArray)]
@@ -54,6 +55,7 @@ impl Simulation {
                 self.set(presentation).largest_value(),
                 presentation.noise.bound(),
                 test.damage.weight_noise,
+                presentation.largest_offset(),
             ];
             sizes.into_iter().all(|size| size <= *MAGNITUDES.end())
         });
@@ -61,7 +63,7 @@ impl Simulation {
         // The most that a weight can have drifted, as a multiple of the roundoff.
         let mut drift = rounding.error;
         let phases_fit = self.phases.iter().all(|phase| {
-            let before = rounding;
+            let before = rounding.after_damage(phase.damage);
             rounding = before.after(self, phase, phase.epochs);
             if rounding.error > before.error {
                 drift += rounding.size * self.worst_roundings(phase, rounding);
@@ -77,14 +79,27 @@ impl Simulation {
         let sizes = [
             length,
             self.signal_size(phase),
-            phase.lrate,
-            phase.absent_lrate,
+            phase.learning.lrate,
+            phase.learning.absent_lrate,
             presentation.temp,
             rounding.size,
         ];
-        sizes.into_iter().all(is_moderate)
+        let bounds = self.network.weight_range.into_iter().flatten().filter(|bound| bound.is_finite());
+        let others = [presentation.largest_offset(), self.effective_lrate(phase), phase.damage.weight_noise];
+        sizes.into_iter().chain(others).chain(bounds.map(f64::abs)).all(is_moderate)
             && is_moderate(rounding.size * length)
             && self.set(presentation).relative_spread() >= LEAST_SPREAD
+    }
+
+    /// About the rate at which the least salient input learns at the end of a phase.
+    fn last_lrate(&self, phase: &Phase) -> f64 {
+        let learning = &phase.learning;
+        let trials = phase.epochs.saturating_mul(self.set(&phase.presentation).trials() as u64);
+        let salient =
+            learning.salience.iter().flat_map(|salience| salience.iter()).filter(|&&factor| factor > 0.0);
+        let [_, length] = self.input_sizes(&phase.presentation);
+        let scale = if learning.normalize && length > 0.0 { length * length } else { 1.0 };
+        learning.lrate * learning.rate_factor(trials) * salient.copied().fold(1.0, f64::min) / scale
     }
 
     /// How many roundings' worth a weight can drift in a phase.
@@ -94,19 +109,24 @@ impl Simulation {
         let (epochs, trials) = (phase.epochs as f64, set.trials() as f64);
         let [input, length] = self.input_sizes(presentation);
         // Noise that moves each step by many times the weight's last digit makes the errors independent.
-        let feeds_back = phase.rule == Rule::Hebb || presentation.activation == Activation::Linear;
+        let feeds_back =
+            !phase.learning.rule.corrects_errors() || presentation.activation == Activation::Linear;
         let noise = (presentation.noise.target * input).max(if feeds_back {
             presentation.noise.input * self.signal_size(phase)
         } else {
             0.0
         });
-        let is_dithered = phase.lrate * noise >= 1024.0 * ROUNDOFF * rounding.size;
+        let is_dithered = self.last_lrate(phase) * noise >= 1024.0 * ROUNDOFF * rounding.size;
         match self.growth(phase) {
+            // The share that a trial keeps is rounded alike on every trial, but decay also wipes out old errors.
+            _ if phase.learning.decay > 0.0 => (epochs * trials).min(1.0 / phase.learning.decay),
             // An error that rounding leaves is corrected like any other, so only the size of one step matters.
             Growth::ByErrors => 1.0,
             _ if is_dithered => 4.0 * (epochs * trials).sqrt(),
             // Random pairs take different steps, so errors repeat only from one epoch to the next.
-            Growth::Converging if set.is_random() && phase.lrate * length * length >= 1.0 / 16.0 => {
+            Growth::Converging
+                if set.is_random() && self.last_lrate(phase) * length * length >= 1.0 / 16.0 =>
+            {
                 epochs * trials.sqrt()
             }
             _ => epochs * trials,
@@ -115,7 +135,7 @@ impl Simulation {
 
     fn is_accurate(&self, phase: &Phase, rounding: Rounding, drift: f64) -> bool {
         let presentation = &phase.presentation;
-        let [_, length] = self.input_sizes(presentation);
+        let [input, length] = self.input_sizes(presentation);
         let growth = self.growth(phase);
         let error = ROUNDOFF * drift;
         // The error of a net input matters in proportion to what the units make of it.
@@ -132,14 +152,16 @@ impl Simulation {
         if phase.epochs == 0 {
             return true;
         }
+        let last_step =
+            if phase.learning.has_uneven_steps() { self.last_lrate(phase) * input } else { rounding.step };
         match growth {
             // An unstable rule amplifies rounding, and f32 overflows sooner.
             Growth::Converging => {
-                phase.highest_lrate() * presentation.activation.steepest_slope(presentation.temp)
+                phase.learning.highest_lrate() * presentation.activation.steepest_slope(presentation.temp)
                     <= 2.0 * self.safe_lrate(phase)
             }
             _ if rounding.error == 0.0 => true,
-            Growth::ByErrors if 2.0 * ROUNDOFF * rounding.size > ALLOWED_ERROR * rounding.step => false,
+            Growth::ByErrors if 2.0 * ROUNDOFF * rounding.size > ALLOWED_ERROR * last_step => false,
             Growth::ByErrors if presentation.activation == Activation::Stochastic => true,
             _ => self.keeps_ties(phase, rounding),
         }
@@ -152,8 +174,8 @@ impl Simulation {
         let slope = presentation.activation.steepest_slope(presentation.temp);
         let signal = self.signal_size(phase);
         // Learning stalls where a step is lost in the weight's last digit.
-        let is_converging = self.growth(phase) == Growth::Converging && phase.lrate * input > 0.0;
-        let stall = if is_converging { rounding.size / (phase.lrate * input) } else { 0.0 };
+        let is_converging = self.growth(phase) == Growth::Converging && self.last_lrate(phase) * input > 0.0;
+        let stall = if is_converging { rounding.size / (self.last_lrate(phase) * input) } else { 0.0 };
         let error = ROUNDOFF * stall.max(signal).max(rounding.size * length * slope);
         let values = self.set(presentation).trials() as f64 * self.network.outputs as f64;
         let noise = presentation.noise.target.max(presentation.noise.input * rounding.size * slope);
@@ -169,6 +191,13 @@ impl Simulation {
         let are_rare = set.is_random() && set.inputs() as f64 * set.count() as f64 >= 1e6;
         let are_clear = ROUNDOFF * rounding.net_error(self, presentation)
             <= rounding.largest_tolerance(self, presentation);
-        rounding.is_random || are_rare || are_clear
+        if phase.learning.has_uneven_steps() {
+            // Net inputs can then come arbitrarily near a tie, but sums of many signs seldom do.
+            let has_signs = set.is_random() && set.two_valued_codings()[0] == Some(Coding::Bipolar);
+            return rounding.is_random
+                || self.has_random_inputs(presentation)
+                || (has_signs && set.inputs() >= 32);
+        }
+        rounding.is_random || self.has_random_inputs(presentation) || are_rare || are_clear
     }
 }

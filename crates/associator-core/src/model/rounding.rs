@@ -4,7 +4,7 @@
 //! Two things keep them. Where every change is a whole number of learning rates, weights count those, and
 //! nothing is rounded. Elsewhere a net input within its likely rounding error of 0 counts as 0.
 
-use super::{Activation, Phase, Precision, Presentation, Rule, Simulation};
+use super::{Activation, Damage, Phase, Precision, Presentation, Rule, Simulation};
 
 /// The largest whole number that sums of weights may reach and stay exact in f32, with room to spare.
 const LARGEST_EXACT: f64 = (1 << 22) as f64;
@@ -56,18 +56,30 @@ impl Rounding {
         Self { inherited, ..Self::of_weights(size + spread, false) }
     }
 
+    /// What is known after lasting `damage`.
+    pub fn after_damage(self, damage: Damage) -> Self {
+        if damage.weight_noise == 0.0 {
+            return self;
+        }
+        let size = self.size + damage.weight_noise;
+        Self { size, error: self.error + size, is_random: true, ..self }
+    }
+
     /// What is known after some `epochs` of `phase`.
     pub fn after(self, simulation: &Simulation, phase: &Phase, epochs: u64) -> Self {
         let presentation = &phase.presentation;
         let set = simulation.set(presentation);
-        let trials = epochs as f64 * set.trials() as f64;
+        let learning = &phase.learning;
+        // Decay wipes out old steps, and their rounding errors with them.
+        let trials = (epochs as f64 * set.trials() as f64).min(1.0 / learning.decay);
         let [input, length] = simulation.input_sizes(presentation);
-        let step = phase.highest_lrate() * simulation.signal_size(phase) * input;
-        if step * trials == 0.0 {
+        let step = simulation.effective_lrate(phase) * simulation.signal_size(phase) * input;
+        if trials == 0.0 || (step == 0.0 && learning.decay == 0.0) {
             return self;
         }
         let growth = simulation.growth(phase);
         let saturating_net = if presentation.activation.has_temp() { 8.0 * presentation.temp } else { 0.0 };
+        let saturating_net = saturating_net + presentation.largest_offset();
         let gain = match growth {
             Growth::Unchecked => step * trials,
             // A perceptron's squared weights gain at most the squared step from each error.
@@ -79,11 +91,20 @@ impl Rounding {
             _ => self.size + gain.min(step * trials),
         };
 
+        let range = simulation.network.weight_range;
+        // Biases have no bounds, and a range that leaves out 0 moves the weights into it.
+        let size = range.map_or(size, |[low, high]| {
+            let largest = if simulation.network.bias { f64::INFINITY } else { high.max(-low) };
+            size.min(largest).max(low).max(-high)
+        });
+
         let unit = simulation.weight_scale;
-        let rates = [phase.lrate, phase.absent_lrate].into_iter().filter(|&lrate| lrate > 0.0);
+        let rates =
+            [phase.learning.lrate, phase.learning.absent_lrate].into_iter().filter(|&lrate| lrate > 0.0);
         let grain =
             rates.clone().map(|lrate| unit * lowest_bit(lrate / unit) * lowest_bit(presentation.target));
-        let grain = grain.fold(self.step, f64::min);
+        let bounds = range.into_iter().flatten().filter(|bound| bound.is_finite() && *bound != 0.0);
+        let grain = grain.chain(bounds.map(|bound| lowest_bit(bound.abs()))).fold(self.step, f64::min);
         if self.error == 0.0
             && simulation.takes_integer_steps(phase)
             && size * length <= LARGEST_EXACT * grain
@@ -92,12 +113,15 @@ impl Rounding {
         }
         // Equal steps are rounded alike, so their errors add up. Others' errors partly cancel.
         let roundings = if growth == Growth::Unchecked { trials / 4.0 } else { trials.sqrt() };
-        let own_step = step * rates.fold(f64::INFINITY, f64::min) / phase.highest_lrate();
+        let own_step =
+            rates.map(|lrate| step * lrate / learning.highest_lrate()).fold(f64::INFINITY, f64::min);
+        // Bounds erase what random draws have put into a weight, and so in time does decay.
+        let stays_random = self.is_random && learning.decay == 0.0;
         Self {
             size,
             error: self.error + size * roundings,
             step: if growth == Growth::Converging { self.step } else { self.step.min(own_step) },
-            is_random: self.is_random || simulation.has_random_inputs(presentation),
+            is_random: range.is_none() && (stays_random || simulation.has_random_inputs(presentation)),
             inherited: self.inherited,
         }
     }
@@ -117,7 +141,8 @@ impl Rounding {
 
     /// A net input in `presentation` that is no larger than this is a tie with 0.
     pub(super) fn tolerance(self, simulation: &Simulation, presentation: &Presentation) -> f64 {
-        if self.is_random || simulation.has_random_inputs(presentation) {
+        let is_random = self.is_random && simulation.network.weight_range.is_none();
+        if is_random || simulation.has_random_inputs(presentation) {
             return 0.0;
         }
         let [_, length] = simulation.input_sizes(presentation);
@@ -145,17 +170,30 @@ impl Simulation {
     /// What a kernel's weight of 1 should be worth if weights start at 0: the first learning rate, if the steps of
     /// its phase can be whole numbers of it. It is `None` if no phase learns.
     pub fn counting_scale(&self) -> Option<f64> {
-        let phase = self.phases.iter().find(|phase| phase.epochs > 0 && phase.highest_lrate() > 0.0)?;
+        let phase =
+            self.phases.iter().find(|phase| phase.epochs > 0 && phase.learning.highest_lrate() > 0.0)?;
         // Within these bounds nothing can overflow, in either unit. A power of two is exact as it is.
-        let is_needed = (1e-12..=1e3).contains(&phase.lrate) && lowest_bit(phase.lrate) != phase.lrate;
-        Some(if is_needed && self.takes_integer_steps(phase) { phase.lrate } else { 1.0 })
+        let is_needed = (1e-12..=1e3).contains(&phase.learning.lrate)
+            && lowest_bit(phase.learning.lrate) != phase.learning.lrate;
+        // A bound that was counted in rates would not be read back exactly.
+        let is_unbounded = self.network.weight_range.is_none();
+        Some(if is_needed && is_unbounded && self.takes_integer_steps(phase) {
+            phase.learning.lrate
+        } else {
+            1.0
+        })
     }
 
     /// Whether each step is the learning rate times a whole number, or times the target of events.
     fn takes_integer_steps(&self, phase: &Phase) -> bool {
         let presentation = &phase.presentation;
-        (phase.rule == Rule::Hebb
-            || matches!(presentation.activation, Activation::Threshold | Activation::Sign))
+        let has_integer_outputs = matches!(presentation.activation, Activation::Threshold | Activation::Sign);
+        let has_integer_signals = match phase.learning.rule {
+            Rule::Hebb => true,
+            rule => rule == Rule::Delta && has_integer_outputs,
+        };
+        has_integer_signals
+            && !phase.learning.has_uneven_steps()
             && presentation.noise.bound() == 0.0
             && self.set(presentation).has_integers()
     }
@@ -164,7 +202,7 @@ impl Simulation {
         let presentation = &phase.presentation;
         let (low, high) = self.set(presentation).target_range();
         let (lowest, highest) = presentation.activation.range();
-        if phase.rule == Rule::Hebb
+        if !phase.learning.rule.corrects_errors()
             || low * presentation.target < lowest
             || high * presentation.target > highest
         {
@@ -190,13 +228,22 @@ impl Simulation {
         ]
     }
 
+    /// About the highest rate at which a weight learns, allowing for salience and normalisation.
+    pub(crate) fn effective_lrate(&self, phase: &Phase) -> f64 {
+        let [_, length] = self.input_sizes(&phase.presentation);
+        let scale = if phase.learning.normalize && length > 0.0 { length * length } else { 1.0 };
+        phase.learning.highest_lrate() * phase.learning.highest_salience() / scale
+    }
+
     /// About the size of the signal `d` of the learning rule.
     pub(super) fn signal_size(&self, phase: &Phase) -> f64 {
         let presentation = &phase.presentation;
         let target =
             self.set(presentation).largest_target() * presentation.target + presentation.noise.target;
-        if phase.rule == Rule::Hebb || presentation.activation == Activation::Linear {
+        if !phase.learning.rule.uses_outputs() {
             target
+        } else if presentation.activation == Activation::Linear {
+            target + presentation.largest_offset()
         } else {
             target.max(1.0)
         }

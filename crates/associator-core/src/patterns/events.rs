@@ -69,6 +69,20 @@ pub struct Events {
 }
 
 impl Events {
+    /// `x . x` of one event, without any bias unit.
+    pub(crate) fn square(&self, event: usize) -> f64 {
+        self.weighted_square(event, |_| 1.0)
+    }
+
+    /// The same, with each cue's term multiplied by its `factor`.
+    pub(crate) fn weighted_square(&self, event: usize, factor: impl Fn(usize) -> f64) -> f64 {
+        let cues = self.cues.get(event);
+        let times = |cue: &u32| {
+            if self.most_repeated_cue > 1 { cues.iter().filter(|&other| other == cue).count() } else { 1 }
+        };
+        cues.iter().map(|cue| times(cue) as f64 * factor(*cue as usize)).sum()
+    }
+
     /// The bytes that it holds.
     pub fn memory(&self) -> usize {
         4 * (self.cues.entries() + self.outcomes.entries() + self.repeats.len() + self.unanswerable.len())

@@ -17,11 +17,11 @@ pub enum Purpose {
     Inputs,
     /// A generated set's targets, likewise.
     Targets,
-    /// A test's noise on weights: one stream for each output unit, one draw an input.
+    /// A test's or a phase's noise on weights: one stream for each output unit, one draw an input.
     WeightNoise,
-    /// Which weights a test removes, likewise.
+    /// Which weights it removes, likewise.
     WeightLesions,
-    /// Which input units a test removes: one stream, one draw an input.
+    /// Which input units it removes: one stream, one draw an input.
     InputLesions,
 }
 

@@ -5,6 +5,7 @@ use std::f64::consts::SQRT_2;
 use fearless_simd::prelude::*;
 
 use super::{ERFINV_CENTRE, ERFINV_TAIL, Key, NoiseKind};
+use crate::control::{Archive, Persist};
 use crate::simd::{Cpu, Lanes, MAX_LANES, Real, Simd, Words, dispatch, vectorized};
 
 /// One xoshiro128+ generator in each lane.
@@ -76,6 +77,12 @@ impl<S: Simd> LaneStreams<S> {
     }
 }
 
+impl<S: Simd> Persist for LaneStreams<S> {
+    fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        self.0.iter_mut().try_for_each(|words| archive.values(words.as_mut_slice()))
+    }
+}
+
 /// How a word of random bits becomes a value.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Distribution {
@@ -91,6 +98,40 @@ impl Distribution {
     /// 0 with this chance, else 1.
     pub fn lesion(chance: f64) -> Self {
         Self::TwoValued { chance, low: 1.0, high: 0.0 }
+    }
+
+    /// The one number that may differ from lane to lane: what the draws are multiplied by, or the chance.
+    pub fn parameter(self) -> f64 {
+        const STEPS: f64 = (1 << 23) as f64;
+        match self {
+            Self::Noise(NoiseKind::Uniform, size) => size / f64::from(1u32 << 31),
+            Self::Noise(NoiseKind::Gaussian, size) => size * SQRT_2,
+            Self::Logistic(scale) => scale,
+            // It is rounded to the steps of a uniform draw, so that both precisions decide alike.
+            Self::TwoValued { chance, .. } => (chance * STEPS).round() / STEPS,
+        }
+    }
+}
+
+/// A distribution whose [parameter](Distribution::parameter) is given for each lane.
+#[derive(Clone, Copy)]
+pub(crate) struct LaneDistribution<S: Simd, T: Real> {
+    pub shape: Distribution,
+    parameters: Lanes<S, T>,
+}
+
+impl<S: Simd, T: Real> LaneDistribution<S, T> {
+    /// One lane for each of `items`, as in [`Lanes::of_each`]. The distributions may differ only in their parameter.
+    #[inline(always)]
+    pub fn of_each<Item>(simd: S, items: &[Item], distribution: impl Fn(&Item) -> Distribution) -> Self {
+        let parameters = Lanes::of_each(simd, items, |item| distribution(item).parameter());
+        Self { shape: distribution(&items[0]), parameters }
+    }
+
+    /// The same distribution in every lane.
+    #[inline(always)]
+    pub fn same(simd: S, shape: Distribution) -> Self {
+        Self { shape, parameters: Lanes::of(simd, shape.parameter()) }
     }
 }
 
@@ -143,13 +184,13 @@ pub(crate) trait Grid<S: Simd, T: Real> {
 pub(crate) fn draw_rows<S: Simd, T: Real>(
     simd: S,
     streams: &mut [LaneStreams<S>],
-    distribution: Distribution,
+    distribution: LaneDistribution<S, T>,
     rows: usize,
     mut grid: impl Grid<S, T>,
 ) {
     // One generator is a chain of dependent steps, so several run at once: as many as stay in registers.
     let (mut column, grid) = (0, &mut grid);
-    if Lanes::<S, f32>::REGISTERS >= 32 && !matches!(distribution, Distribution::Logistic(_)) {
+    if Lanes::<S, f32>::REGISTERS >= 32 && !matches!(distribution.shape, Distribution::Logistic(_)) {
         draw_groups::<S, T, 4>(simd, streams, &mut column, distribution, rows, grid);
     } else {
         draw_groups::<S, T, 2>(simd, streams, &mut column, distribution, rows, grid);
@@ -162,13 +203,13 @@ fn draw_groups<S: Simd, T: Real, const GROUP: usize>(
     simd: S,
     streams: &mut [LaneStreams<S>],
     column: &mut usize,
-    distribution: Distribution,
+    distribution: LaneDistribution<S, T>,
     rows: usize,
     grid: &mut impl Grid<S, T>,
 ) {
     macro_rules! draw {
         ($scale:expr, $uniform:ident, |$u:ident| $value:expr) => {{
-            let scale = Lanes::<S, T, GROUP>::of(simd, $scale);
+            let scale: Lanes<S, T, GROUP> = $scale;
             for stored in streams[*column..].as_chunks_mut::<GROUP>().0 {
                 let (mut group, first) = (*stored, *column);
                 for row in 0..rows {
@@ -183,16 +224,14 @@ fn draw_groups<S: Simd, T: Real, const GROUP: usize>(
             }
         }};
     }
-    match distribution {
-        Distribution::Noise(NoiseKind::Uniform, size) => draw!(size / f64::from(1u32 << 31), signed, |u| u),
-        Distribution::Noise(NoiseKind::Gaussian, size) => draw!(size * SQRT_2, uniform, |u| erfinv(u)),
-        Distribution::Logistic(scale) => draw!(scale, uniform, |u| u.ln_ratio(Lanes::of(simd, 1.0) - u)),
-        Distribution::TwoValued { chance, low, high } => {
-            // Rounded to a whole number of steps, so that both precisions draw the line between the same two.
-            let steps = f64::from(1 << 23);
-            let chance = Lanes::of(simd, (chance * steps).round() / steps);
+    let parameters = distribution.parameters.repeated();
+    match distribution.shape {
+        Distribution::Noise(NoiseKind::Uniform, _) => draw!(parameters, signed, |u| u),
+        Distribution::Noise(NoiseKind::Gaussian, _) => draw!(parameters, uniform, |u| erfinv(u)),
+        Distribution::Logistic(_) => draw!(parameters, uniform, |u| u.ln_ratio(Lanes::of(simd, 1.0) - u)),
+        Distribution::TwoValued { low, high, .. } => {
             let (low, high) = (Lanes::of(simd, low), Lanes::of(simd, high));
-            draw!(1.0, uniform, |u| chance.if_above(u, high, low));
+            draw!(Lanes::of(simd, 1.0), uniform, |u| parameters.if_above(u, high, low));
         }
     }
 }
@@ -216,20 +255,13 @@ impl<S: Simd, T: Real> Grid<S, T> for LaneGrid<'_, S, T> {
     }
 }
 
-/// A grid of lanes, `[row][column]`, to which noise is added, or which other draws multiply.
-pub(crate) struct ChangedGrid<'a, S: Simd, T: Real> {
-    grid: LaneGrid<'a, S, T>,
-    adds: bool,
+/// A grid of lanes, `[row][column]`, to which the draws are added.
+pub(crate) struct AddingGrid<'a, S: Simd, T: Real> {
+    pub values: &'a mut [Lanes<S, T>],
+    pub stride: usize,
 }
 
-impl<'a, S: Simd, T: Real> ChangedGrid<'a, S, T> {
-    #[inline(always)]
-    pub fn new(values: &'a mut [Lanes<S, T>], stride: usize, distribution: Distribution) -> Self {
-        Self { grid: LaneGrid { values, stride }, adds: matches!(distribution, Distribution::Noise(..)) }
-    }
-}
-
-impl<S: Simd, T: Real> Grid<S, T> for ChangedGrid<'_, S, T> {
+impl<S: Simd, T: Real> Grid<S, T> for AddingGrid<'_, S, T> {
     #[inline(always)]
     fn put<const N: usize>(
         &mut self,
@@ -238,9 +270,8 @@ impl<S: Simd, T: Real> Grid<S, T> for ChangedGrid<'_, S, T> {
         scale: Lanes<S, T, N>,
         draws: Lanes<S, T, N>,
     ) {
-        let values = &mut self.grid.values[row * self.grid.stride + column..];
-        if self.adds { draws.mul_add(scale, Lanes::bundle(values)) } else { draws * Lanes::bundle(values) }
-            .unbundle(values);
+        let values = &mut self.values[row * self.stride + column..];
+        draws.mul_add(scale, Lanes::bundle(values)).unbundle(values);
     }
 }
 
@@ -294,7 +325,7 @@ pub(crate) fn fill_units<S: Simd, T: Real>(
             draw_rows(
                 simd,
                 streams,
-                distribution,
+                LaneDistribution::same(simd, distribution),
                 BAND.min(rows - first),
                 UnitGrid { values: &mut values[first * stride..], stride, units },
             );

@@ -8,7 +8,9 @@ mod scalar;
 
 pub use key::{Key, Purpose};
 pub use lanes::fill;
-pub(crate) use lanes::{ChangedGrid, Distribution, Grid, LaneGrid, LaneStreams, draw_rows, fill_units};
+pub(crate) use lanes::{
+    AddingGrid, Distribution, Grid, LaneDistribution, LaneGrid, LaneStreams, draw_rows, fill_units,
+};
 pub use scalar::Stream;
 
 /// No Gaussian draw is larger than this.

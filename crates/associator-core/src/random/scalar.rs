@@ -6,6 +6,7 @@ use rand_xoshiro::Xoshiro128Plus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
 use super::{ERFINV_CENTRE, ERFINV_TAIL, Key, NoiseKind};
+use crate::control::{Archive, Persist};
 
 /// One random stream. Each value takes exactly one draw.
 #[derive(Clone, Debug)]
@@ -40,5 +41,12 @@ impl Stream {
                 SQRT_2 * x * series.iter().rev().fold(0.0, |sum, term| sum * at + term)
             }
         }
+    }
+}
+
+impl Persist for Stream {
+    fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        let mut state = self.0.state();
+        archive.values(&mut state).map(|()| self.0 = Xoshiro128Plus::from_seed(state))
     }
 }

@@ -143,6 +143,13 @@ impl<S: Simd, T: Real, const N: usize> Lanes<S, T, N> {
         partwise!(this => this.abs())
     }
 
+    /// The nearest value from `low` to `high`.
+    #[inline(always)]
+    pub fn clamp(self, low: Self, high: Self) -> Self {
+        let this = self;
+        partwise!(this, low, high => high.min(low.max(this)))
+    }
+
     /// `yes` where `self > bound`; `no` elsewhere, and where either is NaN.
     #[inline(always)]
     pub fn if_above(self, bound: Self, yes: Self, no: Self) -> Self {
@@ -200,6 +207,30 @@ impl<S: Simd, T: Real> Lanes<S, T> {
     #[inline(always)]
     pub fn lane_mut(&mut self, lane: usize) -> &mut T {
         &mut self.0[0].as_mut()[lane / Self::PART_LEN][lane % Self::PART_LEN]
+    }
+
+    /// The values of each register.
+    pub fn registers_mut(&mut self) -> impl Iterator<Item = &mut [T]> {
+        self.0[0].as_mut().iter_mut().map(|register| register.as_mut_slice())
+    }
+
+    /// `value(lane)`, rounded to `T`, in each lane.
+    #[inline(always)]
+    pub fn from_fn(simd: S, value: impl Fn(usize) -> f64) -> Self {
+        let mut values = [T::zero(); MAX_LANES];
+        for (lane, slot) in values[..Self::LEN].iter_mut().enumerate() {
+            *slot = T::of(value(lane));
+        }
+        Self::load(simd, &values)
+    }
+
+    /// One lane for each of `items`. The last item also fills the lanes that are left over.
+    #[inline(always)]
+    pub fn of_each<Item>(simd: S, items: &[Item], value: impl Fn(&Item) -> f64) -> Self {
+        match items {
+            [only] => Self::of(simd, value(only)),
+            _ => Self::from_fn(simd, |lane| value(&items[lane.min(items.len() - 1)])),
+        }
     }
 
     /// The first [`Self::LEN`] of `values`.

@@ -3,7 +3,7 @@
 use super::NoClosedForm;
 use crate::model::Measure;
 use crate::model::Property;
-use crate::model::{Activation, Order, Phase, Rule, Simulation};
+use crate::model::{Activation, Order, Presentation, Requirement, Rule, Simulation, Test};
 use crate::patterns::{Code, Coding, PatternSet, Source};
 use crate::records::{Group, Layout, Quantity, RecordedArray};
 
@@ -40,6 +40,17 @@ fn own_random(set: &PatternSet) -> Option<(Code, Code)> {
     (!set.is_shared() && !set.is_centred()).then_some((inputs, targets))
 }
 
+/// Whether each replica draws its own pairs of fair signs.
+pub(super) fn has_own_fair_pairs(set: &PatternSet) -> bool {
+    own_random(set).is_some_and(|(inputs, targets)| is_fair(inputs) && is_fair(targets))
+}
+
+/// Whether a test's net inputs are the weights' own sums, with no bias, threshold, input noise or damage.
+pub(super) fn is_clean(simulation: &Simulation, test: &Test) -> bool {
+    let Presentation { threshold, noise, .. } = test.presentation;
+    !simulation.network.bias && threshold == 0.0 && noise.input == 0.0 && !test.damage.is_any()
+}
+
 fn hebbian_bit_error(simulation: &Simulation, test: usize) -> Option<f64> {
     let (test, network, trained) =
         (&simulation.tests[test], &simulation.network, &simulation.phases[0].presentation);
@@ -49,17 +60,12 @@ fn hebbian_bit_error(simulation: &Simulation, test: usize) -> Option<f64> {
         _ if std::ptr::eq(shown, set) => 0,
         _ => return None,
     };
-    let is_plain_hebb = |phase: &Phase| {
-        let presentation = &phase.presentation;
-        (phase.rule, presentation.set, presentation.noise.bound(), phase.ecrit)
-            == (Rule::Hebb, trained.set, 0.0, 0.0)
-            && phase.lrate > 0.0
-            && phase.order != Order::Sampled
-    };
-    let applies = own_random(set).is_some_and(|(inputs, targets)| is_fair(inputs) && is_fair(targets))
-        && simulation.phases.iter().all(is_plain_hebb)
-        && (network.bias, simulation.starts_at_zero(), test.presentation.noise.input, test.damage.is_any())
-            == (false, true, 0.0, false)
+    let is_plain_hebb =
+        |requirement| matches!(requirement, Requirement::Rule(Rule::Hebb) | Requirement::Pairs);
+    let applies = has_own_fair_pairs(set)
+        && simulation.requirements().unmet(is_plain_hebb).is_none()
+        && simulation.phases.iter().all(|phase| phase.learning.lrate > 0.0 && phase.order != Order::Sampled)
+        && is_clean(simulation, test)
         && test.presentation.activation != Activation::Stochastic;
     applies.then(|| {
         // A unit's net input is its own pair's signal, plus this many terms of cross-talk, each +1 or -1.
@@ -72,7 +78,7 @@ fn hebbian_bit_error(simulation: &Simulation, test: usize) -> Option<f64> {
 /// For inputs in general position, which Gaussian ones are, and bipolar ones nearly are from about 32 units.
 fn property(simulation: &Simulation, property: Property) -> Option<f64> {
     let (analysis, bias) = (simulation.analysis.as_ref()?, simulation.network.bias);
-    let set = analysis.set();
+    let set = Some(analysis.set()).filter(|_| simulation.mask().is_none())?;
     let (_, targets) = own_random(set).filter(|&(inputs, _)| {
         (is_fair(inputs) && set.inputs() >= 32) || inputs.coding == Coding::Gaussian
     })?;

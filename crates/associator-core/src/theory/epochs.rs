@@ -33,24 +33,35 @@ pub(super) struct Epoch<'a> {
 }
 
 impl Epoch<'_> {
-    pub fn run(&self, moments: &mut WeightMoments, progress: &mut Progress) -> Result<Expected, Cancelled> {
+    /// Runs the epoch of this `number` in its phase, from 0.
+    pub fn run(
+        &self,
+        number: u64,
+        moments: &mut WeightMoments,
+        progress: &mut Progress,
+    ) -> Result<Expected, Cancelled> {
         let (count, mut total) = (self.trials.len(), Expected::default());
-        let mut learn = |moments: &mut WeightMoments, trial: usize, chance: f64| {
-            let Phase { presentation, rule, lrate, .. } = *self.phase;
+        let mut learn = |moments: &mut WeightMoments, trial: usize, shown: usize, chance: f64| {
+            let Phase { presentation, learning, .. } = self.phase;
             total.add(
                 chance,
-                moments.learn(self.pairs.pair(self.trials[trial] as usize), presentation.noise, rule, lrate),
+                moments.learn(
+                    self.pairs.pair(self.trials[trial] as usize),
+                    presentation.noise,
+                    learning,
+                    number * count as u64 + shown as u64,
+                ),
             );
             progress.check()
         };
         match self.phase.order {
-            Order::Sequential => (0..count).try_for_each(|trial| learn(moments, trial, 1.0))?,
+            Order::Sequential => (0..count).try_for_each(|trial| learn(moments, trial, trial, 1.0))?,
             Order::Sampled => {
-                for _ in 0..count {
+                for shown in 0..count {
                     let before = std::mem::replace(moments, moments.zeroed());
                     for trial in 0..count {
                         let mut after = before.clone();
-                        learn(&mut after, trial, 1.0 / count as f64)?;
+                        learn(&mut after, trial, shown, 1.0 / count as f64)?;
                         moments.add(1.0 / count as f64, &after);
                     }
                 }
@@ -63,7 +74,7 @@ impl Epoch<'_> {
                     for (set, before) in std::mem::take(&mut given) {
                         for trial in (0..count).filter(|trial| set >> trial & 1 == 0) {
                             let mut after = before.clone();
-                            learn(&mut after, trial, chance)?;
+                            learn(&mut after, trial, shown, chance)?;
                             given
                                 .entry(set | 1 << trial)
                                 .or_insert_with(|| before.zeroed())

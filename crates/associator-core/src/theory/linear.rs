@@ -6,12 +6,30 @@ use super::moments::{Expected, WeightMoments};
 use crate::analysis::Pairs;
 use crate::control::{Cancelled, Progress};
 use crate::model::Measure;
-use crate::model::{Activation, Order, Presentation, Rule, Simulation};
+use crate::model::{Activation, Order, Presentation, Requirement, Rule, Simulation};
 use crate::records::{Group, Layout, Quantity, RecordedArray};
 use crate::simd::{Cpu, Real};
 
 fn require(holds: bool, otherwise: NoClosedForm) -> Result<(), NoClosedForm> {
     holds.then_some(()).ok_or(otherwise)
+}
+
+fn allows(requirement: Requirement) -> bool {
+    use Requirement::{
+        Decay, FallingRate, FastDecay, InputNoise, Pairs, SeveralSets, StartingWeights, TargetNoise,
+    };
+    matches!(
+        requirement,
+        Requirement::Rule(Rule::Delta | Rule::Hebb)
+            | Pairs
+            | SeveralSets
+            | InputNoise
+            | TargetNoise
+            | StartingWeights
+            | Decay
+            | FastDecay
+            | FallingRate
+    )
 }
 
 pub(super) fn covers(simulation: &Simulation, variable: &RecordedArray) -> Result<(), NoClosedForm> {
@@ -21,7 +39,7 @@ pub(super) fn covers(simulation: &Simulation, variable: &RecordedArray) -> Resul
     let is_shared = |presentation: &Presentation| {
         require(simulation.set(presentation).is_shared(), NoClosedForm::OwnPatterns)
     };
-    require(!simulation.is_sparse(), NoClosedForm::Events)?;
+
     match variable.quantity {
         Quantity::Measure(measure) | Quantity::PatternMeasure(measure) | Quantity::GroupMeasure(measure) => {
             require(matches!(measure, Measure::Tss | Measure::Mse | Measure::Ndp), NoClosedForm::Measure)?;
@@ -30,25 +48,27 @@ pub(super) fn covers(simulation: &Simulation, variable: &RecordedArray) -> Resul
         Quantity::Property(_) | Quantity::Trace => return Err(NoClosedForm::Measure),
     }
     require(
-        simulation
-            .connectivity
-            .as_ref()
-            .is_none_or(|connectivity| connectivity.is_shared() && !connectivity.is_masked()),
+        simulation.connectivity.as_ref().is_none_or(|connectivity| connectivity.is_shared()),
         NoClosedForm::Connectivity,
     )?;
+    simulation.requirements().unmet(allows).map_or(Ok(()), |unmet| Err(NoClosedForm::Setting(unmet)))?;
     for phase in simulation.phases.iter().filter(|phase| phase.epochs > 0) {
         // Hebbian weights do not depend on the outputs.
-        if phase.rule == Rule::Delta || variable.group == Group::Train {
+        if phase.learning.rule.uses_outputs() || variable.group == Group::Train {
             is_linear(&phase.presentation)?;
         }
         is_shared(&phase.presentation)?;
-        require(phase.ecrit == 0.0, NoClosedForm::Criterion)?;
+
         require(
             phase.order != Order::Permuted || simulation.set(&phase.presentation).trials() <= MOST_PERMUTED,
             NoClosedForm::LongPermutation,
         )?;
     }
     let Group::Test(test) = variable.group else { return Ok(()) };
+    require(
+        simulation.tests[test].presentation.threshold == 0.0,
+        NoClosedForm::Setting(Requirement::Threshold),
+    )?;
     is_linear(&simulation.tests[test].presentation).and(is_shared(&simulation.tests[test].presentation))
 }
 
@@ -115,8 +135,8 @@ pub(super) fn predict(
     for (index, phase) in simulation.phases.iter().enumerate() {
         let trials = simulation.set(&phase.presentation).trial_pairs().collect();
         let epoch = Epoch { phase, pairs: &prediction.sets[phase.presentation.set], trials };
-        for _ in 0..phase.epochs {
-            let training = epoch.run(&mut moments, progress)?;
+        for own in 0..phase.epochs {
+            let training = epoch.run(own, &mut moments, progress)?;
             number += 1;
             prediction.record((index, number), &moments, (training, epoch.trials.len()), points);
         }

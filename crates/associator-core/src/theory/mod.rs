@@ -2,6 +2,7 @@
 
 mod capacity;
 mod epochs;
+mod forgetting;
 mod linear;
 mod moments;
 mod stability;
@@ -9,7 +10,7 @@ mod stability;
 pub use stability::exceeded_bound;
 
 use crate::control::{Cancelled, Progress};
-use crate::model::Simulation;
+use crate::model::{Requirement, Simulation};
 use crate::records::{Layout, RecordedArray};
 use crate::simd::Cpu;
 
@@ -22,16 +23,14 @@ pub enum NoClosedForm {
     /// The activation is not linear.
     #[strum(to_string = "the closed form needs linear units")]
     Activation,
-    /// Replicas stop at different times.
-    #[strum(to_string = "the closed form does not allow for `ecrit`")]
-    Criterion,
+    /// The training has a setting that the theory does not allow for.
+    #[strum(to_string = "the closed form does not allow for {0}")]
+    Setting(Requirement),
     /// Each replica has its own patterns.
     #[strum(to_string = "the closed form needs the same patterns in every replica (`shared = true`)")]
     OwnPatterns,
-    /// Some connections do not learn, or each replica is given its own weights.
-    #[strum(
-        to_string = "the closed form needs every connection to learn, and one set of starting weights for all replicas"
-    )]
+    /// Each replica is given its own weights.
+    #[strum(to_string = "the closed form needs one set of starting weights for all replicas")]
     Connectivity,
     /// The sum over orders is too long.
     #[strum(to_string = "the closed form for permuted order is limited to 12 trials an epoch")]
@@ -46,13 +45,13 @@ pub enum NoClosedForm {
         to_string = "the closed form needs each replica's own random set, with even targets, and Gaussian inputs or at least 32 even bipolar ones"
     )]
     NotRandom,
-    /// The set is sparse.
-    #[strum(to_string = "the closed form is not computed for events")]
-    Events,
 }
 
 /// Whether [`predict`] covers a variable.
 pub fn covers(simulation: &Simulation, variable: &RecordedArray) -> Result<(), NoClosedForm> {
+    if forgetting::covers(simulation, variable) {
+        return Ok(());
+    }
     capacity::value(simulation, variable)
         .map_or_else(|| linear::covers(simulation, variable), |value| value.map(drop))
 }
@@ -67,12 +66,13 @@ pub fn predict(
     let mut points = vec![f64::NAN; layout.points()];
     linear::predict(simulation, layout, cpu, &mut points, progress)?;
     capacity::predict(simulation, layout, &mut points);
+    forgetting::predict(simulation, layout, &mut points, progress)?;
     Ok(points)
 }
 
 /// About the most bytes that [`predict`] uses.
 pub fn memory(simulation: &Simulation, layout: &Layout) -> f64 {
-    8.0 * layout.points() as f64 + linear::memory(simulation, layout)
+    8.0 * layout.points() as f64 + linear::memory(simulation, layout) + forgetting::memory(simulation)
 }
 
 /// The rough nanoseconds that [`predict`] takes.

@@ -4,18 +4,19 @@
 //!
 //! ```text
 //! R = x x' + D      u = A't      E[pss] = t.t + M var(target noise) - 2 u.x + x'Sx + trace(DS)
-//! A <- A + e (t x' - A R)
-//! S <- S + e (u x' + x u' - S R - R S) + e^2 (E[pss] R + 2 (g x' + x g') + 2 DSD + k diag(S))
+//! A <- r A + e (t x' - A R)
+//! S <- r^2 S + r e (u x' + x u' - S R - R S) + e^2 (E[pss] R + 2 (g x' + x g') + 2 DSD + k diag(S))
 //! ```
 //!
-//! Here `g = D (Sx - u)`, and `k` is the noise's fourth cumulant. That is the delta rule. The Hebb rule drops
+//! Here `e` is the trial's learning rate, `r` is 1 less the decay, `g = D (Sx - u)`, and
+//! `k` is the noise's fourth cumulant. That is the delta rule. The Hebb rule drops
 //! the terms that come from the output.
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Col, ColRef, Mat, Par};
 
 use crate::model::Connectivity;
-use crate::model::{Damage, Network, Noise, NoiseKind, Rule};
+use crate::model::{Damage, Learning, Network, Noise, NoiseKind, Rule};
 
 #[derive(Clone)]
 pub(super) struct WeightMoments {
@@ -98,11 +99,18 @@ impl WeightMoments {
         self.terms(pair, noise).3
     }
 
-    /// One trial. Returns what was expected before it.
-    pub fn learn(&mut self, pair: (&[f64], &[f64]), noise: Noise, rule: Rule, lrate: f64) -> Expected {
+    /// Learns the trial that has this number in its phase. Returns what was expected before it.
+    pub fn learn(
+        &mut self,
+        pair: (&[f64], &[f64]),
+        noise: Noise,
+        learning: &Learning,
+        trial: u64,
+    ) -> Expected {
+        let (lrate, kept) = (learning.lrate * learning.rate_factor(trial), learning.retention());
         let ((u, sx, target_square, expected), x) = (self.terms(pair, noise), pair.0);
         let (feedback, step_square) =
-            if rule == Rule::Delta { (1.0, expected.tss) } else { (0.0, target_square) };
+            if learning.rule == Rule::Delta { (1.0, expected.tss) } else { (0.0, target_square) };
         let variances: Vec<f64> = (0..x.len())
             .map(|unit| if unit < self.inputs { noise.kind.variance(noise.input) } else { 0.0 })
             .collect();
@@ -113,7 +121,7 @@ impl WeightMoments {
             .map(|unit| {
                 let second_order =
                     step_square * x[unit] / 2.0 + 2.0 * feedback * variances[unit] * (sx[unit] - u[unit]);
-                lrate * (u[unit] - feedback * sx[unit]) + lrate * lrate * second_order
+                kept * lrate * (u[unit] - feedback * sx[unit]) + lrate * lrate * second_order
             })
             .collect();
         let errors = ColRef::from_slice(pair.1) - self.output(x) * feedback;
@@ -128,12 +136,12 @@ impl WeightMoments {
                 column.iter_mut().zip(&variances).zip(&v).zip(x)
             {
                 let other_shrink = feedback * lrate * other_variance;
-                *value = *value * (1.0 - shrink - other_shrink + 2.0 * shrink * other_shrink)
+                *value = *value * (kept * (kept - shrink - other_shrink) + 2.0 * shrink * other_shrink)
                     + other_v * x[unit]
                     + other_x * v[unit];
             }
             column[unit] += extra;
-            self.mean.col_as_slice_mut(unit).iter_mut().for_each(|weight| *weight *= 1.0 - shrink);
+            self.mean.col_as_slice_mut(unit).iter_mut().for_each(|weight| *weight *= kept - shrink);
         }
         matmul(
             &mut self.mean,

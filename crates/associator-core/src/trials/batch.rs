@@ -6,46 +6,80 @@ use crate::patterns::PatternMatrix;
 use crate::random::Key;
 use crate::simd::{Cpu, MAX_LANES, Real};
 
+/// One replica of one condition.
+#[derive(Clone, Copy)]
+pub(crate) struct Member<'a> {
+    pub simulation: &'a Simulation,
+    pub condition: usize,
+    pub replica: u64,
+}
+
 /// The replicas that a kernel is working on, and their patterns.
-pub(crate) struct Batch<T> {
+///
+/// They may belong to several conditions of one [structure](Simulation::structure). A kernel with several lanes
+/// must therefore take every number from [`Self::conditions`].
+pub(crate) struct Batch<'a, T> {
     /// Counts the batches, so that what was worked out for one is not taken for the next's.
     pub serial: u64,
-    /// `[lane]`: the replica's number.
+    /// The condition of each lane, or just one if all lanes have the same.
+    pub conditions: Vec<&'a Simulation>,
+    /// The serial of the last batch whose conditions were not those of the batch before it.
+    pub conditions_serial: u64,
+    /// `[lane]`: the replica's number, and the key of its draws.
     pub replicas: [u64; MAX_LANES],
+    pub keys: [Key; MAX_LANES],
     /// Lanes from this one on hold no replica. They compute along, and are ignored.
     pub live: usize,
-    pub keys: [Key; MAX_LANES],
     /// One for each of the simulation's sets, unless the kernel takes them as events.
     pub sets: Vec<PatternMatrix<T>>,
 }
 
-impl<T: Real> Batch<T> {
-    /// With `is_sparse`, the sets stay lists of events.
+impl<'a, T: Real> Batch<'a, T> {
+    /// A batch with room for this many `lanes`. With `is_sparse`, the sets stay lists of events.
     pub fn new(
-        simulation: &Simulation,
+        simulation: &'a Simulation,
         cpu: Cpu,
         lanes: usize,
         is_sparse: bool,
         pool: &dyn ThreadPool,
     ) -> Self {
         let draw = |set| PatternMatrix::new(cpu, set, simulation.seed, simulation.network.bias, lanes, pool);
-        let sets = simulation.sets.iter().filter(|_| !is_sparse).map(|set| draw(set)).collect();
         Self {
             serial: 0,
+            conditions: vec![simulation],
+            conditions_serial: 0,
             replicas: [0; MAX_LANES],
-            live: 0,
             keys: [Key::replica(simulation.seed, 0); MAX_LANES],
-            sets,
+            live: 0,
+            sets: simulation.sets.iter().filter(|_| !is_sparse).map(|set| draw(set)).collect(),
         }
     }
 
-    pub fn advance(&mut self, simulation: &Simulation, replicas: impl ExactSizeIterator<Item = u64>) {
-        (self.serial, self.live) = (self.serial + 1, replicas.len());
-        for (lane, replica) in replicas.enumerate() {
-            (self.replicas[lane], self.keys[lane]) = (replica, Key::replica(simulation.seed, replica));
+    /// A batch of replica 0 alone.
+    pub fn of_first_replica(simulation: &'a Simulation, cpu: Cpu, pool: &dyn ThreadPool) -> Self {
+        let mut batch = Self::new(simulation, cpu, 1, false, pool);
+        batch.advance(&[Member { simulation, condition: 0, replica: 0 }]);
+        batch
+    }
+
+    /// Moves on to other replicas, and draws their own patterns.
+    pub fn advance(&mut self, members: &[Member<'a>]) {
+        (self.serial, self.live) = (self.serial + 1, members.len());
+        let simulation = members[0].simulation;
+        for (lane, member) in members.iter().enumerate() {
+            self.replicas[lane] = member.replica;
+            self.keys[lane] = Key::replica(simulation.seed, member.replica);
         }
-        for (drawn, set) in self.sets.iter_mut().zip(&simulation.sets) {
-            drawn.redraw(set, &self.keys[..self.live]);
+        let is_uniform = members.iter().all(|member| std::ptr::eq(member.simulation, simulation));
+        if !(is_uniform && self.conditions.len() == 1 && std::ptr::eq(self.conditions[0], simulation)) {
+            self.conditions.clear();
+            self.conditions.extend(
+                members.iter().take(if is_uniform { 1 } else { self.live }).map(|member| member.simulation),
+            );
+            self.conditions_serial = self.serial;
+        }
+        for (matrix, set) in self.sets.iter_mut().zip(&simulation.sets) {
+            matrix.redraw(set, &self.keys[..self.live]);
         }
     }
 }

@@ -9,7 +9,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use crate::chart::Chart;
 
 pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-pub type PatternMatrix = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+pub type DrawResult = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
 pub const INK: RGBColor = RGBColor(34, 34, 34);
 pub const FAINT_INK: RGBColor = RGBColor(85, 85, 85);
@@ -60,7 +60,7 @@ pub fn widest(texts: &[String], size: f64, most: f64) -> f64 {
 }
 
 /// Writes `text` with its middle at the height `y`, and its start, middle or end at `x`.
-pub fn write(area: &Area, text: &str, style: TextStyle, anchor: HPos, (x, y): (f64, f64)) -> PatternMatrix {
+pub fn write(area: &Area, text: &str, style: TextStyle, anchor: HPos, (x, y): (f64, f64)) -> DrawResult {
     if text.is_empty() {
         return Ok(());
     }
@@ -74,7 +74,7 @@ pub fn write_upward(
     style: TextStyle,
     anchor: HPos,
     place: (f64, f64),
-) -> PatternMatrix {
+) -> DrawResult {
     write(area, text, style.transform(FontTransform::Rotate270), anchor, place)
 }
 
@@ -101,8 +101,8 @@ impl Page {
     pub fn draw(
         &self,
         chart: &Chart,
-        panel: impl Fn(usize, &Area) -> PatternMatrix,
-        side: impl Fn(&Area) -> PatternMatrix,
+        panel: impl Fn(usize, &Area) -> DrawResult,
+        side: impl Fn(&Area) -> DrawResult,
     ) -> String {
         let grid =
             (self.columns as f64 * self.panel.0, self.panels.div_ceil(self.columns) as f64 * self.panel.1);
@@ -111,7 +111,7 @@ impl Page {
         let bottom = top + grid.1.max(self.side.1);
         let size = (room + 2.0 * MARGIN, (bottom + notes.len() as f64 * NOTE_HEIGHT + MARGIN).ceil());
         let (whole, mut svg) = ((units(size.0) as u32, units(size.1) as u32), String::new());
-        let draw = |page: Area| -> PatternMatrix {
+        let draw = |page: Area| -> DrawResult {
             page.fill(&WHITE)?;
             write(
                 &page,

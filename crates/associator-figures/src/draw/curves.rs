@@ -5,7 +5,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{
-    Area, FAINT_INK, INK, NORMAL, Page, PatternMatrix, SMALL, at, fitted, font, stroke, units, widest, width,
+    Area, DrawResult, FAINT_INK, INK, NORMAL, Page, SMALL, at, fitted, font, stroke, units, widest, width,
     write, write_upward,
 };
 use super::palette::line_colour;
@@ -77,7 +77,7 @@ fn colour(curves: &Curves, style: usize) -> RGBColor {
     line_colour(style, curves.legend.len(), curves.is_ordered)
 }
 
-fn draw_key(curves: &Curves, key: &Key, text: &str, y: f64, area: &Area) -> PatternMatrix {
+fn draw_key(curves: &Curves, key: &Key, text: &str, y: f64, area: &Area) -> DrawResult {
     let (across, middle) = (vec![at(8.0, y), at(34.0, y)], at(21.0, y));
     match *key {
         Key::Heading => return write(area, text, font(SMALL, &FAINT_INK), HPos::Left, (8.0, y)),
@@ -111,7 +111,7 @@ fn draw_key(curves: &Curves, key: &Key, text: &str, y: f64, area: &Area) -> Patt
 }
 
 /// Draws a mark in one of five shapes, which with eight colours tell 40 lines apart.
-fn draw_mark(area: &Area, (x, y): (i32, i32), style: usize, colour: RGBColor) -> PatternMatrix {
+fn draw_mark(area: &Area, (x, y): (i32, i32), style: usize, colour: RGBColor) -> DrawResult {
     let corners: &[(f64, f64)] = match style % 5 {
         0 => return area.draw(&Circle::new((x, y), units(3.0), colour.filled())),
         1 => &[(-2.7, -2.7), (2.7, -2.7), (2.7, 2.7), (-2.7, 2.7)],
@@ -205,7 +205,7 @@ fn draw_panel(
     names: &Names,
     (width, height): (f64, f64),
     area: &Area,
-) -> PatternMatrix {
+) -> DrawResult {
     let (x, y) = scales(curves, panel, (width, height - names.extra_height()));
     let y_labels: Vec<String> = y.ticks.iter().map(|(_, label)| label.clone()).collect();
     let has_title = !panel.title.is_empty() && panel.title != panel.y_title;
@@ -335,7 +335,7 @@ impl Pen<'_, '_> {
         (x - left, y - top)
     }
 
-    fn band(&self, line: &Line) -> PatternMatrix {
+    fn band(&self, line: &Line) -> DrawResult {
         let (colour, plot) = (colour(self.curves, line.style), self.plot);
         let edges = line.points.iter().filter(|_| !line.explodes).map(|point| {
             (
@@ -366,7 +366,7 @@ impl Pen<'_, '_> {
         Ok(())
     }
 
-    fn line(&self, line: &Line) -> PatternMatrix {
+    fn line(&self, line: &Line) -> DrawResult {
         let (colour, places) = (colour(self.curves, line.style), self.places(line, |point| point.value));
         if self.curves.categories.is_empty() {
             for stretch in self.clipped(&places) {
@@ -391,7 +391,7 @@ impl Pen<'_, '_> {
         Ok(())
     }
 
-    fn theory(&self, line: &Line) -> PatternMatrix {
+    fn theory(&self, line: &Line) -> DrawResult {
         let places = self.places(line, |point| point.theory);
         let is_alone = places.len() == 1 || !self.curves.categories.is_empty();
         let reach = 0.012 * (self.x.high - self.x.low);
@@ -405,7 +405,7 @@ impl Pen<'_, '_> {
     }
 
     /// Marks divergence with crosses along the top of the frame. The crosses of different lines are stacked.
-    fn divergence(&self, line: &Line) -> PatternMatrix {
+    fn divergence(&self, line: &Line) -> DrawResult {
         let drop = if line.explodes { 0 } else { units(3.0) * (line.style % 6) as i32 };
         for x in line.diverged.iter().map(|&x| self.across(line, x)).filter(|x| !x.is_nan()) {
             let (x, y) = self.on_area((x, self.y.high));

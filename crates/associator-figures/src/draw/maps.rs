@@ -5,7 +5,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{
-    Area, FAINT_INK, INK, NORMAL, Page, PatternMatrix, SMALL, at, fitted, font, stroke, widest, width, write,
+    Area, DrawResult, FAINT_INK, INK, NORMAL, Page, SMALL, at, fitted, font, stroke, widest, width, write,
     write_upward,
 };
 use super::palette::diverging_colour;
@@ -90,7 +90,7 @@ fn positive(size: f64) -> f64 {
 }
 
 impl Grid {
-    fn draw(&self, maps: &Maps, map: &Map, room: f64, area: &Area) -> PatternMatrix {
+    fn draw(&self, maps: &Maps, map: &Map, room: f64, area: &Area) -> DrawResult {
         let Self { cell, corner: (left, top), size, .. } = *self;
         let columns = self.labels[1].len();
         let largest = positive(self.largest.unwrap_or_else(|| largest_in(map)));
@@ -175,12 +175,12 @@ impl Grid {
     }
 }
 
-fn draw_frame(area: &Area, (left, top): (f64, f64), (right, bottom): (f64, f64)) -> PatternMatrix {
+fn draw_frame(area: &Area, (left, top): (f64, f64), (right, bottom): (f64, f64)) -> DrawResult {
     let corners = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)];
     area.draw(&PathElement::new(corners.map(|(x, y)| at(x, y)), stroke(FAINT_INK, 0.8)))
 }
 
-fn draw_bar(title: &str, largest: f64, height: f64, area: &Area) -> PatternMatrix {
+fn draw_bar(title: &str, largest: f64, height: f64, area: &Area) -> DrawResult {
     const STEPS: u32 = 51;
     let (left, right, top) = (8.0, 22.0, 24.0);
     let y = |share: f64| top + height * (1.0 - share) / 2.0;

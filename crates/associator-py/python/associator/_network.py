@@ -1,5 +1,6 @@
 """One net, a call at a time."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
@@ -15,6 +16,9 @@ class NetworkSettings(TypedDict, total=False):
     temp: float
     bias: bool
     init: float
+    threshold: float
+    weight_range: Sequence[float] | float
+    self_connections: bool
     seed: int
     precision: Literal["auto", "f32", "f64"]
     threads: int
@@ -27,20 +31,30 @@ class NoiseSettings(TypedDict, total=False):
     noise_kind: Literal["uniform", "gaussian"]
 
 
-class TrainSettings(NoiseSettings, total=False):
+class DamageSettings(TypedDict, total=False):
+    lesion_weights: float
+    lesion_inputs: float
+    weight_noise: float
+
+
+class TrainSettings(NoiseSettings, DamageSettings, total=False):
     rule: Literal["delta", "hebb"]
     lrate: float | str
+    absent_lrate: float
+    lrate_halved_after: float
+    normalize: bool
+    salience: Mapping[str, float] | Mapping[int, float]
+    decay: float
+    margin: float
     epochs: int
     order: Literal["sequential", "permuted", "sampled"]
     ecrit: float
 
 
-class TestSettings(NoiseSettings, total=False):
+class TestSettings(NoiseSettings, DamageSettings, total=False):
     activation: Activation
     temp: float
-    lesion_weights: float
-    lesion_inputs: float
-    weight_noise: float
+    threshold: float
 
 
 class Network:

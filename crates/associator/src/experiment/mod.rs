@@ -18,7 +18,7 @@ pub(crate) use settings::{
     SetSettings, SingleNetSettings, TestSettings,
 };
 pub(crate) use sweep::Sweep;
-pub(crate) use value::{Kept, Rate, Snapshots, word};
+pub(crate) use value::{Kept, Rate, Snapshots, WeightRange, word};
 
 use crate::Result;
 use crate::error::{bad_input, refuse};

@@ -66,6 +66,8 @@ enum Table {
     Entry(usize, &'static str),
     /// The first phase and the one after the last.
     Phases(usize, usize),
+    /// One entry in the `salience` of those phases.
+    Salience(usize, usize),
     Test(usize),
 }
 
@@ -80,7 +82,16 @@ pub(crate) struct SettingPath {
 
 impl SettingPath {
     pub(super) fn parse(dotted: &str, model: &ModelSettings) -> Result<Self> {
-        let parts: Vec<&str> = dotted.splitn(4, '.').collect();
+        // The label at the end of a key may have dots of its own.
+        let length = if dotted.starts_with("train.salience.") { 3 } else { 4 };
+        let parts: Vec<&str> = dotted.splitn(length, '.').collect();
+        let numbered = |number: &str| match number.parse() {
+            Ok(phase @ 1..) if phase <= model.phases.len() => Ok(phase),
+            _ => refuse!(
+                "`{dotted}`: phases count from 1, and the experiment has {}",
+                count(model.phases.len() as u64, "phase")
+            ),
+        };
         let (table, keys) = match parts[..] {
             ["network", _] => (Table::Network, NetworkSettings::KEYS),
             ["patterns", name, _] => {
@@ -93,15 +104,13 @@ impl SettingPath {
             }
             ["test", name, _] => (Table::Test(position(&model.tests, "test", name)?), TestSettings::KEYS),
             ["train", _] => (Table::Phases(0, model.phases.len()), PhaseSettings::KEYS),
-            ["train", number, _] => match number.parse() {
-                Ok(phase @ 1..) if phase <= model.phases.len() => {
-                    (Table::Phases(phase - 1, phase), PhaseSettings::KEYS)
-                }
-                _ => refuse!(
-                    "`{dotted}`: phases count from 1, and the experiment has {}",
-                    count(model.phases.len() as u64, "phase")
-                ),
-            },
+            ["train", "salience", label] => (Table::Salience(0, model.phases.len()), &[label][..]),
+            ["train", number, _] => {
+                (Table::Phases(numbered(number)? - 1, numbered(number)?), PhaseSettings::KEYS)
+            }
+            ["train", number, "salience", label] => {
+                (Table::Salience(numbered(number)? - 1, numbered(number)?), &[label][..])
+            }
             _ => return Err(Self::no_such_path(dotted, model)),
         };
         let key = parts[parts.len() - 1];
@@ -141,7 +150,12 @@ impl SettingPath {
     pub fn names_setting(&self) -> bool {
         let is_word = self.key.starts_with(char::is_alphabetic)
             && self.key.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
-        is_word && !matches!(self.table, Table::Entry(_, "frequency"))
+        is_word && !matches!(self.table, Table::Entry(_, "frequency") | Table::Salience(..))
+    }
+
+    /// Whether a pair of numbers is one value of it.
+    pub(super) fn is_range(&self) -> bool {
+        self.table == Table::Network && self.key == "weight_range"
     }
 
     /// Whether its value may be a list or a table.
@@ -151,13 +165,19 @@ impl SettingPath {
         matches!(self.table, Table::Entry(_, "where" | "where_not"))
             || LISTS.contains(&self.key())
             || SET_TABLES.contains(&self.key())
+            || self.key() == "salience"
+            || self.is_range()
     }
 
     /// Whether setting this sets all that `other` does.
     pub(super) fn covers(&self, other: &Self) -> bool {
         let alternatives = matches!((self.key(), other.key()), ("count", "load") | ("load", "count"));
         match (&self.table, &other.table) {
-            (Table::Phases(first, end), Table::Phases(from, to)) => {
+            (Table::Phases(first, end), Table::Salience(from, to)) => {
+                self.key == "salience" && first <= from && to <= end
+            }
+            (Table::Phases(first, end), Table::Phases(from, to))
+            | (Table::Salience(first, end), Table::Salience(from, to)) => {
                 self.key == other.key && first <= from && to <= end
             }
             (Table::Set(set), Table::Entry(other, table)) => set == other && self.key == *table,
@@ -182,14 +202,19 @@ impl SettingPath {
                 model.sets[index].1.make_way_for(&self.key);
                 Ok(written)
             }
-            Table::Entry(index, name) => {
-                let (set, settings) = &mut model.sets[index];
-                let mut table = settings.get(name).unwrap_or_else(|| toml::Table::new().into());
-                table.as_table_mut().expect("the setting is a table").insert(self.key.clone(), value.clone());
-                assign(settings, &format!("patterns.{set}"), name, &table)?;
-                Ok(settings.get(name).expect("it was just set")[&self.key].clone())
-            }
+            Table::Entry(index, name) => self.assign_entry(&mut model.sets[index].1, name, value),
+            Table::Salience(first, end) => model.phases[first..end]
+                .iter_mut()
+                .try_fold(value.clone(), |_, phase| self.assign_entry(phase, "salience", value)),
         }
+    }
+
+    /// Sets one entry of the setting `name`, whose value is a table.
+    fn assign_entry(&self, section: &mut dyn Section, name: &str, value: &Value) -> Result<Value> {
+        let mut table = section.get(name).unwrap_or_else(|| toml::Table::new().into());
+        table.as_table_mut().expect("the setting is a table").insert(self.key.clone(), value.clone());
+        assign(section, &self.prefix[..self.prefix.len() - name.len() - 1], name, &table)?;
+        Ok(section.get(name).expect("it was just set")[&self.key].clone())
     }
 }
 

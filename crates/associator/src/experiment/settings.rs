@@ -8,8 +8,8 @@ use associator_core::records::{Cadence, Detail};
 use toml::Value;
 
 use super::value::{
-    self, Kept, PrecisionChoice, Rate, Seed, Snapshots, Written, chance, integer, names, positive, size,
-    switch, word, words,
+    self, Kept, PrecisionChoice, Rate, Seed, Snapshots, WeightRange, Written, chance, integer, names,
+    positive, size, switch, word, words,
 };
 use crate::Result;
 use crate::formats::events::Duplicates;
@@ -86,6 +86,9 @@ section!(NetworkSettings {
     temp: f64 = 1.0 => positive,
     bias: bool = false => switch,
     init: f64 = 0.0 => size,
+    threshold: f64 = 0.0 => value::signed,
+    weight_range: Option<WeightRange> = None => value::weight_range,
+    self_connections: Option<bool> = None => switch,
     weights: Option<String> = None => value::text,
     weight_rows: Option<Layer> = None => word::<Layer>,
     file: Option<String> = None => value::text,
@@ -100,6 +103,9 @@ section!(SingleNetSettings {
     temp: f64 = 1.0 => positive,
     bias: bool = false => switch,
     init: f64 = 0.0 => size,
+    threshold: f64 = 0.0 => value::signed,
+    weight_range: Option<WeightRange> = None => value::weight_range,
+    self_connections: Option<bool> = None => switch,
     seed: Seed = Seed(0) => value::seed,
     precision: PrecisionChoice = PrecisionChoice(None) => value::precision,
     threads: Option<usize> = None => value::units,
@@ -241,6 +247,11 @@ section!(PhaseSettings {
     rule: Rule = Rule::Delta => word::<Rule>,
     lrate: Rate = Rate::OverInputs(1.0) => value::rate,
     absent_lrate: Option<f64> = None => size,
+    lrate_halved_after: Option<f64> = None => positive,
+    normalize: bool = false => switch,
+    salience: Option<Vec<(String, f64)>> = None => value::saliences,
+    decay: f64 = 0.0 => chance,
+    margin: f64 = 0.0 => size,
     target: Option<f64> = None => positive,
     epochs: u64 = 1 => integer::<0, EPOCHS>,
     order: Order = Order::Sequential => word::<Order>,
@@ -249,6 +260,9 @@ section!(PhaseSettings {
     target_noise: Option<f64> = None => size,
     noise_kind: NoiseKind = NoiseKind::Uniform => word::<NoiseKind>,
     ecrit: f64 = 0.0 => size,
+    lesion_weights: f64 = 0.0 => chance,
+    lesion_inputs: f64 = 0.0 => chance,
+    weight_noise: f64 = 0.0 => size,
 });
 
 section!(TestSettings {
@@ -260,6 +274,7 @@ section!(TestSettings {
     noise_kind: NoiseKind = NoiseKind::Uniform => word::<NoiseKind>,
     activation: Option<Activation> = None => word::<Activation>,
     temp: Option<f64> = None => positive,
+    threshold: Option<f64> = None => value::signed,
     detail: Detail = Detail::Set => word::<Detail>,
     by: Option<String> = None => value::name,
     lesion_weights: f64 = 0.0 => chance,

@@ -68,7 +68,7 @@ impl Sweep {
 
         let (mut trial, mut seen, mut values) = (model.clone(), HashSet::new(), Vec::new());
         for value in &given {
-            if value.is_array() || value.is_table() {
+            if (value.is_array() && !path.is_range()) || value.is_table() {
                 refuse!("{dotted}: only numbers, words and switches can be swept, not {}", quoted(value));
             }
             let checked =
@@ -82,7 +82,7 @@ impl Sweep {
                     _ => Err(error),
                 })?;
             // One name in `only` or `except` is read as a list of one.
-            let checked = if checked.is_array() { value.clone() } else { checked };
+            let checked = if checked.is_array() && !path.is_range() { value.clone() } else { checked };
             if !seen.insert(checked.to_string()) {
                 if range.is_some() && checked.is_integer() {
                     continue;

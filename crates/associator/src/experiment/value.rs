@@ -225,6 +225,53 @@ pub(super) fn wanted_values(value: &Value) -> Result<Vec<(String, Vec<String>)>>
     table.iter().map(entry).collect()
 }
 
+/// A number of either sign.
+pub(super) fn signed(value: &Value) -> Result<f64> {
+    number(value, -1e30, 1e30, "a number from -1e30 to 1e30")
+}
+
+/// The bounds of the weights, as they were given.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum WeightRange {
+    /// From minus this to plus this.
+    Within(f64),
+    Between([f64; 2]),
+}
+
+impl WeightRange {
+    /// The lowest and highest weight, unless neither is finite.
+    pub fn bounds(self) -> Option<[f64; 2]> {
+        let bounds = match self {
+            Self::Within(size) => [-size, size],
+            Self::Between(bounds) => bounds,
+        };
+        bounds.iter().any(|bound| bound.is_finite()).then_some(bounds)
+    }
+}
+
+pub(super) fn weight_range(value: &Value) -> Result<WeightRange> {
+    let bound = |value: &Value| as_number(value).filter(|bound| bound.is_infinite() || bound.abs() <= 1e30);
+    let range = match value.as_array().map(Vec::as_slice) {
+        Some([low, high]) => bound(low)
+            .zip(bound(high))
+            .filter(|(low, high)| low < high)
+            .map(|(low, high)| WeightRange::Between([low, high])),
+        _ => bound(value).filter(|&size| size > 0.0).map(WeightRange::Within),
+    };
+    range.ok_or_else(|| {
+        wrong(value, "[low, high] with low below high, such as [0, inf], or a number L above 0 for [-L, L]")
+    })
+}
+
+/// The factor of each input that is named.
+pub(super) fn saliences(value: &Value) -> Result<Vec<(String, f64)>> {
+    let table = value.as_table().ok_or_else(|| wrong(value, "a table such as { light = 0.4 }"))?;
+    table
+        .iter()
+        .map(|(name, factor)| Ok((name.clone(), size(factor).map_err(|error| error.at(name))?)))
+        .collect()
+}
+
 /// Pairs of a cue and an outcome.
 pub(super) fn traces(value: &Value) -> Result<Vec<[String; 2]>> {
     let pair = |pair: &Value| match pair.as_array().map(Vec::as_slice) {
@@ -268,6 +315,11 @@ written! {
     };
     PrecisionChoice => |choice| choice.0.written().unwrap_or_else(|| "auto".into());
     Snapshots => |snapshots| snapshots.0.written().unwrap_or_else(|| "none".into());
+        WeightRange => |range| match *range {
+        WeightRange::Within(size) => Value::from(size),
+        WeightRange::Between(bounds) => bounds.to_vec().into(),
+    };
+    Vec<(String, f64)> => |entries| entries.iter().map(|(name, factor)| (name.clone(), Value::from(*factor))).collect::<toml::Table>();
     Kept => |kept| match *kept {
         Kept::All => Value::from("all"),
         Kept::First(count) => (count as i64).into(),

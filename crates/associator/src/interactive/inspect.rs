@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use associator_core::analysis::Problem;
-use associator_core::model::{Analysis, Connectivity};
+use associator_core::model::{Analysis, Connectivity, Network};
 use associator_core::patterns::PatternSet;
 use associator_core::simd::Cpu;
 
@@ -23,8 +23,8 @@ pub struct InspectedSet {
     pub set: Arc<PatternSet>,
     /// Targets above this are on.
     pub cut: f64,
-    /// The net's connections, if some of them do not learn.
-    pub mask: Option<Arc<Connectivity>>,
+    /// The net and its network file's connections, if some connections do not learn.
+    masked: Option<(Network, Option<Arc<Connectivity>>)>,
     seed: u64,
 }
 
@@ -73,17 +73,21 @@ impl InspectedSet {
                 condition if condition.is_empty() => name.clone(),
                 condition => format!("{name} (with {condition})"),
             };
-            let mask = simulation
-                .connectivity
-                .clone()
-                .filter(|_| simulation.mask().is_some() && simulation.network.fits(&set));
-            Ok(Self { name, cut: analysis.cut(), set: set.into(), mask, seed: experiment.run.seed.0 })
+            let is_masked = simulation.mask().is_some() && simulation.network.fits(&set);
+            let masked = is_masked.then(|| (simulation.network, simulation.connectivity.clone()));
+            Ok(Self { name, cut: analysis.cut(), set: set.into(), masked, seed: experiment.run.seed.0 })
         };
         experiment.model.sets.iter().zip(analyses).map(inspected).collect()
     }
 
     /// Its values and the net's connections, with or without a bias unit.
     pub fn problem(&self, bias: bool) -> Problem {
-        Problem::new(Cpu::best(), &self.set, (self.seed, 0), bias, self.mask.as_deref())
+        let mask = self.masked.as_ref().and_then(|(network, given)| network.mask(given.as_deref()));
+        Problem::new(Cpu::best(), &self.set, (self.seed, 0), bias, mask)
+    }
+
+    /// Whether some of the net's connections are absent or fixed.
+    pub fn is_masked(&self) -> bool {
+        self.masked.is_some()
     }
 }

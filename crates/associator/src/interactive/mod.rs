@@ -6,4 +6,4 @@ mod session;
 
 pub use inspect::InspectedSet;
 pub use network::{History, Network, Settings, Training};
-pub use session::{Session, Stride};
+pub use session::Session;

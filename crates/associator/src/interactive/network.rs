@@ -6,9 +6,9 @@ use associator_core::control::{Cancelled, Progress};
 use associator_core::control::{Serial, ThreadPool};
 use associator_core::engine::Learner;
 use associator_core::kernel::KernelKind;
-use associator_core::model::Connectivity;
+
 use associator_core::model::Measure;
-use associator_core::model::{self, Precision, Rounding, Simulation};
+use associator_core::model::{self, Damage, Precision, Rounding, Simulation};
 use associator_core::patterns::{Center, Levels, PatternSet, Source, Table};
 use associator_core::random::Key;
 use associator_core::records::{Cadence, Detail, Layout, Outcome, Shape, TestShape};
@@ -22,7 +22,7 @@ use crate::formats::units::{UnitLabels, are_numbers};
 use crate::formats::{SavedWeights, WeightsFor, array};
 use crate::limits;
 use crate::plan::warnings::{divergence_fix, unmet_criterion, unreachable_targets, unstable_rate};
-use crate::plan::{check_precision, resolve};
+use crate::plan::{check_precision, passes};
 use crate::system::check_memory;
 use crate::system::threads;
 use crate::wording::{count, grouped, significant};
@@ -52,6 +52,8 @@ pub type Settings<'a> = &'a [(&'a str, Value)];
 /// ```
 pub struct Network {
     settings: SingleNetSettings,
+    /// Those of its settings that an experiment has under `[network]`.
+    units: NetworkSettings,
     shape: model::Network,
     learner: Learner,
     history: History,
@@ -72,6 +74,8 @@ pub struct History {
     pub levels: Levels,
     /// How far rounding can have moved the weights.
     pub rounding: Rounding,
+    /// The calls to [`Network::train`] that removed connections, each with its number from 0.
+    pub lesions: Vec<(usize, Damage)>,
 }
 
 /// How a call to [`Network::train`] went.
@@ -84,19 +88,30 @@ pub struct Training {
 }
 
 impl Network {
-    /// Takes `inputs` and `outputs`; `activation`, `temp`, `bias` and `init`; `seed`, `precision` (f64 by
-    /// default) and `threads`.
+    /// Takes `inputs` and `outputs`; `activation`, `temp`, `threshold`, `bias`, `init`, `weight_range` and
+    /// `self_connections`; `seed`, `precision` (f64 by default) and `threads`.
     pub fn new(settings: Settings) -> Result<Self> {
         let settings: SingleNetSettings = section_of(settings, &[])?;
         let SingleNetSettings { inputs: Some(inputs), outputs: Some(outputs), bias, init, .. } = settings
         else {
             refuse!("a network needs `inputs` and `outputs`");
         };
-        let shape = model::Network { inputs, outputs, bias, init };
+        let SingleNetSettings { activation, temp, threshold, weight_range, self_connections, .. } = settings;
+        let units = NetworkSettings {
+            activation,
+            temp,
+            threshold,
+            init,
+            weight_range,
+            self_connections,
+            ..NetworkSettings::default()
+        };
+        let shape = passes::network(&units, inputs, outputs, bias)?;
         check_memory(24.0 * shape.fan_in() as f64 * outputs.max(16) as f64, "lower `inputs` or `outputs`")?;
         let rounding = Rounding::of_weights(init, init > 0.0);
         let history = History { weight_scale: (init > 0.0).then_some(1.0), rounding, ..History::default() };
-        Ok(Self { settings, shape, learner: Learner::default(), history })
+        let learner = Learner::new(shape, settings.precision.0.unwrap_or(Precision::F64), settings.seed.0);
+        Ok(Self { settings, units, shape, learner, history })
     }
 
     /// The numbers of input and output units.
@@ -112,15 +127,23 @@ impl Network {
         settings: Settings,
         mut go_on: impl FnMut() -> bool,
     ) -> Result<Training> {
-        let settings: PhaseSettings = section_of(settings, &["patterns", "absent_lrate", "target"])?;
+        let settings: PhaseSettings = section_of(settings, &["patterns", "target"])?;
         check_memory(40.0 * settings.epochs as f64, "lower `epochs`")?;
         let set = self.set(inputs, Some(targets))?;
-        let mut simulation = self.simulation(set, &settings);
+        let mut simulation = self.simulation(set, &settings)?;
+        let damage = simulation.phases[0].damage;
+        if damage.weight_noise > 0.0 {
+            self.history.weight_scale.get_or_insert(1.0);
+        }
+        self.history.lesions.extend(damage.has_lesions().then_some((self.history.phases, damage)));
         self.history.weight_scale = self.history.weight_scale.or_else(|| simulation.counting_scale());
         simulation.weight_scale = self.history.weight_scale.unwrap_or(1.0);
         self.history.levels = simulation.levels;
-        self.history.rounding =
-            self.history.rounding.after(&simulation, &simulation.phases[0], settings.epochs);
+        self.history.rounding = self.history.rounding.after_damage(damage).after(
+            &simulation,
+            &simulation.phases[0],
+            settings.epochs,
+        );
         self.history.phases += 1;
 
         let shape = Shape {
@@ -132,7 +155,7 @@ impl Network {
         let phase = &simulation.phases[0];
         let mut warnings = Vec::from_iter(unreachable_targets(&simulation, phase));
         if outcome.diverged {
-            let (lrate, fix) = (significant(phase.lrate, 6), divergence_fix(&simulation, phase));
+            let (lrate, fix) = (significant(phase.learning.lrate, 6), divergence_fix(&simulation, phase));
             warnings.push(format!("the net diverged at lrate = {lrate}; {fix}"));
         } else {
             warnings.extend(unstable_rate(&simulation, phase, 1, Cpu::best()));
@@ -177,10 +200,11 @@ impl Network {
 
     /// The weights, `[output][input]`, and the biases, which are empty if it has none.
     pub fn weights(&mut self) -> Result<(Vec<f64>, Vec<f64>)> {
-        self.read(self.history.weight_scale.unwrap_or(1.0))
+        Ok(self.learner.weights(self.history.weight_scale.unwrap_or(1.0)))
     }
 
-    /// Replaces the weights, `[output, input]`, or the biases, or both.
+    /// Replaces the weights, `[output, input]`, or the biases, or both. Like starting weights, they are clipped to
+    /// `weight_range`, and a connection that the net lacks stays 0.
     pub fn set_weights(&mut self, weights: Option<Array>, biases: Option<Array>) -> Result<()> {
         let model::Network { inputs, outputs, bias, .. } = self.shape;
         let mut parts = self.weights()?;
@@ -223,7 +247,8 @@ impl Network {
 
     /// All that [`Self::restore`] needs to make a net of the same settings into this one.
     pub fn state(&mut self) -> Result<(History, Vec<f64>)> {
-        Ok((self.history.clone(), self.rows()?))
+        let stored = self.learner.weights(1.0);
+        Ok((self.history.clone(), self.joined(stored)))
     }
 
     /// Takes up a [`Self::state`].
@@ -231,8 +256,11 @@ impl Network {
         if weights.len() != self.shape.size() {
             refuse!("the state has {} weights, but the net has {}", weights.len(), self.shape.size());
         }
+        self.learner = Learner::new(self.shape, self.precision(), self.settings.seed.0);
+        history.lesions.iter().for_each(|&(phase, damage)| self.learner.repeat_lesions(phase, damage));
+        self.learner.set_weights(&weights);
         self.history = history;
-        self.hold(weights)
+        Ok(())
     }
 
     fn precision(&self) -> Precision {
@@ -249,14 +277,15 @@ impl Network {
     ) -> Result<Vec<f64>> {
         let detail = if measures.is_empty() { Detail::Unit } else { Detail::Set };
         let test = TestShape { cadence: Cadence::Last, detail, patterns: set.count(), groups: 0 };
-        let mut simulation = self.resting(set);
+        let mut simulation =
+            self.simulation(set, &PhaseSettings { epochs: 0, ..PhaseSettings::default() })?;
         if self.history.levels != Levels::default() {
             simulation.levels = self.history.levels;
         }
-        simulation.tests.push(resolve::test(
+        simulation.tests.push(passes::test(
             settings,
             Key::test("").and(self.history.tests),
-            &self.units_settings(),
+            &self.units,
             0,
             1.0,
         ));
@@ -265,33 +294,9 @@ impl Network {
         Ok(self.run(&simulation, shape, &mut go_on)?.0)
     }
 
-    /// The weights and biases, each stored value times `unit`.
-    fn read(&mut self, unit: f64) -> Result<(Vec<f64>, Vec<f64>)> {
-        let simulation = Simulation { weight_scale: unit, ..self.resting(self.blank_set()) };
-        let (mut weights, _) =
-            self.run(&simulation, Shape { weights: Some(Cadence::Last), ..self.bare(0) }, &mut || true)?;
-        let biases = weights.split_off(self.shape.inputs * self.shape.outputs);
-        Ok((weights, biases))
-    }
-
-    /// The stored values, as rows that end in any bias.
-    fn rows(&mut self) -> Result<Vec<f64>> {
-        self.read(1.0).map(|parts| self.joined(parts))
-    }
-
     fn joined(&self, (weights, biases): (Vec<f64>, Vec<f64>)) -> Vec<f64> {
         let rows = weights.chunks(self.shape.inputs).enumerate();
         rows.flat_map(|(output, row)| row.iter().chain(biases.get(output))).copied().collect()
-    }
-
-    /// Stores `rows` as they are.
-    fn hold(&mut self, rows: Vec<f64>) -> Result<()> {
-        let connectivity =
-            Connectivity::new(self.shape.outputs, self.shape.fan_in(), rows, Vec::new(), Vec::new());
-        let simulation =
-            Simulation { connectivity: Some(connectivity.into()), ..self.resting(self.blank_set()) };
-        self.learner = Learner::default();
-        self.run(&simulation, self.bare(0), &mut || true).map(drop)
     }
 
     /// Checks the patterns against the net. Without `targets` they are 0.
@@ -341,21 +346,15 @@ impl Network {
         Ok(set)
     }
 
-    fn blank_set(&self) -> PatternSet {
-        let (inputs, outputs) = self.units();
-        whole(Table { inputs, outputs, values: vec![0.0; inputs + outputs], ..Table::default() })
-    }
-
-    fn units_settings(&self) -> NetworkSettings {
-        NetworkSettings {
-            activation: self.settings.activation,
-            temp: self.settings.temp,
-            ..NetworkSettings::default()
-        }
-    }
-
-    fn simulation(&self, set: PatternSet, phase: &PhaseSettings) -> Simulation {
-        Simulation {
+    fn simulation(&self, set: PatternSet, phase: &PhaseSettings) -> Result<Simulation> {
+        let phase = passes::phase(
+            phase,
+            self.history.phases,
+            0,
+            (&self.units, &self.shape),
+            &self.history.labels[0],
+        )?;
+        Ok(Simulation {
             seed: self.settings.seed.0,
             precision: self.precision(),
             network: self.shape,
@@ -363,13 +362,7 @@ impl Network {
             levels: self.history.levels.then(set.target_levels()),
             starting_rounding: self.history.rounding,
             sets: vec![Arc::new(set)],
-            phases: vec![resolve::phase(
-                phase,
-                self.history.phases,
-                &self.units_settings(),
-                0,
-                self.shape.inputs,
-            )],
+            phases: vec![phase],
             tests: Vec::new(),
             recentred_tests: Vec::new(),
             groupings: Vec::new(),
@@ -377,12 +370,7 @@ impl Network {
             interval: None,
             traces: Vec::new(),
             weight_scale: self.history.weight_scale.unwrap_or(1.0),
-        }
-    }
-
-    /// A simulation that trains nothing.
-    fn resting(&self, set: PatternSet) -> Simulation {
-        self.simulation(set, &PhaseSettings { epochs: 0, ..PhaseSettings::default() })
+        })
     }
 
     /// The shape that records nothing.
@@ -404,7 +392,7 @@ impl Network {
         };
         let trials = simulation.training_trials() + (simulation.tests.len() * set.count()) as f64;
         let is_shared = KernelKind::Blocked.can_share(simulation)
-            && trials * KernelKind::Blocked.trial_work(simulation, &simulation.phases[0].presentation)
+            && trials * KernelKind::Blocked.trial_work(simulation, 0, &simulation.phases[0].presentation)
                 > LEAST_SHARED_WORK;
         let outcome = match is_shared.then(|| system::threads(self.settings.threads)) {
             Some(threads @ 2..) => threads::with_helpers(threads, go_on, work)?,

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use associator_core::kernel::{Shown, Stepper, stepper};
-use associator_core::model::{Network, Phase, Precision, Rule, Simulation};
+use associator_core::engine::{Shown, Stepper, Stride, stepper};
+use associator_core::model::{Network, Phase, Simulation};
 use associator_core::patterns::PatternSet;
 use associator_core::simd::Cpu;
 
@@ -19,19 +19,6 @@ use crate::{Destination, Experiment, Result, examples};
 /// The most epochs that the curve keeps. Beyond that it keeps every second, then every fourth, and so on.
 const CURVE_POINTS: usize = 4096;
 
-/// How much a step has completed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stride {
-    /// A trial was answered, and its weight change is still to come.
-    Cycle,
-    /// The trial is over.
-    Pattern,
-    /// So is its epoch.
-    Epoch,
-    /// And its phase: the epochs are used up, `ecrit` was met, or the net diverged.
-    Phase,
-}
-
 /// One net that is stepped through its experiment's phases. Of a sweep it takes the first condition.
 pub struct Session {
     experiment: Experiment,
@@ -40,26 +27,28 @@ pub struct Session {
     stepper: Box<dyn Stepper>,
     /// Whether trials change the weights.
     pub learns: bool,
-    position: Position,
+    curve: Curve,
 }
 
+/// Epochs that have ended, each with its tss.
 #[derive(Default)]
-struct Position {
-    phase: usize,
-    /// Epochs begun, in all and in this phase.
-    epoch: u64,
-    phase_epochs: u64,
-    /// Those that the last phase to end left unused.
-    spared: u64,
-    /// The pairs of this epoch, and how many have been shown.
-    order: Vec<u32>,
-    shown: usize,
-    trial: Option<Shown>,
-    last: Option<Stride>,
-    tss: f64,
-    curve: Vec<(f64, f64)>,
-    /// The curve keeps the epochs that are multiples of 2 to this power, and the latest.
+struct Curve {
+    points: Vec<(f64, f64)>,
+    /// It keeps the epochs that are multiples of 2 to this power, and the latest.
     sparseness: u32,
+}
+
+impl Curve {
+    fn push(&mut self, epoch: u64, tss: f64) {
+        let is_full = self.points.len() >= CURVE_POINTS;
+        self.sparseness += u32::from(is_full);
+        let is_kept = |&(epoch, _): &(f64, f64)| (epoch as u64).trailing_zeros() >= self.sparseness;
+        if is_full {
+            self.points.retain(is_kept);
+        }
+        self.points.pop_if(|last| !is_kept(last));
+        self.points.push((epoch as f64, tss));
+    }
 }
 
 impl Session {
@@ -81,7 +70,7 @@ impl Session {
             condition: sweep.describe(0),
             stepper: stepper(simulation),
             learns: true,
-            position: Position::default(),
+            curve: Curve::default(),
         })
     }
 
@@ -92,12 +81,12 @@ impl Session {
 
     /// The settings in force.
     pub fn phase(&self) -> &Phase {
-        &self.stepper.simulation().phases[self.position.phase]
+        &self.stepper.simulation().phases[self.stepper.position().phase]
     }
 
     /// The phase's number, from 1, and the number of phases.
     pub fn phase_number(&self) -> (usize, usize) {
-        (self.position.phase + 1, self.experiment.model.phases.len())
+        (self.stepper.position().phase + 1, self.experiment.model.phases.len())
     }
 
     /// The pairs being trained.
@@ -107,7 +96,7 @@ impl Session {
 
     /// Their set's name.
     pub fn set_name(&self) -> &str {
-        self.experiment.model.phases[self.position.phase].patterns.as_deref().unwrap_or_default()
+        self.experiment.model.phases[self.stepper.position().phase].patterns.as_deref().unwrap_or_default()
     }
 
     /// The name of every set.
@@ -122,33 +111,32 @@ impl Session {
 
     /// The epoch under way or last ended, from 1; 0 before any.
     pub fn epoch(&self) -> u64 {
-        self.position.epoch
+        self.stepper.position().epoch
     }
 
     /// Those of them that were in this phase.
     pub fn phase_epochs(&self) -> u64 {
-        self.position.phase_epochs
+        self.stepper.position().phase_epochs
     }
 
     /// The sum of that epoch's `pss` so far.
     pub fn tss(&self) -> f64 {
-        self.position.tss
+        self.stepper.position().tss
     }
 
     /// Epochs that have ended, each with its tss. Of thousands, evenly spaced ones.
     pub fn curve(&self) -> &[(f64, f64)] {
-        &self.position.curve
+        &self.curve.points
     }
 
     /// The last training trial, and its pair.
     pub fn trial(&self) -> Option<(usize, &Shown)> {
-        let Position { order, shown, trial, .. } = &self.position;
-        Some((*order.get(shown.checked_sub(1)?)? as usize, trial.as_ref()?))
+        self.stepper.position().trial.as_ref().map(|(pair, shown)| (*pair, shown))
     }
 
     /// What the last step completed.
     pub fn last_stride(&self) -> Option<Stride> {
-        self.position.last
+        self.stepper.position().last
     }
 
     /// The input after the last is the bias unit.
@@ -166,68 +154,20 @@ impl Session {
             .or_else(|| unstable_rate(simulation, phase, 1, Cpu::best()))
     }
 
-    /// Whether the epoch's tss (delta rule) or a weight (Hebb rule) is beyond the precision's range.
+    /// Whether the net has diverged, by the test that a run uses.
     pub fn has_diverged(&self) -> bool {
-        if self.phase().rule == Rule::Hebb {
-            return !self.stepper.has_finite_weights();
-        }
-        let is_single = self.stepper.simulation().precision == Precision::F32;
-        !self.position.tss.is_finite() || (is_single && self.position.tss > f32::MAX.into())
+        self.stepper.has_diverged()
     }
 
     /// Answers the next trial, or makes the weight change that the last one calls for.
     ///
     /// After the last phase it goes on with that phase's settings and draws.
     pub fn cycle(&mut self) -> Stride {
-        let stride =
-            if self.position.last == Some(Stride::Cycle) { self.end_trial() } else { self.begin_trial() };
-        *self.position.last.insert(stride)
-    }
-
-    fn begin_trial(&mut self) -> Stride {
-        let phases = self.experiment.model.phases.len();
-        let mut is_over = self.position.last == Some(Stride::Phase) || self.phase().epochs == 0;
-        while is_over && self.position.phase + 1 < phases {
-            // The next phase starts at the same epoch, however early this one ended.
-            self.position.epoch += std::mem::take(&mut self.position.spared);
-            (self.position.phase, self.position.phase_epochs) = (self.position.phase + 1, 0);
-            self.stepper.begin_phase(self.position.phase);
-            is_over = self.phase().epochs == 0;
+        let stride = self.stepper.cycle(self.learns);
+        if stride >= Stride::Epoch {
+            self.curve.push(self.epoch(), self.tss());
         }
-        let position = &mut self.position;
-        if position.shown == position.order.len() {
-            (position.order, position.shown, position.tss) = (self.stepper.arrange(), 0, 0.0);
-            position.epoch += 1;
-            position.phase_epochs = if is_over { 1 } else { position.phase_epochs + 1 };
-        }
-        let trial = position.trial.insert(self.stepper.present(position.order[position.shown] as usize));
-        position.tss += trial.measures[0];
-        position.shown += 1;
-        Stride::Cycle
-    }
-
-    fn end_trial(&mut self) -> Stride {
-        if self.learns {
-            self.stepper.learn();
-        }
-        if self.position.shown < self.position.order.len() {
-            return Stride::Pattern;
-        }
-        let Phase { epochs, ecrit, .. } = *self.phase();
-        let (has_diverged, position) = (self.has_diverged(), &mut self.position);
-        position.sparseness += u32::from(position.curve.len() >= CURVE_POINTS);
-        let is_kept = |&(epoch, _): &(f64, f64)| (epoch as u64).trailing_zeros() >= position.sparseness;
-        if position.curve.len() >= CURVE_POINTS {
-            position.curve.retain(is_kept);
-        }
-        position.curve.pop_if(|last| !is_kept(last));
-        position.curve.push((position.epoch as f64, position.tss));
-        position.spared = epochs.saturating_sub(position.phase_epochs);
-        if position.phase_epochs >= epochs || position.tss < ecrit || has_diverged {
-            Stride::Phase
-        } else {
-            Stride::Epoch
-        }
+        stride
     }
 
     /// One pair's clean input and target.
@@ -287,23 +227,18 @@ impl Session {
         }
         changed.model.phases.iter_mut().for_each(|phase| phase.patterns = Some(set.clone()));
         self.adopt(changed).map_err(|error| error.without(&format!("patterns.{set}: ")))?;
-        self.end_epoch();
+        self.stepper.abandon_epoch(self.learns);
         Ok(())
-    }
-
-    /// Ends the trial and the epoch that are under way.
-    fn end_epoch(&mut self) {
-        if self.learns && self.position.last == Some(Stride::Cycle) {
-            self.stepper.learn();
-        }
-        let position = &mut self.position;
-        (position.order, position.shown, position.trial) = (Vec::new(), 0, None);
-        position.last = position.last.map(|last| last.max(Stride::Epoch));
     }
 
     fn adopt(&mut self, mut changed: Experiment) -> Result<()> {
         let (mut simulation, own) = (resolve(&mut changed)?, self.network());
         let Network { inputs, outputs, .. } = simulation.network;
+        if simulation.network != own && (inputs, outputs) == (own.inputs, own.outputs) {
+            refuse!(
+                "a net keeps its `bias`, `init`, `weight_range` and `self_connections`; start again to change them"
+            );
+        }
         if simulation.network != own {
             refuse!(
                 "that needs a net of {inputs} inputs and {outputs} outputs, and this one has {} and {}",
@@ -328,7 +263,7 @@ impl Session {
         self.experiment = changed;
         self.stepper.change(simulation);
         if names(self.set()) != trials {
-            self.end_epoch();
+            self.stepper.abandon_epoch(self.learns);
         }
         Ok(())
     }
@@ -336,7 +271,7 @@ impl Session {
     /// Goes back to the starting weights and the first draws of `seed`. Changed settings stay.
     pub fn restart(&mut self, seed: u64) -> Result<()> {
         self.experiment.run.seed.0 = seed;
-        (self.stepper, self.position) = (stepper(resolve(&mut self.experiment)?), Position::default());
+        (self.stepper, self.curve) = (stepper(resolve(&mut self.experiment)?), Curve::default());
         Ok(())
     }
 

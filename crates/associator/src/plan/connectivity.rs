@@ -70,12 +70,9 @@ impl<'a> Connectivities<'a> {
         units: &Arc<UnitLabels>,
     ) -> Result<(Network, Option<Arc<Connectivity>>)> {
         let (net, inputs, outputs) = (self.net(settings)?, sets[0].inputs(), sets[0].outputs());
-        let network = Network {
-            inputs,
-            outputs,
-            bias: net.as_ref().map_or(settings.bias, |net| net.has_biases()),
-            init: settings.init,
-        };
+        let bias = net.as_ref().map_or(settings.bias, |net| net.has_biases());
+        let network = super::passes::network(settings, inputs, outputs, bias)
+            .map_err(|error| error.in_table("network"))?;
         let is_reset = settings.reset == Some(true);
         if is_reset && (net.is_none() || settings.weights.is_some()) {
             refuse!("network.reset: it applies only to a `file` without `weights`; remove it");

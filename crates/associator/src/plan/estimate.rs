@@ -48,9 +48,11 @@ impl Plan {
             // An analysis has no trials to count, so its work is taken at its rough worth.
             _ if !finished && (trials == 0 || settings.simulation.analysis.is_some()) => 1e-9,
             Some(first) if !finished => {
-                first.elapsed().as_secs_f64() / (trials as f64 * self.work_per_trial(&item))
+                first.elapsed().as_secs_f64()
+                    / (trials as f64 * self.work_per_trial(&item) * self.unpooled_work(&item)
+                        / self.item_work(&item))
             }
-            _ => start.elapsed().as_secs_f64() / self.item_work(&item),
+            _ => start.elapsed().as_secs_f64() / self.unpooled_work(&item),
         }
     }
 

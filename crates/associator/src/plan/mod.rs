@@ -5,7 +5,8 @@ mod corpus;
 mod estimate;
 mod fingerprint;
 mod groups;
-pub(crate) mod resolve;
+pub(crate) mod passes;
+mod resolve;
 mod resources;
 mod schema;
 mod set_source;
@@ -75,10 +76,14 @@ pub(crate) struct Condition {
     pub simulation: Simulation,
     /// The index in [`Plan::layouts`].
     layout: usize,
-    kernel: KernelKind,
+    pub kernel: KernelKind,
     replica_trials: f64,
     replica_work: f64,
     item_replicas: u64,
+    /// The first condition that has its structure, layout and kernel. They can share the lanes of a batch.
+    class: usize,
+    /// Whether its replicas leave lanes empty, which others of its class then fill.
+    is_pooled: bool,
 }
 
 /// An experiment that has passed every check, with its files read.
@@ -192,7 +197,7 @@ impl Plan {
                 options.kernel.and_then(|kernel| Some((kernel, kernel.obstacle(&simulation)?)))
             {
                 refuse!(
-                    "the {kernel} kernel cannot run this, because {obstacle}; choose another with --kernel"
+                    "the {kernel} kernel cannot run this, because it does not take {obstacle}; choose another with --kernel"
                 );
             }
             let count = shapes.len();
@@ -214,16 +219,32 @@ impl Plan {
         let value_bytes = precision.bytes() as f64;
         let replica_bytes = schema.values().0 * value_bytes + 10.0 * model.phases.len() as f64;
 
-        let condition = |(simulation, layout): (Simulation, usize)| {
+        let mut classes = HashMap::new();
+        let condition = |(index, (simulation, layout)): (usize, (Simulation, usize))| {
             let kernel = options.kernel.unwrap_or_else(|| KernelKind::choose(&simulation));
             let replica_trials = tasks::trials(&simulation, &layouts[layout]) + 1.0;
             let replica_work =
                 kernel.training_work(&simulation) + tasks::other_work(&simulation, &layouts[layout], kernel);
             let item_replicas =
                 tasks::item_replicas(replicas, (kernel, &simulation, cpu), replica_work, kept, replica_bytes);
-            Condition { simulation, layout, kernel, replica_trials, replica_work, item_replicas }
+            let class = match kernel {
+                KernelKind::ReplicaLanes => *classes.entry((simulation.structure(), layout)).or_insert(index),
+                _ => index,
+            };
+            Condition {
+                simulation,
+                layout,
+                kernel,
+                replica_trials,
+                replica_work,
+                item_replicas,
+                class,
+                is_pooled: false,
+            }
         };
-        let conditions: Vec<Condition> = simulations.into_iter().zip(layout_of).map(condition).collect();
+        let mut conditions: Vec<Condition> =
+            simulations.into_iter().zip(layout_of).enumerate().map(condition).collect();
+        tasks::choose_pooled(&mut conditions, replicas, cpu);
         let layouts = layouts
             .into_iter()
             .map(|layout| {
@@ -331,16 +352,18 @@ impl Plan {
         &self.layouts[self.conditions[condition].layout].1
     }
 
-    /// The replicas that one unit of a condition writes at once.
+    /// The replicas that one work item of a condition writes at once.
     pub(crate) fn item_replicas(&self, condition: usize) -> u64 {
         self.conditions[condition].item_replicas
     }
 
     pub(crate) fn range(&self, item: &WorkItem) -> ReplicaRange<'_> {
-        let Condition { ref simulation, layout, kernel, .. } = self.conditions[item.condition];
+        let Condition { ref simulation, layout, kernel, class, .. } = self.conditions[item.condition];
         let (layout, placements) = &self.layouts[layout];
         ReplicaRange {
             simulation,
+            condition: item.condition,
+            structure: &self.conditions[class].simulation,
             layout,
             placements,
             kernel,

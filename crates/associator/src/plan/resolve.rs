@@ -5,17 +5,18 @@ use std::sync::Arc;
 use associator_core::model::Connectivity;
 use associator_core::model::Measure;
 use associator_core::model::{Analysis, Property};
-use associator_core::model::{Damage, Noise, Phase, Precision, Presentation, Rounding, Simulation, Test};
+use associator_core::model::{Precision, Rounding, Simulation};
 use associator_core::patterns::{Levels, PatternSet};
 use associator_core::random::Key;
 use associator_core::records::{Cadence, Shape, TestShape};
 
+use super::passes;
 use super::sets::Library;
 use super::units::Usage;
 use crate::Result;
 use crate::error::refuse;
 use crate::experiment::named_set;
-use crate::experiment::{Experiment, ModelSettings, NetworkSettings, PhaseSettings, Rate, TestSettings};
+use crate::experiment::{Experiment, ModelSettings, PhaseSettings, TestSettings};
 use crate::formats::Sources;
 use crate::system::check_memory;
 
@@ -41,73 +42,6 @@ fn check_fit(model: &ModelSettings, all: &[Arc<PatternSet>], used: &[usize]) -> 
     Ok(())
 }
 
-macro_rules! noise {
-    ($settings:expr) => {
-        Noise {
-            kind: $settings.noise_kind,
-            input: $settings.input_noise.unwrap_or($settings.noise),
-            target: $settings.target_noise.unwrap_or($settings.noise),
-        }
-    };
-}
-
-/// The phase numbered `index`, from 0, on the set at `set`, which has this many `inputs`.
-pub(crate) fn phase(
-    settings: &PhaseSettings,
-    index: usize,
-    network: &NetworkSettings,
-    set: usize,
-    inputs: usize,
-) -> Phase {
-    let PhaseSettings { rule, lrate, epochs, order, ecrit, .. } = *settings;
-    let lrate = match lrate {
-        Rate::Fixed(lrate) => lrate,
-        Rate::OverInputs(factor) => factor / inputs as f64,
-    };
-    let presentation = Presentation {
-        set,
-        training_set: set,
-        noise: noise!(settings),
-        activation: network.activation,
-        temp: network.temp,
-        target: settings.target.unwrap_or(1.0),
-    };
-    Phase {
-        key: Key::phase(index),
-        presentation,
-        rule,
-        lrate,
-        absent_lrate: settings.absent_lrate.unwrap_or(lrate),
-        epochs,
-        order,
-        ecrit,
-    }
-}
-
-pub(crate) fn test(
-    settings: &TestSettings,
-    key: Key,
-    network: &NetworkSettings,
-    set: usize,
-    target: f64,
-) -> Test {
-    let TestSettings { lesion_weights, lesion_inputs, weight_noise, .. } = *settings;
-    let (activation, temp) =
-        (settings.activation.unwrap_or(network.activation), settings.temp.unwrap_or(network.temp));
-    Test {
-        key,
-        damage: Damage { lesion_weights, lesion_inputs, weight_noise },
-        presentation: Presentation {
-            set,
-            training_set: 0,
-            noise: noise!(settings),
-            activation,
-            temp,
-            target,
-        },
-    }
-}
-
 pub(super) fn simulation(
     experiment: &Experiment,
     model: &ModelSettings,
@@ -124,14 +58,37 @@ pub(super) fn simulation(
         .filter(|set| simulation.mask().is_some() && !simulation.network.fits(set))
     {
         refuse!(
-            "analysis.patterns: the set has {} inputs and {} outputs, but the network file has {} and {}",
+            "analysis.patterns: the set has {} inputs and {} outputs, but the net has {} and {}",
             set.inputs(),
             set.outputs(),
             simulation.network.inputs,
             simulation.network.outputs
         );
     }
-    Ok(Simulation { analysis, ..simulation })
+    let simulation = Simulation { analysis, ..simulation };
+    check_exact_answers(experiment, &simulation)?;
+    Ok(simulation)
+}
+
+/// Refuses the exact answers that would take no account of a bound or a threshold.
+fn check_exact_answers(experiment: &Experiment, simulation: &Simulation) -> Result<()> {
+    let setting = match simulation.network.weight_range {
+        Some(_) => "weight_range",
+        None if simulation.phases[0].presentation.threshold != 0.0 => "threshold",
+        None => return Ok(()),
+    };
+    let mut properties = experiment.analysis.iter().flat_map(|analysis| &analysis.compute);
+    if let Some(property) =
+        properties.find(|property| !matches!(property, Property::Rank | Property::StableLrate))
+    {
+        refuse!("analysis.compute: `{property}` cannot allow for `network.{setting}`; remove one of the two");
+    }
+    if experiment.record.measures.contains(&Measure::WeightDistance) {
+        refuse!(
+            "record.measures: `weight_distance` cannot allow for `network.{setting}`; remove one of the two"
+        );
+    }
+    Ok(())
 }
 
 /// The simulation without its analysis, and an analysis of each of the sets numbered `analysed`.
@@ -151,11 +108,14 @@ fn resolve(
         used.iter().position(|&used| Some(used) == index).expect("the usage lists every set that is named")
     };
 
-    let inputs = all[used[0]].inputs();
-    let phases = model.phases.iter().enumerate();
-    let phases: Vec<_> = phases
-        .map(|(index, settings)| phase(settings, index, &model.network, place(&settings.patterns), inputs))
-        .collect();
+    let shown = Vec::from_iter(used.iter().map(|&index| all[index].clone()));
+    let (network, connectivity) = library.connectivities.network(&model.network, &shown, &units)?;
+    let labels = shown.iter().find_map(|set| set.labels()).map_or(&[][..], |[inputs, _]| inputs);
+    let phase = |(index, settings): (usize, &PhaseSettings)| {
+        passes::phase(settings, index, place(&settings.patterns), (&model.network, &network), labels)
+            .map_err(|error| error.in_table(format_args!("train.{}", index + 1)))
+    };
+    let phases: Vec<_> = model.phases.iter().enumerate().map(phase).collect::<Result<_>>()?;
     let levels = usage
         .trained
         .iter()
@@ -163,13 +123,19 @@ fn resolve(
     let (mut tests, mut groupings) = (Vec::new(), Vec::new());
     for (index, (name, settings)) in model.tests.iter().enumerate() {
         let set = place(&settings.patterns);
-        tests.push(test(settings, Key::test(name), &model.network, set, phases[0].presentation.target));
+        tests.push(passes::test(
+            settings,
+            Key::test(name),
+            &model.network,
+            set,
+            phases[0].presentation.target,
+        ));
         let grouping =
             settings.by.as_ref().map(|column| library.groupings.of(index, &all[used[set]], column));
         groupings.push(grouping.transpose().map_err(|error| error.at(format_args!("test.{name}.by")))?);
     }
 
-    let mut sets: Vec<_> = used.iter().map(|&index| all[index].clone()).collect();
+    let mut sets = shown;
     // A test is centred on the means of the set that is being trained.
     let centrings = if sets.iter().any(|set| set.is_centred()) { trained } else { 1 };
     let own_sets: Vec<usize> = tests.iter().map(|test| used[test.presentation.set]).collect();
@@ -191,7 +157,6 @@ fn resolve(
         }
     }
     let tests = recentred_tests.remove(0);
-    let (network, connectivity) = library.connectivities.network(&model.network, &sets, &units)?;
 
     // A set that the net is not shown keeps its own centring, and its own meaning of on and off.
     let judged = |index: usize| {

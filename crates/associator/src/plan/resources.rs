@@ -42,7 +42,10 @@ impl Plan {
                 0.0
             };
             working = working.max(range.memory() + predicting);
-            results = results.max(self.item_bytes(&item));
+            // A task may hold a whole batch of pooled items, however large their results.
+            let together =
+                self.pooled_class(&item).map_or(1, |_| (self.cpu.lanes() as u64 / item.replicas.end).max(1));
+            results = results.max(together as f64 * self.item_bytes(&item));
         }
         let writing = BASE_BYTES + self.own_bytes + 56.0 * self.schema.values().1;
         // Replicas worth sharing are long, so none need wait in line: a thread that is done helps another.

@@ -14,7 +14,6 @@ pub(super) fn check(experiment: &Experiment, model: &ModelSettings, simulation: 
     let record = &experiment.record;
     if !simulation.is_sparse() {
         let given = [
-            ("train.absent_lrate", model.phases.iter().any(|phase| phase.absent_lrate.is_some())),
             ("train.target", model.phases.iter().any(|phase| phase.target.is_some())),
             ("record.every_events", record.every_events.is_some()),
             ("record.traces", record.traces.is_some()),
@@ -23,6 +22,11 @@ pub(super) fn check(experiment: &Experiment, model: &ModelSettings, simulation: 
             .iter()
             .find(|(_, is_given)| *is_given)
             .map_or(Ok(()), |(key, _)| Err(bad_input!("{key} applies only to sets of `events`; remove it")));
+    }
+    if !simulation.network.self_connections {
+        refuse!(
+            "network.self_connections: the cues and outcomes of events are different units, so it has no meaning; remove it"
+        );
     }
     for (number, (settings, phase)) in (1..).zip(model.phases.iter().zip(&simulation.phases)) {
         if !matches!(settings.lrate, Rate::Fixed(_)) {

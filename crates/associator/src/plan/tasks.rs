@@ -3,6 +3,7 @@
 //! Work is counted in rough nanoseconds of one core. The division does not depend on the thread count,
 //! so that cannot change even a summary's last bit.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use associator_core::kernel::KernelKind;
@@ -12,7 +13,7 @@ use associator_core::patterns::PatternSet;
 use associator_core::records::{Group, Layout};
 use associator_core::simd::Cpu;
 
-use super::Plan;
+use super::{Condition, Plan};
 
 /// Shorter tasks would be dominated by handing them over; longer ones balance badly.
 const TASK_WORK: Range<f64> = 2e5..4e6;
@@ -20,6 +21,10 @@ const TASK_WORK: Range<f64> = 2e5..4e6;
 const TASKS: f64 = 128.0;
 /// Enough that the slow ones among them fill batches of their own.
 const STRAGGLING_REPLICAS: f64 = 512.0;
+/// A condition with more batches than this wastes too few lanes to be worth pooling.
+const MOST_POOLED_BATCHES: u64 = 4;
+/// A task of pooled replicas grows until no more than one lane in this many is empty.
+const LANES_PER_EMPTY: u64 = 32;
 /// The results of one task, unless a single batch has more.
 pub(super) const TASK_BYTES: f64 = (4 << 20) as f64;
 
@@ -46,7 +51,7 @@ pub(super) fn other_work(simulation: &Simulation, layout: &Layout, kernel: Kerne
     for (index, presentation) in simulation.tests.iter().map(|test| &test.presentation).enumerate() {
         work += layout.epochs(Group::Test(index)).len() as f64
             * simulation.set(presentation).count() as f64
-            * kernel.trial_work(simulation, presentation)
+            * kernel.trial_work(simulation, 0, presentation)
             / 2.0;
     }
     work + factorising_work(simulation, layout, false)
@@ -82,7 +87,30 @@ fn task_work(total: f64) -> f64 {
     (total / TASKS).clamp(TASK_WORK.start, TASK_WORK.end)
 }
 
-/// The replicas in a unit: a power of two, and as a rule at least one batch. `kept` of them store `replica_bytes` each.
+/// Whether a few long replicas should run apart, on as many threads: if together they take little more than one batch.
+fn run_apart(
+    replicas: u64,
+    (kernel, simulation, cpu): (KernelKind, &Simulation, Cpu),
+    replica_work: f64,
+) -> bool {
+    replica_work > TASK_WORK.start
+        && replicas as f64 * kernel.single_work(simulation) < 1.5 * kernel.lanes(cpu) as f64
+}
+
+/// Decides which conditions share batches with the others of their class.
+pub(super) fn choose_pooled(conditions: &mut [Condition], replicas: u64, cpu: Cpu) {
+    let mut sizes = vec![0; conditions.len()];
+    conditions.iter().for_each(|condition| sizes[condition.class] += 1);
+    for condition in conditions {
+        let (lanes, size) = (condition.kernel.lanes(cpu) as u64, sizes[condition.class]);
+        let leaves_lanes = !replicas.is_multiple_of(lanes) && replicas < MOST_POOLED_BATCHES * lanes;
+        let engine = (condition.kernel, &condition.simulation, cpu);
+        condition.is_pooled =
+            size > 1 && leaves_lanes && !run_apart(size * replicas, engine, condition.replica_work);
+    }
+}
+
+/// The replicas in a work item: a power of two, and as a rule at least one batch. `kept` of them store `replica_bytes` each.
 pub(super) fn item_replicas(
     replicas: u64,
     (kernel, simulation, cpu): (KernelKind, &Simulation, Cpu),
@@ -90,10 +118,7 @@ pub(super) fn item_replicas(
     kept: u64,
     replica_bytes: f64,
 ) -> u64 {
-    // A few long replicas run apart, on as many threads, if together they take little more than one batch.
-    if replica_work > TASK_WORK.start
-        && replicas as f64 * kernel.single_work(simulation) < 1.5 * kernel.lanes(cpu) as f64
-    {
+    if run_apart(replicas, (kernel, simulation, cpu), replica_work) {
         return 1;
     }
     let mut most = task_work(replicas as f64 * replica_work) / replica_work;
@@ -116,9 +141,9 @@ impl Plan {
         self.tasks_in(self.span(None))
     }
 
-    /// Every unit within `span`, in the order of the result file, packed into tasks.
+    /// Every work item within `span`, in the order of the result file, packed into tasks.
     pub(crate) fn tasks_in(&self, span: Range<u64>) -> impl Iterator<Item = Vec<WorkItem>> {
-        let budget = task_work(self.work);
+        let (budget, lanes) = (task_work(self.work), self.cpu.lanes() as u64);
         let items =
             self.stretches(span).flat_map(|WorkItem { condition, replicas: Range { start, end } }| {
                 let size = self.conditions[condition].item_replicas;
@@ -130,19 +155,42 @@ impl Plan {
         let mut items = items.peekable();
         std::iter::from_fn(move || {
             let (mut task, mut work, mut bytes) = (Vec::new(), 0.0, 0.0);
+            // The pooled replicas of each class, their sum, and the lanes that their batches leave empty.
+            let (mut classes, mut pooled, mut empty) = (HashMap::<usize, u64>::new(), 0, 0);
             while let Some(item) = items.next_if(|item| {
                 work += self.item_work(item);
                 bytes += self.item_bytes(item);
-                task.is_empty() || (work <= budget && bytes <= TASK_BYTES)
+                let is_pooled = self.pooled_class(item).is_some();
+                let fills_lanes = is_pooled && empty * LANES_PER_EMPTY > pooled;
+                let is_in_first_batch =
+                    fills_lanes && pooled + item.replicas.end - item.replicas.start <= lanes;
+                task.is_empty()
+                    || ((work <= budget || fills_lanes) && (bytes <= TASK_BYTES || is_in_first_batch))
             }) {
+                if let Some(class) = self.pooled_class(&item) {
+                    let (count, more) =
+                        (classes.entry(class).or_default(), item.replicas.end - item.replicas.start);
+                    empty -= count.next_multiple_of(lanes) - *count;
+                    (*count, pooled) = (*count + more, pooled + more);
+                    empty += count.next_multiple_of(lanes) - *count;
+                }
                 task.push(item);
             }
             (!task.is_empty()).then_some(task)
         })
     }
 
-    /// A unit's share of [`Plan::work`]. A batch of several replicas costs as much as a full one.
+    /// An item's share of [`Plan::work`]. Unless it is pooled, a batch of several replicas costs as much as a full one.
     pub(crate) fn item_work(&self, item: &WorkItem) -> f64 {
+        let condition = &self.conditions[item.condition];
+        if condition.is_pooled {
+            return condition.replica_work * (item.replicas.end - item.replicas.start) as f64;
+        }
+        self.unpooled_work(item)
+    }
+
+    /// The work of an item that has its batches to itself.
+    pub(super) fn unpooled_work(&self, item: &WorkItem) -> f64 {
         let condition = &self.conditions[item.condition];
         let batches = (item.replicas.end - item.replicas.start)
             .next_multiple_of(condition.kernel.lanes(self.cpu) as u64) as f64;
@@ -155,13 +203,23 @@ impl Plan {
             }
     }
 
+    /// The class whose batches an item shares, if it is pooled.
+    pub(crate) fn pooled_class(&self, item: &WorkItem) -> Option<usize> {
+        let Condition { class, is_pooled, .. } = self.conditions[item.condition];
+        is_pooled.then_some(class)
+    }
+
     pub(crate) fn kept_in(&self, item: &WorkItem) -> u64 {
         self.kept.clamp(item.replicas.start, item.replicas.end) - item.replicas.start
     }
 
-    /// The size of a unit's results.
+    /// The size of an item's results.
     pub(super) fn item_bytes(&self, item: &WorkItem) -> f64 {
+        let layout = self.layout(item.condition);
+        let pooled =
+            if self.pooled_class(item).is_some() { item.replicas.end - item.replicas.start } else { 0 };
         self.kept_in(item) as f64 * self.replica_bytes
-            + 16.0 * self.layout(item.condition).summarised_points() as f64
+            + 16.0 * layout.summarised_points() as f64
+            + pooled as f64 * (layout.points() * self.precision.bytes()) as f64
     }
 }

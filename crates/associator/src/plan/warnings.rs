@@ -114,14 +114,13 @@ impl Plan {
 }
 
 pub(crate) fn divergence_fix(simulation: &Simulation, phase: &Phase) -> String {
-    match phase.rule {
-        Rule::Delta if phase.highest_lrate() <= simulation.safe_lrate(phase) => {
-            "this learning rate is stable, so the weights or patterns were already too large".into()
-        }
-        Rule::Delta => format!("a stable learning rate is {}", safe_rate(simulation, phase)),
-        Rule::Hebb => {
-            "Hebbian weights grow without bound, so lower the learning rate `lrate`, or `epochs`".into()
-        }
+    if !phase.learning.rule.corrects_errors() {
+        "Hebbian weights grow without bound, so lower the learning rate `lrate` or `epochs`, or add `decay`"
+            .into()
+    } else if phase.learning.highest_lrate() <= simulation.safe_lrate(phase) {
+        "this learning rate is stable, so the weights or patterns were already too large".into()
+    } else {
+        format!("a stable learning rate is {}", safe_rate(simulation, phase))
     }
 }
 
@@ -138,8 +137,8 @@ pub(crate) fn unreachable_targets(simulation: &Simulation, phase: &Phase) -> Opt
 }
 
 fn highest_rate(phase: &Phase) -> String {
-    let key = if phase.absent_lrate > phase.lrate { "absent_lrate" } else { "lrate" };
-    format!("{key} = {}", significant(phase.highest_lrate(), 6))
+    let key = if phase.learning.absent_lrate > phase.learning.lrate { "absent_lrate" } else { "lrate" };
+    format!("{key} = {}", significant(phase.learning.highest_lrate(), 6))
 }
 
 fn safe_rate(simulation: &Simulation, phase: &Phase) -> String {
@@ -152,8 +151,9 @@ pub(crate) fn unstable_rate(
     replicas: u64,
     cpu: Cpu,
 ) -> Option<String> {
-    let applies =
-        phase.rule == Rule::Delta && phase.presentation.activation == Activation::Linear && phase.epochs > 0;
+    let applies = phase.learning.rule == Rule::Delta
+        && phase.presentation.activation == Activation::Linear
+        && phase.epochs > 0;
     applies.then(|| theory::exceeded_bound(simulation, phase, replicas, cpu))?.map(|bound| {
         let (lrate, bound) = (highest_rate(phase), significant(bound, 4));
         format!(

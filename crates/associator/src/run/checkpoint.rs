@@ -1,9 +1,11 @@
 //! The parts that a long run leaves in a folder beside its output, so that it can be resumed.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::part::{Entry, Part, PartWriter};
@@ -21,6 +23,8 @@ const PERIOD: Duration = Duration::from_millis(2500);
 /// A run that expects to be resumed keeps its first work sooner, so that even short sittings add up.
 const FIRST_PERIOD: Duration = Duration::from_millis(500);
 const LOCK: &str = "lock";
+/// In the name of a saved state, this follows the place.
+const STATE_MARK: &str = "-state-";
 
 /// A part on disk.
 pub(crate) struct Kept {
@@ -35,6 +39,11 @@ impl Kept {
     pub fn open(path: PathBuf) -> Result<Self> {
         let Part { span, provenance, .. } = Part::open(&path)?;
         Ok(Self { path, span, provenance, is_checked: false })
+    }
+
+    /// Whether it is the saved state of replicas that are not finished.
+    pub fn is_state(&self) -> bool {
+        self.span.is_empty()
     }
 
     /// Reads it through, unless that has been done, and fails if it is damaged or `go_on` does.
@@ -58,11 +67,15 @@ pub(crate) struct Checkpoint {
     lock: Option<File>,
     /// When to begin keeping parts; `None` for never.
     begin: Option<Instant>,
+    /// How long a replica runs before it is first saved.
+    delay: Duration,
     period: Duration,
     /// When the next part is due.
     due: Instant,
     /// The part being written, and the places that it holds so far.
     open: Option<(PartWriter, Range<u64>)>,
+    /// The saved states of unfinished replicas, each with its place.
+    states: BTreeSet<(u64, PathBuf)>,
 }
 
 fn is_part(path: &Path) -> bool {
@@ -82,9 +95,11 @@ impl Checkpoint {
             folder: destination.parts_folder(),
             lock: None,
             begin: keeps.then_some(begin),
+            delay: period,
             period,
             due: begin + period,
             open: None,
+            states: BTreeSet::new(),
         };
         if checkpoint.folder.is_dir() && !checkpoint.claim()? {
             refuse!(
@@ -93,6 +108,11 @@ impl Checkpoint {
             );
         }
         Ok(checkpoint)
+    }
+
+    /// The checkpoint of a run, whose threads all use it.
+    pub fn lock(shared: &Mutex<Self>) -> MutexGuard<'_, Self> {
+        shared.lock().expect("no thread has panicked")
     }
 
     fn failure(&self, error: std::io::Error) -> Error {
@@ -136,7 +156,12 @@ impl Checkpoint {
     }
 
     /// Removes every file of the folder that is a part or the draft of one, but for `wanted`.
-    pub fn keep_only(&self, wanted: &[Kept]) {
+    pub fn keep_only(&mut self, wanted: &[Kept]) {
+        self.states = wanted
+            .iter()
+            .filter(|part| part.is_state())
+            .map(|part| (part.span.start, part.path.clone()))
+            .collect();
         let wanted: std::collections::HashSet<&PathBuf> = wanted.iter().map(|part| &part.path).collect();
         // One that stays is passed over or replaced.
         self.files().filter(|path| !wanted.contains(path)).for_each(|path| drop(std::fs::remove_file(path)));
@@ -145,8 +170,43 @@ impl Checkpoint {
     /// The part that begins at the place `start`, and its path once it is whole.
     fn draft(&self, start: u64) -> Result<(Draft, PathBuf)> {
         let path = self.folder.join(format!("from-{start}.h5"));
-        let draft = Destination::new(&path).replacing(true).open(&[]);
-        Ok((draft.map_err(|error| Error::Failure(error.to_string()))?, path))
+        Ok((Self::draft_of(&path)?, path))
+    }
+
+    fn draft_of(path: &Path) -> Result<Draft> {
+        Destination::new(path).replacing(true).open(&[]).map_err(|error| Error::Failure(error.to_string()))
+    }
+
+    fn state_path(&self, place: u64, name: &str) -> PathBuf {
+        self.folder.join(format!("from-{place}{STATE_MARK}{name}.h5"))
+    }
+
+    /// Any saved state of the batch that begins at `place` and has this `name`, and how long to wait before saving it.
+    pub fn state(&self, place: u64, name: &str) -> (Option<PathBuf>, Option<Duration>) {
+        let path = Some(self.state_path(place, name)).filter(|path| self.lock.is_some() && path.is_file());
+        (path, self.begin.map(|_| self.delay))
+    }
+
+    /// A file for the next state of that batch, unless nothing is being kept.
+    pub fn state_draft(&mut self, place: u64, name: &str) -> Result<Option<Draft>> {
+        if !self.may_keep()? {
+            return Ok(None);
+        }
+        let path = self.state_path(place, name);
+        self.states.insert((place, path.clone()));
+        Self::draft_of(&path).map(Some)
+    }
+
+    /// Whether work is to be kept by now, and the folder is this run's.
+    fn may_keep(&mut self) -> Result<bool> {
+        if self.begin.is_none_or(|begin| Instant::now() < begin) {
+            return Ok(false);
+        }
+        if self.lock.is_none() && !self.claim()? {
+            // Another run has aimed at the same output since this one began, and its parts are left alone.
+            self.begin = None;
+        }
+        Ok(self.begin.is_some())
     }
 
     /// Keeps the part that another machine computed from the place `start` on.
@@ -168,12 +228,7 @@ impl Checkpoint {
         span: Range<u64>,
         entries: &[Entry],
     ) -> Result<()> {
-        if self.begin.is_none_or(|begin| Instant::now() < begin) {
-            return Ok(());
-        }
-        if self.lock.is_none() && !self.claim()? {
-            // Another run has aimed at the same output since this one began, and its parts are left alone.
-            self.begin = None;
+        if !self.may_keep()? {
             return Ok(());
         }
         // A part that could not be written whole is dropped.
@@ -195,7 +250,12 @@ impl Checkpoint {
         let Some((part, span)) = self.open.take() else { return Ok(()) };
         self.period = PERIOD.min(2 * self.period);
         self.due = Instant::now() + self.period;
-        part.finish(span)
+        part.finish(span.clone())?;
+        // The states of replicas that the part holds are of no more use. One that stays is removed with the folder.
+        self.states
+            .extract_if(.., |(place, _)| span.contains(place))
+            .for_each(|(_, path)| drop(std::fs::remove_file(path)));
+        Ok(())
     }
 
     /// Removes the folder, once the result is safe. Files of anyone else's stay.

@@ -6,10 +6,11 @@ mod ensemble;
 mod merge;
 mod part;
 mod provenance;
+mod states;
 mod writer;
 
-use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::Mutex;
 
 use crate::error::refuse;
 use crate::wording::bytes;
@@ -19,13 +20,14 @@ pub use cluster::{Cluster, answer_job};
 pub use merge::merge;
 use part::{Entry, Part, PartWriter};
 use provenance::Provenance;
+use states::States;
 pub use writer::Report;
 use writer::{ResultWriter, with_entries};
 
 impl Plan {
     /// Simulates every replica and throws the results away. This times a run without its file.
     pub fn run_dry(&self) -> Result<()> {
-        ensemble::run(self, self.span(None), &mut |_| Ok(()), &mut |_| Ok(()))
+        ensemble::run(self, self.span(None), None, &mut |_| Ok(()), &mut |_| Ok(()))
     }
 
     /// Simulates every replica and writes the result file. The file appears whole or not at all.
@@ -55,6 +57,7 @@ impl Plan {
         ensemble::run(
             self,
             span,
+            None,
             &mut |share| if observe(share) { Ok(()) } else { Err(Error::Interrupted) },
             &mut |piece| with_entries(piece, |entries| entries.into_iter().try_for_each(&mut *take)),
         )
@@ -70,7 +73,7 @@ impl Plan {
         self.run_span(Some(shard), destination, None, &mut observe)
     }
 
-    /// Whether a run that was stopped has left any replicas for [resuming](Destination::resuming) to go on from.
+    /// Whether a run that was stopped has left any work for [resuming](Destination::resuming) to go on from.
     pub fn has_kept_work(&self, shard: Option<Shard>, destination: Destination) -> bool {
         let (span, own) = (self.span(shard), Provenance::of(self));
         Kept::all(destination).flatten().any(|part| difference(&part, &own, &span).is_none())
@@ -118,6 +121,8 @@ impl Plan {
         }
         self.check_space(shard, draft.folder())?;
         checkpoint.keep_only(&kept);
+        // A saved state is looked for when its replicas begin.
+        kept.retain(|part| !part.is_state());
         let mut provenance = own.clone();
         if let Some(fetch) = fetch {
             fetch(&mut checkpoint, &mut kept, &own, observe)?;
@@ -146,7 +151,7 @@ impl Plan {
             run.report.outcomes = outcomes;
             run.report.warnings.extend(warnings);
         }
-        run.checkpoint.into_inner().discard();
+        run.checkpoint.into_inner().expect("no thread has panicked").discard();
         Ok(run.report)
     }
 }
@@ -221,7 +226,7 @@ fn recomputed(fault: &Error) -> String {
 struct Run<'a> {
     plan: &'a Plan,
     own: Provenance,
-    checkpoint: RefCell<Checkpoint>,
+    checkpoint: Mutex<Checkpoint>,
     observe: &'a mut dyn FnMut(f64) -> bool,
     /// All of its work, and that before the stretch in hand.
     work: f64,
@@ -246,7 +251,7 @@ impl Run<'_> {
             match kept.check(&mut || self.go_on()).and_then(|()| Part::open(&kept.path)) {
                 Ok(part) if place <= part.span.start => {
                     self.simulate(place..part.span.start, take)?;
-                    self.checkpoint.get_mut().seal()?;
+                    Checkpoint::lock(&self.checkpoint).seal()?;
                     part.replay(&mut |entry| self.go_on().and_then(|()| take(entry)))?;
                     let work = self.plan.span_work(part.span.clone());
                     (place, self.done) = (part.span.end, self.done + work);
@@ -268,25 +273,30 @@ impl Run<'_> {
         if span.is_empty() {
             return Ok(());
         }
-        let Self { plan, own, checkpoint, observe, work, done, .. } = self;
+        let Self { plan, own, checkpoint, observe, work, done, report } = self;
+        let states = States::new(plan, own, checkpoint);
         let outcome = ensemble::run(
             plan,
             span.clone(),
+            Some(&states),
             &mut |share| {
-                checkpoint.borrow_mut().seal_if_due()?;
+                Checkpoint::lock(checkpoint).seal_if_due()?;
                 if observe((*done + share * plan.work) / *work) { Ok(()) } else { Err(Error::Interrupted) }
             },
             &mut |piece| {
                 let span = piece.span(plan);
                 with_entries(piece, |entries| {
-                    checkpoint.borrow_mut().take(plan, own, span, &entries)?;
+                    Checkpoint::lock(checkpoint).take(plan, own, span, &entries)?;
                     entries.into_iter().try_for_each(&mut *take)
                 })
             },
         );
+        let (resumed, warnings) = states.finish();
+        report.resumed += resumed / *work;
+        report.warnings.extend(warnings);
         *done += plan.span_work(span);
         if matches!(outcome, Err(Error::Interrupted)) {
-            checkpoint.get_mut().seal()?;
+            Checkpoint::lock(checkpoint).seal()?;
         }
         outcome
     }

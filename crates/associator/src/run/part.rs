@@ -33,12 +33,15 @@ pub(crate) enum Entry<'a> {
     /// A condition, and the expected value of each of its points.
     Theory(usize, &'a [f64]),
     Summary(WorkItem, Summary),
+    /// More of the saved state of replicas that are not finished.
+    State(&'a [u8]),
 }
 
 const SINGLES: u64 = 0;
 const THEORY: u64 = 1;
 const SUMMARY: u64 = 2;
 const END: u64 = 3;
+const STATE: u64 = 4;
 
 pub(crate) struct PartWriter {
     stream: H5Dataset,
@@ -73,6 +76,7 @@ impl PartWriter {
         match entry {
             Entry::Singles(arrays) if arrays.iter().all(|array| array.is_empty()) => Ok(()),
             Entry::Singles(arrays) => self.write(&[SINGLES], arrays),
+            Entry::State(bytes) => self.write(&[STATE], &[bytes]),
             Entry::Theory(condition, points) => {
                 self.write(&[THEORY, *condition as u64], &[cast_slice(points)])
             }
@@ -185,9 +189,16 @@ impl Part {
 
     /// Gives each entry to `take`, once its checksum has been checked.
     pub fn replay(&self, take: &mut dyn FnMut(Entry) -> Result<()>) -> Result<()> {
+        let mut entries = self.entries()?;
+        while entries.next(take)? {}
+        Ok(())
+    }
+
+    /// Its entries, to be read one at a time.
+    pub fn entries(&self) -> Result<Entries<'_>> {
         let dataset = self.file.checked(self.file.file.dataset(PART_STREAM))?;
         let unread = self.file.checked(dataset.total_elements())?;
-        let mut stream = Stream {
+        let stream = Stream {
             file: &self.file,
             dataset,
             unread,
@@ -196,37 +207,47 @@ impl Part {
             used: 0,
             checksum: XxHash3_64::new(),
         };
-        let mut fields: Vec<Vec<u8>> = Vec::new();
-        loop {
-            stream.checksum = XxHash3_64::new();
-            let count = stream.words(1)?[0];
-            let lengths = stream.words(count)?;
-            fields.resize_with(lengths.len(), Vec::new);
-            fields.iter_mut().zip(lengths).try_for_each(|(field, length)| stream.read(length, field))?;
-            if [stream.checksum.finish()] != stream.words(1)?[..] {
-                return Err(stream.damaged());
-            }
-            let (heading, fields) = fields.split_first().ok_or_else(|| stream.damaged())?;
-            match (&pod_collect_to_vec::<u8, u64>(heading)[..], fields) {
-                ([SINGLES], _) => take(Entry::Singles(fields.iter().map(Vec::as_slice).collect()))?,
-                (&[THEORY, condition], [points]) => {
-                    take(Entry::Theory(condition as usize, &pod_collect_to_vec(points)))?
-                }
-                (&[SUMMARY, condition, start, end], [points, phases @ ..]) => {
-                    let moments = Moments::from_points(end - start, pod_collect_to_vec(points));
-                    let summary = Summary {
-                        moments,
-                        outcomes: phases.iter().map(|phase| outcome_counts(phase)).collect(),
-                    };
-                    take(Entry::Summary(
-                        WorkItem { condition: condition as usize, replicas: start..end },
-                        summary,
-                    ))?;
-                }
-                ([END], []) => return Ok(()),
-                _ => return Err(stream.damaged()),
-            }
+        Ok(Entries { stream, fields: Vec::new() })
+    }
+}
+
+pub(crate) struct Entries<'a> {
+    stream: Stream<'a>,
+    fields: Vec<Vec<u8>>,
+}
+
+impl Entries<'_> {
+    /// Gives the next entry to `take`, once its checksum has been checked. Returns `false` if there is none.
+    pub fn next(&mut self, take: &mut dyn FnMut(Entry) -> Result<()>) -> Result<bool> {
+        let Self { stream, fields } = self;
+        stream.checksum = XxHash3_64::new();
+        let count = stream.words(1)?[0];
+        let lengths = stream.words(count)?;
+        fields.resize_with(lengths.len(), Vec::new);
+        fields.iter_mut().zip(lengths).try_for_each(|(field, length)| stream.read(length, field))?;
+        if [stream.checksum.finish()] != stream.words(1)?[..] {
+            return Err(stream.damaged());
         }
+        let (heading, fields) = fields.split_first().ok_or_else(|| stream.damaged())?;
+        match (&pod_collect_to_vec::<u8, u64>(heading)[..], fields) {
+            ([SINGLES], _) => take(Entry::Singles(fields.iter().map(Vec::as_slice).collect()))?,
+            (&[THEORY, condition], [points]) => {
+                take(Entry::Theory(condition as usize, &pod_collect_to_vec(points)))?
+            }
+            (&[SUMMARY, condition, start, end], [points, phases @ ..]) => {
+                let moments = Moments::from_points(end - start, pod_collect_to_vec(points));
+                let summary =
+                    Summary { moments, outcomes: phases.iter().map(|phase| outcome_counts(phase)).collect() };
+                take(Entry::Summary(
+                    WorkItem { condition: condition as usize, replicas: start..end },
+                    summary,
+                ))?;
+            }
+            ([STATE], [bytes]) => take(Entry::State(bytes))?,
+            ([END], []) => return Ok(false),
+            _ => return Err(stream.damaged()),
+        }
+        Ok(true)
     }
 }
 

@@ -194,6 +194,7 @@ impl<'a> ResultWriter<'a> {
     pub fn take(&mut self, entry: Entry) -> Result<()> {
         match entry {
             Entry::Singles(arrays) => self.append_singles(arrays),
+            Entry::State(_) => Ok(()),
             Entry::Theory(condition, points) => self.append_theory(condition, points),
             Entry::Summary(item, summary) => {
                 self.summary.merge(summary);

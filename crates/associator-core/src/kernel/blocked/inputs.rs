@@ -7,10 +7,11 @@ use fearless_simd::{SimdNarrow, prelude::*};
 use super::gram::Gram;
 use super::products::{self, Rows};
 use crate::control::{ThreadPool, share};
-use crate::model::{Network, Noise};
+use crate::model::Network;
 use crate::patterns::PatternMatrix;
-use crate::random::{Distribution, Grid, LaneStreams, draw_rows};
+use crate::random::Grid;
 use crate::simd::{Aligned, Lanes, MAX_LANES, Real, Simd, vectorized};
+use crate::trials::Source;
 
 pub(super) struct Inputs<T> {
     network: Network,
@@ -68,15 +69,14 @@ impl<T: Real> Inputs<T> {
         Rows { values: &self.overlaps, stride: self.overlap_stride }
     }
 
-    /// Copies the inputs of `pairs`, and adds the noise of `streams` if there are any.
+    /// Copies the inputs of `pairs`, and adds any `noise`.
     #[inline(never)]
     pub fn fetch<S: Simd>(
         &mut self,
         simd: S,
         set: &PatternMatrix<T>,
         pairs: &[u32],
-        streams: &mut [LaneStreams<S>],
-        noise: Noise,
+        noise: &mut Source<S, T>,
     ) {
         let (stride, fan_in) = (self.stride(), self.network.fan_in());
         if self.values.is_empty() {
@@ -86,8 +86,8 @@ impl<T: Real> Inputs<T> {
             let lanes = Lanes::<S, T>::LEN;
             let (length, values) = (fan_in.next_multiple_of(lanes), &mut self.values[..]);
             // The draws bring their own vectors' clean values with them, except those past the last input.
-            let start = (streams.len() * lanes).min((fan_in - 1) / lanes * lanes);
-            let is_covered = streams.len() * lanes == fan_in && fan_in == self.network.inputs;
+            let start = (noise.columns() * lanes).min((fan_in - 1) / lanes * lanes);
+            let is_covered = noise.columns() * lanes == fan_in && fan_in == self.network.inputs;
             for (row, &pair) in values.chunks_exact_mut(stride).zip(if is_covered { &[] } else { pairs }) {
                 let input = set.values[pair as usize * set.width..][start..length].chunks_exact(lanes);
                 let mut last = Lanes::zero(simd);
@@ -106,8 +106,21 @@ impl<T: Real> Inputs<T> {
                 stride,
                 units: self.network.inputs,
             };
-            draw_rows(simd, streams, Distribution::Noise(noise.kind, noise.input), pairs.len(), grid);
+            noise.draw(simd, pairs.len(), grid);
         });
+    }
+
+    /// `x . x` of a trial that has been fetched.
+    pub fn square<S: Simd>(&self, simd: S, trial: usize) -> f64 {
+        vectorized!(simd, {
+            let (lanes, mut sum) = (Lanes::<S, T>::LEN, Lanes::<S, T>::zero(simd));
+            for values in
+                self.rows().row(trial)[..self.network.fan_in().next_multiple_of(lanes)].chunks_exact(lanes)
+            {
+                sum = Lanes::load(simd, values).mul_add(Lanes::load(simd, values), sum);
+            }
+            sum.sum().wide()
+        })
     }
 
     /// Copies the inputs of this many trials as the whole numbers that they are.

@@ -3,7 +3,8 @@
 use super::block::TrialBlock;
 use super::sums::TrialSums;
 use super::tile::Tile;
-use crate::kernel::measures::{self, Counts, Products, Scoring, Totals};
+use crate::kernel::measures::{self, Products, Totals};
+use crate::kernel::scoring::{Counts, Scoring};
 use crate::model::{Measure, Needs};
 use crate::records::TestRow;
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
@@ -17,7 +18,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
         answer: [Lanes<S, T, WIDTH>; 4],
         needs: Needs,
         wants_pss: bool,
-        scoring: &Scoring<T>,
+        scoring: &Scoring<S, T>,
     ) -> TrialSums<T> {
         let (simd, TrialSums(mut sums)) = (self.simd, TrialSums::none());
         let [mut targets, mut clean, mut outputs] = [[Lanes::zero(simd); WIDTH]; 3];
@@ -60,7 +61,8 @@ pub(super) struct Measures<'a, S: Simd> {
     simd: S,
     pub list: &'a [Measure],
     pub needs: Needs,
-    totals: Totals<S>,
+    /// Those of the epoch or test under way.
+    pub totals: Totals<S>,
     one_pattern: Counts,
 }
 
@@ -75,10 +77,16 @@ impl<'a, S: Simd> Measures<'a, S> {
         }
     }
 
+    /// Forgets an epoch or a test that was left unfinished.
+    pub fn clear<T: Real>(&mut self, tiles: &mut [Tile<S, T>]) {
+        self.totals = Totals::zero(self.simd);
+        tiles.iter_mut().for_each(|tile| tile.unit_errors.fill(Lanes::zero(self.simd)));
+    }
+
     /// Takes in a block, tile by tile in order. A test also gives its row, and its patterns before these.
     pub fn add<T: Real>(
         &mut self,
-        block: &TrialBlock<T>,
+        block: &TrialBlock<S, T>,
         tiles: &[Tile<S, T>],
         mut test: Option<(&mut TestRow<T>, usize)>,
     ) {
@@ -105,7 +113,7 @@ impl<'a, S: Simd> Measures<'a, S> {
     pub fn add_sums<'s, T: Real>(
         &mut self,
         parts: impl Iterator<Item = &'s [TrialSums<T>]> + Clone,
-        scoring: &Scoring<T>,
+        scoring: &Scoring<S, T>,
         mut test: Option<(&mut TestRow<T>, usize)>,
     ) {
         let (simd, trials) = (self.simd, parts.clone().next().map_or(0, <[_]>::len));

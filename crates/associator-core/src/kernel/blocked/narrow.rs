@@ -42,7 +42,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
 
     /// Answers, and may learn, a block whose targets are on the scratch.
     #[inline(never)]
-    pub fn take_narrow<const WIDTH: usize>(&mut self, block: &TrialBlock<T>, scratch: &mut Scratch<S, T>) {
+    pub fn take_narrow<const WIDTH: usize>(&mut self, block: &TrialBlock<S, T>, scratch: &mut Scratch<S, T>) {
         if const { WIDTH * Lanes::<S, T>::LEN > MOST_NARROW_OUTPUTS } {
             unreachable!("the net is not narrow");
         }

@@ -9,6 +9,7 @@ use bytemuck::Pod;
 
 use super::gram::LINE;
 use super::products::Rows;
+use crate::control::{Archive, Persist, persist};
 use crate::simd::{Aligned, Simd, set_bits, vectorized};
 
 /// Units that go through the trials together: their net inputs share the level-1 cache and each fetched row.
@@ -209,5 +210,23 @@ impl State {
             self.tight &= !(Units::from(self.headroom[unit] > 0) << unit);
         }
         self.tight & units == 0
+    }
+}
+
+impl Persist for Perceptrons {
+    fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        let mut bytes = with_nets!(&self.nets, |nets| size_of_val(&nets[0]));
+        bytes.persist(archive)?;
+        if archive.is_loading() {
+            let length = self.state.units * self.state.stride;
+            self.nets = match bytes {
+                2 => Nets::Short(Aligned::zeroed(length)),
+                4 => Nets::Medium(Aligned::zeroed(length)),
+                _ => Nets::Long(Aligned::zeroed(length)),
+            };
+        }
+        with_nets!(&mut self.nets, |nets| archive.values(nets))?;
+        archive.values(&mut self.state.headroom)?;
+        persist!(archive, self.state.tight, self.state.unsettled, self.state.erred)
     }
 }

@@ -178,7 +178,9 @@ pub(super) fn update<S: Simd, T: Real, const WIDTH: usize>(
 ) {
     vectorized!(simd, {
         if size_of_val(columns) > MOST_CACHED_BYTES {
-            in_groups!(columns, |first, columns| update_group(simd, columns, inputs, first, steps, prefetch));
+            in_groups!(columns, |first, columns| update_group(
+                simd, columns, inputs, first, steps, None, prefetch
+            ));
         } else {
             in_groups!(columns, |first, columns| update_group(
                 simd,
@@ -186,9 +188,32 @@ pub(super) fn update<S: Simd, T: Real, const WIDTH: usize>(
                 inputs,
                 first,
                 steps,
+                None,
                 |_, _| ()
             ));
         }
+    });
+}
+
+/// The same, with the weights clipped to `range` after every trial.
+#[inline(never)]
+pub(super) fn update_within<S: Simd, T: Real, const WIDTH: usize>(
+    simd: S,
+    columns: &mut [[Lanes<S, T>; WIDTH]],
+    inputs: Rows<T>,
+    steps: &[[Lanes<S, T>; WIDTH]],
+    range: [Lanes<S, T>; 2],
+) {
+    vectorized!(simd, {
+        in_groups!(columns, |first, columns| update_group(
+            simd,
+            columns,
+            inputs,
+            first,
+            steps,
+            Some(range),
+            |_, _| ()
+        ));
     });
 }
 
@@ -199,6 +224,7 @@ fn update_group<S: Simd, T: Real, const WIDTH: usize, const INPUTS: usize>(
     inputs: Rows<T>,
     first: usize,
     steps: &[[Lanes<S, T>; WIDTH]],
+    range: Option<[Lanes<S, T>; 2]>,
     ahead: impl Fn(&[[Lanes<S, T>; WIDTH]], usize),
 ) {
     let mut sums = [[Lanes::zero(simd); WIDTH]; INPUTS];
@@ -211,6 +237,11 @@ fn update_group<S: Simd, T: Real, const WIDTH: usize, const INPUTS: usize>(
         let values = &inputs.values[place..place + INPUTS];
         for input in 0..INPUTS {
             add_scaled(simd, &mut sums[input], steps, values[input]);
+            if let Some([low, high]) = range {
+                for sum in &mut sums[input] {
+                    *sum = sum.clamp(low, high);
+                }
+            }
         }
         place += inputs.stride;
     }

@@ -1,11 +1,13 @@
 //! How long blocks are, and what their buffers take.
 
 use super::narrow;
-use crate::kernel::{cost, structure};
+use crate::kernel::{cost, shortcuts};
 use crate::model::Simulation;
 
 /// The trials in a block that needs no overlaps: of a test, or of the perceptrons.
 pub(super) const LONG_BLOCK: usize = 384;
+/// The trials in a block that takes the general pass. A tile stays in the cache for all of them.
+pub(super) const GENERAL_BLOCK: usize = 96;
 /// Below this many weights, a block is over before another thread could join in.
 const LEAST_SHARED: usize = 1 << 17;
 
@@ -15,16 +17,14 @@ const LEAST_SHARED: usize = 1 << 17;
 pub(super) fn block_trials(simulation: &Simulation, pattern_space: bool) -> usize {
     let (inputs, outputs) = (simulation.network.fan_in() as f64, simulation.network.outputs as f64);
     match pattern_space {
-        true if structure::is_perceptron(simulation) => 2 * LONG_BLOCK,
+        true if shortcuts::is_perceptron(simulation) => 2 * LONG_BLOCK,
         true => {
-            if structure::training_set(simulation).count() < 512 {
+            if shortcuts::training_set(simulation).count() < 512 {
                 12
             } else {
                 48
             }
         }
-        // Under a mask, what one trial adds to the next one's net input differs from unit to unit.
-        false if simulation.mask().is_some() => 1,
         false if cost::is_narrow(simulation) => {
             ((4096.0 / inputs) as usize).clamp(16, 64).next_multiple_of(narrow::TRIALS)
         }
@@ -34,8 +34,7 @@ pub(super) fn block_trials(simulation: &Simulation, pattern_space: bool) -> usiz
 
 /// Whether one replica is large enough to spread over threads.
 pub(crate) fn can_share(simulation: &Simulation) -> bool {
-    let least = if simulation.mask().is_some() { 16 * LEAST_SHARED } else { LEAST_SHARED };
-    simulation.network.size() >= least && simulation.network.outputs > 64
+    simulation.network.size() >= LEAST_SHARED && simulation.network.outputs > 64
 }
 
 /// The most trials in an epoch or a test.
@@ -55,11 +54,11 @@ pub(crate) fn buffer_bytes(simulation: &Simulation, pattern_space: bool) -> f64 
     if !pattern_space {
         return block_length;
     }
-    let pairs = structure::training_set(simulation).count() as f64;
+    let pairs = shortcuts::training_set(simulation).count() as f64;
     let copied_inputs =
-        if structure::gram_coding(simulation).is_some() { inputs / 8.0 } else { inputs * bytes };
+        if shortcuts::gram_coding(simulation).is_some() { inputs / 8.0 } else { inputs * bytes };
     block_length
-        + structure::gram_bytes(simulation)
+        + shortcuts::gram_bytes(simulation)
         + (pairs + 32.0) * copied_inputs
         + pairs * ((outputs + 16.0) * (bytes + 4.0) + 2.0 * LONG_BLOCK as f64 * bytes)
 }

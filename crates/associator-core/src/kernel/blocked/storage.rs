@@ -5,15 +5,69 @@ use super::products::{self, Rows};
 use super::tile::Tile;
 use crate::control::{ThreadPool, share};
 use crate::kernel::Which;
-use crate::model::{Connectivity, Link};
-use crate::model::{Network, NoiseKind, Simulation, Test};
+use crate::kernel::damage::{LaneDamage, add_noise, constrain};
+use crate::model::{Connectivity, Damage, Mask, Network, NoiseKind, Pass, Simulation};
 use crate::patterns::PatternMatrix;
-use crate::random::{ChangedGrid, Distribution, Key, Purpose, draw_rows};
+use crate::random::{Distribution, Key, LaneDistribution, LaneStreams, Purpose};
 use crate::simd::{LaneSet, Lanes, MAX_LANES, Real, Simd, vectorized};
 use crate::trials::Batch;
 
 /// From this size on, a net's tiles give up their memory as their last weights are read.
 const LEAST_FREED_BYTES: usize = 16 << 20;
+
+/// The tiles of a net with this many `outputs`, each at most `width` vectors wide.
+pub(super) fn tiles<S: Simd, T: Real>(simd: S, outputs: usize, width: usize) -> Vec<Tile<S, T>> {
+    let span = width * Lanes::<S, T>::LEN;
+    (0..outputs).step_by(span).map(|first| Tile::new(simd, first, span.min(outputs - first))).collect()
+}
+
+/// Damage to one replica's net.
+#[derive(Clone, Copy)]
+pub(super) struct Harm<'a> {
+    pub network: &'a Network,
+    pub mask: Option<Mask<'a>>,
+    pub damage: Damage,
+    /// The place of its draws.
+    pub place: Key,
+    pub replica: Key,
+    /// What a stored weight of 1 is worth.
+    pub worth: f64,
+    /// Whether it is done to the net itself, and not to a test's copy.
+    pub is_lasting: bool,
+}
+
+impl<'a> Harm<'a> {
+    /// The damage of a phase or a test, to stored weights of this `worth` apart from `weight_scale`.
+    pub fn of(simulation: &'a Simulation, pass: Pass, replica: Key, worth: f64) -> Self {
+        let (place, &damage, _) = simulation.pass(pass);
+        let (network, mask, is_lasting) =
+            (&simulation.network, simulation.mask(), matches!(pass, Pass::Phase(_)));
+        Self { network, mask, damage, place, replica, worth: worth * simulation.weight_scale, is_lasting }
+    }
+
+    pub fn apply<S: Simd, T: Real>(&self, pool: &dyn ThreadPool, tiles: &mut [Tile<S, T>]) {
+        let simd = tiles[0].simd;
+        // Every lane takes the one stream that decides which inputs survive.
+        let replicas = [self.replica; MAX_LANES];
+        let stream = vectorized!(
+            simd,
+            LaneStreams::across_replicas(simd, self.place.to(Purpose::InputLesions), &replicas, 0)
+        );
+        let damage = LaneDamage::new(simd, &[(self.damage, self.worth)], self.network.inputs, stream);
+        share(pool, tiles.iter_mut(), &mut vec![(); pool.size()], |tile, ()| tile.damage(self, &damage));
+    }
+}
+
+/// The weights and biases that were read out, at their true `worth`. Rounding must not take them out of `range`.
+pub(super) fn rescale<T: Real>((weights, biases): (&mut [T], &mut [T]), worth: f64, range: Option<[f64; 2]>) {
+    if worth != 1.0 {
+        let [low, high] = range.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]).map(T::of);
+        weights
+            .iter_mut()
+            .for_each(|weight| *weight = num_traits::clamp(*weight * T::of(worth), low, high).recordable());
+        biases.iter_mut().for_each(|bias| *bias = (*bias * T::of(worth)).recordable());
+    }
+}
 
 /// Fills the weights, `[output][input]`, and the biases, which may be empty.
 pub(super) fn read_out<S: Simd, T: Real>(
@@ -44,41 +98,86 @@ impl<S: Simd, T: Real> Tile<S, T> {
         Self::zeroed(self.simd, &mut self.weights, network.fan_in() * self.width);
     }
 
-    pub fn start_weights(&mut self, simulation: &Simulation, batch: &Batch<T>) {
-        let (network, size) = (&simulation.network, simulation.starting_draw());
-        self.clear_weights(network);
-        self.is_blank = simulation.starts_at_zero();
-        if size > 0.0 {
-            let noise = Distribution::Noise(NoiseKind::Uniform, size);
-            self.draw_into(
-                false,
-                Key::NETWORK.to(Purpose::StartingWeights),
-                batch.keys[0],
-                noise,
-                network.fan_in(),
-            );
+    /// Gives the tile the starting weights and connections of the batch's replica.
+    pub fn start(&mut self, simulation: &Simulation, batch: &Batch<T>) {
+        if simulation.phases.iter().any(|phase| phase.damage.has_lesions()) {
+            self.links = Default::default();
         }
-        let Some(connectivity) = &simulation.connectivity else { return };
+        self.start_weights(
+            &simulation.network,
+            simulation.connectivity.as_deref(),
+            batch.replicas[0],
+            batch.keys[0],
+        );
+        self.is_blank = simulation.starts_at_zero();
+    }
+
+    /// Draws the starting weights of the `replica` that has this `key`, or takes those that are `given`.
+    pub fn start_weights(&mut self, network: &Network, given: Option<&Connectivity>, replica: u64, key: Key) {
+        let (simd, size) = (self.simd, Connectivity::starting_draw(network, given));
+        self.clear_weights(network);
+        if size > 0.0 {
+            let noise = LaneDistribution::same(simd, Distribution::Noise(NoiseKind::Uniform, size));
+            let mut streams = self.streams(Key::NETWORK.to(Purpose::StartingWeights), key);
+            add_noise(simd, &mut streams, noise, network.fan_in(), &mut self.weights);
+        }
+        if let Some(given) = given {
+            self.replace_weights(|output, input, draw| given.start(replica, output, input, draw));
+        }
+        self.constrain(network, false);
+    }
+
+    /// Gives each weight the value `weight(output, input, old weight)`.
+    pub fn replace_weights(&mut self, weight: impl Fn(usize, usize, f64) -> f64) {
         let lanes = Lanes::<S, T>::LEN;
         for (input, column) in self.weights.chunks_exact_mut(self.width).enumerate() {
             for unit in 0..self.units {
-                let weight = column[unit / lanes].lane_mut(unit % lanes);
-                *weight =
-                    T::of(connectivity.start(batch.replicas[0], self.first + unit, input, weight.wide()));
+                let own = column[unit / lanes].lane_mut(unit % lanes);
+                *own = T::of(weight(self.first + unit, input, own.wide()));
             }
         }
     }
 
-    /// `[input][vector]`: the lanes whose connection passes `test`.
-    pub fn links(&self, connectivity: &Connectivity, fan_in: usize, test: fn(Link) -> bool) -> Vec<LaneSet> {
-        let (lanes, mut sets) = (Lanes::<S, T>::LEN, vec![0; fan_in * self.width]);
-        for (input, column) in sets.chunks_exact_mut(self.width).enumerate() {
-            for unit in 0..self.units {
-                column[unit / lanes] |=
-                    LaneSet::from(test(connectivity.link(self.first + unit, input))) << (unit % lanes);
+    /// Brings the weights, or their `damaged` copy, into the net's range, and sets absent connections to 0.
+    pub fn constrain(&mut self, network: &Network, damaged: bool) {
+        let (simd, weighted) = (self.simd, network.inputs * self.width);
+        let range = network.weight_range.map(|range| range.map(|bound| Lanes::of(simd, bound)));
+        if damaged {
+            return constrain(simd, &mut self.damaged, weighted, range, &self.surviving);
+        }
+        constrain(simd, &mut self.weights, weighted, range, &self.links.present);
+        if !network.self_connections {
+            self.clear_diagonal();
+        }
+    }
+
+    /// Sets each unit's weight from the input of its own number to 0.
+    #[inline(always)]
+    pub fn clear_diagonal(&mut self) {
+        let lanes = Lanes::<S, T>::LEN;
+        for unit in 0..self.units {
+            *self.weights[(self.first + unit) * self.width + unit / lanes].lane_mut(unit % lanes) = T::zero();
+        }
+    }
+
+    /// Lists the connections of `mask`, unless the tile's are listed already.
+    pub fn list_links(&mut self, mask: Option<Mask>) {
+        let Some(mask) = mask.filter(|_| self.links.learns.is_empty()) else { return };
+        let (lanes, fan_in) = (Lanes::<S, T>::LEN, self.weights.len() / self.width);
+        self.links.list(self.weights.len());
+        for unit in 0..self.units {
+            let output = self.first + unit;
+            let inputs = if mask.given().is_some() { 0..fan_in } else { output..output + 1 };
+            for input in inputs {
+                let link = mask.link(output, input);
+                self.links.set(input * self.width + unit / lanes, 1 << (unit % lanes), link);
             }
         }
-        sets
+    }
+
+    /// Its units' streams among those that `streams` names.
+    fn streams(&self, streams: Key, replica: Key) -> Vec<LaneStreams<S>> {
+        LaneStreams::for_units(self.simd, streams, replica, self.first..self.first + self.units)
     }
 
     pub fn start_coefficients(&mut self, pairs: usize) {
@@ -104,45 +203,28 @@ impl<S: Simd, T: Real> Tile<S, T> {
         self.perceptrons = Some(Perceptrons::new(self.units, fan_in, targets));
     }
 
-    /// Takes a draw for each weight in the first `columns` columns, from its output unit's stream.
-    fn draw_into(
-        &mut self,
-        damaged: bool,
-        streams: Key,
-        replica: Key,
-        distribution: Distribution,
-        columns: usize,
-    ) {
-        let (simd, mut streams) = (self.simd, self.streams(streams, replica));
-        let values = if damaged { &mut self.damaged } else { &mut self.weights };
-        vectorized!(
-            simd,
-            draw_rows(
-                simd,
-                &mut streams,
-                distribution,
-                columns,
-                ChangedGrid::new(values, self.width, distribution)
-            )
-        );
-    }
-
-    /// Makes the copy that `test` uses. `lost` says which input units it has removed.
-    pub fn damage(&mut self, Test { key, damage, .. }: &Test, replica: Key, lost: &[bool], unit: f64) {
-        self.damaged.clone_from(&self.weights);
-        for (purpose, distribution) in damage.draws(unit) {
-            self.draw_into(true, key.to(purpose), replica, distribution, lost.len());
-        }
-        for (column, _) in self.damaged.chunks_exact_mut(self.width).zip(lost).filter(|&(_, &lost)| lost) {
-            column.fill(Lanes::zero(self.simd));
-        }
-        let simd = self.simd;
-        vectorized!(
-            simd,
-            for (weight, &present) in self.damaged.iter_mut().zip(&self.present) {
-                *weight = weight.in_lanes(present, Lanes::zero(simd));
+    /// Harms the weights for good, or else makes the damaged copy that a test uses.
+    fn damage(&mut self, harm: &Harm, damage: &LaneDamage<S, T>) {
+        let Harm { network, mask, place, replica, is_lasting, .. } = *harm;
+        let (simd, units) = (self.simd, self.first..self.first + self.units);
+        let streams = |purpose| LaneStreams::for_units(simd, place.to(purpose), replica, units.clone());
+        self.list_links(mask);
+        if is_lasting {
+            if harm.damage.has_lesions() {
+                self.links.list(self.weights.len());
             }
-        );
+            damage.apply(&mut self.weights, &mut self.links.present, self.width, streams);
+            self.links.settle();
+            self.is_blank = false;
+        } else {
+            self.damaged.clone_from(&self.weights);
+            self.surviving.clone_from(&self.links.present);
+            if harm.damage.has_lesions() {
+                self.surviving.resize(self.weights.len(), LaneSet::MAX);
+            }
+            damage.apply(&mut self.damaged, &mut self.surviving, self.width, streams);
+        }
+        self.constrain(network, !is_lasting);
     }
 
     /// Adds to the weights the `inputs` of some pairs from `first` on, each times its coefficients.
@@ -155,6 +237,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
         );
     }
 
+    /// Multiplies the weights by `scale`.
     pub fn scale_weights(&mut self, scale: T) {
         let simd = self.simd;
         vectorized!(
@@ -163,6 +246,20 @@ impl<S: Simd, T: Real> Tile<S, T> {
                 *weight = *weight * Lanes::splat(simd, scale);
             }
         );
+    }
+
+    /// Multiplies every form in which the weights are kept by `scale`.
+    pub fn scale_stored(&mut self, scale: T) {
+        self.scale_weights(scale);
+        let simd = self.simd;
+        vectorized!(simd, {
+            for coefficient in &mut self.coefficients {
+                *coefficient = *coefficient * Lanes::splat(simd, scale);
+            }
+            for weight in self.narrow.iter_mut() {
+                *weight *= scale;
+            }
+        });
     }
 
     /// Whether every one of `values` is smaller than `limit` in size.

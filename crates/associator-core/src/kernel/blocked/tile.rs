@@ -10,11 +10,13 @@ use super::block::{NetSource, TrialBlock};
 use super::perceptron::{Perceptrons, Run, Units};
 use super::products::{self, I16Pairs, Rows};
 use super::sums::TrialSums;
-use crate::kernel::units;
-use crate::model::{Activation, Presentation};
+use crate::control::{Archive, Persist, persist};
+use crate::kernel::damage::Links;
+use crate::model::{Pass, Simulation};
 use crate::patterns::PatternMatrix;
-use crate::random::{ChangedGrid, Distribution, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
+use crate::random::{AddingGrid, Key, LaneGrid};
 use crate::simd::{Aligned, LaneSet, Lanes, Real, Simd, vectorized};
+use crate::trials::Draws;
 
 /// Calls `$tile.$method::<WIDTH>(...)` with the tile's width as a constant.
 macro_rules! at_width {
@@ -59,12 +61,6 @@ impl<S: Simd, T: Real> Scratch<S, T> {
     }
 }
 
-#[derive(Clone)]
-pub(super) struct Streams<S: Simd> {
-    target_noise: Vec<LaneStreams<S>>,
-    pub firing: Vec<LaneStreams<S>>,
-}
-
 pub(super) struct Tile<S: Simd, T: Real> {
     pub simd: S,
     /// Its first output unit, and how many it has.
@@ -76,19 +72,21 @@ pub(super) struct Tile<S: Simd, T: Real> {
     pub last_lanes: LaneSet,
     /// `[input][vector]`
     pub weights: Vec<Lanes<S, T>>,
+    /// The copy that the last test with damage used.
     pub damaged: Vec<Lanes<S, T>>,
+    /// In the same order: the lanes whose connection that copy has, or nothing if it has all.
+    pub surviving: Vec<LaneSet>,
     /// Whether the sparse kernel knows that every weight is 0.
     pub is_blank: bool,
-    /// `[input][vector]`: the connections that learn, and those that exist. Both are empty if all learn.
-    pub learning: Vec<LaneSet>,
-    pub present: Vec<LaneSet>,
+    /// In the order of the weights. A mask is listed only once something needs it.
+    pub links: Links,
     /// `[unit][input]`: a narrow net's weights. Those above are then a copy, made when needed.
     pub narrow: Aligned<T>,
     /// `[pair][vector]`: in pattern space, the weights are the inputs summed with these.
     pub coefficients: Vec<Lanes<S, T>>,
     pub perceptrons: Option<Perceptrons>,
-    /// Of the phase, and of the test.
-    pub streams: [Streams<S>; 2],
+    /// The draws of the phase, and those of the test.
+    pub draws: [Draws<S, T>; 2],
     /// `[vector]`: bit errors since the start of the epoch or test.
     pub unit_errors: Vec<Lanes<S, T>>,
     /// What the last block gave. The lanes of `tss` are to be summed.
@@ -104,8 +102,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
     const LANES: usize = Lanes::<S, T>::LEN;
 
     pub fn new(simd: S, first: usize, units: usize) -> Self {
-        let (width, none) =
-            (units.div_ceil(Self::LANES), Streams { target_noise: Vec::new(), firing: Vec::new() });
+        let width = units.div_ceil(Self::LANES);
         Self {
             simd,
             first,
@@ -114,13 +111,13 @@ impl<S: Simd, T: Real> Tile<S, T> {
             last_lanes: (1 << (units - (width - 1) * Self::LANES)) - 1,
             weights: Vec::new(),
             damaged: Vec::new(),
+            surviving: Vec::new(),
             is_blank: false,
-            learning: Vec::new(),
-            present: Vec::new(),
+            links: Links::default(),
             narrow: Aligned::default(),
             coefficients: Vec::new(),
             perceptrons: None,
-            streams: [none.clone(), none],
+            draws: [Draws::none(simd), Draws::none(simd)],
             unit_errors: vec![Lanes::zero(simd); width],
             tss: Lanes::zero(simd),
             sums: Vec::new(),
@@ -128,19 +125,16 @@ impl<S: Simd, T: Real> Tile<S, T> {
         }
     }
 
-    /// Its units' streams among those that `streams` names.
-    pub fn streams(&self, streams: Key, replica: Key) -> Vec<LaneStreams<S>> {
-        LaneStreams::for_units(self.simd, streams, replica, self.first..self.first + self.units)
-    }
-
-    pub fn reseed(&mut self, is_test: bool, presentation: &Presentation, place: Key, replica: Key) {
-        let streams = |wanted: bool, purpose| {
-            if wanted { self.streams(place.to(purpose), replica) } else { Vec::new() }
-        };
-        self.streams[usize::from(is_test)] = Streams {
-            target_noise: streams(presentation.noise.target > 0.0, Purpose::TargetNoise),
-            firing: streams(presentation.activation == Activation::Stochastic, Purpose::Firing),
-        };
+    /// Starts the draws of a phase or a test for its units.
+    pub fn restart(&mut self, simulation: &Simulation, pass: Pass, place: Key, replica: Key) {
+        let draws = &mut self.draws[usize::from(matches!(pass, Pass::Test { .. }))];
+        draws.restart_across_units(
+            simulation,
+            pass,
+            place,
+            replica,
+            [0..0, self.first..self.first + self.units],
+        );
     }
 
     /// Zeroes the lanes that hold no unit.
@@ -156,16 +150,21 @@ impl<S: Simd, T: Real> Tile<S, T> {
         set: &PatternMatrix<T>,
         pair: usize,
     ) -> Lanes<S, T, WIDTH> {
-        let (values, mut targets) =
-            (&set.targets_onward(pair)[self.first..][..WIDTH * Self::LANES], Lanes::zero(self.simd));
+        self.masked(self.own_values(set.targets_onward(pair)))
+    }
+
+    /// Its own units' part of `values`, which has one for each output unit and then some spare ones.
+    #[inline(always)]
+    fn own_values<const WIDTH: usize>(&self, values: &[T]) -> Lanes<S, T, WIDTH> {
+        let (values, mut own) = (&values[self.first..][..WIDTH * Self::LANES], Lanes::zero(self.simd));
         for vector in 0..WIDTH {
-            targets.set(vector, Lanes::load(self.simd, &values[vector * Self::LANES..]));
+            own.set(vector, Lanes::load(self.simd, &values[vector * Self::LANES..]));
         }
-        self.masked(targets)
+        own
     }
 
     #[inline(never)]
-    pub fn take<const WIDTH: usize>(&mut self, block: &TrialBlock<T>, scratch: &mut Scratch<S, T>) {
+    pub fn take<const WIDTH: usize>(&mut self, block: &TrialBlock<S, T>, scratch: &mut Scratch<S, T>) {
         vectorized!(self.simd, {
             let wants_outputs = block.keep_sums || block.keep_outputs;
             if let NetSource::Perceptrons { gram } = block.source {
@@ -174,6 +173,8 @@ impl<S: Simd, T: Real> Tile<S, T> {
                 self.prepare::<WIDTH>(block, scratch);
                 if let NetSource::Narrow = block.source {
                     self.take_narrow::<WIDTH>(block, scratch);
+                } else if let NetSource::General(change) = block.source {
+                    self.take_singly::<WIDTH>(block, change, scratch);
                 } else {
                     if block.answers {
                         self.net_inputs::<WIDTH>(block, scratch);
@@ -192,24 +193,26 @@ impl<S: Simd, T: Real> Tile<S, T> {
 
     /// Fetches the targets, and makes the block's draws.
     #[inline(always)]
-    fn prepare<const WIDTH: usize>(&mut self, block: &TrialBlock<T>, scratch: &mut Scratch<S, T>) {
+    fn prepare<const WIDTH: usize>(&mut self, block: &TrialBlock<S, T>, scratch: &mut Scratch<S, T>) {
         self.tss = Lanes::zero(self.simd);
         for (targets, &pair) in scratch.targets.as_chunks_mut::<WIDTH>().0.iter_mut().zip(block.pairs) {
             self.clean_targets::<WIDTH>(block.set, pair as usize).unbundle(targets);
         }
-        let streams = &mut self.streams[usize::from(block.is_test)];
-        if !(streams.target_noise.is_empty() && streams.firing.is_empty()) {
-            draw(self.simd, streams, block, scratch);
+        let draws = &mut self.draws[usize::from(block.is_test)];
+        if draws.target_noise.columns() + draws.firing.columns() > 0 {
+            draw(self.simd, draws, block.pairs.len(), scratch);
         }
     }
 
     #[inline(always)]
-    fn net_inputs<const WIDTH: usize>(&self, block: &TrialBlock<T>, scratch: &mut Scratch<S, T>) {
+    fn net_inputs<const WIDTH: usize>(&self, block: &TrialBlock<S, T>, scratch: &mut Scratch<S, T>) {
         let (simd, trials) = (self.simd, block.pairs.len());
         let nets = scratch.outputs[..trials * WIDTH].as_chunks_mut::<WIDTH>().0;
         let columns = match block.source {
             NetSource::Weights { damaged: true } => &self.damaged,
-            NetSource::Weights { damaged: false } | NetSource::Narrow => &self.weights,
+            NetSource::Weights { damaged: false } | NetSource::Narrow | NetSource::General(_) => {
+                &self.weights
+            }
             NetSource::Coefficients => &self.coefficients,
             NetSource::Perceptrons { .. } | NetSource::PerceptronNets => {
                 let perceptrons = self.perceptrons.as_ref().expect("the tile has perceptrons");
@@ -246,49 +249,49 @@ impl<S: Simd, T: Real> Tile<S, T> {
     #[inline(always)]
     pub fn answer<const WIDTH: usize>(
         &mut self,
-        block: &TrialBlock<T>,
+        block: &TrialBlock<S, T>,
         scratch: &mut Scratch<S, T>,
         trials: Range<usize>,
         overlaps: Rows<T>,
     ) {
-        let (simd, response, first) = (self.simd, block.scoring.response, trials.start);
-        let (outputs, steps, all_targets) = (
-            &mut scratch.outputs.as_chunks_mut::<WIDTH>().0[trials.clone()],
-            &mut scratch.steps.as_chunks_mut::<WIDTH>().0[trials.clone()],
-            &scratch.targets.as_chunks::<WIDTH>().0[trials.clone()],
-        );
-        let (trials, mut tss) = (trials.len(), self.tss);
-        let (rule, lrate) = block
-            .learning
-            .map_or((None, Lanes::zero(simd)), |(rule, lrate)| (Some(rule), Lanes::of(simd, lrate)));
+        let (simd, response, first) = (self.simd, &block.scoring.response, trials.start);
+        let outputs = &mut scratch.outputs.as_chunks_mut::<WIDTH>().0[trials.clone()];
+        let steps = &mut scratch.steps.as_chunks_mut::<WIDTH>().0[trials.clone()];
+        let all_targets = &scratch.targets.as_chunks::<WIDTH>().0[trials.clone()];
+        let (trials, mut tss, zero) = (trials.len(), self.tss, Lanes::zero(simd));
         if !block.answers {
-            for (steps, targets) in steps.iter_mut().zip(all_targets) {
-                units::hebbian_steps(lrate.repeated(), self.masked(Lanes::<S, T, WIDTH>::bundle(targets)))
-                    .unbundle(steps);
+            let Some(learning) = &block.learning else { return };
+            for (trial, (steps, targets)) in (first..).zip(steps.iter_mut().zip(all_targets)) {
+                let (_, rates) = self.adjusted::<WIDTH>(block, trial, zero);
+                learning.steps(rates, self.masked(Lanes::bundle(targets)), zero).unbundle(steps);
             }
             return;
         }
         let keeps_nets = block.keep_sums && response.is_curved();
         let mut nets = Lanes::<S, T, WIDTH>::bundle(&outputs[0]);
+        // What the block's steps so far would have added to the connections that the net lacks.
+        let mut diagonal = zero;
         for trial in 0..trials {
-            if block.scale != T::one() {
-                nets = nets * Lanes::splat(simd, block.scale);
-            }
+            let (own_nets, rates) = self.adjusted(block, first + trial, nets);
             if keeps_nets {
-                nets.unbundle(&mut scratch.nets[(first + trial) * WIDTH..]);
+                own_nets.unbundle(&mut scratch.nets[(first + trial) * WIDTH..]);
             }
-            let answer = self.masked(response.apply(nets, &scratch.thresholds, (first + trial) * WIDTH));
+            let answer = self.masked(response.apply(own_nets, &scratch.thresholds, (first + trial) * WIDTH));
             let targets = self.masked(Lanes::<S, T, WIDTH>::bundle(&all_targets[trial]));
             let (errors, next) = (targets - answer, (trial + 1).min(trials - 1));
             nets = Lanes::bundle(&outputs[next]);
-            if let Some(rule) = rule {
+            if let Some(learning) = &block.learning {
                 // Each trial waits for the one before it, so all that need not wait is summed meanwhile.
                 let (latest, overlaps) =
-                    (units::steps(rule, lrate.repeated(), targets, errors), &overlaps.row(next)[..=trial]);
+                    (learning.steps(rates, targets, answer), &overlaps.row(next)[..=trial]);
                 for (earlier, &overlap) in steps[..trial].iter().zip(overlaps) {
                     nets = Lanes::bundle(earlier).mul_add(Lanes::splat(simd, overlap), nets);
                 }
                 nets = latest.mul_add(Lanes::splat(simd, overlaps[trial]), nets);
+                if block.lacks_diagonal {
+                    diagonal = latest.mul_add(self.own_values(block.inputs.row(first + trial)), diagonal);
+                    nets = nets - diagonal * self.own_values(block.inputs.row(first + next));
+                }
                 latest.unbundle(&mut steps[trial]);
             }
             answer.unbundle(&mut outputs[trial]);
@@ -297,26 +300,50 @@ impl<S: Simd, T: Real> Tile<S, T> {
         self.tss = tss;
     }
 
+    /// A trial's net inputs at their true worth and less any offsets, and its learning rates.
     #[inline(always)]
-    fn learn<const WIDTH: usize>(&mut self, block: &TrialBlock<T>, steps: &[[Lanes<S, T>; WIDTH]]) {
+    fn adjusted<const WIDTH: usize>(
+        &self,
+        block: &TrialBlock<S, T>,
+        trial: usize,
+        mut nets: Lanes<S, T, WIDTH>,
+    ) -> (Lanes<S, T, WIDTH>, Lanes<S, T, WIDTH>) {
+        let (simd, scoring) = (self.simd, block.scoring);
+        let mut rates = match &block.learning {
+            Some(learning) => learning.lrate.on.repeated(),
+            None => Lanes::zero(simd),
+        };
+        if block.scale != T::one() {
+            nets = nets * Lanes::splat(simd, block.scale);
+        }
+        if let Some(&worth) = block.scales.nets.get(trial) {
+            nets = nets * Lanes::splat(simd, worth);
+        }
+        if !scoring.on_cuts.is_empty() {
+            let excess = self.clean_targets(block.set, block.pairs[trial] as usize)
+                - self.own_values(&scoring.on_cuts);
+            if let Some(offsets) = &scoring.offsets {
+                nets = nets - offsets.choose(excess);
+            }
+            if let Some(learning) = &block.learning {
+                rates = learning.lrate.choose(excess);
+            }
+        }
+        if let Some(&factor) = block.scales.steps.get(trial) {
+            rates = rates * Lanes::splat(simd, factor);
+        }
+        (nets, rates)
+    }
+
+    #[inline(always)]
+    fn learn<const WIDTH: usize>(&mut self, block: &TrialBlock<S, T>, steps: &[[Lanes<S, T>; WIDTH]]) {
         let simd = self.simd;
         match block.source {
-            NetSource::Weights { .. } if !self.learning.is_empty() => {
-                let columns = self
-                    .weights
-                    .as_chunks_mut::<WIDTH>()
-                    .0
-                    .iter_mut()
-                    .zip(self.learning.as_chunks::<WIDTH>().0);
-                for ((column, learning), &input) in columns.zip(block.inputs.row(0)) {
-                    for vector in 0..WIDTH {
-                        let learned = steps[0][vector].mul_add(Lanes::splat(simd, input), column[vector]);
-                        column[vector] = learned.in_lanes(learning[vector], column[vector]);
-                    }
-                }
-            }
             NetSource::Weights { .. } => {
-                products::update(simd, self.weights.as_chunks_mut().0, block.inputs, steps)
+                products::update(simd, self.weights.as_chunks_mut().0, block.inputs, steps);
+                if block.lacks_diagonal {
+                    self.clear_diagonal();
+                }
             }
             _ => {
                 for (steps, &pair) in steps.iter().zip(block.pairs) {
@@ -331,7 +358,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
     #[inline(always)]
     fn take_as_perceptrons<const WIDTH: usize>(
         &mut self,
-        block: &TrialBlock<T>,
+        block: &TrialBlock<S, T>,
         gram: Rows<i16>,
         scratch: &mut Scratch<S, T>,
         wants_outputs: bool,
@@ -379,7 +406,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
     }
 
     #[inline(always)]
-    fn keep<const WIDTH: usize>(&mut self, block: &TrialBlock<T>, scratch: &Scratch<S, T>) {
+    fn keep<const WIDTH: usize>(&mut self, block: &TrialBlock<S, T>, scratch: &Scratch<S, T>) {
         let outputs = &scratch.outputs[..block.pairs.len() * WIDTH];
         self.sums.resize(if block.keep_sums { block.pairs.len() } else { 0 }, TrialSums::none());
         for trial in 0..self.sums.len() {
@@ -404,33 +431,23 @@ impl<S: Simd, T: Real> Tile<S, T> {
     }
 }
 
+impl<S: Simd, T: Real> Tile<S, T> {
+    /// Saves or loads what training has changed. Weights that stand for coefficients are left out.
+    pub fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        if self.coefficients.is_empty() {
+            self.weights.persist(archive)?;
+        }
+        persist!(archive, self.coefficients[..], *self.perceptrons.as_mut_slice(), self.links)?;
+        persist!(archive, self.is_blank, self.draws[0], self.unit_errors[..])
+    }
+}
+
 #[inline(never)]
-fn draw<S: Simd, T: Real>(
-    simd: S,
-    streams: &mut Streams<S>,
-    block: &TrialBlock<T>,
-    scratch: &mut Scratch<S, T>,
-) {
-    let (trials, noise) = (
-        block.pairs.len(),
-        Distribution::Noise(block.presentation.noise.kind, block.presentation.noise.target),
-    );
+fn draw<S: Simd, T: Real>(simd: S, draws: &mut Draws<S, T>, trials: usize, scratch: &mut Scratch<S, T>) {
     vectorized!(simd, {
-        let stride = streams.target_noise.len();
-        draw_rows(
-            simd,
-            &mut streams.target_noise,
-            noise,
-            trials,
-            ChangedGrid::new(&mut scratch.targets, stride, noise),
-        );
-        let stride = streams.firing.len();
-        draw_rows(
-            simd,
-            &mut streams.firing,
-            Distribution::Logistic(block.presentation.temp),
-            trials,
-            LaneGrid { values: &mut scratch.thresholds, stride },
-        );
+        let stride = draws.target_noise.columns();
+        draws.target_noise.draw(simd, trials, AddingGrid { values: &mut scratch.targets, stride });
+        let stride = draws.firing.columns();
+        draws.firing.draw(simd, trials, LaneGrid { values: &mut scratch.thresholds, stride });
     });
 }

@@ -1,24 +1,30 @@
 //! The kernel for small nets: one replica in each vector lane, so no sum ever crosses lanes.
 //!
-//! A [`TrialBuffer`](replica_lanes::TrialBuffer) prepares trials a chunk at a time, [`weights`] answers and learns them, and [`recorder`] totals
-//! their measures. An epoch of a small net lasts about 100 ns, so each of them takes several at a call.
-//! A batch of one replica is run by [`single`].
+//! A [`TrialBuffer`](replica_lanes::TrialBuffer) prepares trials a chunk at a time, [`weights`] answers and learns
+//! them, and [`recorder`] totals their measures. An epoch of a small net lasts about 100 ns, so each of them takes
+//! several at a call. A batch of one replica is run by [`single`].
+//!
+//! The lanes may belong to different conditions. The kernel's own simulation gives only their common structure, and
+//! every number comes from the batch.
 
+mod pass;
 mod recorder;
 mod single;
+mod storage;
 mod sweep;
 mod weights;
 
-use recorder::{PassState, Recorder, keeps_outputs};
+use pass::{PassState, test_stretch};
+use recorder::{Recorder, keeps_outputs};
 use single::{Request, SingleReplica, SingleTrials};
-use sweep::Stretch;
+use sweep::{LaneLearning, Stretch};
 use weights::Weights;
 
 use super::measures::Totals;
+use super::units::Rates;
 use super::{Kernel, MOST_FUSED_TESTS, Training, Which};
-use crate::control::{Cancelled, Progress};
-use crate::model::Needs;
-use crate::model::{Phase, Rounding, Rule, Simulation};
+use crate::control::{Archive, Cancelled, Progress, persist};
+use crate::model::{Needs, Pass, Rounding, Simulation};
 use crate::records::{Group, Layout, TestRow};
 use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
 use crate::trials::{Batch, replica_lanes};
@@ -45,44 +51,40 @@ pub(super) struct ReplicaLanes<'a, S: Simd, T: Real> {
     simulation: &'a Simulation,
     layout: &'a Layout,
     weights: Weights<S, T>,
-    /// See [`Simulation::weight_scale`].
-    unit: f64,
     /// The copy that tests with damage use.
     damaged: Option<Weights<S, T>>,
-    /// Made for the first batch of one replica. While this batch is such a one, it has the true weights.
+    /// It is made for the first batch of one replica. While the batch is such a one, it has the true weights.
     single: Option<SingleReplica<S, T>>,
     is_single: bool,
-    single_phase: Option<SingleTrials<'a, S>>,
+    single_trials: Option<SingleTrials<'a, S, T>>,
     phases: Vec<PassState<S, T>>,
     tests: Vec<PassState<S, T>>,
     phase: usize,
+    /// The trials run in this phase.
+    trials: u64,
+    /// Those of them that are in an unfinished epoch, and their totals.
+    unfinished: (usize, Totals<S>),
     recorder: Recorder<'a, S, T>,
-    /// The totals of an epoch that is longer than a chunk, so far.
-    unfinished: Totals<S>,
 }
 
 impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
     pub fn new(simd: S, simulation: &'a Simulation, layout: &'a Layout) -> Self {
-        let phases = simulation.phases.iter().map(|phase| {
-            let pairs = simulation.set(&phase.presentation).trial_pairs().collect();
-            PassState::new(simd, simulation, &phase.presentation, phase.order, pairs, phase.epochs)
-        });
-        let tests = simulation.tests.iter().map(|test| PassState::of_test(simd, simulation, test));
+        let state = |pass| PassState::new(simd, simulation, pass);
         Self {
             simd,
             simulation,
             layout,
-            weights: Weights::new(simd, &simulation.network, simulation.network.outputs, simulation.mask()),
+            weights: Weights::new(simd, &simulation.network, simulation.network.outputs),
             single: None,
             is_single: false,
-            single_phase: None,
-            unit: simulation.weight_scale,
+            single_trials: None,
             damaged: None,
-            phases: phases.collect(),
-            tests: tests.collect(),
+            phases: (0..simulation.phases.len()).map(Pass::Phase).map(state).collect(),
+            tests: (0..simulation.tests.len()).map(|test| state(Pass::Test { test, phase: 0 })).collect(),
             phase: 0,
+            trials: 0,
+            unfinished: (0, Totals::zero(simd)),
             recorder: Recorder::new(simd, &layout.shape().measures, simulation.network.outputs),
-            unfinished: Totals::zero(simd),
         }
     }
 
@@ -93,52 +95,69 @@ impl<'a, S: Simd, T: Real> ReplicaLanes<'a, S, T> {
         }
     }
 
+    /// Hands [`Self::weights`] to the single replica, if the batch is one.
+    fn pass_on_weights(&mut self) {
+        if self.is_single {
+            let single =
+                self.single.get_or_insert_with(|| SingleReplica::new(self.simd, self.simulation.network));
+            single.take_weights(&mut self.weights);
+        }
+    }
+
+    /// Tells the weights how this phase changes them, and which lanes are `learning`.
+    fn follow(&mut self, batch: &Batch<T>, learning: LaneSet) {
+        self.weights.follow(batch, self.phase, learning);
+        if let Some(single) = self.single.as_mut().filter(|_| self.is_single) {
+            single.weights.follow(batch, self.phase, all_or_none(learning));
+        }
+    }
+
     /// Moves to a phase, whose centring its tests take.
-    fn enter(&mut self, phase: usize) {
+    fn enter(&mut self, phase: usize, batch: &Batch<T>) {
         self.phase = phase;
-        for (index, stage) in self.tests.iter_mut().enumerate() {
-            let test = self.simulation.test_in(index, phase);
-            if stage.presentation != test.presentation {
-                *stage = PassState::of_test(self.simd, self.simulation, test);
+        self.follow(batch, LaneSet::MAX);
+        for (test, state) in self.tests.iter_mut().enumerate() {
+            let pass = Pass::Test { test, phase };
+            if self.simulation.pass(state.pass).2 != self.simulation.pass(pass).2 {
+                *state = PassState::new(self.simd, self.simulation, pass);
             }
         }
     }
 
-    fn restart_test(&mut self, test: usize, epoch: u64, rounding: Rounding, batch: &Batch<T>) {
-        let PassState { presentation, scoring, .. } = &mut self.tests[test];
-        scoring.allow_for(rounding, self.simulation, presentation);
+    fn restart_test(&mut self, test: usize, epoch: u64, rounding: &[Rounding], batch: &Batch<T>) {
+        self.tests[test].allow_for(rounding, batch);
         self.tests[test].buffer.restart(|| self.simulation.tests[test].key.and(epoch), batch);
     }
 }
 
+/// A single replica fills every lane, so all of them do as lane 0 does.
+fn all_or_none(lanes: LaneSet) -> LaneSet {
+    if lanes & 1 == 1 { LaneSet::MAX } else { 0 }
+}
+
 impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     fn start(&mut self, batch: &Batch<T>) {
-        self.enter(0);
-        vectorized!(self.simd, self.weights.reset(self.simulation.starting_draw(), &batch.keys));
-        if let Some(connectivity) = &self.simulation.connectivity {
-            self.weights.wire(connectivity, &batch.replicas);
-        }
-        self.is_single = batch.live == 1 && self.simulation.mask().is_none();
-        if self.is_single {
-            self.single
-                .get_or_insert_with(|| SingleReplica::new(self.simd, self.simulation.network))
-                .take_weights(&mut self.weights);
-        }
+        self.is_single = batch.live == 1;
+        self.weights.start(batch);
+        self.pass_on_weights();
+        self.enter(0, batch);
+    }
+
+    fn damage(&mut self, phase: usize, batch: &Batch<T>) {
+        self.need_weights();
+        self.weights.damage(Pass::Phase(phase), batch);
+        self.pass_on_weights();
     }
 
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
-        self.enter(phase);
-        let Phase { key, presentation, order, .. } = &self.simulation.phases[phase];
+        self.enter(phase, batch);
+        (self.trials, self.unfinished.0) = (0, 0);
+        let place = self.simulation.phases[phase].key;
         if self.is_single {
-            self.single_phase = Some(SingleTrials::new(
-                self.simd,
-                self.simulation,
-                presentation,
-                Some(*order),
-                (*key, batch.keys[0]),
-            ));
+            self.single_trials =
+                Some(SingleTrials::new(self.simd, self.simulation, Pass::Phase(phase), place, batch));
         } else {
-            self.phases[phase].buffer.restart(|| *key, batch);
+            self.phases[phase].buffer.restart(|| place, batch);
         }
     }
 
@@ -154,106 +173,92 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     ) -> Result<(), Cancelled> {
         let Training { epochs, rounding, measures: mut rows, stopping, fused_tests, test_records } = training;
         fused_tests.iter().for_each(|&test| self.restart_test(test, 0, rounding, batch));
-        let Self { simd, layout, ref mut weights, ref mut recorder, ref tests, .. } = *self;
-        let (phase, PassState { buffer, scoring, .. }) =
-            (&self.simulation.phases[self.phase], &mut self.phases[self.phase]);
-        scoring.allow_for(rounding, self.simulation, &phase.presentation);
-        let mut single = self.single.as_mut().zip(self.single_phase.as_mut()).filter(|_| self.is_single);
+        self.follow(batch, stopping.learning);
+        self.phases[self.phase].allow_for(rounding, batch);
+        let Self { simd, layout, phase: index, ref mut weights, ref mut recorder, ref tests, .. } = *self;
+        let phase = &self.simulation.phases[index];
+        let PassState { buffer, scoring, .. } = &mut self.phases[index];
+        let mut single = self.single.as_mut().zip(self.single_trials.as_mut()).filter(|_| self.is_single);
+        let learning_lanes = if self.is_single { all_or_none(stopping.learning) } else { stopping.learning };
         let measured = !rows.is_empty();
         let needs = if measured { recorder.needs } else { Needs::default() };
-        let response = (measured || phase.needs_outputs()).then_some(scoring.response);
-        let always_finite = if phase.rule == Rule::Hebb { LaneSet::MAX } else { 0 };
+        let (answers, keep_outputs) = (measured || phase.needs_outputs(), needs.outputs());
 
         vectorized!(simd, {
             let lanes = Lanes::<S, T>::LEN;
-            let lrate =
-                Lanes::of(simd, phase.lrate / self.unit).in_lanes(stopping.learning, Lanes::zero(simd));
-            let (end, mut done) = (stopping.epoch() + epochs, 0);
-            while stopping.epoch() < end {
-                let (most, keep_outputs) =
-                    (if phase.ecrit > 0.0 { 1 } else { end - stopping.epoch() }, needs.outputs());
+            let mut learning = LaneLearning {
+                rates: Rates::new(simd, &batch.conditions, index, 1.0).only_in(learning_lanes),
+                halved_after: None,
+                normalize: phase.learning.normalize,
+                next_trial: 0,
+            };
+            if phase.learning.lrate_halved_after.is_some() {
+                let trials =
+                    |own: &&Simulation| own.phases[index].learning.lrate_halved_after.unwrap_or_default();
+                learning.halved_after = Some(Lanes::of_each(simd, &batch.conditions, trials));
+            }
+            let end = stopping.epoch + epochs;
+            while stopping.epoch < end && !progress.is_save_due() {
+                learning.next_trial = self.trials;
+                let learning = Some(&learning);
+                let most = if phase.ecrit > 0.0 { 1 } else { end - stopping.epoch };
                 let (trials, repeats, single_answers) = if let Some((single, source)) = &mut single {
-                    let request = Request {
-                        response,
-                        rule: Some(phase.rule),
-                        lrate: lrate.lane(0),
-                        keep_outputs,
-                        epochs: most,
-                    };
+                    let request = Request { scoring, answers, learning, keep_outputs, epochs: most };
                     let (trials, repeats, answers) = single.run(source, request, batch);
                     (trials, repeats, Some(answers))
                 } else {
                     let (trials, repeats) = buffer.next(most, batch);
                     (trials, repeats, None)
                 };
-                let continued = done > 0;
-                done = (done + trials.count) % scoring.trials;
+                self.trials += (repeats * trials.count) as u64;
+                let (continued, done) =
+                    (self.unfinished.0 > 0, (self.unfinished.0 + trials.count) % scoring.trials);
+                self.unfinished.0 = done;
                 let fused_tests = if done == 0 { fused_tests } else { &[] };
-                let mut stretches = [Stretch { trials, response, rule: Some(phase.rule), keep_outputs };
-                    1 + MOST_FUSED_TESTS];
+                let mut stretches =
+                    [Stretch { trials, scoring, answers, learning, keep_outputs }; 1 + MOST_FUSED_TESTS];
                 for (stretch, &test) in stretches[1..].iter_mut().zip(fused_tests) {
-                    *stretch = tests[test].scoring.test(
-                        tests[test].buffer.fixed_trials(),
-                        recorder.needs,
-                        layout,
-                        test,
-                    );
+                    let PassState { buffer, scoring, .. } = &tests[test];
+                    *stretch = test_stretch(buffer.fixed_trials(), scoring, recorder.needs, layout, test);
                 }
+                let stretches = &stretches[..1 + fused_tests.len()];
                 let mut answers = match single_answers {
                     Some(answers) => answers,
-                    None => weights.run(&stretches[..1 + fused_tests.len()], repeats, lrate),
+                    None => weights.run(stretches, repeats),
                 };
-                progress.advance(
-                    repeats
-                        * stretches[..1 + fused_tests.len()]
-                            .iter()
-                            .map(|stretch| stretch.trials.count)
-                            .sum::<usize>(),
-                )?;
+                progress
+                    .advance(repeats * stretches.iter().map(|stretch| stretch.trials.count).sum::<usize>())?;
 
                 for repeat in 0..repeats {
-                    let mut totals = if continued { self.unfinished } else { Totals::zero(simd) };
-                    recorder.add(
-                        &mut totals,
-                        needs,
-                        scoring,
-                        &trials.repeat(repeat),
-                        answers.take(&stretches[0]),
-                        None,
-                    );
+                    let mut totals = if continued { self.unfinished.1 } else { Totals::zero(simd) };
+                    let answer = answers.take(&stretches[0]);
+                    recorder.add(&mut totals, needs, scoring, &trials.repeat(repeat), answer, None);
                     if done > 0 {
-                        self.unfinished = totals;
+                        self.unfinished.1 = totals;
                         break;
                     }
                     let row;
                     (row, rows) = rows.split_at_mut(rows.len().min(recorder.measures.len() * lanes));
                     recorder.finish(&mut totals, needs, scoring, row);
-                    let finite =
-                        Lanes::<S, T>::from_wide(totals.tss).lanes_below(Lanes::of(simd, f64::INFINITY));
-                    let stop = stopping.end_epoch(
-                        totals.tss.lanes_below(Lanes::of(simd, phase.ecrit)),
-                        finite | always_finite,
-                    );
+                    let stop = stopping.end_epoch_in_lanes(totals.tss);
 
                     for (stretch, &test) in stretches[1..].iter().zip(fused_tests) {
-                        let (epoch, scoring, mut totals) =
-                            (stopping.epoch() as usize, &tests[test].scoring, Totals::zero(simd));
+                        let (epoch, mut totals) = (stopping.epoch as usize, Totals::zero(simd));
                         let span = layout.section(Group::Test(test)).span(epoch..epoch + 1, lanes);
                         let first = layout.section(Group::Test(0)).first * lanes;
-                        let mut row = layout.test_row(
-                            test,
-                            &mut test_records[span.start - first..span.end - first],
-                            lanes,
-                        );
+                        let values = &mut test_records[span.start - first..span.end - first];
+                        let mut row = layout.test_row(test, values, lanes);
+                        let (scoring, needs, answer) =
+                            (stretch.scoring, recorder.needs, answers.take(stretch));
                         recorder.add(
                             &mut totals,
-                            recorder.needs,
+                            needs,
                             scoring,
                             &stretch.trials,
-                            answers.take(stretch),
+                            answer,
                             Some((&mut row, 0)),
                         );
-                        recorder.finish(&mut totals, recorder.needs, scoring, row.measures);
+                        recorder.finish(&mut totals, needs, scoring, row.measures);
                     }
                     if stop {
                         return Ok(());
@@ -268,54 +273,46 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         &mut self,
         test: usize,
         epoch: u64,
-        rounding: Rounding,
+        rounding: &[Rounding],
         mut row: TestRow<T>,
         batch: &Batch<T>,
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
-        let (settings, mut source) = (self.simulation.test_in(test, self.phase), None);
-        if self.is_single && !settings.damage.is_any() {
-            self.tests[test].scoring.allow_for(rounding, self.simulation, &settings.presentation);
-            source = Some(SingleTrials::new(
-                self.simd,
-                self.simulation,
-                &settings.presentation,
-                None,
-                (settings.key.and(epoch), batch.keys[0]),
-            ));
+        let pass = Pass::Test { test, phase: self.phase };
+        let (place, damage, _) = self.simulation.pass(pass);
+        let mut source = None;
+        if self.is_single && !damage.is_any() {
+            self.tests[test].allow_for(rounding, batch);
+            source = Some(SingleTrials::new(self.simd, self.simulation, pass, place.and(epoch), batch));
         } else {
             self.need_weights();
             self.restart_test(test, epoch, rounding, batch);
         }
         let (mut single, mut weights) = (self.single.as_mut().zip(source), &mut self.weights);
-        if settings.damage.is_any() {
-            let copy = self.damaged.get_or_insert_with(|| weights.clone());
-            copy.copy_with_damage(weights, settings, self.simulation.network.inputs, self.unit, &batch.keys);
+        if damage.is_any() {
+            let copy = self
+                .damaged
+                .get_or_insert_with(|| Weights::new(self.simd, &self.simulation.network, weights.units));
+            copy.copy(weights);
+            copy.damage(pass, batch);
             weights = copy;
         }
-        let (simd, recorder, PassState { buffer, scoring, .. }) =
-            (self.simd, &mut self.recorder, &mut self.tests[test]);
+        let (simd, layout, recorder) = (self.simd, self.layout, &mut self.recorder);
+        let PassState { buffer, scoring, .. } = &mut self.tests[test];
         vectorized!(simd, {
             let (mut totals, mut done, needs) = (Totals::zero(simd), 0, recorder.needs);
             while done < scoring.trials {
                 let (stretch, mut answers) = if let Some((single, source)) = &mut single {
-                    let (response, keep_outputs) =
-                        (Some(scoring.response), keeps_outputs(needs, self.layout, test));
-                    let request = Request { response, rule: None, lrate: T::zero(), keep_outputs, epochs: 1 };
+                    let keep_outputs = keeps_outputs(needs, layout, test);
+                    let request = Request { scoring, answers: true, learning: None, keep_outputs, epochs: 1 };
                     let (trials, _, answers) = single.run(source, request, batch);
-                    (scoring.test(trials, needs, self.layout, test), answers)
+                    (test_stretch(trials, scoring, needs, layout, test), answers)
                 } else {
-                    let stretch = scoring.test(buffer.next(1, batch).0, needs, self.layout, test);
-                    (stretch, weights.run(&[stretch], 1, Lanes::zero(simd)))
+                    let stretch = test_stretch(buffer.next(1, batch).0, scoring, needs, layout, test);
+                    (stretch, weights.run(&[stretch], 1))
                 };
-                recorder.add(
-                    &mut totals,
-                    needs,
-                    scoring,
-                    &stretch.trials,
-                    answers.take(&stretch),
-                    Some((&mut row, done)),
-                );
+                let answer = answers.take(&stretch);
+                recorder.add(&mut totals, needs, scoring, &stretch.trials, answer, Some((&mut row, done)));
                 done += stretch.trials.count;
                 progress.advance(stretch.trials.count)?;
             }
@@ -324,24 +321,10 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         })
     }
 
-    fn read_weights(&mut self, which: Which, (weights, biases): (&mut [T], &mut [T])) {
-        let damaged = which == Which::Damaged;
+    fn read_weights(&mut self, which: Which, into: (&mut [T], &mut [T])) {
         self.need_weights();
-        let source = self.damaged.as_mut().filter(|_| damaged).unwrap_or(&mut self.weights);
-        vectorized!(self.simd, {
-            let (lanes, inputs) = (Lanes::<S, T>::LEN, self.simulation.network.inputs);
-            source.for_each(
-                #[inline(always)]
-                |output, input, weight| {
-                    let place = if input < inputs {
-                        &mut weights[(output * inputs + input) * lanes..]
-                    } else {
-                        &mut biases[output * lanes..]
-                    };
-                    weight.recordable().store(place);
-                },
-            );
-        });
+        let source = self.damaged.as_mut().filter(|_| which == Which::Damaged).unwrap_or(&mut self.weights);
+        source.read(self.simulation.network.inputs, into);
     }
 
     fn lanes_with_weights_below(
@@ -351,13 +334,14 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         _: &mut Progress,
     ) -> Result<LaneSet, Cancelled> {
         self.need_weights();
-        let (simd, mut lanes) = (self.simd, LaneSet::MAX);
-        vectorized!(simd, {
-            self.weights.for_each(
-                #[inline(always)]
-                |_, _, weight| lanes &= weight.abs().lanes_below(Lanes::splat(simd, limit)),
-            );
-        });
-        Ok(lanes)
+        Ok(self.weights.lanes_below(limit))
+    }
+
+    fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        persist!(archive, self.trials, self.unfinished.0, self.unfinished.1, self.recorder, self.weights)?;
+        match self.single.as_mut().zip(self.single_trials.as_mut()).filter(|_| self.is_single) {
+            Some((single, source)) => persist!(archive, single.weights, source.order, source.draws),
+            None => persist!(archive, self.phases[self.phase].buffer),
+        }
     }
 }

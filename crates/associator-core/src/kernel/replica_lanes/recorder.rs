@@ -1,62 +1,13 @@
-//! One phase or test, and how the answers to its trials become measures.
+//! Turns the answers to a batch's trials into measures.
 
-use super::sweep::Stretch;
 use super::weights::Answer;
-use crate::kernel::measures::{self, Counts, Products, Scoring, Totals};
+use crate::control::{Archive, Persist};
+use crate::kernel::measures::{self, Products, Totals};
+use crate::kernel::scoring::{Counts, Scoring};
 use crate::model::{Measure, Needs};
-use crate::model::{Order, Presentation, Simulation, Test};
 use crate::records::{Detail, Layout, TestRow};
 use crate::simd::{LaneSet, Lanes, Real, Simd};
-use crate::trials::replica_lanes::{TrialBuffer, Trials};
-
-pub(super) struct PassState<S: Simd, T: Real> {
-    pub presentation: Presentation,
-    pub buffer: TrialBuffer<S, T>,
-    pub scoring: Scoring<T>,
-}
-
-impl<S: Simd, T: Real> PassState<S, T> {
-    pub fn of_test(simd: S, simulation: &Simulation, test: &Test) -> Self {
-        let pairs = (0..simulation.set(&test.presentation).count() as u32).collect();
-        Self::new(simd, simulation, &test.presentation, Order::Sequential, pairs, 1)
-    }
-
-    /// `pairs` lists a sequential epoch.
-    pub fn new(
-        simd: S,
-        simulation: &Simulation,
-        presentation: &Presentation,
-        order: Order,
-        pairs: Vec<u32>,
-        epochs: u64,
-    ) -> Self {
-        let scoring = Scoring::new(simulation, presentation, pairs.len(), simulation.starting_rounding);
-        Self {
-            presentation: *presentation,
-            buffer: TrialBuffer::new(simd, simulation, *presentation, order, pairs, epochs),
-            scoring,
-        }
-    }
-}
-
-impl<T: Real> Scoring<T> {
-    /// The request to answer some of a test's trials.
-    #[inline(always)]
-    pub(super) fn test<'a, S: Simd>(
-        &self,
-        trials: Trials<'a, S, T>,
-        needs: Needs,
-        layout: &Layout,
-        test: usize,
-    ) -> Stretch<'a, S, T> {
-        Stretch {
-            trials,
-            response: Some(self.response),
-            rule: None,
-            keep_outputs: keeps_outputs(needs, layout, test),
-        }
-    }
-}
+use crate::trials::replica_lanes::Trials;
 
 #[inline(always)]
 pub(super) fn keeps_outputs(needs: Needs, layout: &Layout, test: usize) -> bool {
@@ -93,7 +44,7 @@ impl<'a, S: Simd, T: Real> Recorder<'a, S, T> {
         &mut self,
         totals: &mut Totals<S>,
         needs: Needs,
-        scoring: &Scoring<T>,
+        scoring: &Scoring<S, T>,
         trials: &Trials<S, T>,
         answer: Answer<S, T>,
         mut test: Option<(&mut TestRow<T>, usize)>,
@@ -160,10 +111,16 @@ impl<'a, S: Simd, T: Real> Recorder<'a, S, T> {
 
     /// Ends an epoch or a test, and writes `row`, which is `[measure][lane]` or empty.
     #[inline(always)]
-    pub fn finish(&mut self, totals: &mut Totals<S>, needs: Needs, scoring: &Scoring<T>, row: &mut [T]) {
+    pub fn finish(&mut self, totals: &mut Totals<S>, needs: Needs, scoring: &Scoring<S, T>, row: &mut [T]) {
         if needs.bits {
             totals.correct_units = measures::take_correct_units(self.simd, &mut self.unit_errors).wide();
         }
         totals.record(self.measures, &scoring.counts, row);
+    }
+}
+
+impl<S: Simd, T: Real> Persist for Recorder<'_, S, T> {
+    fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        self.unit_errors.persist(archive)
     }
 }

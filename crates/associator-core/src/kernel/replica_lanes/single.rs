@@ -4,81 +4,44 @@
 //! replica's inputs and a few of its outputs. Every sum keeps the order that it has in a full batch, so the bits
 //! are the same.
 
-use super::sweep::Stretch;
+use super::sweep::{LaneLearning, Stretch};
 use super::weights::{Answers, Weights};
-use crate::kernel::units::Response;
-use crate::model::{Activation, Network, Order, Presentation, Rule, Simulation};
+use crate::kernel::scoring::Scoring;
+use crate::model::{Network, Pass, Simulation};
 use crate::patterns::PatternSet;
-use crate::random::{ChangedGrid, Distribution, Key, LaneGrid, LaneStreams, Purpose, Stream, draw_rows};
-use crate::simd::{Lanes, Real, Simd, vectorized};
-use crate::trials::Batch;
-use crate::trials::arrange;
+use crate::random::{AddingGrid, Key, LaneGrid};
+use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
 use crate::trials::replica_lanes::{Trials, chunk_trials};
+use crate::trials::{Batch, Draws, TrialOrder};
 
-/// Where a phase or a test has got to.
-pub(super) struct SingleTrials<'a, S: Simd> {
-    presentation: &'a Presentation,
-    set: &'a PatternSet,
-    /// A test has none, and shows each pair once.
-    order: Option<(Order, Stream)>,
-    /// The pair of each trial of this epoch, and how many have been taken.
-    pairs: Vec<u32>,
-    used: usize,
-    input_noise: Vec<LaneStreams<S>>,
-    target_noise: Vec<LaneStreams<S>>,
-    firing: Vec<LaneStreams<S>>,
+/// Where a single replica's phase or test has got to.
+pub(super) struct SingleTrials<'a, S: Simd, T: Real> {
+    /// The set, and its index.
+    set: (&'a PatternSet, usize),
+    pub order: TrialOrder,
+    pub draws: Draws<S, T>,
 }
 
-impl<'a, S: Simd> SingleTrials<'a, S> {
-    pub fn new(
-        simd: S,
-        simulation: &'a Simulation,
-        presentation: &'a Presentation,
-        order: Option<Order>,
-        (place, replica): (Key, Key),
-    ) -> Self {
-        let (Network { inputs, outputs, .. }, set) = (simulation.network, simulation.set(presentation));
-        let streams = |wanted: bool, purpose, units| {
-            if wanted {
-                LaneStreams::for_units(simd, place.to(purpose), replica, 0..units)
-            } else {
-                Vec::new()
-            }
-        };
-        let pairs: Vec<u32> =
-            if order.is_some() { set.trial_pairs().collect() } else { (0..set.count() as u32).collect() };
+impl<'a, S: Simd, T: Real> SingleTrials<'a, S, T> {
+    /// The trials of the batch's one replica, with the draws of `place`. `simulation` has its structure.
+    pub fn new(simd: S, simulation: &'a Simulation, pass: Pass, place: Key, batch: &Batch<T>) -> Self {
+        let (Network { inputs, outputs, .. }, set) = (simulation.network, simulation.pass(pass).2.set);
+        let mut draws = Draws::none(simd);
+        draws.restart_across_units(batch.conditions[0], pass, place, batch.keys[0], [0..inputs, 0..outputs]);
         Self {
-            order: order.map(|order| (order, Stream::new(place.to(Purpose::Order), replica, 0))),
-            input_noise: streams(presentation.noise.input > 0.0, Purpose::InputNoise, inputs),
-            target_noise: streams(presentation.noise.target > 0.0, Purpose::TargetNoise, outputs),
-            firing: streams(presentation.activation == Activation::Stochastic, Purpose::Firing, outputs),
-            used: pairs.len(),
-            pairs,
-            presentation,
-            set,
+            set: (&simulation.sets[set], set),
+            order: TrialOrder::new(simulation, pass, batch.keys[0]),
+            draws,
         }
-    }
-
-    /// The pairs of the next `count` trials, which lie in one epoch.
-    #[inline(always)]
-    fn take(&mut self, count: usize) -> &[u32] {
-        if self.used == self.pairs.len() {
-            self.used = 0;
-            if let Some((order @ (Order::Permuted | Order::Sampled), stream)) = &mut self.order {
-                arrange(stream, *order, self.set, &mut self.pairs);
-            }
-        }
-        self.used += count;
-        &self.pairs[self.used - count..self.used]
     }
 }
 
 /// What to do with some trials. See [`Stretch`].
 #[derive(Clone, Copy)]
-pub(super) struct Request<T> {
-    pub response: Option<Response<T>>,
-    pub rule: Option<Rule>,
-    pub lrate: T,
+pub(super) struct Request<'a, S: Simd, T: Real> {
+    pub scoring: &'a Scoring<S, T>,
+    pub answers: bool,
+    pub learning: Option<&'a LaneLearning<S, T>>,
     pub keep_outputs: bool,
     /// The most epochs to take.
     pub epochs: u64,
@@ -87,12 +50,12 @@ pub(super) struct Request<T> {
 pub(super) struct SingleReplica<S: Simd, T: Real> {
     simd: S,
     network: Network,
-    weights: Weights<S, T, T>,
+    pub weights: Weights<S, T, T>,
     /// The trials in a chunk. They are those of a full batch, whose totals are summed chunk by chunk.
     capacity: usize,
     /// `[trial]`: where its pair starts in the set.
     starts: Vec<usize>,
-    /// `[trial][vector]`, with units in lanes.
+    /// The targets of `rows` before any noise, in the same places.
     clean_targets: Vec<Lanes<S, T>>,
     /// `[trial][unit]`, in whole vectors.
     errors: Vec<T>,
@@ -115,9 +78,9 @@ impl<S: Simd, T: Real> SingleReplica<S, T> {
         let width = fan_in.div_ceil(Self::LANES) + vectors;
         let buffer = |width: usize| vec![Lanes::zero(simd); capacity * width];
         Self {
-            weights: Weights::new(simd, &network, vectors, None),
+            weights: Weights::new(simd, &network, vectors),
             inputs: vec![T::zero(); capacity * width * Self::LANES],
-            clean_targets: buffer(vectors),
+            clean_targets: buffer(width),
             errors: vec![T::zero(); (capacity * vectors + 1) * Self::LANES],
             rows: buffer(width),
             thresholds: buffer(width),
@@ -130,15 +93,22 @@ impl<S: Simd, T: Real> SingleReplica<S, T> {
         }
     }
 
-    /// Takes the weights in lane 0 of `batch`.
+    /// Takes the weights and the connections in lane 0 of `batch`.
     pub fn take_weights(&mut self, batch: &mut Weights<S, T>) {
+        let (own, has_links) = (&mut self.weights, !batch.links.learns.is_empty());
+        batch.settle();
+        own.links = Default::default();
+        own.links.list(if has_links { own.values.len() } else { 0 });
         vectorized!(self.simd, {
-            self.weights.clear();
-            batch.for_each(
+            own.clear();
+            batch.for_each_place(
                 #[inline(always)]
-                |output, input, weight| {
-                    *self.weights.get_mut(output / Self::LANES, input).lane_mut(output % Self::LANES) =
-                        weight.lane(0);
+                |output, input, from| {
+                    let (to, lane) = (own.place(output / Self::LANES, input), output % Self::LANES);
+                    *own.values[to].lane_mut(lane) = batch.values[from].lane(0);
+                    if has_links && batch.links.learns[from] & 1 == 0 {
+                        own.links.learns[to] &= !((1 as LaneSet) << lane);
+                    }
                 },
             );
         });
@@ -146,32 +116,33 @@ impl<S: Simd, T: Real> SingleReplica<S, T> {
 
     /// Puts its own weights in every lane of `batch`.
     pub fn give_weights(&mut self, batch: &mut Weights<S, T>) {
-        let Self { simd, network, .. } = *self;
-        vectorized!(simd, {
-            self.weights.for_each(
+        let (simd, outputs, own) = (self.simd, self.network.outputs, &mut self.weights);
+        own.settle();
+        vectorized!(
+            simd,
+            own.for_each_place(
                 #[inline(always)]
-                |vector, input, weights| {
-                    for (lane, output) in
-                        (vector * Self::LANES..network.outputs).take(Self::LANES).enumerate()
-                    {
-                        *batch.get_mut(output, input) = Lanes::splat(simd, weights.lane(lane));
+                |vector, input, from| {
+                    for (lane, output) in (vector * Self::LANES..outputs).take(Self::LANES).enumerate() {
+                        let to = batch.place(output, input);
+                        batch.values[to] = Lanes::splat(simd, own.values[from].lane(lane));
                     }
-                },
-            );
-        });
+                }
+            )
+        );
     }
 
     /// Runs the next chunk. Returns its trials, how many epochs of them there are, and the answers.
     #[inline(never)]
     pub fn run(
         &mut self,
-        source: &mut SingleTrials<S>,
-        request: Request<T>,
+        source: &mut SingleTrials<S, T>,
+        request: Request<S, T>,
         batch: &Batch<T>,
     ) -> (Trials<'_, S, T>, usize, Answers<'_, S, T>) {
         let Self { simd, network, capacity, .. } = *self;
-        let (epoch, units) = (source.pairs.len(), network.outputs);
-        let count = capacity.min(epoch - source.used % epoch);
+        let (epoch, units) = (source.order.interval_length(), network.outputs);
+        let count = capacity.min(source.order.left());
         let repeats = if count == epoch { (capacity / epoch).min(request.epochs as usize) } else { 1 };
         vectorized!(simd, {
             self.prepare(source, count, repeats, batch);
@@ -184,17 +155,17 @@ impl<S: Simd, T: Real> SingleReplica<S, T> {
                 stride: count * width,
                 inputs: &self.inputs[..],
                 targets: rows,
-                clean_targets: rows,
+                clean_targets: &self.clean_targets,
                 thresholds: &self.thresholds,
             };
-            let Request { response, rule, lrate, .. } = request;
-            let stretch = Stretch { trials, response, rule, keep_outputs: response.is_some() };
-            let Answers { outputs, nets, .. } =
-                self.weights.run(&[stretch], repeats, Lanes::splat(simd, lrate));
+            let Request { scoring, answers, learning, .. } = request;
+            let stretch = Stretch { trials, scoring, answers, learning, keep_outputs: answers };
+            let together = if self.weights.is_general { 1 } else { 2 };
+            let Answers { outputs, nets, .. } = self.weights.run(&[stretch], repeats);
 
             self.tss.clear();
             self.tss.resize(repeats, Lanes::zero(simd));
-            let answered = if response.is_some() { repeats * count } else { 0 };
+            let answered = if answers { repeats * count } else { 0 };
             let places = &mut self.errors[..];
             for vector in 0..vectors {
                 let present = (1 << Self::LANES.min(units - vector * Self::LANES)) - 1;
@@ -211,16 +182,16 @@ impl<S: Simd, T: Real> SingleReplica<S, T> {
                 let stride = vectors * Self::LANES;
                 let squares = &self.errors[repeat * count * stride..][..count * stride];
                 self.tss[repeat] =
-                    Lanes::splat(simd, sum_tiles(squares, stride, units, Weights::<S, T>::TILE));
+                    Lanes::splat(simd, sum_tiles(squares, stride, units, Weights::<S, T>::TILE, together));
             }
             if request.keep_outputs {
                 let sources = [
                     (&rows[first_target..], width),
-                    (&self.clean_targets[..], vectors),
+                    (&self.clean_targets[first_target..], width),
                     (outputs, vectors),
                     (nets, vectors),
                 ];
-                let wanted = 3 + usize::from(response.is_some_and(Response::is_curved));
+                let wanted = 3 + usize::from(scoring.response.is_curved());
                 for (upright, from) in self.upright.iter_mut().zip(sources).take(wanted) {
                     upright.resize(capacity * units, Lanes::zero(simd));
                     spread(from, (upright, units), answered, units);
@@ -241,15 +212,15 @@ impl<S: Simd, T: Real> SingleReplica<S, T> {
     }
 
     #[inline(always)]
-    fn prepare(&mut self, source: &mut SingleTrials<S>, count: usize, repeats: usize, batch: &Batch<T>) {
-        let (simd, network, presentation, trials) =
-            (self.simd, self.network, source.presentation, repeats * count);
-        let (fan_in, set) = (network.fan_in(), &batch.sets[presentation.set]);
+    fn prepare(&mut self, source: &mut SingleTrials<S, T>, count: usize, repeats: usize, batch: &Batch<T>) {
+        let (simd, network, trials) = (self.simd, self.network, repeats * count);
+        let (fan_in, set) = (network.fan_in(), &batch.sets[source.set.1]);
         let (input_vectors, vectors) = (fan_in.div_ceil(Self::LANES), network.outputs.div_ceil(Self::LANES));
         let width = input_vectors + vectors;
         self.starts.clear();
         for _ in 0..repeats {
-            self.starts.extend(source.take(count).iter().map(|&pair| pair as usize * set.width));
+            self.starts
+                .extend(source.order.take(source.set.0, count).iter().map(|&pair| pair as usize * set.width));
         }
         let (starts, values) = (&self.starts[..], &set.values[..]);
         let (rows, clean) = (&mut self.rows[..], &mut self.clean_targets[..]);
@@ -261,19 +232,21 @@ impl<S: Simd, T: Real> SingleReplica<S, T> {
         for vector in 0..vectors {
             for (trial, start) in starts.iter().enumerate() {
                 let targets = Lanes::load(simd, &values[start + fan_in + vector * Self::LANES..]);
-                (rows[trial * width + input_vectors + vector], clean[trial * vectors + vector]) =
-                    (targets, targets);
+                (
+                    rows[trial * width + input_vectors + vector],
+                    clean[trial * width + input_vectors + vector],
+                ) = (targets, targets);
             }
         }
-        for (streams, size, first) in [
-            (&mut source.input_noise, presentation.noise.input, 0),
-            (&mut source.target_noise, presentation.noise.target, input_vectors),
-        ] {
-            let noise = Distribution::Noise(presentation.noise.kind, size);
-            draw_rows(simd, streams, noise, trials, ChangedGrid::new(&mut rows[first..], width, noise));
+        let draws = &mut source.draws;
+        for (noise, first) in [(&mut draws.input_noise, 0), (&mut draws.target_noise, input_vectors)] {
+            noise.draw(simd, trials, AddingGrid { values: &mut rows[first..], stride: width });
         }
-        let grid = LaneGrid { values: &mut self.thresholds[input_vectors..], stride: width };
-        draw_rows(simd, &mut source.firing, Distribution::Logistic(presentation.temp), trials, grid);
+        draws.firing.draw(
+            simd,
+            trials,
+            LaneGrid { values: &mut self.thresholds[input_vectors..], stride: width },
+        );
         for (vector, inputs) in rows[..trials * width].iter().zip(self.inputs.chunks_exact_mut(Self::LANES)) {
             vector.store(inputs);
         }
@@ -324,12 +297,13 @@ fn square_tiles<S: Simd, T: Real>(simd: S, errors: &mut [T], vectors: usize) {
     }
 }
 
-/// Adds those up as a full batch's sweeps do: the full tiles and then the last one, two trials at a time.
+/// Adds those up as a full batch's passes do: the full tiles and then the last one, with this many trials
+/// `together`.
 #[inline(always)]
-fn sum_tiles<T: Real>(squares: &[T], stride: usize, units: usize, tile: usize) -> f64 {
+fn sum_tiles<T: Real>(squares: &[T], stride: usize, units: usize, tile: usize, together: usize) -> f64 {
     let mut tss = 0.0;
     for tiles in [0..units / tile, units / tile..units.div_ceil(tile)] {
-        for pair in squares.chunks(2 * stride) {
+        for pair in squares.chunks(together * stride) {
             let ((first, second), mut pss) = (pair.split_at(stride), T::zero());
             for unit in tiles.clone().map(|index| index * tile) {
                 pss = pss + first[unit] + second.get(unit).copied().unwrap_or_else(T::zero);

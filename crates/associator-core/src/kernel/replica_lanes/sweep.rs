@@ -1,36 +1,67 @@
 //! The fused pass: weight change, net input, activation and error for one or two trials.
 //!
-//! Loading and storing a weight costs more than the arithmetic on it, so one sweep serves two trials:
+//! Loading and storing a weight costs more than the arithmetic on it, so one pass serves two trials:
 //!
 //! - The weight changes of the last two trials are put off, and made on the way.
-//! - Both net inputs are summed from the same weights. The second then gains what the first trial's change
-//!   adds to it, `step * (x1 . x2)`, which makes this the online rule exactly.
+//! - Both net inputs are summed from the same weights. The second then decays, and gains what the first trial's
+//!   change adds to it, `step * (x1 . x2)`, which makes this the online rule exactly.
 //!
 //! Trials are paired from the start of each epoch, so tests and recording cannot change the rounding.
-//! Under a mask, what one trial adds to the next differs from unit to unit, so trials come singly.
+//! Under settings that need the [general pass](crate::kernel::general), trials come singly.
 
-use crate::kernel::units;
-use crate::kernel::units::Response;
-use crate::model::Rule;
-use crate::simd::{Lanes, Real, Simd};
-use crate::trials::replica_lanes::Input;
-use crate::trials::replica_lanes::Trials;
+use crate::kernel::general::WeightChange;
+use crate::kernel::scoring::Scoring;
+use crate::kernel::units::Rates;
+use crate::model::falling_rate;
+use crate::simd::{LaneSet, Lanes, Real, Simd};
+use crate::trials::replica_lanes::{Input, Trials};
 
 /// Some trials of an epoch or a test, and what to do with them.
 #[derive(Clone, Copy)]
 pub(super) struct Stretch<'a, S: Simd, T: Real, I = Lanes<S, T>> {
     pub trials: Trials<'a, S, T, I>,
-    /// `None` to learn by the Hebb rule without computing outputs.
-    pub response: Option<Response<T>>,
+    pub scoring: &'a Scoring<S, T>,
+    /// Whether to compute the outputs. A rule that does not use them can learn without.
+    pub answers: bool,
     /// `None` to answer without learning.
-    pub rule: Option<Rule>,
+    pub learning: Option<&'a LaneLearning<S, T>>,
     pub keep_outputs: bool,
 }
 
-/// The styles of sweep.
-pub(super) const PLAIN: u8 = 0;
-pub(super) const MASKED: u8 = 1;
-/// A lone output makes few sums, each waiting on its last term. So odd and even inputs have their own.
+/// What sets the size of each lane's steps.
+pub(super) struct LaneLearning<S: Simd, T: Real> {
+    pub rates: Rates<S, T>,
+    pub halved_after: Option<Lanes<S, f64>>,
+    pub normalize: bool,
+    /// The number in its phase of the next trial to be run.
+    pub next_trial: u64,
+}
+
+impl<S: Simd, T: Real> LaneLearning<S, T> {
+    /// What multiplies the rates in the trial numbered `trial`, which has these `inputs`.
+    #[inline(always)]
+    fn factor<I: Input<S, T>>(&self, simd: S, trial: u64, inputs: &[I]) -> Lanes<S, T> {
+        let (zero, mut factor) = (Lanes::zero(simd), Lanes::of(simd, 1.0));
+        if let Some(halved_after) = self.halved_after {
+            factor = Lanes::from_wide(falling_rate(halved_after, Lanes::of(simd, trial as f64)));
+        }
+        if self.normalize {
+            let (mut square, mut other) = (zero, zero);
+            for input in inputs {
+                (square, other) = (other, input.spread(simd).mul_add(input.spread(simd), square));
+            }
+            square += other;
+            factor = square.if_above(zero, factor / square, zero);
+        }
+        factor
+    }
+}
+
+/// The styles of pass. This one takes trials in pairs.
+pub(super) const PAIRED: u8 = 0;
+/// The general pass.
+pub(super) const GENERAL: u8 = 1;
+/// A single output makes few sums, each waiting on its last term. So odd and even inputs have their own.
 pub(super) const SPLIT: u8 = 2;
 
 type Tile<S, T, const WIDTH: usize> = [Lanes<S, T>; WIDTH];
@@ -38,14 +69,16 @@ type Tile<S, T, const WIDTH: usize> = [Lanes<S, T>; WIDTH];
 /// Neighbouring tiles of `WIDTH` output units each.
 pub(super) struct Tiles<'a, S: Simd, T: Real, I, const WIDTH: usize> {
     pub fan_in: usize,
-    /// In all the tiles of the net.
+    /// The output units in all the tiles of the net, and the first of those here.
     pub units: usize,
-    /// The place of the first unit's target in a row of the trial buffer.
+    pub first_unit: usize,
+    /// The place of that unit's target in a row of trials.
     pub first_target: usize,
     /// `[tile][input]`
     pub columns: &'a mut [Tile<S, T, WIDTH>],
-    /// `[tile][input]`: 1 where a connection learns, and otherwise 0. It is read only in the [`MASKED`] style.
-    pub learns: &'a [[T; WIDTH]],
+    /// `[tile][input]`: the lanes whose connection learns. It is empty if all do.
+    pub learns: &'a [[LaneSet; WIDTH]],
+    pub change: &'a WeightChange<S, T, I>,
     /// How many trials' changes, `steps * input'`, are still to be made.
     pub pending: usize,
     pub pending_inputs: [&'a [I]; 2],
@@ -56,7 +89,8 @@ pub(super) struct Tiles<'a, S: Simd, T: Real, I, const WIDTH: usize> {
     /// The net inputs of curved units, in the same places.
     pub nets: &'a mut [Lanes<S, T>],
     pub next_output: usize,
-    pub lrate: Lanes<S, T>,
+    /// The trials that these tiles have learned in this run.
+    pub learned: u64,
 }
 
 impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I, WIDTH> {
@@ -64,69 +98,103 @@ impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I
     #[inline(always)]
     pub fn visit<const TRIALS: usize, const STYLE: u8>(
         &mut self,
+        simd: S,
         stretch: &Stretch<'a, S, T, I>,
         start: usize,
     ) -> Lanes<S, T> {
-        let (Stretch { trials, response, rule, keep_outputs }, tiles, lrate) =
-            (stretch, self.steps.len(), self.lrate);
-        let units = self.units;
+        let Stretch { ref trials, scoring, answers, learning, keep_outputs } = *stretch;
+        let (tiles, units) = (self.steps.len(), self.units);
         let (mut inputs, mut targets) = ([&[][..]; TRIALS], [&[][..]; TRIALS]);
+        let mut factors = None;
         for trial in 0..TRIALS {
             let row = start + trial * trials.width;
             inputs[trial] = &trials.inputs[row * I::PER_VECTOR..][..self.fan_in];
             targets[trial] = &trials.targets[row + self.first_target..].as_chunks::<WIDTH>().0[..tiles];
         }
+        if let Some(learning) = learning
+            && (learning.normalize || learning.halved_after.is_some())
+        {
+            let mut own = [Lanes::zero(simd); TRIALS];
+            for trial in 0..TRIALS {
+                own[trial] =
+                    learning.factor(simd, learning.next_trial + self.learned + trial as u64, inputs[trial]);
+            }
+            factors = Some(own);
+        }
+        let is_adjusted = factors.is_some() || !scoring.on_cuts.is_empty();
 
-        let (mut pss, mut columns) = (Lanes::zero(lrate.simd()), &mut *self.columns);
+        let (mut pss, mut columns) = (Lanes::zero(simd), &mut *self.columns);
         for tile in 0..tiles {
-            let (steps, weights) = (
-                &mut self.steps[tile],
-                columns.split_off_mut(..self.fan_in).expect("each tile has its columns"),
-            );
-            let learns = (STYLE == MASKED).then(
-                #[inline(always)]
-                || &self.learns[tile * self.fan_in..][..self.fan_in],
-            );
-            let sweep = WeightPass {
+            let steps = &mut self.steps[tile];
+            let weights = columns.split_off_mut(..self.fan_in).expect("each tile has its columns");
+            let pass = WeightPass {
+                learns: if STYLE == GENERAL {
+                    self.learns.get(tile * self.fan_in..).unwrap_or_default()
+                } else {
+                    &[]
+                },
+                change: self.change,
                 pending: self.pending,
                 earlier: self.pending_inputs,
                 inputs,
-                learns,
-                is_split: STYLE == SPLIT,
             };
-            let Some(response) = response else {
-                sweep.over::<S, false>(weights, steps);
-                for trial in 0..TRIALS {
-                    units::hebbian_steps(
-                        lrate.repeated(),
-                        Lanes::<S, T, WIDTH>::bundle(&targets[trial][tile]),
-                    )
-                    .unbundle(&mut steps[trial]);
-                }
-                continue;
-            };
-            let (nets, overlap) = sweep.over::<S, true>(weights, steps);
-            // A macro, since a loop this long would not be unrolled. Its value is the steps, if any.
+            // These are macros, since a loop over the trials would be too long to be unrolled.
+            // This one gives a trial's learning rates, and takes any offsets from its net inputs.
+            macro_rules! adjust {
+                ($trial:expr, $nets:ident) => {{
+                    let mut rates = learning
+                        .map_or(
+                            Lanes::zero(simd),
+                            #[inline(always)]
+                            |learning| learning.rates.lrate.on,
+                        )
+                        .repeated();
+                    if is_adjusted {
+                        if !scoring.on_cuts.is_empty() {
+                            let place = start + $trial * trials.width + self.first_target + tile * WIDTH;
+                            let mut excess = Lanes::<S, T, WIDTH>::bundle(&trials.clean_targets[place..]);
+                            for unit in 0..WIDTH {
+                                let cut = I::of_units(
+                                    simd,
+                                    &scoring.on_cuts,
+                                    self.first_unit + tile * WIDTH + unit,
+                                );
+                                excess.set(unit, excess.get(unit) - cut);
+                            }
+                            if let Some(offsets) = &scoring.offsets {
+                                $nets = $nets - offsets.choose(excess);
+                            }
+                            if let Some(learning) = learning {
+                                rates = learning.rates.lrate.choose(excess);
+                            }
+                        }
+                        if let Some(factors) = &factors {
+                            rates = rates * factors[$trial].repeated();
+                        }
+                    }
+                    ($nets, rates)
+                }};
+            }
+            // This one answers a trial. Its value is the steps, if the trial is learned.
             macro_rules! answer {
                 ($trial:expr, $nets:expr) => {{
+                    let mut nets = $nets;
+                    let (nets, rates) = adjust!($trial, nets);
                     let targets = Lanes::bundle(&targets[$trial][tile]);
-                    if *keep_outputs && response.is_curved() {
-                        $nets.unbundle(&mut self.nets[self.next_output + $trial * units + tile * WIDTH..]);
+                    let kept = self.next_output + $trial * units + tile * WIDTH;
+                    if keep_outputs && scoring.response.is_curved() {
+                        nets.unbundle(&mut self.nets[kept..]);
                     }
-                    let outputs = response.apply(
-                        $nets,
-                        trials.thresholds,
-                        start + $trial * trials.width + self.first_target + tile * WIDTH,
-                    );
-                    if *keep_outputs {
-                        outputs
-                            .unbundle(&mut self.outputs[self.next_output + $trial * units + tile * WIDTH..]);
+                    let first = start + $trial * trials.width + self.first_target + tile * WIDTH;
+                    let outputs = scoring.response.apply(nets, trials.thresholds, first);
+                    if keep_outputs {
+                        outputs.unbundle(&mut self.outputs[kept..]);
                     }
                     let errors = targets - outputs;
                     pss += errors.dot(errors);
-                    match *rule {
-                        Some(rule) => {
-                            let new_steps = units::steps(rule, lrate.repeated(), targets, errors);
+                    match learning {
+                        Some(learning) => {
+                            let new_steps = learning.rates.steps(rates, targets, outputs);
                             new_steps.unbundle(&mut steps[$trial]);
                             Some(new_steps)
                         }
@@ -134,82 +202,116 @@ impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I
                     }
                 }};
             }
-            let first_steps = answer!(0, nets[0]);
-            if TRIALS == 2 {
-                let mut nets = nets[TRIALS - 1];
-                if let Some(first_steps) = first_steps {
-                    nets = first_steps.mul_add(overlap.repeated(), nets);
+            if answers {
+                let (nets, overlap) = pass.over::<STYLE, true>(weights, steps);
+                let first_steps = answer!(0, nets[0]);
+                if TRIALS == 2 {
+                    let mut nets = nets[TRIALS - 1];
+                    if let Some(first_steps) = first_steps {
+                        if let Some(retention) = &self.change.retention {
+                            nets = nets * retention.repeated();
+                        }
+                        nets = first_steps.mul_add(overlap.repeated(), nets);
+                    }
+                    answer!(TRIALS - 1, nets);
                 }
-                answer!(TRIALS - 1, nets);
+            } else if let Some(learning) = learning {
+                pass.over::<STYLE, false>(weights, steps);
+                for trial in 0..TRIALS {
+                    let mut nothing = Lanes::<S, T, WIDTH>::zero(simd);
+                    let (outputs, rates) = adjust!(trial, nothing);
+                    learning
+                        .rates
+                        .steps(rates, Lanes::bundle(&targets[trial][tile]), outputs)
+                        .unbundle(&mut steps[trial]);
+                }
+            }
+            if TRIALS == 2
+                && let Some(retention) = &self.change.retention
+            {
+                (Lanes::<S, T, WIDTH>::bundle(&steps[0]) * retention.repeated()).unbundle(&mut steps[0]);
             }
         }
-        self.pending = if rule.is_some() { TRIALS } else { 0 };
+        self.pending = if learning.is_some() { TRIALS } else { 0 };
+        self.learned += self.pending as u64;
         self.pending_inputs = [inputs[0], inputs[TRIALS - 1]];
-        self.next_output += if *keep_outputs { TRIALS * units } else { 0 };
+        self.next_output += if keep_outputs { TRIALS * units } else { 0 };
         pss
     }
 }
 
+/// The share of a weight that is kept over one or two `trials`.
+#[inline(always)]
+pub(super) fn retention_over<S: Simd, T: Real>(retention: Lanes<S, T>, trials: usize) -> Lanes<S, T> {
+    if trials == 2 { retention * retention } else { retention }
+}
+
 /// The inputs of the trials whose changes are pending, and of those that are to be answered.
-struct WeightPass<'a, T, I, const WIDTH: usize, const TRIALS: usize> {
-    learns: Option<&'a [[T; WIDTH]]>,
-    is_split: bool,
+struct WeightPass<'a, S: Simd, T: Real, I, const WIDTH: usize, const TRIALS: usize> {
+    learns: &'a [[LaneSet; WIDTH]],
+    change: &'a WeightChange<S, T, I>,
     pending: usize,
     earlier: [&'a [I]; 2],
     inputs: [&'a [I]; TRIALS],
 }
 
-impl<T: Real, I, const WIDTH: usize, const TRIALS: usize> WeightPass<'_, T, I, WIDTH, TRIALS> {
+impl<S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize, const TRIALS: usize>
+    WeightPass<'_, S, T, I, WIDTH, TRIALS>
+{
     /// Makes the pending changes to a tile. If `SUM`, returns each trial's net inputs, and `x1 . x2`.
     #[inline(always)]
-    fn over<S: Simd, const SUM: bool>(
+    fn over<const STYLE: u8, const SUM: bool>(
         &self,
         tile: &mut [Tile<S, T, WIDTH>],
         steps: &[Tile<S, T, WIDTH>; 2],
-    ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>)
-    where
-        I: Input<S, T>,
-    {
-        match self.pending {
-            2 if self.learns.is_none() => self.with_pending::<S, SUM, 2>(tile, steps),
-            1 => self.with_pending::<S, SUM, 1>(tile, steps),
-            _ => self.with_pending::<S, SUM, 0>(tile, steps),
+    ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>) {
+        if STYLE == GENERAL {
+            let (steps, inputs) = (Lanes::bundle(&steps[0]), [self.earlier[0], self.inputs[0]]);
+            let nets = match self.pending {
+                0 => self.change.pass::<WIDTH, false, SUM>(tile, self.learns, steps, inputs),
+                _ => self.change.pass::<WIDTH, true, SUM>(tile, self.learns, steps, inputs),
+            };
+            return ([nets; TRIALS], Lanes::zero(steps.simd()));
+        }
+        match (self.pending, self.change.retention) {
+            (2, None) => self.with_pending::<STYLE, SUM, 2>(tile, steps, None),
+            (2, Some(retention)) => {
+                self.with_pending::<STYLE, SUM, 2>(tile, steps, Some(retention_over(retention, 2)))
+            }
+            (1, None) => self.with_pending::<STYLE, SUM, 1>(tile, steps, None),
+            (1, retention) => self.with_pending::<STYLE, SUM, 1>(tile, steps, retention),
+            _ => self.with_pending::<STYLE, SUM, 0>(tile, steps, None),
         }
     }
 
     #[inline(always)]
-    fn with_pending<S: Simd, const SUM: bool, const PENDING: usize>(
+    fn with_pending<const STYLE: u8, const SUM: bool, const PENDING: usize>(
         &self,
         tile: &mut [Tile<S, T, WIDTH>],
         steps: &[Tile<S, T, WIDTH>; 2],
-    ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>)
-    where
-        I: Input<S, T>,
-    {
+        retention: Option<Lanes<S, T>>,
+    ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>) {
         let steps = [Lanes::<S, T, WIDTH>::bundle(&steps[0]), Lanes::bundle(&steps[1])];
         let simd = steps[0].simd();
         let (mut nets, mut overlap) = ([Lanes::zero(simd); TRIALS], Lanes::zero(simd));
         let mut others = (nets, overlap);
         let earlier = self.earlier[0].iter().zip(self.earlier[1]);
         let now = self.inputs[0].iter().zip(self.inputs[TRIALS - 1]);
-        for (input, (column, (earlier, now))) in tile.iter_mut().zip(earlier.zip(now)).enumerate() {
+        for (column, (earlier, now)) in tile.iter_mut().zip(earlier.zip(now)) {
             let earlier = [earlier.0.spread(simd), earlier.1.spread(simd)];
             let (now, mut weights) = ([now.0.spread(simd), now.1.spread(simd)], Lanes::bundle(column));
+            if let Some(retention) = retention {
+                weights = weights * retention.repeated();
+            }
             for trial in 0..PENDING {
-                let mut steps = steps[trial];
-                if let Some(learns) = self.learns {
-                    for (unit, &learns) in learns[input].iter().enumerate() {
-                        steps.set(unit, steps.get(unit) * Lanes::splat(simd, learns));
-                    }
-                }
-                weights = steps.mul_add(earlier[trial].repeated(), weights);
+                weights = steps[trial].mul_add(earlier[trial].repeated(), weights);
             }
             if SUM {
                 for trial in 0..TRIALS {
                     nets[trial] = weights.mul_add(now[trial].repeated(), nets[trial]);
                 }
                 overlap = now[0].mul_add(now[1], overlap);
-                if self.is_split {
+                if STYLE == SPLIT {
                     ((nets, overlap), others) = (others, (nets, overlap));
                 }
             }
@@ -217,7 +319,7 @@ impl<T: Real, I, const WIDTH: usize, const TRIALS: usize> WeightPass<'_, T, I, W
                 weights.unbundle(column);
             }
         }
-        if self.is_split {
+        if STYLE == SPLIT {
             for (nets, others) in nets.iter_mut().zip(others.0) {
                 *nets += others;
             }

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use super::sweep::{MASKED, PLAIN, SPLIT, Stretch, Tiles};
-use crate::model::{Connectivity, Link};
-use crate::model::{Network, NoiseKind, Test};
-use crate::random::{ChangedGrid, Distribution, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
-use crate::simd::{Lanes, MAX_LANES, Real, Simd, vectorized};
+use super::sweep::{GENERAL, PAIRED, SPLIT, Stretch, Tiles, retention_over};
+use crate::control::{Archive, Persist, persist};
+use crate::kernel::damage::Links;
+use crate::kernel::general::{WeightChange, allows_blocks};
+use crate::model::{Network, Simulation};
+use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
+use crate::trials::Batch;
 use crate::trials::replica_lanes::{Input, Trials};
 
 /// The net's answer to one stretch.
@@ -40,18 +42,22 @@ impl<'a, S: Simd, T: Real> Answers<'a, S, T> {
     }
 }
 
-#[derive(Clone)]
 pub(super) struct Weights<S: Simd, T: Real, I = Lanes<S, T>> {
-    simd: S,
-    fan_in: usize,
-    units: usize,
+    pub simd: S,
+    pub fan_in: usize,
+    /// The output units in each lane.
+    pub units: usize,
     /// Whether sums are [split](SPLIT).
     is_split: bool,
-    /// `[tile][input][output in tile]`: column-major within each tile.
-    values: Vec<Lanes<S, T>>,
-    /// In the same order: each connection's kind, and 1 or 0 for whether it learns. Both are empty if all learn.
-    links: Vec<Link>,
-    learns: Vec<T>,
+    /// `[tile][input][output in tile]`: column-major within each tile. They lack any pending change.
+    pub values: Vec<Lanes<S, T>>,
+    /// In the same order.
+    pub links: Links,
+    /// Whether trials take the general pass.
+    pub is_general: bool,
+    change: WeightChange<S, T, I>,
+    /// The phase and the learning lanes that `change` is for, and the serial of the batch's conditions.
+    changing: Option<(usize, LaneSet, u64)>,
     /// How many trials' changes, `steps * input'`, are still to be made.
     pending: usize,
     /// `[trial][input]`
@@ -69,24 +75,21 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
     pub const TILE: usize = Lanes::<S, T>::REGISTERS / 8;
 
     /// Each lane has this many `units` of `network`'s outputs.
-    pub fn new(simd: S, network: &Network, units: usize, mask: Option<&Connectivity>) -> Self {
+    pub fn new(simd: S, network: &Network, units: usize) -> Self {
         let (fan_in, zeros) = (network.fan_in(), |count| vec![Lanes::zero(simd); count]);
-        let mut links = Vec::new();
-        if let Some(connectivity) = mask {
-            for first in (0..units).step_by(Self::TILE) {
-                for input in 0..fan_in {
-                    links.extend(
-                        (first..units.min(first + Self::TILE)).map(|output| connectivity.link(output, input)),
-                    );
-                }
-            }
-        }
         Self {
             simd,
             fan_in,
             units,
-            learns: links.iter().map(|&link| T::of(f64::from(link == Link::Learns))).collect(),
-            links,
+            links: Links::default(),
+            is_general: false,
+            change: WeightChange {
+                retention: None,
+                range: None,
+                salience: Vec::new(),
+                inputs: network.inputs,
+            },
+            changing: None,
             is_split: network.outputs == 1,
             values: zeros(fan_in * units),
             pending: 0,
@@ -104,47 +107,87 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
         self.values.fill(Lanes::zero(self.simd));
     }
 
-    /// One weight, without any pending change.
+    /// The place of one weight in [`Self::values`].
     #[inline(always)]
-    pub fn get_mut(&mut self, output: usize, input: usize) -> &mut Lanes<S, T> {
+    pub fn place(&self, output: usize, input: usize) -> usize {
         let first = output - output % Self::TILE;
-        &mut self.values[first * self.fan_in + input * Self::TILE.min(self.units - first) + output - first]
+        first * self.fan_in + input * Self::TILE.min(self.units - first) + output - first
     }
 
-    /// Calls `visit(output, input, weight)` on every weight, with the pending changes made.
+    /// Takes up the settings of a phase for the batch's conditions. Only the lanes that are `learning` decay.
     #[inline(always)]
-    pub fn for_each(&mut self, mut visit: impl FnMut(usize, usize, Lanes<S, T>)) {
+    pub fn follow(&mut self, batch: &Batch<T>, phase: usize, learning: LaneSet) {
+        let decays = batch.conditions[0].phases[phase].learning.decay > 0.0;
+        let changing = (phase, if decays { learning } else { 0 }, batch.conditions_serial);
+        if self.changing != Some(changing) {
+            self.changing = Some(changing);
+            self.take_up(&batch.conditions, phase, learning);
+        }
+    }
+
+    #[inline(never)]
+    fn take_up(&mut self, conditions: &[&Simulation], phase: usize, learning: LaneSet) {
+        self.settle();
+        self.is_general = conditions[0].requirements_in(phase).unmet(allows_blocks).is_some();
+        self.change = WeightChange::new(self.simd, conditions, phase, learning);
+    }
+
+    /// Makes the pending changes, with the bits that the next pass would have given them.
+    #[inline(never)]
+    pub fn settle(&mut self) {
+        let (simd, fan_in, pending) = (self.simd, self.fan_in, std::mem::take(&mut self.pending));
+        if pending == 0 {
+            return;
+        }
         let tiles =
-            self.values.chunks_mut(Self::TILE * self.fan_in).zip(self.pending_steps.chunks(2 * Self::TILE));
-        for (tile, (values, steps)) in tiles.enumerate() {
-            let width = steps.len() / 2;
-            for (input, column) in values.chunks_exact_mut(width).enumerate() {
-                for (unit, weight) in column.iter_mut().enumerate() {
-                    let learns = self
-                        .learns
-                        .get(tile * Self::TILE * self.fan_in + input * width + unit)
-                        .map_or(T::one(), |&learns| learns);
-                    for trial in 0..self.pending {
-                        *weight = (steps[trial * width + unit] * Lanes::splat(self.simd, learns)).mul_add(
-                            self.pending_inputs[trial * self.fan_in + input].spread(self.simd),
-                            *weight,
-                        );
+            self.values.chunks_mut(Self::TILE * fan_in).zip(self.pending_steps.chunks(2 * Self::TILE));
+        vectorized!(
+            simd,
+            for (tile, (values, steps)) in tiles.enumerate() {
+                let width = steps.len() / 2;
+                for (input, column) in values.chunks_exact_mut(width).enumerate() {
+                    for (unit, weight) in column.iter_mut().enumerate() {
+                        if self.is_general {
+                            let learns =
+                                self.links.learns.get((tile * Self::TILE * fan_in) + input * width + unit);
+                            *weight = self.change.apply(
+                                *weight,
+                                steps[unit],
+                                input,
+                                self.pending_inputs[input],
+                                learns.copied(),
+                            );
+                            continue;
+                        }
+                        if let Some(retention) = self.change.retention {
+                            *weight = *weight * retention_over(retention, pending);
+                        }
+                        for trial in 0..pending {
+                            let value = self.pending_inputs[trial * fan_in + input].spread(simd);
+                            *weight = steps[trial * width + unit].mul_add(value, *weight);
+                        }
                     }
-                    visit(tile * Self::TILE + unit, input, *weight);
+                }
+            }
+        );
+    }
+
+    /// Calls `visit(output, input, place)` for every weight.
+    #[inline(always)]
+    pub fn for_each_place(&self, mut visit: impl FnMut(usize, usize, usize)) {
+        for first in (0..self.units).step_by(Self::TILE) {
+            let width = Self::TILE.min(self.units - first);
+            for input in 0..self.fan_in {
+                for unit in 0..width {
+                    visit(first + unit, input, first * self.fan_in + input * width + unit);
                 }
             }
         }
-        self.pending = 0;
     }
 
     /// Runs `stretches` through the net in turn, `repeats` times over.
     #[inline(always)]
-    pub fn run(
-        &mut self,
-        stretches: &[Stretch<S, T, I>],
-        repeats: usize,
-        lrate: Lanes<S, T>,
-    ) -> Answers<'_, S, T> {
+    pub fn run(&mut self, stretches: &[Stretch<S, T, I>], repeats: usize) -> Answers<'_, S, T> {
         let kept: usize =
             stretches.iter().filter(|stretch| stretch.keep_outputs).map(|stretch| stretch.trials.count).sum();
         if self.tss.len() < repeats * stretches.len() || self.outputs.len() < repeats * kept * self.units {
@@ -153,15 +196,15 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
             self.nets.resize(self.outputs.len(), Lanes::zero(self.simd));
         }
 
-        let (full, is_masked) = (self.units - self.units % Self::TILE, !self.learns.is_empty());
+        let full = self.units - self.units % Self::TILE;
         macro_rules! run_tiles {
             ($width:literal, $units:expr) => {
-                if const { I::PER_VECTOR == 1 } && is_masked {
-                    self.run_tiles::<$width, MASKED>($units, stretches, repeats, lrate)
+                if self.is_general {
+                    self.run_tiles::<$width, GENERAL>($units, stretches, repeats)
                 } else if $width == 1 && self.is_split {
-                    self.run_tiles::<1, SPLIT>($units, stretches, repeats, lrate)
+                    self.run_tiles::<1, SPLIT>($units, stretches, repeats)
                 } else {
-                    self.run_tiles::<$width, PLAIN>($units, stretches, repeats, lrate)
+                    self.run_tiles::<$width, PAIRED>($units, stretches, repeats)
                 }
             };
         }
@@ -178,8 +221,8 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
         by_width!(4 3 2 1);
 
         let last = &stretches[stretches.len() - 1];
-        let is_pair = !is_masked && last.trials.count.is_multiple_of(2);
-        self.pending = if last.rule.is_some() { 1 + usize::from(is_pair) } else { 0 };
+        let is_pair = !self.is_general && last.trials.count.is_multiple_of(2);
+        self.pending = if last.learning.is_some() { 1 + usize::from(is_pair) } else { 0 };
         // The trial buffer will overwrite its rows. Adding zero keeps this a loop: a call to copy so little costs more.
         for trial in 0..self.pending {
             let Trials { count, width, inputs, .. } = last.trials.repeat(repeats - 1);
@@ -197,13 +240,15 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
         units: Range<usize>,
         stretches: &[Stretch<S, T, I>],
         repeats: usize,
-        lrate: Lanes<S, T>,
     ) {
         let Self { simd, fan_in, pending, .. } = *self;
         vectorized!(simd, {
             let mut tiles = Tiles::<S, T, I, WIDTH> {
                 columns: self.values[units.start * fan_in..].as_chunks_mut().0,
-                learns: if STYLE == MASKED { self.learns[units.start * fan_in..].as_chunks().0 } else { &[] },
+                learns: self.links.learns.get(units.start * fan_in..).unwrap_or_default().as_chunks().0,
+                change: &self.change,
+                first_unit: units.start,
+                learned: 0,
                 pending_inputs: [&self.pending_inputs[..fan_in], &self.pending_inputs[fan_in..][..fan_in]],
                 steps: self.pending_steps[2 * units.start..2 * units.end].as_chunks_mut().0.as_chunks_mut().0,
                 outputs: &mut self.outputs,
@@ -213,7 +258,6 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
                 units: self.units,
                 fan_in,
                 pending,
-                lrate,
             };
             let mut sums = self.tss.iter_mut();
             for repeat in 0..repeats {
@@ -224,17 +268,22 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
                     }
                     macro_rules! visit {
                         ($trials:literal, $first:expr) => {
-                            let pss =
-                                tiles.visit::<$trials, STYLE>(stretch, repeat * stride + $first * width);
-                            // A lone replica's errors lie across the lanes, and it sums them itself.
+                            let pss = tiles.visit::<$trials, STYLE>(
+                                simd,
+                                stretch,
+                                repeat * stride + $first * width,
+                            );
+                            // A single replica's errors lie across the lanes, and it sums them itself.
                             if const { I::PER_VECTOR == 1 } {
                                 *tss += pss.wide();
                             }
                         };
                     }
-                    let pairs = if STYLE == MASKED { 0 } else { count / 2 };
-                    for pair in 0..pairs {
-                        visit!(2, 2 * pair);
+                    let pairs = if STYLE == GENERAL { 0 } else { count / 2 };
+                    if const { STYLE != GENERAL } {
+                        for pair in 0..pairs {
+                            visit!(2, 2 * pair);
+                        }
                     }
                     for trial in 2 * pairs..count {
                         visit!(1, trial);
@@ -245,110 +294,9 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
     }
 }
 
-impl<S: Simd, T: Real> Weights<S, T> {
-    /// Draws every weight uniformly from `[-size, size]`.
-    #[inline(always)]
-    pub fn reset(&mut self, size: f64, replicas: &[Key; MAX_LANES]) {
-        self.clear();
-        if size > 0.0 {
-            let noise = Distribution::Noise(NoiseKind::Uniform, size);
-            self.draw_into(Key::NETWORK.to(Purpose::StartingWeights), replicas, noise, self.fan_in);
-        }
-    }
-
-    /// Turns the draws into the starting weights of `replicas`.
-    pub fn wire(&mut self, connectivity: &Connectivity, replicas: &[u64; MAX_LANES]) {
-        let (simd, is_alike) = (self.simd, connectivity.is_shared() && !connectivity.is_random());
-        vectorized!(simd, {
-            for (tile, values) in self.values.chunks_mut(Self::TILE * self.fan_in).enumerate() {
-                for (input, column) in values.chunks_exact_mut(values.len() / self.fan_in).enumerate() {
-                    for (output, weight) in (tile * Self::TILE..).zip(column) {
-                        if is_alike {
-                            *weight = Lanes::of(simd, connectivity.start(0, output, input, 0.0));
-                            continue;
-                        }
-                        for (lane, &replica) in replicas[..Lanes::<S, T>::LEN].iter().enumerate() {
-                            *weight.lane_mut(lane) =
-                                T::of(connectivity.start(replica, output, input, weight.lane(lane).wide()));
-                        }
-                    }
-                }
-            }
-        });
-    }
-
-    /// Becomes `source` as the test harms it. Its first `inputs` columns are weights, not biases.
-    pub fn copy_with_damage(
-        &mut self,
-        source: &mut Self,
-        Test { key, damage, .. }: &Test,
-        inputs: usize,
-        unit: f64,
-        replicas: &[Key; MAX_LANES],
-    ) {
-        let simd = self.simd;
-        vectorized!(simd, {
-            source.for_each(|_, _, _| {});
-            self.values.copy_from_slice(&source.values);
-            self.pending = 0;
-            for (purpose, distribution) in damage.draws(unit) {
-                self.draw_into(key.to(purpose), replicas, distribution, inputs);
-            }
-            for (weight, _) in
-                self.values.iter_mut().zip(&self.links).filter(|(_, link)| **link == Link::Absent)
-            {
-                *weight = Lanes::zero(simd);
-            }
-            if damage.lesion_inputs > 0.0 {
-                let stream = LaneStreams::across_replicas(simd, key.to(Purpose::InputLesions), replicas, 0);
-                // The pending inputs of a copy are free to use. The bias unit survives.
-                let survives = &mut self.pending_inputs[..self.fan_in];
-                survives.fill(Lanes::of(simd, 1.0));
-                draw_rows(
-                    simd,
-                    &mut [stream],
-                    Distribution::lesion(damage.lesion_inputs),
-                    inputs,
-                    LaneGrid { values: survives, stride: 1 },
-                );
-                for values in self.values.chunks_mut(Self::TILE * self.fan_in) {
-                    for (column, &survives) in
-                        values.chunks_exact_mut(values.len() / self.fan_in).zip(&*survives)
-                    {
-                        for weight in column {
-                            *weight = *weight * survives;
-                        }
-                    }
-                }
-            }
-        });
-    }
-
-    /// Takes a draw for each weight in the first `columns` columns, from its output unit's stream.
-    #[inline(never)]
-    fn draw_into(
-        &mut self,
-        streams: Key,
-        replicas: &[Key; MAX_LANES],
-        distribution: Distribution,
-        columns: usize,
-    ) {
-        let simd = self.simd;
-        vectorized!(simd, {
-            let mut tile_streams = [LaneStreams::across_replicas(simd, streams, replicas, 0); 4];
-            for (tile, values) in self.values.chunks_mut(Self::TILE * self.fan_in).enumerate() {
-                let stride = values.len() / self.fan_in;
-                for (output, stream) in (tile * Self::TILE..).zip(&mut tile_streams[..stride]) {
-                    *stream = LaneStreams::across_replicas(simd, streams, replicas, output);
-                }
-                draw_rows(
-                    simd,
-                    &mut tile_streams[..stride],
-                    distribution,
-                    columns,
-                    ChangedGrid::new(values, stride, distribution),
-                );
-            }
-        });
+impl<S: Simd, T: Real, I: Input<S, T>> Persist for Weights<S, T, I> {
+    fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        self.settle();
+        persist!(archive, self.values[..], self.links)
     }
 }

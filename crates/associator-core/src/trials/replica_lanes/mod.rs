@@ -9,9 +9,10 @@ use std::ops::{Add, Range};
 
 use fearless_simd::prelude::*;
 
-use super::Batch;
-use crate::model::{Activation, Network, Order, Presentation, Simulation};
-use crate::random::{Distribution, Grid, Key, LaneGrid, LaneStreams, Purpose, draw_rows};
+use super::{Batch, Draws};
+use crate::control::{Archive, Persist, persist};
+use crate::model::{Activation, Network, Order, Pass, Presentation, Simulation};
+use crate::random::{Grid, Key, LaneGrid};
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, Words, vectorized};
 use order::LaneOrder;
 use pairs::Pairs;
@@ -45,6 +46,10 @@ pub(crate) trait Input<S: Simd, T: Real>: Copy + Add<Output = Self> {
     const PER_VECTOR: usize;
     fn blank(simd: S) -> Self;
     fn spread(self, simd: S) -> Lanes<S, T>;
+    /// The values of the output units that the vector numbered `vector` holds, given one value for each unit.
+    fn of_units(simd: S, values: &[T], vector: usize) -> Lanes<S, T>;
+    /// An input with the values of `lanes`, which are all the same if it can hold only one.
+    fn from_lanes(lanes: Lanes<S, T>) -> Self;
 }
 
 impl<S: Simd, T: Real> Input<S, T> for Lanes<S, T> {
@@ -59,6 +64,16 @@ impl<S: Simd, T: Real> Input<S, T> for Lanes<S, T> {
     fn spread(self, _: S) -> Self {
         self
     }
+
+    #[inline(always)]
+    fn of_units(simd: S, values: &[T], vector: usize) -> Self {
+        Self::splat(simd, values[vector])
+    }
+
+    #[inline(always)]
+    fn from_lanes(lanes: Self) -> Self {
+        lanes
+    }
 }
 
 impl<S: Simd, T: Real> Input<S, T> for T {
@@ -72,6 +87,16 @@ impl<S: Simd, T: Real> Input<S, T> for T {
     #[inline(always)]
     fn spread(self, simd: S) -> Lanes<S, T> {
         Lanes::splat(simd, self)
+    }
+
+    #[inline(always)]
+    fn of_units(simd: S, values: &[T], vector: usize) -> Lanes<S, T> {
+        Lanes::load(simd, &values[vector * Lanes::<S, T>::LEN..])
+    }
+
+    #[inline(always)]
+    fn from_lanes(lanes: Lanes<S, T>) -> Self {
+        lanes.lane(0)
     }
 }
 
@@ -117,7 +142,9 @@ impl<'a, S: Simd, T: Real, I: Input<S, T>> Trials<'a, S, T, I> {
 /// Trials are prepared in *rounds* of whole epochs: as many as fit in a chunk, or else one.
 pub(crate) struct TrialBuffer<S: Simd, T: Real> {
     simd: S,
-    presentation: Presentation,
+    pass: Pass,
+    /// The index of the set.
+    set: usize,
     network: Network,
     width: usize,
     /// Trials in an epoch, in a round, and at most in a chunk.
@@ -135,9 +162,7 @@ pub(crate) struct TrialBuffer<S: Simd, T: Real> {
     replaying: Option<u64>,
     noisy: Vec<Lanes<S, T>>,
     thresholds: Vec<Lanes<S, T>>,
-    input_noise: Vec<LaneStreams<S>>,
-    target_noise: Vec<LaneStreams<S>>,
-    firing: Vec<LaneStreams<S>>,
+    draws: Draws<S, T>,
     /// The trials of the round in this chunk.
     chunk: Range<usize>,
     /// Trials of the chunk handed out.
@@ -145,15 +170,17 @@ pub(crate) struct TrialBuffer<S: Simd, T: Real> {
 }
 
 impl<S: Simd, T: Real> TrialBuffer<S, T> {
-    /// A trial buffer for runs of `epochs` epochs. `listed` is the pair of each trial in a sequential one.
-    pub fn new(
-        simd: S,
-        simulation: &Simulation,
-        presentation: Presentation,
-        order: Order,
-        listed: Vec<u32>,
-        epochs: u64,
-    ) -> Self {
+    /// A buffer for the trials of a phase or a test.
+    pub fn new(simd: S, simulation: &Simulation, pass: Pass) -> Self {
+        let presentation: &Presentation = simulation.pass(pass).2;
+        let set = simulation.set(presentation);
+        // The pair of each trial in a sequential epoch.
+        let (listed, order, epochs): (Vec<u32>, _, _) = match pass {
+            Pass::Phase(phase) => {
+                (set.trial_pairs().collect(), simulation.phases[phase].order, simulation.phases[phase].epochs)
+            }
+            Pass::Test { .. } => ((0..set.count() as u32).collect(), Order::Sequential, 1),
+        };
         let network = simulation.network;
         let (width, epoch) = (network.fan_in() + network.outputs, listed.len());
         let row_bytes = width * size_of::<Lanes<S, T>>();
@@ -173,7 +200,7 @@ impl<S: Simd, T: Real> TrialBuffer<S, T> {
         Self {
             order: LaneOrder::new(simd, order, epoch),
             pairs: Pairs::new(
-                simulation.set(&presentation),
+                set,
                 network.fan_in(),
                 listed,
                 order == Order::Sequential,
@@ -187,13 +214,12 @@ impl<S: Simd, T: Real> TrialBuffer<S, T> {
                 capacity * width,
             ),
             thresholds: buffer(presentation.activation == Activation::Stochastic, capacity * width),
-            input_noise: Vec::new(),
-            target_noise: Vec::new(),
-            firing: Vec::new(),
+            draws: Draws::none(simd),
             chunk: 0..0,
             used: 0,
             simd,
-            presentation,
+            pass,
+            set: presentation.set,
             network,
             width,
             epoch,
@@ -219,36 +245,14 @@ impl<S: Simd, T: Real> TrialBuffer<S, T> {
 
     #[inline(never)]
     fn reseed(&mut self, place: Key, batch: &Batch<T>) {
-        let Self { simd, presentation, network, .. } = *self;
+        let simd = self.simd;
         vectorized!(simd, {
             self.order.restart(simd, place, &batch.keys);
-            self.pairs.renew(simd, &batch.sets[presentation.set]);
-            for (streams, purpose, wanted, units) in [
-                (&mut self.input_noise, Purpose::InputNoise, presentation.noise.input > 0.0, network.inputs),
-                (
-                    &mut self.target_noise,
-                    Purpose::TargetNoise,
-                    presentation.noise.target > 0.0,
-                    network.outputs,
-                ),
-                (
-                    &mut self.firing,
-                    Purpose::Firing,
-                    presentation.activation == Activation::Stochastic,
-                    network.outputs,
-                ),
-            ] {
-                streams.clear();
-                if wanted {
-                    let key = place.to(purpose);
-                    for unit in 0..units {
-                        streams.push(LaneStreams::across_replicas(simd, key, &batch.keys, unit));
-                    }
-                }
-            }
+            self.pairs.renew(simd, &batch.sets[self.set]);
         });
+        self.draws.restart_across_replicas(&batch.conditions, self.pass, place, &batch.keys);
         if self.replayed {
-            let (set, before) = (&batch.sets[presentation.set], self.replaying.replace(batch.serial));
+            let (set, before) = (&batch.sets[self.set], self.replaying.replace(batch.serial));
             if before.is_none() || (set.replica_stride > 0 && before != self.replaying) {
                 self.order_round();
                 self.pairs.fetch(simd, set, &self.slots[..self.round], &mut self.clean);
@@ -297,8 +301,8 @@ impl<S: Simd, T: Real> TrialBuffer<S, T> {
             count,
             width,
             stride: count * width,
-            inputs: if self.input_noise.is_empty() { clean } else { noisy },
-            targets: if self.target_noise.is_empty() { clean } else { noisy },
+            inputs: if self.draws.input_noise.columns() == 0 { clean } else { noisy },
+            targets: if self.draws.target_noise.columns() == 0 { clean } else { noisy },
             clean_targets: clean,
             thresholds: self.thresholds.get(first * width..).unwrap_or_default(),
         };
@@ -320,7 +324,7 @@ impl<S: Simd, T: Real> TrialBuffer<S, T> {
             }
             self.pairs.fetch(
                 self.simd,
-                &batch.sets[self.presentation.set],
+                &batch.sets[self.set],
                 &self.slots[self.chunk.clone()],
                 &mut self.clean,
             );
@@ -332,28 +336,33 @@ impl<S: Simd, T: Real> TrialBuffer<S, T> {
 
     #[inline(never)]
     fn draw(&mut self) {
-        let Self { simd, presentation, network, width, .. } = *self;
+        let Self { simd, network, width, .. } = *self;
         let (rows, clean) = (self.chunk.len(), &self.clean[self.first_clean_row() * width..]);
         vectorized!(simd, {
-            for (streams, size, first) in [
-                (&mut self.input_noise, presentation.noise.input, 0),
-                (&mut self.target_noise, presentation.noise.target, network.fan_in()),
-            ] {
-                if !streams.is_empty() {
-                    let grid = NoisyGrid { clean: &clean[first..], noisy: &mut self.noisy[first..], width };
-                    draw_rows(simd, streams, Distribution::Noise(presentation.noise.kind, size), rows, grid);
+            for (source, first) in
+                [(&mut self.draws.input_noise, 0), (&mut self.draws.target_noise, network.fan_in())]
+            {
+                if source.columns() > 0 {
+                    source.draw(
+                        simd,
+                        rows,
+                        NoisyGrid { clean: &clean[first..], noisy: &mut self.noisy[first..], width },
+                    );
                 }
             }
             if let Some(values) = self.thresholds.get_mut(network.fan_in()..) {
-                draw_rows(
-                    simd,
-                    &mut self.firing,
-                    Distribution::Logistic(presentation.temp),
-                    rows,
-                    LaneGrid { values, stride: width },
-                );
+                self.draws.firing.draw(simd, rows, LaneGrid { values, stride: width });
             }
         });
+    }
+}
+
+/// Trials that have been prepared are saved too, since the streams have already passed them.
+impl<S: Simd, T: Real> Persist for TrialBuffer<S, T> {
+    fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        self.slots.iter_mut().try_for_each(|slots| archive.values(slots.as_mut_slice()))?;
+        persist!(archive, self.order, self.draws, self.clean[..], self.noisy[..], self.thresholds[..])?;
+        persist!(archive, self.chunk.start, self.chunk.end, self.used)
     }
 }
 

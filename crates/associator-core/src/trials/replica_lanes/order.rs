@@ -2,6 +2,7 @@
 
 use fearless_simd::{Select, prelude::*};
 
+use crate::control::{Archive, Persist};
 use crate::model::Order;
 use crate::random::{Key, LaneStreams, Purpose};
 use crate::simd::{MAX_LANES, Simd, Words, vectorized};
@@ -62,6 +63,12 @@ impl<S: Simd> LaneOrder<S> {
             }
             self.stream = Some(stream);
         });
+    }
+}
+
+impl<S: Simd> Persist for LaneOrder<S> {
+    fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        self.stream.as_mut_slice().persist(archive)
     }
 }
 

@@ -7,23 +7,22 @@ mod pass;
 use std::sync::{Condvar, Mutex};
 
 use chunk::Chunk;
-use pass::{Pass, Scratch};
+use pass::{EventPass, Scratch, TileChunk};
 
 use super::measures::Measures;
-use super::storage;
+use super::scales::TrialScales;
+use super::storage::{self, Harm};
 use super::sums::TrialSums;
 use super::tile::Tile;
-use crate::control::{Cancelled, Progress};
-use crate::control::{ThreadPool, share};
-use crate::kernel::measures::Scoring;
+use crate::control::{Archive, Cancelled, Progress, ThreadPool, persist, share};
+use crate::kernel::general::WeightChange;
+use crate::kernel::scoring::Scoring;
+use crate::kernel::units::Rates;
 use crate::kernel::{Kernel, Training, Which};
-use crate::model::{Measure, Needs};
-use crate::model::{Rounding, Rule, Simulation};
-use crate::random::Key;
+use crate::model::{Measure, Needs, Pass, Requirement, Rounding, Simulation};
 use crate::records::TestRow;
-use crate::simd::{LaneSet, Lanes, Real, Simd};
-use crate::trials::Batch;
-use crate::trials::TrialOrder;
+use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
+use crate::trials::{Batch, TrialOrder};
 
 /// The most events in a chunk: with nothing kept of each, with its sums, and with its outputs.
 const CHUNK_EVENTS: [usize; 3] = [1 << 18, 1 << 15, 1 << 10];
@@ -36,16 +35,19 @@ pub(in crate::kernel) fn buffer_bytes(simulation: &Simulation) -> f64 {
 }
 
 pub(in crate::kernel) struct Sparse<'a, S: Simd, T: Real> {
+    simd: S,
     simulation: &'a Simulation,
     pool: &'a dyn ThreadPool,
     tiles: Vec<Tile<S, T>>,
     scratches: Vec<Scratch<S, T>>,
     chunk: Chunk,
+    scales: TrialScales<T>,
     /// `[event of the chunk]`, over the tiles so far.
     sums: Vec<TrialSums<T>>,
     measures: Measures<'a, S>,
     phase: usize,
-    intervals: Option<TrialOrder>,
+    /// The phase's order, and its general change if it needs one.
+    training: Option<(TrialOrder, Option<WeightChange<S, T, T>>)>,
 }
 
 impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
@@ -55,81 +57,130 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
         measures: &'a [Measure],
         pool: &'a dyn ThreadPool,
     ) -> Self {
-        let (outputs, span) = (simulation.network.outputs, pass::widest::<T>() * Lanes::<S, T>::LEN);
-        let tiles: Vec<_> = (0..outputs)
-            .step_by(span)
-            .map(|first| Tile::new(simd, first, span.min(outputs - first)))
-            .collect();
+        let outputs = simulation.network.outputs;
+        let tiles = storage::tiles(simd, outputs, pass::widest::<T>());
         Self {
             scratches: (0..pool.size().min(tiles.len())).map(|_| Scratch::new(simd)).collect(),
-            chunk: Chunk::new(simulation.network, span),
+            chunk: Chunk::new(simulation.network, pass::widest::<T>() * Lanes::<S, T>::LEN),
+            scales: TrialScales::new(),
             sums: Vec::new(),
             measures: Measures::new(simd, measures, outputs),
             phase: 0,
-            intervals: None,
+            training: None,
+            simd,
             simulation,
             pool,
             tiles,
         }
     }
 
-    /// Takes `events` through every tile, and adds up their measures.
-    fn run(
+    fn each_tile(&mut self, work: impl Fn(&mut Tile<S, T>) + Sync) {
+        share(self.pool, self.tiles.iter_mut(), &mut self.scratches, |tile, _| work(tile));
+    }
+
+    /// Gives the stored weights their true worth, after decay.
+    fn reset_worth(&mut self) {
+        let network = &self.simulation.network;
+        if let Some(worth) = self.scales.reset() {
+            self.each_tile(|tile| {
+                tile.scale_weights(worth);
+                tile.constrain(network, false);
+            });
+        }
+    }
+
+    /// How a phase changes the weights, unless adding its steps and scaling their worth is all.
+    fn general_change(&self, phase: usize) -> Option<WeightChange<S, T, T>> {
+        let requirements = self.simulation.requirements_in(phase);
+        requirements.unmet(crate::kernel::general::allows_blocks)?;
+        let mut change = WeightChange::new(self.simd, &[self.simulation], phase, LaneSet::MAX);
+        // Where a weight that only decays stays in range, the cues that are absent need not be visited.
+        if self.simulation.network.allows_zero() && !requirements.has(Requirement::FastDecay) {
+            change.retention = None;
+        }
+        Some(change)
+    }
+
+    /// Takes the next chunk of `order` through every tile, and adds up its measures. A test gives its row.
+    /// Returns whether that ended the test or the recording interval.
+    fn run_chunk(
         &mut self,
-        pass: &Pass<T>,
-        events: &[u32],
-        mut test: Option<&mut TestRow<T>>,
+        pass: &EventPass<S, T>,
+        order: &mut TrialOrder,
+        test: Option<&mut TestRow<T>>,
+        progress: &mut Progress,
+    ) -> Result<bool, Cancelled> {
+        let (set, learning) =
+            (self.simulation.set(pass.presentation), &self.simulation.phases[self.phase].learning);
+        let events = set.events().expect("the sets are events");
+        let decays_by_worth =
+            pass.learning.is_some() && pass.change.is_none_or(|change| change.retention.is_none());
+        let retention = if decays_by_worth { learning.retention() } else { 1.0 };
+        let most = CHUNK_EVENTS[if pass.keep_outputs { 2 } else { usize::from(pass.keep_sums) }];
+        let (first, left) = (order.next_trial(), order.peek(set));
+        let count = self
+            .chunk
+            .fill(events, &left[..left.len().min(most).min(TrialScales::<T>::most_trials(retention))]);
+        if let Some(factor) = self.scales.renormalise() {
+            self.each_tile(|tile| tile.scale_weights(factor));
+        }
+        if pass.learning.is_some() {
+            let bias = f64::from(self.simulation.network.bias);
+            self.scales.prepare(learning, retention, first, count, |trial| {
+                events.square(left[trial] as usize) + bias
+            });
+        } else {
+            self.scales.rest();
+        }
+        self.take_through_tiles(pass, progress)?;
+        for (sums, event) in self.sums.iter_mut().zip(left) {
+            if events.unanswerable.binary_search(event).is_ok() {
+                sums.miss_target();
+            }
+        }
+        let mut test = test.map(|row| (row, first as usize));
+        self.measures.add_tss(&self.tiles);
+        self.measures.add_sums(
+            std::iter::once(&self.sums[..]),
+            pass.scoring,
+            test.as_mut().map(|(row, before)| (&mut **row, *before)),
+        );
+        if let Some((row, before)) = test.filter(|_| pass.keep_outputs) {
+            self.measures.write_outputs(&self.tiles, row, before);
+        }
+        let is_last = count == left.len();
+        order.skip(count);
+        Ok(is_last)
+    }
+
+    fn take_through_tiles(
+        &mut self,
+        pass: &EventPass<S, T>,
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
-        let set = self.simulation.set(pass.presentation).events().expect("the sets are events");
-        let (most, mut done) =
-            (CHUNK_EVENTS[if pass.keep_outputs { 2 } else { usize::from(pass.keep_sums) }], 0);
-        while done < events.len() {
-            let count = self.chunk.fill(set, &events[done..events.len().min(done + most)]);
-            self.sums.clear();
-            self.sums.resize(if pass.keep_sums { count } else { 0 }, TrialSums::none());
-            let (chunk, all, mut reported) = (&self.chunk, self.tiles.len(), 0);
-            // The next tile whose sums are due. They are added in order, so that threads change no bit.
-            let (due, turn) = (Mutex::new((0, &mut self.sums)), Condvar::new());
-            let size = TILES_IN_A_ROUND * self.scratches.len();
-            for (round, tiles) in self.tiles.chunks_mut(size).enumerate() {
-                share(
-                    self.pool,
-                    (round * size..).zip(tiles),
-                    &mut self.scratches,
-                    |(index, tile), scratch| {
-                        pass.take(tile, chunk, index, scratch);
-                        if pass.keep_sums {
-                            let locked =
-                                due.lock().and_then(|due| turn.wait_while(due, |(next, _)| *next != index));
-                            let (next, sums) = &mut *locked.expect("no job has panicked");
-                            scratch.add_sums_to(sums);
-                            *next += 1;
-                            turn.notify_all();
-                        }
-                    },
-                );
-                let share = count * all.min((round + 1) * size) / all;
-                progress.advance(share - std::mem::replace(&mut reported, share))?;
-                if all > size {
-                    progress.check()?;
+        let (chunk, scales, count) = (&self.chunk, &self.scales, self.chunk.cues.count());
+        self.sums.clear();
+        self.sums.resize(if pass.keep_sums { count } else { 0 }, TrialSums::none());
+        let (all, mut reported) = (self.tiles.len(), 0);
+        // The next tile whose sums are due. They are added in order, so that threads change no bit.
+        let (due, turn) = (Mutex::new((0, &mut self.sums)), Condvar::new());
+        let size = TILES_IN_A_ROUND * self.scratches.len();
+        for (round, tiles) in self.tiles.chunks_mut(size).enumerate() {
+            share(self.pool, (round * size..).zip(tiles), &mut self.scratches, |(index, tile), scratch| {
+                pass.take(tile, TileChunk { chunk, scales, index }, scratch);
+                if pass.keep_sums {
+                    let locked = due.lock().and_then(|due| turn.wait_while(due, |(next, _)| *next != index));
+                    let (next, sums) = &mut *locked.expect("no job has panicked");
+                    scratch.add_sums_to(sums);
+                    *next += 1;
+                    turn.notify_all();
                 }
+            });
+            let share = count * all.min((round + 1) * size) / all;
+            progress.advance(share - std::mem::replace(&mut reported, share))?;
+            if all > size {
+                progress.check()?;
             }
-            for (sums, event) in self.sums.iter_mut().zip(&events[done..]) {
-                if set.unanswerable.binary_search(event).is_ok() {
-                    sums.miss_target();
-                }
-            }
-            self.measures.add_tss(&self.tiles);
-            self.measures.add_sums(
-                std::iter::once(&self.sums[..]),
-                pass.scoring,
-                test.as_deref_mut().map(|row| (row, done)),
-            );
-            if let Some(row) = test.as_deref_mut().filter(|_| pass.keep_outputs) {
-                self.measures.write_outputs(&self.tiles, row, done);
-            }
-            done += count;
         }
         Ok(())
     }
@@ -138,17 +189,26 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
 impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
     fn start(&mut self, batch: &Batch<T>) {
         let simulation = self.simulation;
-        share(self.pool, self.tiles.iter_mut(), &mut self.scratches, |tile, _| {
-            tile.start_weights(simulation, batch)
-        });
+        (self.phase, self.scales.worth) = (0, 1.0);
+        self.measures.clear(&mut self.tiles);
+        self.each_tile(|tile| tile.start(simulation, batch));
+    }
+
+    fn damage(&mut self, phase: usize, batch: &Batch<T>) {
+        self.reset_worth();
+        Harm::of(self.simulation, Pass::Phase(phase), batch.keys[0], 1.0).apply(self.pool, &mut self.tiles);
     }
 
     fn begin_phase(&mut self, phase: usize, batch: &Batch<T>) {
-        let (settings, replica) = (&self.simulation.phases[phase], batch.keys[0]);
-        (self.phase, self.intervals) = (phase, Some(TrialOrder::new(settings.key, replica)));
+        let (simulation, pass, replica) = (self.simulation, Pass::Phase(phase), batch.keys[0]);
+        if simulation.phases[phase].epochs > 0 {
+            self.reset_worth();
+        }
+        self.phase = phase;
+        self.training = Some((TrialOrder::new(simulation, pass, replica), self.general_change(phase)));
         self.tiles
             .iter_mut()
-            .for_each(|tile| tile.reseed(false, &settings.presentation, settings.key, replica));
+            .for_each(|tile| tile.restart(simulation, pass, simulation.phases[phase].key, replica));
     }
 
     fn train(
@@ -157,35 +217,45 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         _: &Batch<T>,
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
-        let (simulation, measured) = (self.simulation, !training.measures.is_empty());
-        let (phase, mut intervals) =
-            (&simulation.phases[self.phase], self.intervals.take().expect("a phase has begun"));
+        let (simd, simulation, index) = (self.simd, self.simulation, self.phase);
+        let (phase, measured) = (&simulation.phases[index], !training.measures.is_empty());
+        let (mut order, change) = self.training.take().expect("a phase has begun");
+        let rates = vectorized!(simd, Rates::new(simd, &[simulation], index, 1.0));
         let needs = if measured { self.measures.needs } else { Needs::default() };
         let mut rows = training.measures.chunks_exact_mut(self.measures.list.len().max(1));
-        for _ in 0..training.epochs {
-            let events = intervals.next(simulation, phase);
-            let scoring = Scoring::new(simulation, &phase.presentation, events.len(), training.rounding);
-            let rates = [phase.lrate, phase.absent_lrate].map(|lrate| lrate / simulation.weight_scale);
-            let pass = Pass {
+        'epochs: for _ in 0..training.epochs {
+            let scoring = Scoring::new(
+                simd,
+                &[simulation],
+                Pass::Phase(index),
+                order.interval_length(),
+                training.rounding,
+            );
+            let pass = EventPass {
                 presentation: &phase.presentation,
                 scoring: &scoring,
-                learning: (training.stopping.learning != 0).then_some((phase.rule, rates)),
+                learning: (training.stopping.learning != 0).then_some(rates),
+                change: change.as_ref(),
                 answers: measured || phase.needs_outputs(),
                 is_test: false,
                 keep_sums: needs.outputs(),
                 keep_outputs: false,
                 needs,
             };
-            self.run(&pass, events, None, progress)?;
+            loop {
+                if progress.is_save_due() {
+                    break 'epochs;
+                }
+                if self.run_chunk(&pass, &mut order, None, progress)? {
+                    break;
+                }
+            }
             let tss = self.measures.finish(&scoring.counts, &mut self.tiles, rows.next().unwrap_or_default());
-            if training.stopping.end_epoch(
-                (tss < phase.ecrit).into(),
-                (T::of(tss).is_finite() || phase.rule == Rule::Hebb).into(),
-            ) {
+            if training.stopping.end_epoch(tss) {
                 break;
             }
         }
-        self.intervals = Some(intervals);
+        self.training = Some((order, change));
         Ok(())
     }
 
@@ -193,19 +263,21 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         &mut self,
         test: usize,
         epoch: u64,
-        rounding: Rounding,
+        rounding: &[Rounding],
         mut row: TestRow<T>,
         batch: &Batch<T>,
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
-        let (test, needs) = (&self.simulation.tests[test], self.measures.needs);
-        let (presentation, place): (_, Key) = (&test.presentation, test.key.and(epoch));
-        self.tiles.iter_mut().for_each(|tile| tile.reseed(true, presentation, place, batch.keys[0]));
-        let events: Vec<u32> = (0..self.simulation.set(presentation).count() as u32).collect();
-        let scoring = Scoring::new(self.simulation, presentation, events.len(), rounding);
-        let pass = Pass {
+        let (simulation, needs, replica) = (self.simulation, self.measures.needs, batch.keys[0]);
+        let test = Pass::Test { test, phase: self.phase };
+        let (place, _, presentation) = simulation.pass(test);
+        self.tiles.iter_mut().for_each(|tile| tile.restart(simulation, test, place.and(epoch), replica));
+        let mut order = TrialOrder::new(simulation, test, replica);
+        let scoring = Scoring::new(self.simd, &[simulation], test, order.left(), rounding);
+        let pass = EventPass {
             scoring: &scoring,
             learning: None,
+            change: None,
             answers: true,
             is_test: true,
             keep_sums: needs.outputs() || !row.patterns.is_empty(),
@@ -213,18 +285,23 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
             presentation,
             needs,
         };
-        self.run(&pass, &events, Some(&mut row), progress)?;
+        while !self.run_chunk(&pass, &mut order, Some(&mut row), progress)? {}
         self.measures.finish(&scoring.counts, &mut self.tiles, row.measures);
         Ok(())
     }
 
-    fn read_weights(&mut self, which: Which, into: (&mut [T], &mut [T])) {
-        storage::read_out(self.pool, &mut self.tiles, self.simulation.network.inputs, which, into);
+    fn read_weights(&mut self, which: Which, (weights, biases): (&mut [T], &mut [T])) {
+        let network = &self.simulation.network;
+        storage::read_out(self.pool, &mut self.tiles, network.inputs, which, (weights, biases));
+        storage::rescale((weights, biases), self.scales.worth, network.weight_range);
     }
 
     fn weight(&self, output: usize, input: usize) -> T {
         let (tile, lanes) = (&self.tiles[output / self.tiles[0].units], Lanes::<S, T>::LEN);
-        tile.weights[input * tile.width + (output - tile.first) / lanes].lane(output % lanes)
+        let mut weight =
+            [tile.weights[input * tile.width + (output - tile.first) / lanes].lane(output % lanes)];
+        storage::rescale((&mut weight, &mut []), self.scales.worth, self.simulation.network.weight_range);
+        weight[0]
     }
 
     fn lanes_with_weights_below(
@@ -233,6 +310,13 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         _: &Batch<T>,
         _: &mut Progress,
     ) -> Result<LaneSet, Cancelled> {
+        let limit = limit / T::of(self.scales.worth);
         Ok(self.tiles.iter().all(|tile| tile.all_below(&tile.weights, limit)).into())
+    }
+
+    fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        self.tiles.iter_mut().try_for_each(|tile| tile.persist(archive))?;
+        let (order, _) = self.training.as_mut().expect("a phase has begun");
+        persist!(archive, self.scales.worth, self.measures.totals, *order)
     }
 }

@@ -1,13 +1,14 @@
 //! One tile's pass through a chunk of events.
 
 use super::chunk::{AHEAD, Chunk};
+use crate::kernel::blocked::scales::TrialScales;
 use crate::kernel::blocked::sums::TrialSums;
 use crate::kernel::blocked::tile::Tile;
-use crate::kernel::measures::Scoring;
-use crate::kernel::units::{self, Response};
-use crate::model::Needs;
-use crate::model::{Activation, Presentation, Rule};
-use crate::random::{Distribution, LaneGrid, draw_rows};
+use crate::kernel::general::{WeightChange, changed};
+use crate::kernel::scoring::Scoring;
+use crate::kernel::units::{Function, Rates};
+use crate::model::{Activation, Needs, Presentation};
+use crate::random::LaneGrid;
 use crate::simd::{LaneSet, Lanes, Real, Simd, prefetch_item, vectorized};
 
 /// Trials whose stochastic thresholds are drawn together.
@@ -43,11 +44,13 @@ impl<S: Simd, T: Real> Scratch<S, T> {
 }
 
 /// What is to be done with the events.
-pub(super) struct Pass<'a, T> {
+pub(super) struct EventPass<'a, S: Simd, T: Real> {
     pub presentation: &'a Presentation,
-    pub scoring: &'a Scoring<T>,
-    /// The rule, and the rates of outcomes that are present and absent, in the weights' unit.
-    pub learning: Option<(Rule, [f64; 2])>,
+    pub scoring: &'a Scoring<S, T>,
+    /// The rule and its rates, if the events are learned.
+    pub learning: Option<Rates<S, T>>,
+    /// What else learning does to the weights, if anything.
+    pub change: Option<&'a WeightChange<S, T, T>>,
     pub answers: bool,
     pub is_test: bool,
     pub needs: Needs,
@@ -56,135 +59,167 @@ pub(super) struct Pass<'a, T> {
     pub keep_outputs: bool,
 }
 
-impl<T: Real> Pass<'_, T> {
-    pub fn take<S: Simd>(
-        &self,
-        tile: &mut Tile<S, T>,
-        chunk: &Chunk,
-        index: usize,
-        scratch: &mut Scratch<S, T>,
-    ) {
-        // Most passes have linear units and keep nothing of each trial, and are quicker without the code for the rest.
-        if matches!(self.scoring.response, Response::Linear) && !self.keep_sums && !self.keep_outputs {
-            self.take_as::<S, true>(tile, chunk, index, scratch);
+/// A chunk of events, as one tile takes it.
+#[derive(Clone, Copy)]
+pub(super) struct TileChunk<'a, T> {
+    pub chunk: &'a Chunk,
+    pub scales: &'a TrialScales<T>,
+    /// The tile's place among the net's.
+    pub index: usize,
+}
+
+impl<S: Simd, T: Real> EventPass<'_, S, T> {
+    pub fn take(&self, tile: &mut Tile<S, T>, events: TileChunk<T>, scratch: &mut Scratch<S, T>) {
+        // Most passes have linear units, plain steps and keep nothing of each trial. They are quicker without the rest.
+        let is_plain = self.scoring.response.function == Function::Linear
+            && self.scoring.offsets.is_none()
+            && self.change.is_none()
+            && !(self.keep_sums || self.keep_outputs);
+        if is_plain {
+            self.take_as::<true>(tile, events, scratch);
         } else {
-            self.take_as::<S, false>(tile, chunk, index, scratch);
+            self.take_as::<false>(tile, events, scratch);
         }
     }
 
-    fn take_as<S: Simd, const PLAIN: bool>(
+    fn take_as<const PLAIN: bool>(
         &self,
         tile: &mut Tile<S, T>,
-        chunk: &Chunk,
-        index: usize,
+        events: TileChunk<T>,
         scratch: &mut Scratch<S, T>,
     ) {
+        let is_scaled = !events.scales.steps.is_empty() || events.scales.worth != 1.0;
+        macro_rules! take_at {
+            ($width:literal) => {
+                if PLAIN && !is_scaled {
+                    self.take_at::<$width, true, false>(tile, events, scratch)
+                } else {
+                    self.take_at::<$width, PLAIN, true>(tile, events, scratch)
+                }
+            };
+        }
         match tile.width {
-            4 if const { widest::<T>() >= 4 } => self.take_at::<S, 4, PLAIN>(tile, chunk, index, scratch),
-            3 if const { widest::<T>() >= 3 } => self.take_at::<S, 3, PLAIN>(tile, chunk, index, scratch),
-            2 => self.take_at::<S, 2, PLAIN>(tile, chunk, index, scratch),
-            _ => self.take_at::<S, 1, PLAIN>(tile, chunk, index, scratch),
+            4 if const { widest::<T>() >= 4 } => take_at!(4),
+            3 if const { widest::<T>() >= 3 } => take_at!(3),
+            2 => take_at!(2),
+            _ => take_at!(1),
         }
     }
 
-    #[inline(never)]
-    fn take_at<S: Simd, const WIDTH: usize, const PLAIN: bool>(
-        &self,
-        tile: &mut Tile<S, T>,
-        chunk: &Chunk,
-        index: usize,
-        scratch: &mut Scratch<S, T>,
-    ) {
-        let (simd, trials, hits) = (tile.simd, chunk.cues.count(), &chunk.hits[index][..]);
-        let (rule, [lrate, absent_lrate]) =
-            self.learning.map_or((None, [0.0; 2]), |(rule, rates)| (Some(rule), rates));
-        // Until one of its outcomes comes, a tile of zeros answers 0 and learns nothing.
-        let rests = tile.is_blank
-            && !self.keep_outputs
+    /// The trials at the start of a chunk that a tile can pass over. Until one of its outcomes comes, a tile of zeros
+    /// answers 0 and learns nothing.
+    fn idle_trials(&self, tile: &Tile<S, T>, events: TileChunk<T>) -> usize {
+        let answers_zero = self.scoring.offsets.is_none()
             && matches!(
                 self.presentation.activation,
                 Activation::Linear | Activation::Threshold | Activation::Tanh
             );
-        let skipped = if rests { hits[0].trial.min(trials) } else { 0 };
-        tile.is_blank &= rule.is_none() || skipped == trials;
+        let stays_zero = self.learning.is_none_or(|learning| learning.rule.signal(0.0, 0.0) == 0.0);
+        let is_idle = tile.is_blank && !self.keep_outputs && answers_zero && stays_zero;
+        if is_idle { events.chunk.hits[events.index][0].trial.min(events.chunk.cues.count()) } else { 0 }
+    }
+
+    #[inline(never)]
+    fn take_at<const WIDTH: usize, const PLAIN: bool, const SCALED: bool>(
+        &self,
+        tile: &mut Tile<S, T>,
+        events: TileChunk<T>,
+        scratch: &mut Scratch<S, T>,
+    ) {
+        let TileChunk { chunk, scales, index } = events;
+        let (simd, trials, hits) = (tile.simd, chunk.cues.count(), &chunk.hits[index][..]);
+        let skipped = self.idle_trials(tile, events);
+        tile.is_blank &= self.learning.is_none() || skipped == trials;
         let mut weights = std::mem::take(&mut tile.weights);
         scratch.sums.clear();
         tile.outputs.clear();
         vectorized!(simd, {
             let (columns, zero) = (weights.as_chunks_mut::<WIDTH>().0, Lanes::<S, T>::zero(simd));
-            let (target, lrate, absent_lrate) = (
-                Lanes::of(simd, self.presentation.target),
-                Lanes::of(simd, lrate),
-                Lanes::of(simd, absent_lrate),
-            );
-            let response = if PLAIN { Response::Linear } else { self.scoring.response };
+            let (target, learning, response) =
+                (Lanes::of(simd, self.presentation.target), self.learning, &self.scoring.response);
             let (mut tss, mut next_hit) = (Lanes::zero(simd), 0);
             if !PLAIN && self.keep_sums && skipped > 0 {
-                scratch.sums.resize(
-                    skipped,
-                    tile.trial_sums([zero.repeated::<WIDTH>(); 4], self.needs, false, self.scoring),
-                );
+                let idle = tile.trial_sums([zero.repeated::<WIDTH>(); 4], self.needs, false, self.scoring);
+                scratch.sums.resize(skipped, idle);
             }
-            let (all_cues, ends, answers, keeps) = (
-                &chunk.cues.units[..],
-                &chunk.cues.ends[..],
-                self.answers,
-                !PLAIN && (self.keep_sums || self.keep_outputs),
-            );
+            let (all_cues, ends) = (&chunk.cues.units[..], &chunk.cues.ends[..]);
+            let (answers, last_worth) = (self.answers, T::of(scales.worth));
+            let worth = |trial: usize| scales.nets.get(trial).copied().unwrap_or(last_worth);
             let mut start = skipped.checked_sub(1).map_or(0, |before| ends[before]);
             for first in (skipped..trials).step_by(DRAWN_TOGETHER) {
                 let count = DRAWN_TOGETHER.min(trials - first);
-                let grid = LaneGrid { values: &mut scratch.thresholds, stride: WIDTH };
-                draw_rows(
-                    simd,
-                    &mut tile.streams[usize::from(self.is_test)].firing,
-                    Distribution::Logistic(self.presentation.temp),
-                    count,
-                    grid,
-                );
+                if !PLAIN {
+                    let grid = LaneGrid { values: &mut scratch.thresholds, stride: WIDTH };
+                    tile.draws[usize::from(self.is_test)].firing.draw(simd, count, grid);
+                }
                 for (trial, &end) in (first..).zip(&ends[first..first + count]) {
-                    let (cues, later, hit) =
-                        (&all_cues[start..end], &all_cues[start + AHEAD..end + AHEAD], hits[next_hit]);
+                    let (cues, later) = (&all_cues[start..end], &all_cues[start + AHEAD..end + AHEAD]);
+                    let hit = hits[next_hit];
                     start = end;
                     let present = std::hint::select_unpredictable(hit.trial == trial, hit.outcomes, 0);
                     next_hit += usize::from(hit.trial == trial);
-                    let (mut targets, mut rates) = (zero.repeated::<WIDTH>(), zero.repeated::<WIDTH>());
+                    let [mut targets, mut rates, mut outputs] = [zero.repeated::<WIDTH>(); 3];
                     for vector in 0..WIDTH {
                         let present = (present >> (vector * Lanes::<S, T>::LEN)) as LaneSet;
                         targets.set(vector, target.in_lanes(present, zero));
-                        rates.set(vector, lrate.in_lanes(present, absent_lrate));
+                        if let Some(Rates { lrate, .. }) = learning {
+                            rates.set(vector, lrate.on.in_lanes(present, lrate.off));
+                        }
                     }
-                    let mut errors = targets;
                     if answers {
                         let mut nets = zero.repeated::<WIDTH>();
                         for &cue in cues {
                             nets += Lanes::bundle(&columns[cue as usize]);
                         }
-                        let outputs =
-                            tile.masked(response.apply(nets, &scratch.thresholds, (trial - first) * WIDTH));
-                        errors = targets - outputs;
+                        if SCALED {
+                            nets = nets * Lanes::splat(simd, worth(trial));
+                        }
+                        if !PLAIN && let Some(offsets) = &self.scoring.offsets {
+                            nets = nets - offsets.choose(targets);
+                        }
+                        outputs = tile.masked(if PLAIN {
+                            nets
+                        } else {
+                            response.apply(nets, &scratch.thresholds, (trial - first) * WIDTH)
+                        });
+                        let errors = targets - outputs;
                         tss += errors.dot(errors).wide();
-                        if keeps && self.keep_sums {
+                        if !PLAIN && self.keep_sums {
+                            let answer = [
+                                targets,
+                                targets,
+                                outputs,
+                                if response.is_curved() { nets } else { outputs },
+                            ];
                             scratch.sums.push(tile.trial_sums(
-                                [
-                                    targets,
-                                    targets,
-                                    outputs,
-                                    if response.is_curved() { nets } else { outputs },
-                                ],
+                                answer,
                                 self.needs,
                                 self.is_test,
                                 self.scoring,
                             ));
                         }
-                        if keeps && self.keep_outputs {
+                        if !PLAIN && self.keep_outputs {
                             for vector in 0..WIDTH {
                                 tile.outputs.push(outputs.get(vector));
                             }
                         }
                     }
-                    let Some(rule) = rule else { continue };
-                    let steps = units::steps(rule, rates, targets, errors);
+                    let Some(learning) = learning else { continue };
+                    if SCALED && let Some(&factor) = scales.steps.get(trial) {
+                        rates = rates * Lanes::splat(simd, factor);
+                    }
+                    let steps = learning.steps(rates, targets, outputs);
+                    if !PLAIN && let Some(change) = self.change {
+                        learn(
+                            change,
+                            columns,
+                            tile.links.learns.as_chunks().0,
+                            steps,
+                            [cues, later],
+                            worth(trial + 1),
+                        );
+                        continue;
+                    }
                     for (&cue, &later) in cues.iter().zip(later) {
                         prefetch_item(columns, later as usize);
                         let column = &mut columns[cue as usize];
@@ -195,5 +230,43 @@ impl<T: Real> Pass<'_, T> {
             tile.tss = tss;
         });
         tile.weights = weights;
+    }
+}
+
+/// Makes one event's general `change` to weights that are then of this `worth`. `later` are cues that will come soon.
+#[inline(always)]
+fn learn<S: Simd, T: Real, const WIDTH: usize>(
+    change: &WeightChange<S, T, T>,
+    columns: &mut [[Lanes<S, T>; WIDTH]],
+    learns: &[[LaneSet; WIDTH]],
+    steps: Lanes<S, T, WIDTH>,
+    [cues, later]: [&[u32]; 2],
+    worth: T,
+) {
+    let simd = steps.simd();
+    let zero = Lanes::zero(simd);
+    let mut range = change.range;
+    if let Some(retention) = change.retention {
+        for column in &mut *columns {
+            (Lanes::<S, T, WIDTH>::bundle(column) * retention.repeated()).unbundle(column);
+        }
+        range = None;
+    } else if let Some([low, high]) = range {
+        let stored = Lanes::splat(simd, worth.recip());
+        range = Some([low * stored, high * stored]);
+    }
+    for (&cue, &later) in cues.iter().zip(later) {
+        prefetch_item(columns, later as usize);
+        let (cue, column) = (cue as usize, &mut columns[cue as usize]);
+        let input = Lanes::splat(simd, change.salience.get(cue).copied().unwrap_or(T::one()));
+        let range = if cue < change.inputs { range } else { None };
+        changed(Lanes::bundle(column), steps, input, None, range, learns.get(cue)).unbundle(column);
+    }
+    // Decay can take any weight out of a range that leaves out 0.
+    if change.retention.is_some() && change.range.is_some() {
+        for (cue, column) in columns[..change.inputs].iter_mut().enumerate() {
+            changed(Lanes::bundle(column), zero.repeated(), zero, None, change.range, learns.get(cue))
+                .unbundle(column);
+        }
     }
 }

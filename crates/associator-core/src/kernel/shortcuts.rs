@@ -1,7 +1,19 @@
 //! Facts about a simulation that open a faster way to compute it.
 
-use crate::model::{Activation, Phase, Precision, Rule, Simulation, Test};
+use super::general::allows_blocks;
+use crate::model::{Activation, Phase, Precision, Requirement, Rule, Simulation, Test};
 use crate::patterns::{Coding, PatternSet};
+
+/// Whether a phase can be taken in blocks of trials, with output units in lanes.
+pub(super) fn takes_blocks(simulation: &Simulation, phase: usize) -> bool {
+    let allows = |requirement| allows_blocks(requirement) || requirement == Requirement::NoSelfConnections;
+    simulation.requirements_in(phase).unmet(allows).is_none()
+}
+
+/// Whether every phase can be taken in pairs or blocks of trials, in any layout.
+pub(super) fn is_rank_one(simulation: &Simulation) -> bool {
+    simulation.requirements().unmet(allows_blocks).is_none()
+}
 
 pub(super) fn training_set(simulation: &Simulation) -> &PatternSet {
     simulation.set(&simulation.phases[0].presentation)
@@ -20,8 +32,8 @@ pub(super) fn gram_coding(simulation: &Simulation) -> Option<Coding> {
 
 /// The rate that every phase has, if it is positive.
 pub(super) fn common_lrate(simulation: &Simulation) -> Option<f64> {
-    let lrate = simulation.phases[0].lrate;
-    simulation.phases.iter().all(|phase| phase.lrate == lrate && lrate > 0.0).then_some(lrate)
+    let lrate = simulation.phases[0].learning.lrate;
+    simulation.phases.iter().all(|phase| phase.learning.lrate == lrate && lrate > 0.0).then_some(lrate)
 }
 
 /// Whether all training is the perceptron's: an error adds or subtracts one pattern, and nothing else happens.
@@ -33,7 +45,7 @@ pub(super) fn is_perceptron(simulation: &Simulation) -> bool {
             Activation::Sign => Coding::Bipolar,
             _ => return false,
         };
-        phase.rule == Rule::Delta && phase.presentation.noise.target == 0.0 && set.has_targets_in(coding)
+        set.has_targets_in(coding)
     };
     // Error counts are stored in the run's precision, and summed to make the weights.
     let most_errors = simulation.training_trials() / set.trials() as f64 * set.most_frequent() as f64;
@@ -43,19 +55,30 @@ pub(super) fn is_perceptron(simulation: &Simulation) -> bool {
         && gram_coding(simulation).is_some()
         && common_lrate(simulation).is_some()
         && counts_fit
+        && simulation
+            .requirements()
+            .unmet(|requirement| {
+                matches!(
+                    requirement,
+                    Requirement::Rule(Rule::Delta) | Requirement::Pairs | Requirement::Criterion
+                )
+            })
+            .is_none()
 }
 
 /// Whether a test is worth trying in whole numbers: Hebbian weights, and enough two-valued inputs.
 pub(super) fn may_be_integer(simulation: &Simulation, test: &Test) -> bool {
     let set = simulation.set(&test.presentation);
-    is_hebbian(simulation)
+    ignores_outputs(simulation)
+        && !simulation.phases.iter().any(|phase| phase.learning.has_uneven_steps())
         && test.presentation.noise.input == 0.0
         && set.two_valued_codings()[0].is_some()
         && set.count().min(simulation.network.outputs) >= 32
 }
 
-pub(super) fn is_hebbian(simulation: &Simulation) -> bool {
-    simulation.phases.iter().all(|phase| phase.rule == Rule::Hebb)
+/// Whether no phase's steps depend on the outputs, as under the Hebb rule.
+pub(super) fn ignores_outputs(simulation: &Simulation) -> bool {
+    simulation.phases.iter().all(|phase| !phase.learning.rule.uses_outputs())
 }
 
 /// Whether a test shows the whole net its clean training inputs, which pattern space answers without weights.

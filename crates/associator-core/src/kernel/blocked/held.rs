@@ -1,0 +1,111 @@
+//! One net's weights between simulations, laid out as the blocked kernel works on them.
+
+use std::any::Any;
+
+use super::Blocked;
+use super::storage::{self, Harm};
+use super::tile::Tile;
+use crate::control::{Serial, ThreadPool};
+use crate::kernel::{Kernel, KernelKind, Which};
+use crate::model::{Damage, Measure, Network, Precision, Simulation};
+use crate::random::Key;
+use crate::simd::{Cpu, Real, Simd, dispatch};
+
+/// The tiles of a net, in any precision and instruction set.
+trait Tiles: Any + Send + Sync {
+    fn read(&mut self, network: &Network, weight_scale: f64) -> (Vec<f64>, Vec<f64>);
+    fn write(&mut self, network: &Network, rows: &[f64]);
+    fn harm(&mut self, harm: &Harm);
+}
+
+impl<S: Simd, T: Real> Tiles for Vec<Tile<S, T>> {
+    fn read(&mut self, network: &Network, weight_scale: f64) -> (Vec<f64>, Vec<f64>) {
+        let mut values = vec![T::zero(); network.size()];
+        let count = network.inputs * network.outputs;
+        storage::read_out(&Serial, self, network.inputs, Which::Own, values.split_at_mut(count));
+        let mut weights: Vec<f64> =
+            values.into_iter().map(|value| (value * T::of(weight_scale)).wide()).collect();
+        let biases = weights.split_off(count);
+        (weights, biases)
+    }
+
+    fn write(&mut self, network: &Network, rows: &[f64]) {
+        for tile in self {
+            tile.replace_weights(|output, input, _| rows[output * network.fan_in() + input]);
+            tile.constrain(network, false);
+        }
+    }
+
+    fn harm(&mut self, harm: &Harm) {
+        harm.apply(&Serial, self);
+    }
+}
+
+/// The weights of replica 0, in units of a weight scale that the owner keeps.
+pub(crate) struct HeldWeights {
+    cpu: Cpu,
+    network: Network,
+    replica: Key,
+    tiles: Box<dyn Tiles>,
+    /// Whether any connection may have been removed for good.
+    has_lesions: bool,
+}
+
+impl HeldWeights {
+    /// The starting weights.
+    pub fn new(cpu: Cpu, network: Network, precision: Precision, seed: u64) -> Self {
+        fn start<S: Simd, T: Real>(simd: S, network: &Network, replica: Key) -> Box<dyn Tiles> {
+            let mut tiles = storage::tiles::<S, T>(simd, network.outputs, Tile::<S, T>::WIDEST);
+            tiles.iter_mut().for_each(|tile| tile.start_weights(network, None, 0, replica));
+            Box::new(tiles)
+        }
+        let replica = Key::replica(seed, 0);
+        let tiles = match precision {
+            Precision::F32 => dispatch!(cpu, simd => start::<_, f32>(simd, &network, replica)),
+            Precision::F64 => dispatch!(cpu, simd => start::<_, f64>(simd, &network, replica)),
+        };
+        Self { cpu, network, replica, tiles, has_lesions: false }
+    }
+
+    /// The weights, `[output][input]`, and any biases, each times `weight_scale`.
+    pub fn read(&mut self, weight_scale: f64) -> (Vec<f64>, Vec<f64>) {
+        self.tiles.read(&self.network, weight_scale)
+    }
+
+    /// Takes `rows`, which end in any bias. Weights are clipped to their range, and absent connections stay 0.
+    pub fn write(&mut self, rows: &[f64]) {
+        self.tiles.write(&self.network, rows);
+    }
+
+    /// Removes the connections that `damage` removed in the phase whose draws have this `place`.
+    pub fn repeat_lesions(&mut self, place: Key, damage: Damage) {
+        let Self { ref network, replica, .. } = *self;
+        let damage = Damage { weight_noise: 0.0, ..damage };
+        self.has_lesions = true;
+        self.tiles.harm(&Harm {
+            network,
+            mask: network.mask(None),
+            damage,
+            place,
+            replica,
+            worth: 1.0,
+            is_lasting: true,
+        });
+    }
+
+    /// A kernel that starts from these weights, and changes them.
+    pub fn kernel<'a, T: Real>(
+        &'a mut self,
+        simulation: &'a Simulation,
+        measures: &'a [Measure],
+        pool: &'a dyn ThreadPool,
+    ) -> Box<dyn Kernel<T> + 'a> {
+        self.has_lesions |= simulation.phases.iter().any(|phase| phase.damage.has_lesions());
+        let kind = if self.has_lesions { KernelKind::General } else { KernelKind::Blocked };
+        let tiles: &mut dyn Any = &mut *self.tiles;
+        dispatch!(self.cpu, simd => {
+            let home = tiles.downcast_mut().expect("a net keeps its precision");
+            Box::new(Blocked::with_home(simd, simulation, measures, kind, pool, Some(home))) as Box<dyn Kernel<T>>
+        })
+    }
+}
