@@ -81,7 +81,7 @@ fn theory_starts_from_the_given_weights_and_stands_back_under_a_mask() {
     }
     let masked = run(&on_net(&folder, 3, 2, "brp.npBa"), &["record.theory=true"]);
     assert!(!masked.has("train/tss_theory"));
-    assert_mentions(&masked.warnings.join("\n"), &["every connection to learn"]);
+    assert_mentions(&masked.warnings.join("\n"), &["absent or fixed connections"]);
 }
 
 #[test]

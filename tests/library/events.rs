@@ -269,7 +269,7 @@ fn refusals_name_the_line_or_the_key() {
         (&["record.traces=a"], "list of cues"),
         (&["record.traces=[[a, x], [b, x]]"], "no cue is called `b`"),
         (&["record.every_events=1", "train.ecrit=1"], "remove one"),
-        (&["train.patterns=dense", "train.absent_lrate=0"], "only to sets of `events`"),
+        (&["train.patterns=dense", "train.target=2"], "only to sets of `events`"),
     ];
     changes.iter().for_each(|(changes, hint)| assert_mentions(&refusal(&text, changes), &[hint]));
     let other = folder.set("b", "b\tx").split('=').nth(1).unwrap().trim().to_owned();

@@ -143,3 +143,44 @@ def test_refusals_leave_the_net_as_it_was(call, hint):
 def test_the_docstring_is_true():
     (example,) = doctest.DocTestFinder(recurse=False).find(Network, globs={"Network": Network})
     assert doctest.DocTestRunner().run(example) == (0, 3)
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(5, 5), (90, 90)])
+@pytest.mark.parametrize("rule", ["delta", "hebb"])
+@pytest.mark.parametrize("bounds", [(-np.inf, np.inf), (-0.02, np.inf)])
+def test_every_setting_at_once_follows_the_equation(inputs, outputs, rule, bounds):
+    x, t = patterns(40, inputs, outputs)
+    x *= np.linspace(0.5, 2, len(x))[:, None]
+    salience = {0: 0.3, 3: 2.0} if np.isfinite(bounds[0]) else {}
+    factors = np.array([salience.get(unit, 1) for unit in range(inputs + 1)])
+    weights = np.zeros((outputs, inputs + 1))
+    for trial, (given, target) in enumerate(3 * list(zip(np.c_[x, np.ones(len(x))], t, strict=True))):
+        output = np.tanh(weights @ given - 0.1 - 0.2 * (2 * target - 1))
+        rates = np.where(target == 1, 0.3, 0.1) / (1 + trial / 25) / (given @ given)
+        signal = target - output if rule == "delta" else target
+        weights = 0.97 * weights + np.outer(rates * signal, factors * given)
+        weights[:, :-1] = weights[:, :-1].clip(*bounds) * (1 - np.eye(inputs))
+    network = {"activation": "tanh", "bias": True, "threshold": 0.1, "weight_range": bounds, "self_connections": False}
+    phase = {"rule": rule, "lrate": 0.3, "absent_lrate": 0.1, "lrate_halved_after": 25, "normalize": True}
+    phase |= {"salience": salience, "decay": 0.03, "margin": 0.2, "epochs": 3}
+    net = Network(inputs, outputs, **network)
+    net.train(x, t, **phase)
+    np.testing.assert_allclose(np.c_[net.weights, net.bias], weights, atol=1e-12)
+    tree = associator.run({"network": network, "patterns": {"set": {"input": x, "target": t}}, "train": phase})
+    np.testing.assert_allclose(tree["network/weights"][0, 0], weights[:, :-1], atol=1e-5)
+
+
+def test_salience_names_the_columns_of_a_frame():
+    net = Network(2, 1)
+    net.train(pd.DataFrame({"light": [1], "tone": [1]}), [1], lrate=0.2, epochs=200, salience=pd.Series({"tone": 3}))
+    np.testing.assert_allclose(net.weights, [[0.25, 0.75]])
+
+
+def test_lesions_outlast_pickling_and_new_weights():
+    (x, t), net = patterns(6, 30, 4), Network(30, 4, init=0.1)
+    net.train(x, t, lesion_weights=0.5, epochs=0)
+    removed = net.weights == 0
+    net = pickle.loads(pickle.dumps(net))
+    net.weights = np.ones((4, 30))
+    net.train(x, t, lrate=0.001, epochs=2)
+    assert 30 < removed.sum() < 90 and np.array_equal(net.weights == 0, removed)

@@ -3,7 +3,7 @@
 //! The terms follow the kernels' loops. Their factors are fitted, in relative error, to timings of
 //! forced kernels on random nets with AVX-512.
 
-use super::general::allows_blocks;
+use super::general::allows_pairs;
 use super::{KernelKind, shortcuts};
 use crate::model::{Activation, Phase, Presentation, Simulation};
 
@@ -158,7 +158,7 @@ impl KernelKind {
         match self {
             Self::Reference => 60.0 + 2.0 * inputs * outputs + 5.0 * (inputs + outputs),
             Self::ReplicaLanes => {
-                trial.in_replica_lanes(simulation.requirements_in(phase).unmet(allows_blocks).is_some())
+                trial.in_replica_lanes(simulation.requirements_in(phase).unmet(allows_pairs).is_some())
             }
             Self::Sparse => {
                 let cues = simulation

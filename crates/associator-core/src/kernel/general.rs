@@ -8,7 +8,7 @@ use crate::model::{Requirement, Simulation};
 use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
 use crate::trials::replica_lanes::Input;
 
-/// Whether trials can still be taken in pairs or blocks under this requirement. Any other needs the general pass.
+/// Whether trials can still be taken in blocks under this requirement. Any other needs the general pass.
 pub(super) fn allows_blocks(requirement: Requirement) -> bool {
     use Requirement::*;
     matches!(
@@ -29,6 +29,11 @@ pub(super) fn allows_blocks(requirement: Requirement) -> bool {
             | Decay
             | WeightNoise
     )
+}
+
+/// The same for pairs of trials alone. They multiply decay into the weights, so it may be of any size.
+pub(super) fn allows_pairs(requirement: Requirement) -> bool {
+    allows_blocks(requirement) || requirement == Requirement::FastDecay
 }
 
 /// What a phase does to each weight, apart from adding its step.

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::rounding::Growth;
-use super::{Activation, Phase, Rounding, Simulation};
+use super::{Activation, Learning, Phase, Rounding, Simulation};
 use crate::patterns::Coding;
 
 /// The floating-point type of weights, patterns and single results.
@@ -184,6 +184,21 @@ impl Simulation {
             .all(|&size| size == 0.0 || error <= ALLOWED_ERROR * size)
     }
 
+    /// Whether decay alone makes Hebbian steps uneven, and by more than rounding does. Two steps that would have cancelled
+    /// then differ by at least one trial's decay of the older, in each epoch that is still remembered.
+    fn decay_parts_ties(&self, phase: &Phase, rounding: Rounding) -> bool {
+        let (learning, set) = (&phase.learning, self.set(&phase.presentation));
+        let only_decays = !Learning { decay: 0.0, ..learning.clone() }.has_uneven_steps();
+        let over_epoch = learning.retention().powf(set.trials() as f64);
+        let remembered = (1.0 - over_epoch.powf(phase.epochs as f64)) / (1.0 - over_epoch);
+        let [input, _] = self.input_sizes(&phase.presentation);
+        let difference = rounding.step * input * learning.decay * over_epoch * remembered;
+        only_decays
+            && !learning.rule.uses_outputs()
+            && set.has_integers()
+            && 4.0 * ROUNDOFF * rounding.net_error(self, &phase.presentation) <= difference
+    }
+
     /// Whether ties are either too rare to matter, or can be told from the nearest net inputs that are not ties.
     fn keeps_ties(&self, phase: &Phase, rounding: Rounding) -> bool {
         let presentation = &phase.presentation;
@@ -196,7 +211,8 @@ impl Simulation {
             let has_signs = set.is_random() && set.two_valued_codings()[0] == Some(Coding::Bipolar);
             return rounding.is_random
                 || self.has_random_inputs(presentation)
-                || (has_signs && set.inputs() >= 32);
+                || (has_signs && set.inputs() >= 32)
+                || self.decay_parts_ties(phase, rounding);
         }
         rounding.is_random || self.has_random_inputs(presentation) || are_rare || are_clear
     }

@@ -111,8 +111,16 @@ impl Rounding {
         {
             return Self { size, step: grain, ..self };
         }
+
+        // Random steps take a weight from one bound to the other in about this many trials, which clears its error.
+        let crossing = match range {
+            Some([low, high]) if set.is_random() && !simulation.network.bias => {
+                ((high - low) / step).powi(2).max(1.0)
+            }
+            _ => f64::INFINITY,
+        };
         // Equal steps are rounded alike, so their errors add up. Others' errors partly cancel.
-        let roundings = if growth == Growth::Unchecked { trials / 4.0 } else { trials.sqrt() };
+        let roundings = if growth == Growth::Unchecked { trials.min(crossing) / 4.0 } else { trials.sqrt() };
         let own_step =
             rates.map(|lrate| step * lrate / learning.highest_lrate()).fold(f64::INFINITY, f64::min);
         // Bounds erase what random draws have put into a weight, and so in time does decay.

@@ -43,11 +43,13 @@ impl Moments {
     }
 
     /// The mean at a point, which is NaN if any replica's value was NaN.
+    #[inline]
     pub fn mean(&self, point: usize) -> f64 {
         self.points[point][0].recordable()
     }
 
     /// The sample standard deviation; 0 for one replica.
+    #[inline]
     pub fn sd(&self, point: usize) -> f64 {
         (self.points[point][1] / (self.replicas.max(2) - 1) as f64).sqrt().recordable()
     }

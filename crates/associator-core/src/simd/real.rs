@@ -23,6 +23,7 @@ pub(crate) trait Real: SimdFloatElement + num_traits::Float + bytemuck::Pod + Se
     fn bits_as_integer<S: Simd>(part: Self::Native<S>) -> Self::Native<S>;
 
     /// Records never hold an infinity, nor a negative zero.
+    #[inline(always)]
     fn recordable(self) -> Self {
         if self.is_finite() { self + Self::zero() } else { Self::nan() }
     }

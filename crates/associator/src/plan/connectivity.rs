@@ -1,12 +1,12 @@
 //! Builds a net's connections and starting weights from the files that `[network]` names, reading each once.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use associator_core::model::{Connectivity, Link};
 use associator_core::model::{Network, Precision, Rounding};
 use associator_core::patterns::PatternSet;
+use foldhash::HashMap;
 
 use super::values::check_precision;
 use crate::error::refuse;

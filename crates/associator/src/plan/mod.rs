@@ -19,7 +19,6 @@ mod units;
 mod values;
 pub(crate) mod warnings;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use associator_core::control::Serial;
@@ -28,6 +27,7 @@ use associator_core::kernel::KernelKind;
 use associator_core::model::{Precision, Simulation};
 use associator_core::records::{Cadence, Layout, Placement, Shape};
 use associator_core::simd::{Cpu, Isa};
+use foldhash::HashMap;
 
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use resolve::{analyses_of, simulation_of};
@@ -183,7 +183,7 @@ impl Plan {
     fn build(experiment: Experiment, options: Options, cpu: Cpu) -> Result<Self> {
         check_memory(1e3 * experiment.sweep.conditions() as f64, "sweep fewer values")?;
         let mut library = sets::Library::new(&experiment);
-        let (mut model, mut shapes) = (experiment.model.clone(), HashMap::new());
+        let (mut model, mut shapes) = (experiment.model.clone(), HashMap::default());
         let (mut simulations, mut layout_of) = (Vec::new(), Vec::new());
         for condition in 0..experiment.sweep.conditions() {
             experiment.sweep.apply(condition, &mut model)?;
@@ -219,7 +219,7 @@ impl Plan {
         let value_bytes = precision.bytes() as f64;
         let replica_bytes = schema.values().0 * value_bytes + 10.0 * model.phases.len() as f64;
 
-        let mut classes = HashMap::new();
+        let mut classes = HashMap::default();
         let condition = |(index, (simulation, layout)): (usize, (Simulation, usize))| {
             let kernel = options.kernel.unwrap_or_else(|| KernelKind::choose(&simulation));
             let replica_trials = tasks::trials(&simulation, &layouts[layout]) + 1.0;

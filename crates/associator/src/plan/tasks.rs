@@ -3,7 +3,6 @@
 //! Work is counted in rough nanoseconds of one core. The division does not depend on the thread count,
 //! so that cannot change even a summary's last bit.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use associator_core::kernel::KernelKind;
@@ -12,6 +11,7 @@ use associator_core::model::{Analysis, Property};
 use associator_core::patterns::PatternSet;
 use associator_core::records::{Group, Layout};
 use associator_core::simd::Cpu;
+use foldhash::HashMap;
 
 use super::{Condition, Plan};
 
@@ -156,7 +156,7 @@ impl Plan {
         std::iter::from_fn(move || {
             let (mut task, mut work, mut bytes) = (Vec::new(), 0.0, 0.0);
             // The pooled replicas of each class, their sum, and the lanes that their batches leave empty.
-            let (mut classes, mut pooled, mut empty) = (HashMap::<usize, u64>::new(), 0, 0);
+            let (mut classes, mut pooled, mut empty) = (HashMap::<usize, u64>::default(), 0, 0);
             while let Some(item) = items.next_if(|item| {
                 work += self.item_work(item);
                 bytes += self.item_bytes(item);

@@ -1,9 +1,9 @@
 //! Settles a net's units from the sets that it is shown, and puts every set's columns in their order.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use associator_core::patterns::{PatternSet, Source, Table};
+use foldhash::HashMap;
 
 use super::connectivity::Connectivities;
 use crate::Result;

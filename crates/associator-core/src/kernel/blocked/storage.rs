@@ -109,6 +109,11 @@ impl<S: Simd, T: Real> Tile<S, T> {
             batch.replicas[0],
             batch.keys[0],
         );
+        if !simulation.network.allows_zero() {
+            // Absent connections have just been clipped into the range with the others.
+            self.list_links(simulation.mask());
+            self.constrain(&simulation.network, false);
+        }
         self.is_blank = simulation.starts_at_zero();
     }
 

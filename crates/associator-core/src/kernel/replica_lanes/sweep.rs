@@ -28,6 +28,14 @@ pub(super) struct Stretch<'a, S: Simd, T: Real, I = Lanes<S, T>> {
     pub keep_outputs: bool,
 }
 
+impl<S: Simd, T: Real, I> Stretch<'_, S, T, I> {
+    /// Whether every trial and unit has the same learning rate, and nothing is taken from the net inputs.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.scoring.on_cuts.is_empty() && !self.learning.is_some_and(LaneLearning::has_factor)
+    }
+}
+
 /// What sets the size of each lane's steps.
 pub(super) struct LaneLearning<S: Simd, T: Real> {
     pub rates: Rates<S, T>,
@@ -38,6 +46,11 @@ pub(super) struct LaneLearning<S: Simd, T: Real> {
 }
 
 impl<S: Simd, T: Real> LaneLearning<S, T> {
+    #[inline(always)]
+    fn has_factor(&self) -> bool {
+        self.normalize || self.halved_after.is_some()
+    }
+
     /// What multiplies the rates in the trial numbered `trial`, which has these `inputs`.
     #[inline(always)]
     fn factor<I: Input<S, T>>(&self, simd: S, trial: u64, inputs: &[I]) -> Lanes<S, T> {
@@ -95,8 +108,9 @@ pub(super) struct Tiles<'a, S: Simd, T: Real, I, const WIDTH: usize> {
 
 impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I, WIDTH> {
     /// Takes `TRIALS` trials, whose rows begin at `start`. Returns their squared error.
+    /// `PLAIN` leaves out the code for what [is not plain](Stretch::is_plain), and for decay.
     #[inline(always)]
-    pub fn visit<const TRIALS: usize, const STYLE: u8>(
+    pub fn visit<const TRIALS: usize, const STYLE: u8, const PLAIN: bool>(
         &mut self,
         simd: S,
         stretch: &Stretch<'a, S, T, I>,
@@ -111,8 +125,9 @@ impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I
             inputs[trial] = &trials.inputs[row * I::PER_VECTOR..][..self.fan_in];
             targets[trial] = &trials.targets[row + self.first_target..].as_chunks::<WIDTH>().0[..tiles];
         }
-        if let Some(learning) = learning
-            && (learning.normalize || learning.halved_after.is_some())
+        if !PLAIN
+            && let Some(learning) = learning
+            && learning.has_factor()
         {
             let mut own = [Lanes::zero(simd); TRIALS];
             for trial in 0..TRIALS {
@@ -121,7 +136,9 @@ impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I
             }
             factors = Some(own);
         }
-        let is_adjusted = factors.is_some() || !scoring.on_cuts.is_empty();
+        let is_adjusted = !PLAIN && !stretch.is_plain();
+        let retention =
+            if PLAIN { None } else { Some(self.change.retention.unwrap_or(Lanes::of(simd, 1.0))) };
 
         let (mut pss, mut columns) = (Lanes::zero(simd), &mut *self.columns);
         for tile in 0..tiles {
@@ -134,6 +151,7 @@ impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I
                     &[]
                 },
                 change: self.change,
+                retention,
                 pending: self.pending,
                 earlier: self.pending_inputs,
                 inputs,
@@ -208,7 +226,7 @@ impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I
                 if TRIALS == 2 {
                     let mut nets = nets[TRIALS - 1];
                     if let Some(first_steps) = first_steps {
-                        if let Some(retention) = &self.change.retention {
+                        if let Some(retention) = retention {
                             nets = nets * retention.repeated();
                         }
                         nets = first_steps.mul_add(overlap.repeated(), nets);
@@ -227,7 +245,7 @@ impl<'a, S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize> Tiles<'a, S, T, I
                 }
             }
             if TRIALS == 2
-                && let Some(retention) = &self.change.retention
+                && let Some(retention) = retention
             {
                 (Lanes::<S, T, WIDTH>::bundle(&steps[0]) * retention.repeated()).unbundle(&mut steps[0]);
             }
@@ -250,6 +268,7 @@ pub(super) fn retention_over<S: Simd, T: Real>(retention: Lanes<S, T>, trials: u
 struct WeightPass<'a, S: Simd, T: Real, I, const WIDTH: usize, const TRIALS: usize> {
     learns: &'a [[LaneSet; WIDTH]],
     change: &'a WeightChange<S, T, I>,
+    retention: Option<Lanes<S, T>>,
     pending: usize,
     earlier: [&'a [I]; 2],
     inputs: [&'a [I]; TRIALS],
@@ -273,14 +292,10 @@ impl<S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize, const TRIALS: usize>
             };
             return ([nets; TRIALS], Lanes::zero(steps.simd()));
         }
-        match (self.pending, self.change.retention) {
-            (2, None) => self.with_pending::<STYLE, SUM, 2>(tile, steps, None),
-            (2, Some(retention)) => {
-                self.with_pending::<STYLE, SUM, 2>(tile, steps, Some(retention_over(retention, 2)))
-            }
-            (1, None) => self.with_pending::<STYLE, SUM, 1>(tile, steps, None),
-            (1, retention) => self.with_pending::<STYLE, SUM, 1>(tile, steps, retention),
-            _ => self.with_pending::<STYLE, SUM, 0>(tile, steps, None),
+        match self.pending {
+            2 => self.with_pending::<STYLE, SUM, 2>(tile, steps),
+            1 => self.with_pending::<STYLE, SUM, 1>(tile, steps),
+            _ => self.with_pending::<STYLE, SUM, 0>(tile, steps),
         }
     }
 
@@ -289,7 +304,6 @@ impl<S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize, const TRIALS: usize>
         &self,
         tile: &mut [Tile<S, T, WIDTH>],
         steps: &[Tile<S, T, WIDTH>; 2],
-        retention: Option<Lanes<S, T>>,
     ) -> ([Lanes<S, T, WIDTH>; TRIALS], Lanes<S, T>) {
         let steps = [Lanes::<S, T, WIDTH>::bundle(&steps[0]), Lanes::bundle(&steps[1])];
         let simd = steps[0].simd();
@@ -300,8 +314,10 @@ impl<S: Simd, T: Real, I: Input<S, T>, const WIDTH: usize, const TRIALS: usize>
         for (column, (earlier, now)) in tile.iter_mut().zip(earlier.zip(now)) {
             let earlier = [earlier.0.spread(simd), earlier.1.spread(simd)];
             let (now, mut weights) = ([now.0.spread(simd), now.1.spread(simd)], Lanes::bundle(column));
-            if let Some(retention) = retention {
-                weights = weights * retention.repeated();
+            if PENDING > 0
+                && let Some(retention) = self.retention
+            {
+                weights = weights * retention_over(retention, PENDING).repeated();
             }
             for trial in 0..PENDING {
                 weights = steps[trial].mul_add(earlier[trial].repeated(), weights);

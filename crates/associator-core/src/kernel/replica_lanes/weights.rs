@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::sweep::{GENERAL, PAIRED, SPLIT, Stretch, Tiles, retention_over};
 use crate::control::{Archive, Persist, persist};
 use crate::kernel::damage::Links;
-use crate::kernel::general::{WeightChange, allows_blocks};
+use crate::kernel::general::{WeightChange, allows_pairs};
 use crate::model::{Network, Simulation};
 use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
 use crate::trials::Batch;
@@ -128,7 +128,7 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
     #[inline(never)]
     fn take_up(&mut self, conditions: &[&Simulation], phase: usize, learning: LaneSet) {
         self.settle();
-        self.is_general = conditions[0].requirements_in(phase).unmet(allows_blocks).is_some();
+        self.is_general = conditions[0].requirements_in(phase).unmet(allows_pairs).is_some();
         self.change = WeightChange::new(self.simd, conditions, phase, learning);
     }
 
@@ -197,14 +197,21 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
         }
 
         let full = self.units - self.units % Self::TILE;
+        let is_plain = self.change.retention.is_none() && stretches.iter().all(Stretch::is_plain);
         macro_rules! run_tiles {
             ($width:literal, $units:expr) => {
-                if self.is_general {
-                    self.run_tiles::<$width, GENERAL>($units, stretches, repeats)
-                } else if $width == 1 && self.is_split {
-                    self.run_tiles::<1, SPLIT>($units, stretches, repeats)
-                } else {
-                    self.run_tiles::<$width, PAIRED>($units, stretches, repeats)
+                match (self.is_split, is_plain) {
+                    _ if self.is_general => {
+                        self.run_tiles::<$width, GENERAL, false>($units, stretches, repeats)
+                    }
+                    (true, true) if $width == 1 => {
+                        self.run_tiles::<1, SPLIT, true>($units, stretches, repeats)
+                    }
+                    (true, false) if $width == 1 => {
+                        self.run_tiles::<1, SPLIT, false>($units, stretches, repeats)
+                    }
+                    (_, true) => self.run_tiles::<$width, PAIRED, true>($units, stretches, repeats),
+                    (_, false) => self.run_tiles::<$width, PAIRED, false>($units, stretches, repeats),
                 }
             };
         }
@@ -235,7 +242,7 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
     }
 
     #[inline(never)]
-    fn run_tiles<const WIDTH: usize, const STYLE: u8>(
+    fn run_tiles<const WIDTH: usize, const STYLE: u8, const PLAIN: bool>(
         &mut self,
         units: Range<usize>,
         stretches: &[Stretch<S, T, I>],
@@ -268,7 +275,7 @@ impl<S: Simd, T: Real, I: Input<S, T>> Weights<S, T, I> {
                     }
                     macro_rules! visit {
                         ($trials:literal, $first:expr) => {
-                            let pss = tiles.visit::<$trials, STYLE>(
+                            let pss = tiles.visit::<$trials, STYLE, PLAIN>(
                                 simd,
                                 stretch,
                                 repeat * stride + $first * width,
