@@ -126,7 +126,7 @@ def test_the_memory_limit_of_a_job_counts(associator, study, preloaded, tmp_path
             "tall.toml",
             "--force",
             "--set=patterns.set.only=0",
-            "--set=patterns.set.frequency.0=2000000",
+            "--set=patterns.set.frequency.0=1000000",
         ],
         ["run", "events.toml", "--force"],
         [*SMALL, "--force", "--replicas=4000", "--threads=64", "--set=record.compress=true"],

@@ -56,14 +56,18 @@ impl Study {
                     events(dice, count + 1, inputs, outputs)
                 );
             }
+            let drawing = if has(Requirement::FreshPairs) { "fresh = true" } else { dice.pick(&["shared = true", "shared = false"]) };
+            if has(Requirement::SparseCodes) {
+                let active = format!("input_active = {}, target_active = {}", inputs.min(3) - 1, outputs.div_ceil(8));
+                return format!("{{ kind = 'random', inputs = {inputs}, outputs = {outputs}, count = {count}, {drawing}, {active} }}");
+            }
             let coding = dice.pick(&["bipolar", "binary", "gaussian"]);
             let targets =
                 if matches!(activation, Activation::Sign | Activation::Tanh) { "bipolar" } else { "binary" };
             let center =
                 if activation == Activation::Linear { dice.pick(&["none", "none", "both"]) } else { "none" };
             format!(
-                "{{ kind = 'random', inputs = {inputs}, outputs = {outputs}, count = {count}, shared = {}, input_coding = '{coding}', target_coding = '{targets}', center = '{center}' }}",
-                dice.one_in(2)
+                "{{ kind = 'random', inputs = {inputs}, outputs = {outputs}, count = {count}, {drawing}, input_coding = '{coding}', target_coding = '{targets}', center = '{center}' }}"
             )
         };
         let sets = [set(count), set(5)];
@@ -94,7 +98,9 @@ impl Study {
             let phase = dice.pick(&["train", "train", "train.1", "train.2"]);
             let label = |input: usize| if is_sparse { format!("c{input}") } else { input.to_string() };
             changes.extend(match requirement {
-                Requirement::Pairs | Requirement::Events => vec![],
+                Requirement::Pairs | Requirement::Events | Requirement::SparseCodes | Requirement::FreshPairs => vec![],
+                // It takes no other setting of its phase, so `solved.rs` compares it with the reference.
+                Requirement::Solution => vec![],
                 Requirement::InputNoise
                 | Requirement::TargetNoise
                 | Requirement::Mask
@@ -152,10 +158,10 @@ impl Study {
         Self { text, changes, _folder: folder }
     }
 
-    /// Each requirement has one chance in `odds`, but events, which rule out much else, have fewer.
+    /// Each requirement has one chance in `odds`, but those that decide the kind of set have fewer.
     pub fn random(dice: &mut Dice, odds: usize) -> Self {
         let wanted = Vec::from_iter(
-            requirements().filter(|&own| dice.one_in(if own == Requirement::Events { 6 } else { odds })),
+            requirements().filter(|&own| dice.one_in(if matches!(own, Requirement::Events | Requirement::SparseCodes | Requirement::FreshPairs) { 6 } else { odds })),
         );
         Self::new(dice, &wanted)
     }

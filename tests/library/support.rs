@@ -5,7 +5,7 @@ use associator_core::simd::Cpu;
 
 pub const CONFIGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/configs");
 pub const ALL_MEASURES: &str =
-    r#"["tss", "mse", "ndp", "nvl", "vcor", "bit_error", "patterns_correct", "units_correct", "accuracy"]"#;
+    r#"["tss", "mse", "ndp", "nvl", "vcor", "bit_error", "patterns_correct", "units_correct", "accuracy", "misses", "false_alarms"]"#;
 pub const REFERENCE: Options = Options { threads: None, kernel: Some(KernelKind::Reference), isa: None };
 
 pub struct Run {
@@ -131,6 +131,38 @@ impl Run {
             );
         }
     }
+}
+
+impl Run {
+    /// Checks the theory of `path` at some places against figures that are rounded to `rounding`, and then the means
+    /// within 5 standard errors and a `bias`.
+    #[track_caller]
+    pub fn assert_theory(&self, path: &str, expected: &[(usize, f64)], rounding: f64, bias: f64) {
+        let theory = self.get(&format!("{path}_theory"));
+        for &(place, figure) in expected {
+            assert!((theory[place] - figure).abs() <= rounding, "the theory of {path}[{place}] is {}, not {figure}", theory[place]);
+        }
+        self.assert_means(path, expected, rounding + bias);
+    }
+}
+
+/// Checks every single result against the reference's, in each kernel that takes the study and on each instruction set.
+/// Returns those kernels.
+#[track_caller]
+pub fn assert_kernels_agree(source: &str, changes: &[&str]) -> Vec<KernelKind> {
+    use KernelKind::{Blocked, General, PatternSpace, ReplicaLanes, Sparse};
+    let changes = [changes, &["precision=f64"]].concat();
+    let expected = run_with(source, &changes, REFERENCE);
+    let takes = |&kernel: &KernelKind| Plan::new(experiment(source, &changes).unwrap(), on(kernel)).is_ok();
+    let kernels = Vec::from_iter([ReplicaLanes, Blocked, General, PatternSpace, Sparse].into_iter().filter(takes));
+    assert!(!kernels.is_empty(), "no vectorised kernel takes {changes:?}");
+    for options in kernels.iter().copied().flat_map(everywhere) {
+        let result = run_with(source, &changes, options);
+        for path in expected.singles() {
+            assert_close(&result.get(&path), &expected.get(&path), 1e-7, &format!("{path} with {changes:?} on {options:?}"));
+        }
+    }
+    kernels
 }
 
 /// Equal within `tolerance`, relative to `max(1, |expected|)`; NaN equals NaN.

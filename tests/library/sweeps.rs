@@ -160,3 +160,13 @@ fn bad_sweeps_are_refused() {
         assert_mentions(&refusal(&format!("{STUDY}\nsweep = {{ {entries} }}"), &[]), parts);
     }
 }
+
+#[test]
+fn infinite_values_and_pairs_are_found_as_they_were_typed() {
+    use associator::{Axis, Labels};
+    let sizes = Axis { name: "weight_range".into(), labels: Labels::Numbers(vec![f64::INFINITY, 0.1]) };
+    assert_eq!([sizes.find("inf").unwrap(), sizes.find("0.1").unwrap()], [0, 1]);
+    assert!(sizes.find("0.5").is_err());
+    let pairs = Axis { labels: Labels::Text(vec!["[0.0, inf]".into(), "[-0.1, 0.2]".into()]), ..sizes };
+    assert_eq!([pairs.find("[0, inf]").unwrap(), pairs.find("[-0.1,0.2]").unwrap()], [0, 1]);
+}

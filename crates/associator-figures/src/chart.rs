@@ -52,6 +52,8 @@ pub struct Line {
     pub explodes: bool,
     /// Whether the line shows a measure of error, such as `tss`.
     pub is_error: bool,
+    /// Whether its theory holds only as the net grows.
+    pub has_limit_theory: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -87,8 +87,9 @@ pub fn figures(contents: &Contents) -> Vec<Request> {
         let has_tests = measures.iter().any(|variable| variable.group() != "train");
         let mut ends: Vec<_> =
             measures.iter().copied().filter(|variable| (variable.group() != "train") == has_tests).collect();
-        let mut properties =
-            those(&|variable| variable.group() == "analysis" && variable.name() != "undecided");
+        let mut properties = those(&|variable| {
+            variable.group() == "analysis" && !["undecided", "censored"].contains(&variable.name())
+        });
         if is_capacity && !properties.is_empty() {
             let best = properties.iter().position(|variable| variable.has_theory).unwrap_or(0);
             let leading =

@@ -44,9 +44,21 @@ impl Variable {
 
     /// Whether it is a proportion, from 0 to 1. A single replica's value is often just 0 or 1.
     pub fn is_share(&self) -> bool {
-        ["_correct", "bit_error", "accuracy", "separable", "undecided", "reached_ecrit", "diverged"]
-            .iter()
-            .any(|ending| self.path.ends_with(ending))
+        [
+            "_correct",
+            "bit_error",
+            "accuracy",
+            "separable",
+            "undecided",
+            "censored",
+            "misses",
+            "false_alarms",
+            "zero_weights",
+            "reached_ecrit",
+            "diverged",
+        ]
+        .iter()
+        .any(|ending| self.path.ends_with(ending))
     }
 
     /// The length of `axis`, or 0 if the variable has no such axis.

@@ -14,7 +14,7 @@ type Numbers<'py> = Bound<'py, PyArray1<f64>>;
 /// The fields of a [`History`].
 type Remembered = (usize, u64, Option<f64>, [Vec<String>; 2]);
 /// Those of its [`Levels`] and its [`Rounding`].
-type Judging = ((f64, f64, bool), (f64, f64, f64, f64, bool));
+type Judging = ((f64, f64, bool), (f64, f64, f64, f64, f64, bool));
 
 /// Its lesions: the number of each call, with `lesion_weights` and `lesion_inputs`.
 type Lesions = Vec<(usize, f64, f64)>;
@@ -99,7 +99,14 @@ impl Network {
             lesions.iter().map(|(phase, damage)| (*phase, damage.lesion_weights, damage.lesion_inputs));
         let judging = (
             (levels.low, levels.high, levels.graded),
-            (rounding.size, rounding.error, rounding.inherited, rounding.step, rounding.is_random),
+            (
+                rounding.size,
+                rounding.error,
+                rounding.inherited,
+                rounding.step,
+                rounding.fading,
+                rounding.is_random,
+            ),
         );
         Ok(((phases, tests, weight_scale, labels), weights.into_pyarray(py), judging, lesions.collect()))
     }
@@ -119,9 +126,9 @@ impl Network {
         };
         let lesions = lesions.into_iter().map(lesion).collect();
         let mut history = History { phases, tests, weight_scale, labels, lesions, ..History::default() };
-        if let Some(((low, high, graded), (size, error, inherited, step, is_random))) = judging {
+        if let Some(((low, high, graded), (size, error, inherited, step, fading, is_random))) = judging {
             history.levels = Levels { low, high, graded };
-            history.rounding = Rounding { size, error, inherited, step, is_random };
+            history.rounding = Rounding { size, error, inherited, step, fading, is_random };
         }
         self.0.restore(history, weights.as_array().to_vec()).map_err(exception)
     }

@@ -50,7 +50,7 @@ pub const SETTINGS: [Setting; 8] = [
     Setting {
         name: "rule",
         keys: &["train.rule"],
-        value: |phase| phase.learning.rule.to_string(),
+        value: Phase::rule_name,
         next: Some(|phase| after::<Rule>(phase.learning.rule)),
     },
     Setting {

@@ -154,7 +154,7 @@ impl Factors {
 }
 
 /// Splits `columns`, each of which costs `work` multiply-adds, into ranges that cost about `STEP_WORK`.
-fn steps(columns: Range<usize>, work: usize) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn steps(columns: Range<usize>, work: usize) -> impl Iterator<Item = Range<usize>> {
     let width = (STEP_WORK / work.max(1)).max(1);
     columns.clone().step_by(width).map(move |first| first..columns.end.min(first + width))
 }

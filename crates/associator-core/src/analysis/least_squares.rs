@@ -1,10 +1,15 @@
 //! The best that linear units can do.
 
-use faer::Mat;
+use std::ops::Range;
+
+use faer::{Mat, MatMut};
 
 use super::factors::Factors;
+use super::normal::{self, Cholesky};
 use super::{Pairs, Problem};
 use crate::control::{Cancelled, Progress};
+use crate::model::Network;
+use crate::patterns::Events;
 
 /// How well linear units can fit a set, with the connections that they have.
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,24 +40,90 @@ impl Problem {
         Ok(fit)
     }
 
-    /// The smallest weights that give the least tss, `[output][input]`. Fixed weights keep their values.
-    pub(crate) fn least_squares_weights(&self, progress: &mut Progress) -> Result<Mat<f64>, Cancelled> {
+    /// The shortest weights that minimise the tss plus `ridge` times their squares, `[output][input]`.
+    /// Fixed weights keep their values.
+    pub(crate) fn least_squares_weights(
+        &self,
+        ridge: f64,
+        progress: &mut Progress,
+    ) -> Result<Mat<f64>, Cancelled> {
+        if self.lacks_only_diagonal
+            && let Some(weights) = normal::solve(&self.pairs, ridge, true, progress)?
+        {
+            return Ok(weights.transpose().to_owned());
+        }
         let zeros = || Mat::zeros(self.pairs.targets.nrows(), self.pairs.inputs.nrows());
         let mut weights = self.fixed_weights.clone().unwrap_or_else(zeros);
-        for group in self.groups() {
-            let factors = factorise(&group.pairs, progress)?;
-            if factors.rank() == 0 {
-                continue;
-            }
-            let rows = factors.r().transpose();
-            let span = Factors::new(rows, rows.get(.., ..0), progress)?;
-            let solution = span.shortest_solution(factors.projections(), progress)?;
+        for group in self.groups().filter(|group| !group.inputs.is_empty()) {
+            let solution = match normal::solve(&group.pairs, ridge, false, progress)? {
+                Some(solution) => solution,
+                None if ridge > 0.0 => shortest(&group.pairs.with_ridge(ridge), progress)?,
+                None => shortest(&group.pairs, progress)?,
+            };
             for (&output, column) in group.outputs.iter().zip(solution.col_iter()) {
-                for (&place, &weight) in factors.order.iter().zip(column.iter()) {
-                    weights[(output, group.inputs[place])] = weight;
-                }
+                group
+                    .inputs
+                    .iter()
+                    .zip(column.iter())
+                    .for_each(|(&input, &weight)| weights[(output, input)] = weight);
             }
         }
         Ok(weights)
     }
+}
+
+/// The shortest weights that give the least tss, `[input][output]`, whatever the inputs' rank.
+fn shortest(pairs: &Pairs, progress: &mut Progress) -> Result<Mat<f64>, Cancelled> {
+    let (factors, mut weights) =
+        (factorise(pairs, progress)?, Mat::zeros(pairs.inputs.nrows(), pairs.targets.nrows()));
+    if factors.rank() > 0 {
+        let rows = factors.r().transpose();
+        let solution = Factors::new(rows, rows.get(.., ..0), progress)?
+            .shortest_solution(factors.projections(), progress)?;
+        factors
+            .order
+            .iter()
+            .zip(solution.row_iter())
+            .for_each(|(&input, row)| weights.row_mut(input).copy_from(row));
+    }
+    Ok(weights)
+}
+
+/// The same as [`Problem::least_squares_weights`] for `events`, each weighted by its repeats. It needs only the counts
+/// of how often cues and outcomes come together, so the events are never written out.
+pub(super) fn from_counts(
+    events: &Events,
+    network: &Network,
+    ridge: f64,
+    progress: &mut Progress,
+) -> Result<Mat<f64>, Cancelled> {
+    let size = network.fan_in();
+    let mut counts = Pairs { inputs: Mat::zeros(size, size), targets: Mat::zeros(network.outputs, size) };
+    let bias = Vec::from_iter(network.bias.then_some(network.inputs as u32));
+    for event in 0..events.cues.count() {
+        let (cues, times) = (
+            events.cues.get(event).iter().chain(&bias),
+            events.repeats.get(event).map_or(1.0, |&times| times.into()),
+        );
+        for &cue in cues.clone() {
+            cues.clone().for_each(|&other| counts.inputs[(other as usize, cue as usize)] += times);
+            events
+                .outcomes
+                .get(event)
+                .iter()
+                .for_each(|&outcome| counts.targets[(outcome as usize, cue as usize)] += times);
+        }
+        if event % 4096 == 0 {
+            progress.check()?;
+        }
+    }
+    (0..size).for_each(|input| counts.inputs[(input, input)] += ridge);
+    let fill = |columns: Range<usize>, mut panel: MatMut<f64>| {
+        panel.copy_from(counts.inputs.get(columns.start.., columns))
+    };
+    let weights = match Cholesky::new(size, 0.0, &fill, progress)? {
+        Some(factor) => factor.solve(counts.targets.transpose().to_owned(), progress)?,
+        None => shortest(&counts, progress)?,
+    };
+    Ok(weights.transpose().to_owned())
 }

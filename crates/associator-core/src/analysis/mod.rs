@@ -1,9 +1,13 @@
 //! Exact properties of a pattern set, in f64, whatever any training makes of it.
 
+mod active_set;
 mod factors;
 mod least_squares;
+mod normal;
 mod problem;
 mod separable;
+mod separator;
+mod solution;
 mod verdict;
 
 pub use least_squares::LeastSquares;
@@ -12,47 +16,55 @@ pub use separable::Separability;
 pub use verdict::{HebbianRecall, Inspection};
 
 use crate::control::{Cancelled, Progress};
-use crate::model::Analysis;
-use crate::model::Mask;
 pub use crate::model::Property;
+use crate::model::{Analysis, Simulation};
 use crate::simd::Cpu;
 
 impl Analysis {
-    /// The value of each of `properties` for one replica.
+    /// The value of each of `properties` for one replica of `simulation`.
     pub(crate) fn values(
         &self,
         properties: &[Property],
         cpu: Cpu,
-        (seed, replica): (u64, u64),
-        (bias, mask): (bool, Option<Mask>),
+        simulation: &Simulation,
+        replica: u64,
         progress: &mut Progress,
     ) -> Result<Vec<f64>, Cancelled> {
         if let Some(values) = self.shared.get() {
             return Ok(values.clone());
         }
-        let problem = Problem::new(cpu, self.set(), (seed, replica), bias, mask);
+        let (set, cut, network, mask) = (self.set(), self.cut(), &simulation.network, simulation.mask());
+        let problem =
+            Problem::new(cpu, set, (simulation.seed, replica), network.bias, mask).within_bounds(network);
         let wants = |property| properties.contains(&property);
         let wants_fit = wants(Property::Rank) || wants(Property::LeastSquaresTss);
-        let fit = if wants_fit { problem.least_squares(progress)? } else { LeastSquares::default() };
-        let units = if wants(Property::Separable) {
-            problem.separability(cpu, self.cut(), progress)?
-        } else {
-            Vec::new()
-        };
-        let share = |answer| units.iter().filter(|&unit| *unit == answer).count() as f64 / units.len() as f64;
+        let fit = wants_fit.then(|| problem.least_squares(progress)).transpose()?.unwrap_or_default();
+        let units =
+            wants(Property::Separable).then(|| problem.separability(cpu, cut, progress)).transpose()?;
+        let counts =
+            wants(Property::CriticalLoad).then(|| problem.critical_counts(cpu, cut, progress)).transpose()?;
+        let widest =
+            wants(Property::Margin).then(|| problem.widest_margins(cpu, cut, progress)).transpose()?;
+        let (units, counts) = (units.iter().flatten(), counts.iter().flatten());
+        let mean = |sum: usize| sum as f64 / set.outputs() as f64;
         let value = |property: &Property| match property {
             Property::Rank => fit.rank,
             Property::LeastSquaresTss => fit.tss,
             Property::StableLrate => problem.stable_lrate(),
-            Property::Separable => share(Separability::Separable),
-            Property::Undecided => share(Separability::Undecided),
+            Property::Separable => {
+                mean(units.clone().filter(|&unit| *unit == Separability::Separable).count())
+            }
+            Property::Undecided => {
+                mean(units.clone().filter(|&unit| *unit == Separability::Undecided).count())
+            }
+            Property::Margin => {
+                widest.iter().flat_map(|(_, margins)| margins).sum::<f64>() / set.outputs() as f64
+            }
+            Property::CriticalLoad => mean(counts.clone().sum()) / set.inputs() as f64,
+            Property::Censored => mean(counts.clone().filter(|&&count| count == set.count()).count()),
         };
         let values: Vec<f64> = properties.iter().map(value).collect();
         progress.check()?;
-        Ok(if Problem::is_shared(self.set(), mask) {
-            self.shared.get_or_init(|| values).clone()
-        } else {
-            values
-        })
+        Ok(if Problem::is_shared(set, mask) { self.shared.get_or_init(|| values).clone() } else { values })
     }
 }

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use faer::{Mat, MatRef};
+use faer::Mat;
 
 use crate::control::Serial;
-use crate::model::{Link, Mask};
+use crate::model::{Link, Mask, Network};
 use crate::patterns::{PatternMatrix, PatternSet};
 use crate::random::Key;
-use crate::simd::Cpu;
+use crate::simd::{Cpu, Real};
 
 /// One replica's copy of a set.
 #[derive(Clone, Debug)]
@@ -22,15 +22,51 @@ pub struct Pairs {
 impl Pairs {
     /// The pairs that `replica` is shown.
     pub fn draw(cpu: Cpu, set: &PatternSet, seed: u64, replica: u64, bias: bool) -> Self {
-        let mut drawn = PatternMatrix::<f64>::new(cpu, set, seed, bias, 1, &Serial);
-        drawn.redraw(set, &[Key::replica(seed, replica)]);
-        let columns = MatRef::from_column_major_slice(
-            &drawn.values[..drawn.width * set.count()],
-            drawn.width,
-            set.count(),
+        let mut drawn = PatternMatrix::<f64>::new(cpu, set, seed, bias, Some(1), &Serial);
+        let replicas = [Key::replica(seed, replica)];
+        drawn.redraw(set, &replicas);
+        drawn.refresh(set, &replicas, Key::phase(0).and(0));
+        Self::of(&drawn, set, 0)
+    }
+
+    /// The pairs that `matrix` holds for the replica in one `lane`.
+    pub(super) fn of<T: Real>(matrix: &PatternMatrix<T>, set: &PatternSet, lane: usize) -> Self {
+        let [mut inputs, mut targets] =
+            [matrix.width - set.outputs(), set.outputs()].map(|units| Mat::zeros(units, set.count()));
+        let mut scratch = Vec::new();
+        for pair in 0..set.count() {
+            let (input, target) = matrix.whole_pair(set, lane, pair, &mut scratch);
+            for (side, values) in [(&mut inputs, input), (&mut targets, target)] {
+                side.col_as_slice_mut(pair)
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(own, value)| *own = value.wide());
+            }
+        }
+        Self { inputs, targets }
+    }
+
+    /// Scales each pair so that its squared error counts once for each of its trials in an epoch of `set`.
+    pub(super) fn weigh_by_frequency(&mut self, set: &PatternSet) {
+        let mut trials = vec![0f64; self.count()];
+        set.trial_pairs().for_each(|pair| trials[pair as usize] += 1.0);
+        for (pair, trials) in trials.into_iter().enumerate().filter(|&(_, trials)| trials != 1.0) {
+            let values =
+                self.inputs.col_as_slice_mut(pair).iter_mut().chain(self.targets.col_as_slice_mut(pair));
+            values.for_each(|value| *value *= trials.sqrt());
+        }
+    }
+
+    /// The same with a further pair for each input, whose squared error is `ridge` times the square of its weight.
+    pub(super) fn with_ridge(&self, ridge: f64) -> Self {
+        let (Self { mut inputs, mut targets }, (units, count)) = (self.clone(), self.inputs.shape());
+        inputs.resize_with(
+            units,
+            count + units,
+            |input, pair| if pair == count + input { ridge.sqrt() } else { 0.0 },
         );
-        let (inputs, targets) = columns.split_at_row(drawn.width - set.outputs());
-        Self { inputs: inputs.to_owned(), targets: targets.to_owned() }
+        targets.resize_with(targets.nrows(), count + units, |_, _| 0.0);
+        Self { inputs, targets }
     }
 
     /// The number of pairs.
@@ -62,6 +98,10 @@ pub struct Problem {
     pub(super) fixed_nets: Option<Mat<f64>>,
     /// What centring has subtracted from each target, if anything.
     target_means: Vec<f64>,
+    /// Whether every connection learns but those from each input to the output of its own number, which are absent.
+    pub(super) lacks_only_diagonal: bool,
+    /// The number of leading inputs whose weights must be 0 or more.
+    pub(super) non_negative: usize,
 }
 
 /// Output units that learn from the same inputs.
@@ -81,7 +121,22 @@ impl Problem {
         bias: bool,
         mask: Option<Mask>,
     ) -> Self {
-        let pairs = Pairs::draw(cpu, set, seed, replica, bias);
+        Self::of(Pairs::draw(cpu, set, seed, replica, bias), set, (seed, replica), mask)
+    }
+
+    /// The same problem, with no negative weights if `network` allows none. Least squares does not heed it.
+    pub(super) fn within_bounds(self, network: &Network) -> Self {
+        let inputs = self.pairs.inputs.nrows() - usize::from(network.bias);
+        Self { non_negative: if network.is_non_negative() { inputs } else { 0 }, ..self }
+    }
+
+    /// That of a replica whose `pairs` have been drawn.
+    pub(super) fn of(
+        pairs: Pairs,
+        set: &PatternSet,
+        (seed, replica): (u64, u64),
+        mask: Option<Mask>,
+    ) -> Self {
         let (fan_in, outputs) = (pairs.inputs.nrows(), set.outputs());
         let mut learners = vec![[(0..fan_in).collect(), (0..outputs).collect()]];
         let mut fixed_weights = None;
@@ -103,7 +158,15 @@ impl Problem {
             fixed_weights = Some(fixed).filter(|fixed| fixed.norm_max() > 0.0);
         }
         let fixed_nets = fixed_weights.as_ref().map(|weights| weights * &pairs.inputs);
-        Self { pairs, learners, fixed_weights, fixed_nets, target_means: set.target_means().to_vec() }
+        Self {
+            pairs,
+            learners,
+            fixed_weights,
+            fixed_nets,
+            target_means: set.target_means().to_vec(),
+            lacks_only_diagonal: mask.is_some_and(|mask| mask.given().is_none()),
+            non_negative: 0,
+        }
     }
 
     /// Whether every replica has the same problem.

@@ -93,7 +93,7 @@ impl<'a> ReplicaRange<'a> {
         let weights = self.layout.shape().summarise_weights
             || listed[..live].iter().any(|member| member.replica < self.kept);
         let deferred = schedule.run(
-            &batch,
+            &mut batch,
             &replicas[..live],
             BatchOptions { weights, may_defer },
             &mut results,

@@ -58,13 +58,13 @@ impl Learner {
         pool: &dyn ThreadPool,
         progress: &mut Progress,
     ) -> Result<(Vec<f64>, Outcome), Cancelled> {
-        let batch = Batch::<T>::of_first_replica(simulation, self.cpu, pool);
+        let mut batch = Batch::<T>::of_first_replica(simulation, self.cpu, pool);
         let kernel = self.weights.kernel(simulation, &layout.shape().measures, pool);
         let mut schedule = Schedule::new(simulation, layout, kernel, self.cpu, 1);
         let (mut points, mut outcome) = (vec![T::zero(); layout.points()], [Outcome::default()]);
         let mut results = Results { records: &mut points, outcomes: &mut outcome };
         schedule.run(
-            &batch,
+            &mut batch,
             &[[0, 0]],
             BatchOptions { weights: true, may_defer: false },
             &mut results,

@@ -4,15 +4,17 @@
 //! on the same `Timeline` of phases, stopping, divergence and damage.
 
 mod batches;
-mod distance;
+
 mod groups;
 mod learner;
 mod pooled;
 mod recording;
 mod replicas;
 mod schedule;
+mod solving;
 mod stepper;
 mod timeline;
+mod weight_measures;
 
 pub use learner::Learner;
 pub use pooled::Pooled;

@@ -1,10 +1,10 @@
 //! What the schedule records between epochs: tests, traces and weights, and the rows of replicas that have stopped.
 
-use super::groups::measure_groups;
+use super::groups::{count_targets_on, measure_groups};
 use super::schedule::Schedule;
 use crate::control::{Cancelled, Progress};
 use crate::kernel::{Kernel, Which};
-use crate::model::Simulation;
+use crate::model::Network;
 use crate::records::{Group, Section, TestRow};
 use crate::simd::{Real, set_bits};
 use crate::trials::Batch;
@@ -16,7 +16,14 @@ impl<T: Real> Schedule<'_, T> {
             let section = self.layout.section(Group::Network);
             let values =
                 &mut records[section.span(section.epochs.len() - 1..section.epochs.len(), self.lanes)];
-            read_weights(&mut *self.kernel, self.simulation, Which::Last, &self.weight_scales, values);
+            read_weights(
+                &mut *self.kernel,
+                &self.simulation.network,
+                Which::Last,
+                0,
+                &self.weight_scales,
+                values,
+            );
         }
         self.blank_diverged(records);
     }
@@ -24,7 +31,7 @@ impl<T: Real> Schedule<'_, T> {
     /// Runs the tests and saves the weights that are due now.
     pub(super) fn take_snapshots(
         &mut self,
-        batch: &Batch<T>,
+        batch: &mut Batch<T>,
         records: &mut [T],
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
@@ -48,7 +55,14 @@ impl<T: Real> Schedule<'_, T> {
                 self.kernel.settle_weights(batch, progress)?;
                 self.owes_final_weights = row + 1 == section.epochs.len();
                 if !self.owes_final_weights {
-                    read_weights(&mut *self.kernel, self.simulation, Which::Own, &self.weight_scales, values);
+                    read_weights(
+                        &mut *self.kernel,
+                        &self.simulation.network,
+                        Which::Own,
+                        0,
+                        &self.weight_scales,
+                        values,
+                    );
                 }
             }
         }
@@ -60,7 +74,7 @@ impl<T: Real> Schedule<'_, T> {
         &mut self,
         index: usize,
         values: &mut [T],
-        batch: &Batch<T>,
+        batch: &mut Batch<T>,
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
         let (simulation, timeline) = (self.simulation, &self.timeline);
@@ -72,17 +86,19 @@ impl<T: Real> Schedule<'_, T> {
                 .resize(groups.len() / grouping.values.len() * grouping.codes.len(), T::zero());
             patterns = &mut self.pattern_measures;
         }
-        let row = TestRow { measures, patterns, outputs, groups: &mut [] };
-        self.kernel.test(index, timeline.stopping.epoch, &timeline.rounding, row, batch, progress)?;
-        if let Some(grouping) = grouping {
-            measure_groups(&self.layout.shape().measures, grouping, self.lanes, patterns, groups);
+        // Measures of the weights need no answers, but they do need the damage.
+        if !(measures.is_empty() && outputs.is_empty()) || test.damage.is_any() {
+            batch.refresh(test.presentation.set, test.key.and(timeline.stopping.epoch));
+            let row = TestRow { measures, patterns, outputs, groups: &mut [] };
+            self.kernel.test(index, timeline.stopping.epoch, &timeline.rounding, row, batch, progress)?;
         }
-        if let Some(distances) = &mut self.distances {
-            self.kernel.settle_weights(batch, progress)?;
-            let which = if test.damage.is_any() { Which::Damaged } else { Which::Own };
-            read_weights(&mut *self.kernel, simulation, which, &self.weight_scales, &mut distances.weights);
-            let last = values.len() - self.lanes;
-            distances.measure(simulation, test.presentation.set, batch, &mut values[last..], progress)?;
+        if let Some(grouping) = grouping {
+            let targets_on = || count_targets_on(simulation, &test.presentation, batch);
+            measure_groups(&self.layout.shape().measures, grouping, self.lanes, targets_on, patterns, groups);
+        }
+        let first = values.len() - self.layout.shape().weight_measures.len() * self.lanes;
+        if first < values.len() {
+            self.measure_weights(test, &mut values[first..], batch, progress)?;
         }
         Ok(())
     }
@@ -129,18 +145,17 @@ impl<T: Real> Schedule<'_, T> {
     }
 }
 
-/// Fills `values` with the weights and then the biases, at their true worth. `scales` has one for each lane.
-fn read_weights<T: Real>(
+/// Fills `values` with the weights and then the biases of some output units from `first` on, at their true worth.
+/// `scales` has one for each lane.
+pub(super) fn read_weights<T: Real>(
     kernel: &mut dyn Kernel<T>,
-    simulation: &Simulation,
+    network: &Network,
     which: Which,
+    first: usize,
     scales: &[T],
     values: &mut [T],
 ) {
-    kernel.read_weights(
-        which,
-        values.split_at_mut(simulation.network.inputs * simulation.network.outputs * scales.len()),
-    );
+    kernel.read_weights(which, first, values.split_at_mut(values.len() / network.fan_in() * network.inputs));
     match *scales {
         _ if scales.iter().all(|&scale| scale == T::one()) => {}
         [scale] => values.iter_mut().for_each(|value| *value *= scale),

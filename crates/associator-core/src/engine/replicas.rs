@@ -9,7 +9,7 @@ use super::schedule::Results;
 use crate::control::ThreadPool;
 use crate::control::{Cancelled, Progress};
 use crate::kernel::KernelKind;
-use crate::model::{Precision, Simulation};
+use crate::model::{Measure, Precision, Simulation};
 use crate::patterns::PatternSet;
 use crate::records::{Group, Layout, Moments, Outcome, OutcomeCounts, Placement, Values};
 use crate::simd::{Cpu, Real};
@@ -139,11 +139,13 @@ impl<'a> ReplicaRange<'a> {
     pub fn memory(&self) -> f64 {
         let (simulation, lanes) = (self.simulation, self.kernel.lanes(self.cpu) as f64);
         let width = (simulation.network.fan_in() + simulation.network.outputs) as f64;
+        let is_listed = |set: &PatternSet| self.kernel == KernelKind::Sparse && set.can_be_listed();
+        let copies = |set: &PatternSet| if set.is_shared() { 1.0 } else { lanes };
         let pairs: f64 = simulation
             .sets
             .iter()
-            .filter(|_| self.kernel != KernelKind::Sparse)
-            .map(|set| set.count() as f64 * if set.is_shared() { 1.0 } else { lanes })
+            .filter(|set| !is_listed(set))
+            .map(|set| set.count() as f64 * copies(set))
             .sum();
         // The sparse kernel's last weights take the place of the memory that it gives up.
         let is_replaced = self.kernel == KernelKind::Sparse
@@ -161,12 +163,21 @@ impl<'a> ReplicaRange<'a> {
         if self.widens() {
             wide += 8.0 * self.layout.points() as f64 * lanes;
         }
-        if self.layout.shape().weight_distance {
-            let sets = simulation.tests.iter().map(|test| simulation.set(&test.presentation));
-            wide += sets
-                .map(|set| factorised(set) + 16.0 * lanes * simulation.network.size() as f64)
-                .sum::<f64>();
+        let all_weights = 16.0 * lanes * simulation.network.size() as f64;
+        for set in &simulation.sets {
+            let code = set.sparse_code().filter(|_| is_listed(set));
+            wide += code.map_or(0, |[inputs, targets]| set.count() * (4 * (inputs + targets) + 16)) as f64;
+            wide += f64::from(set.teacher().is_some()) * all_weights;
         }
+        if self.layout.shape().weight_measures.contains(&Measure::WeightDistance) {
+            let sets = simulation.tests.iter().map(|test| simulation.set(&test.presentation));
+            wide += sets.map(|set| factorised(set) + all_weights).sum::<f64>();
+        }
+        let solving = simulation.phases.iter().filter_map(|phase| {
+            let set = simulation.set(&phase.presentation);
+            Some(phase.solution?.memory(simulation, set, is_listed(set)) + all_weights / 2.0)
+        });
+        wide += solving.fold(0.0, f64::max);
         values * simulation.precision.bytes() as f64
             + 2.0 * self.slab_bytes() as f64
             + wide
@@ -192,14 +203,7 @@ impl<'a> ReplicaRange<'a> {
         let Some(analysis) = &simulation.analysis else { return Ok(()) };
         let row = &mut records[layout.section(Group::Analysis).span(0..1, lanes)];
         for (lane, replica) in replicas.enumerate() {
-            let connections = (simulation.network.bias, simulation.mask());
-            let values = analysis.values(
-                &layout.shape().properties,
-                cpu,
-                (simulation.seed, replica),
-                connections,
-                progress,
-            )?;
+            let values = analysis.values(&layout.shape().properties, cpu, simulation, replica, progress)?;
             for (index, value) in values.into_iter().enumerate() {
                 row[index * lanes + lane] = T::of(value).recordable();
             }

@@ -1,7 +1,9 @@
 //! Takes one batch of replicas through its phases, on any kernel. What is recorded on the way is in `recording`.
 
-use super::distance::Distances;
+use faer::Mat;
+
 use super::timeline::Timeline;
+use super::weight_measures::WeightMeasures;
 use crate::control::{Archive, Cancelled, Progress, persist};
 use crate::kernel::{Divergence, Kernel, MOST_FUSED_TESTS, Training};
 use crate::model::{Phase, Simulation};
@@ -35,6 +37,7 @@ pub(crate) struct Schedule<'a, T> {
     pub(super) simulation: &'a Simulation,
     pub(super) layout: &'a Layout,
     pub(super) kernel: Box<dyn Kernel<T> + 'a>,
+    pub(super) cpu: Cpu,
     pub(super) lanes: usize,
     pub(super) timeline: Timeline,
     /// The next row of each section.
@@ -49,7 +52,9 @@ pub(crate) struct Schedule<'a, T> {
     is_fusing: bool,
     /// Whether this phase's weights are checked after each epoch.
     watches_weights: bool,
-    pub(super) distances: Option<Distances<T>>,
+    pub(super) weight_measures: WeightMeasures<T>,
+    /// The phase and the serial of the conditions that were last solved for, and each lane's weights or one for all.
+    pub(super) solved: ((usize, u64), Vec<Mat<f64>>),
     /// Each pattern's measures, for a test that records only their groups'.
     pub(super) pattern_measures: Vec<T>,
     /// Whether the last weights are still to be recorded.
@@ -82,7 +87,9 @@ impl<'a, T: Real> Schedule<'a, T> {
             pattern_measures: Vec::new(),
             owes_final_weights: false,
             weight_scales: vec![T::one(); lanes],
-            distances: layout.shape().weight_distance.then(|| Distances::new(simulation, cpu, lanes)),
+            weight_measures: WeightMeasures::default(),
+            solved: ((usize::MAX, 0), Vec::new()),
+            cpu,
         }
     }
 
@@ -90,7 +97,7 @@ impl<'a, T: Real> Schedule<'a, T> {
     /// Returns the lanes that were deferred. [`Self::finish`] must follow.
     pub fn run(
         &mut self,
-        batch: &Batch<T>,
+        batch: &mut Batch<T>,
         replicas: &[[u64; 2]],
         options: BatchOptions,
         results: &mut Results<T>,
@@ -125,14 +132,15 @@ impl<'a, T: Real> Schedule<'a, T> {
             self.rows[layout.place(Group::Network)] = layout.section(Group::Network).epochs.len();
         }
         for (lane, scale) in self.weight_scales.iter_mut().enumerate() {
-            *scale = T::of(batch.conditions[lane.min(batch.conditions.len() - 1)].weight_scale);
+            *scale = T::of(batch.condition(lane).weight_scale);
         }
         self.kernel.start(batch);
         let has_sudden_damage =
             self.simulation.phases.iter().any(|phase| phase.epochs == 0 && phase.damage.is_any());
         let is_fused = |&test: &usize| {
             shape.tests[test].cadence == Cadence::Every(1)
-                && !(shape.weight_distance || has_sudden_damage)
+                && shape.weight_measures.is_empty()
+                && !has_sudden_damage
                 && shape.tests[test].groups == 0
                 && self.kernel.can_fuse(test)
         };
@@ -158,10 +166,11 @@ impl<'a, T: Real> Schedule<'a, T> {
     fn begin_phase(
         &mut self,
         phase: usize,
-        batch: &Batch<T>,
+        batch: &mut Batch<T>,
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
         self.damage(phase, batch);
+        self.solve(phase, batch, progress)?;
         self.timeline.begin_phase(&batch.conditions, phase);
         self.kernel.begin_phase(phase, batch);
         self.watches_weights = self.could_overflow(batch, progress)?;
@@ -172,7 +181,7 @@ impl<'a, T: Real> Schedule<'a, T> {
     /// Runs what is left of the phase.
     fn run_phase(
         &mut self,
-        batch: &Batch<T>,
+        batch: &mut Batch<T>,
         options: BatchOptions,
         results: &mut Results<T>,
         progress: &mut Progress,
@@ -235,7 +244,7 @@ impl<'a, T: Real> Schedule<'a, T> {
     fn train_until(
         &mut self,
         stop: u64,
-        batch: &Batch<T>,
+        batch: &mut Batch<T>,
         options: BatchOptions,
         results: &mut Results<T>,
         progress: &mut Progress,
@@ -245,6 +254,8 @@ impl<'a, T: Real> Schedule<'a, T> {
         for &test in &self.fused_tests[..fused] {
             self.rows[self.layout.place(Group::Test(test))] = stop as usize + 1;
         }
+        let phase = &self.simulation.phases[self.timeline.phase];
+        let is_fresh = self.simulation.set(&phase.presentation).is_fresh();
         let keeps_all = section.epochs.last() == Some(&(section.epochs.len() as u64));
         while self.timeline.stopping.epoch < stop {
             if progress.is_save_due() {
@@ -252,7 +263,7 @@ impl<'a, T: Real> Schedule<'a, T> {
             }
             let (records, test_records) =
                 results.records.split_at_mut(section.span(0..section.epochs.len(), lanes).end);
-            let Timeline { stopping, rounding, .. } = &mut self.timeline;
+            let Timeline { stopping, rounding, start, .. } = &mut self.timeline;
             let (epoch, row, resting) = (stopping.epoch, self.rows[0], stopping.resting);
             if stopping.learning | resting == 0 {
                 let rows = section.epochs[row..].partition_point(|&kept| kept <= stop);
@@ -263,7 +274,10 @@ impl<'a, T: Real> Schedule<'a, T> {
                 break;
             }
             let unkept = section.epochs.get(row).map_or(stop, |&kept| stop.min(kept - 1)) - epoch;
-            let most = if resting != 0 || self.watches_weights { 1 } else { stop - epoch };
+            if is_fresh {
+                batch.refresh(phase.presentation.set, phase.occasion(epoch - *start));
+            }
+            let most = if resting != 0 || self.watches_weights || is_fresh { 1 } else { stop - epoch };
             let (epochs, measures) = match (unkept, resting) {
                 (0, _) => {
                     let rows = if keeps_all { most } else { 1 };

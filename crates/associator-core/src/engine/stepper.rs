@@ -1,7 +1,7 @@
 //! The reference net, half a trial at a time, with settings that may change on the way.
 
 use super::timeline::Timeline;
-use crate::control::Serial;
+use crate::control::{Progress, Serial};
 use crate::kernel::Divergence;
 use crate::kernel::reference::{Net, Streams, Totals, Trial};
 use crate::model::{Measure, Noise, Pass, Precision, Presentation, Simulation};
@@ -114,7 +114,9 @@ struct State<T> {
 }
 
 fn first_replica_sets<T: Real>(simulation: &Simulation) -> Vec<PatternMatrix<T>> {
-    Batch::of_first_replica(simulation, Cpu::best(), &Serial).sets
+    let mut batch = Batch::of_first_replica(simulation, Cpu::best(), &Serial);
+    (0..batch.sets.len()).for_each(|set| batch.refresh(set, simulation.phases[0].occasion(0)));
+    batch.sets
 }
 
 fn wide<T: Real>(values: &[T]) -> Vec<f64> {
@@ -188,6 +190,7 @@ impl<T: Real> State<T> {
             let epoch = stopping.epoch + 1;
             self.position = Position { phase, epoch, phase_epochs: epoch - start, ..Position::default() };
         }
+        self.prepare_epoch(self.left == self.order.interval_length());
         self.timeline.update_rounding(&[&self.simulation]);
         let (simulation, presentation) = (&self.simulation, self.presentation());
         let (number, pair) =
@@ -206,6 +209,26 @@ impl<T: Real> State<T> {
         self.unlearned = Some((trial, number));
         self.left -= 1;
         Stride::Cycle
+    }
+
+    /// Draws the epoch's pairs if they are fresh. Before the first trial of a phase that solves for its weights, does that.
+    fn prepare_epoch(&mut self, is_first_trial: bool) {
+        let Self { simulation, sets, position, .. } = self;
+        let phase = &simulation.phases[self.timeline.phase];
+        let (presentation, epoch) = (&phase.presentation, position.phase_epochs.saturating_sub(1));
+        let matrix = &mut sets[presentation.set];
+        matrix.refresh(
+            simulation.set(presentation),
+            &[Key::replica(simulation.seed, 0)],
+            phase.occasion(epoch),
+        );
+        if let Some(solution) = phase.solution.filter(|_| is_first_trial) {
+            let solve = |progress: &mut Progress| {
+                solution.weights(Cpu::best(), (simulation, presentation), (matrix, 0, 0), progress)
+            };
+            let weights = Progress::unwatched(solve);
+            self.net.replace_weights(|output, input| weights[(output, input)]);
+        }
     }
 
     fn learn(&mut self, learns: bool) {

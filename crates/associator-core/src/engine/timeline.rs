@@ -106,10 +106,10 @@ impl Timeline {
 
 impl Persist for Timeline {
     fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
-        for Rounding { size, error, inherited, step, is_random } in
+        for Rounding { size, error, inherited, step, fading, is_random } in
             self.rounding.iter_mut().chain(&mut self.base)
         {
-            persist!(archive, *size, *error, *inherited, *step, *is_random)?;
+            persist!(archive, *size, *error, *inherited, *step, *fading, *is_random)?;
         }
         persist!(
             archive,

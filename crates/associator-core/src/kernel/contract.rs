@@ -10,6 +10,9 @@ use crate::trials::Batch;
 /// The most tests that a kernel runs within its training loop.
 pub(crate) const MOST_FUSED_TESTS: usize = 3;
 
+/// A number of output units that is a whole number of any kernel's tiles.
+pub(crate) const BAND: usize = 64;
+
 /// A request to train.
 pub(crate) struct Training<'a, T> {
     pub epochs: u64,
@@ -77,8 +80,12 @@ pub(crate) trait Kernel<T>: Send {
     }
 
     /// Fills the weights, `[output][input][lane]`, and the biases, `[output][lane]` or empty, in units of each
-    /// lane's `Simulation::weight_scale`.
-    fn read_weights(&mut self, which: Which, into: (&mut [T], &mut [T]));
+    /// lane's `Simulation::weight_scale`. They begin with the output numbered `first`. A kernel with one lane may be
+    /// asked for a [`BAND`] of outputs at a time, and any other only for all.
+    fn read_weights(&mut self, which: Which, first: usize, into: (&mut [T], &mut [T]));
+
+    /// Gives every weight and bias the value `weight(lane, output, input)`, in the same units.
+    fn write_weights(&mut self, weight: &(dyn Fn(usize, usize, usize) -> f64 + Sync));
 
     /// One weight, in the same units. Only the kernels that run events are asked.
     fn weight(&self, _output: usize, _input: usize) -> T {

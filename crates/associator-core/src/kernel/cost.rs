@@ -148,7 +148,15 @@ impl KernelKind {
         // Lanes idle until their slowest has stopped or is deferred.
         let idling = if self == Self::ReplicaLanes && phase.ecrit > 0.0 { 1.6 } else { 1.0 };
         let trials = phase.epochs as f64 * simulation.set(&phase.presentation).trials() as f64;
-        idling * trials * self.trial_work(simulation, index, &phase.presentation)
+        let set = simulation.set(&phase.presentation);
+        // Fresh pairs are drawn for every trial, and replica lanes must turn them on their side as well.
+        let drawing = match self {
+            _ if !set.is_fresh() => 0.0,
+            Self::Sparse => 100.0,
+            Self::ReplicaLanes => 0.6 * (set.inputs() + set.outputs()) as f64,
+            _ => 0.3 * (set.inputs() + set.outputs()) as f64,
+        };
+        idling * trials * (drawing + self.trial_work(simulation, index, &phase.presentation))
     }
 
     /// One trial that is shown as `presentation` says, and learned as in `phase`.
@@ -161,10 +169,9 @@ impl KernelKind {
                 trial.in_replica_lanes(simulation.requirements_in(phase).unmet(allows_pairs).is_some())
             }
             Self::Sparse => {
-                let cues = simulation
-                    .set(presentation)
-                    .events()
-                    .map_or(inputs, |events| events.cues.entries() as f64 / pairs);
+                let set = simulation.set(presentation);
+                let active = set.sparse_code().map_or(inputs, |[active, _]| active as f64);
+                let cues = set.events().map_or(active, |events| events.cues.entries() as f64 / pairs);
                 10.0 + vectors * (2.0 + 0.4 * cues)
             }
             Self::General => trial.general(),

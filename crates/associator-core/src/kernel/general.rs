@@ -16,6 +16,9 @@ pub(super) fn allows_blocks(requirement: Requirement) -> bool {
         Rule(_)
             | Pairs
             | Events
+            | SparseCodes
+            | FreshPairs
+            | Solution
             | SeveralSets
             | InputNoise
             | TargetNoise

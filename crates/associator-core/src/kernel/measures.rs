@@ -57,6 +57,24 @@ pub(super) fn bit_errors<S: Simd, T: Real>(
     errors
 }
 
+/// Counts the units whose clean target is on and whose output is off, and all whose clean target is on.
+#[inline(always)]
+pub(super) fn misses<S: Simd, T: Real>(
+    scoring: &Scoring<S, T>,
+    targets: &[Lanes<S, T>],
+    outputs: &[Lanes<S, T>],
+) -> [Lanes<S, T>; 2] {
+    let simd = outputs[0].simd();
+    let (zero, one) = (Lanes::zero(simd), Lanes::of(simd, 1.0));
+    let [mut misses, mut on_targets] = [zero; 2];
+    for (&target, &output) in targets.iter().zip(outputs) {
+        let on = target.if_above(scoring.target_cut, one, zero);
+        misses += output.if_above(scoring.output_cut, zero, on);
+        on_targets += on;
+    }
+    [misses, on_targets]
+}
+
 /// The highest output among the units whose clean target is on, and among the others. Either may be minus infinity.
 #[inline(always)]
 pub(super) fn largest_outputs<S: Simd, T: Real>(
@@ -92,6 +110,8 @@ pub(super) struct Totals<S: Simd> {
     length: Lanes<S, f64>,
     cosine: Lanes<S, f64>,
     bit_errors: Lanes<S, f64>,
+    misses: Lanes<S, f64>,
+    on_targets: Lanes<S, f64>,
     correct: Lanes<S, f64>,
     accurate: Lanes<S, f64>,
     pub correct_units: Lanes<S, f64>,
@@ -107,6 +127,8 @@ impl<S: Simd> Totals<S> {
             length: zero,
             cosine: zero,
             bit_errors: zero,
+            misses: zero,
+            on_targets: zero,
             correct: zero,
             accurate: zero,
             correct_units: zero,
@@ -120,11 +142,13 @@ impl<S: Simd> Totals<S> {
         pss: Lanes<S, T>,
         products: Products<S, T>,
         bit_errors: Lanes<S, T>,
+        misses: [Lanes<S, T>; 2],
         largest_outputs: [Lanes<S, T>; 2],
     ) -> Self {
         let mut totals = Self { tss: pss.wide(), ..Self::zero(pss.simd()) };
         totals.add_products(scoring, products);
         totals.add_bit_errors(bit_errors, LaneSet::MAX);
+        totals.add_misses(misses);
         totals.add_largest_outputs(scoring, largest_outputs);
         totals
     }
@@ -132,8 +156,21 @@ impl<S: Simd> Totals<S> {
     /// The totals of all lanes together, in each.
     #[inline(always)]
     pub fn over_all_lanes(mut self) -> Self {
-        let Self { tss, dot, length, cosine, bit_errors, correct, accurate, correct_units } = &mut self;
-        for total in [tss, dot, length, cosine, bit_errors, correct, accurate, correct_units] {
+        let Self {
+            tss,
+            dot,
+            length,
+            cosine,
+            bit_errors,
+            misses,
+            on_targets,
+            correct,
+            accurate,
+            correct_units,
+        } = &mut self;
+        for total in
+            [tss, dot, length, cosine, bit_errors, misses, on_targets, correct, accurate, correct_units]
+        {
             *total = Lanes::splat(total.simd(), total.sum());
         }
         self
@@ -164,6 +201,13 @@ impl<S: Simd> Totals<S> {
         self.correct += errors.if_above(zero, zero, one.in_lanes(trials, zero)).wide();
     }
 
+    /// Takes in one trial's [`misses`].
+    #[inline(always)]
+    pub fn add_misses<T: Real>(&mut self, [misses, on_targets]: [Lanes<S, T>; 2]) {
+        self.misses += misses.wide();
+        self.on_targets += on_targets.wide();
+    }
+
     /// Takes in one trial's [`largest_outputs`]. A lane that has neither holds no trial.
     #[inline(always)]
     pub fn add_largest_outputs<T: Real>(&mut self, scoring: &Scoring<S, T>, [on, off]: [Lanes<S, T>; 2]) {
@@ -190,7 +234,12 @@ impl<S: Simd> Totals<S> {
             Measure::PatternsCorrect => self.correct / Lanes::of(simd, counts.trials),
             Measure::Accuracy => self.accurate / Lanes::of(simd, counts.trials),
             Measure::UnitsCorrect => self.correct_units / Lanes::of(simd, counts.units),
-            Measure::WeightDistance => unreachable!("the schedule measures the weights"),
+            Measure::Misses => share(self.misses, self.on_targets),
+            Measure::FalseAlarms => share(
+                self.bit_errors - self.misses,
+                Lanes::of(simd, counts.trials * counts.units) - self.on_targets,
+            ),
+            _ => unreachable!("the schedule measures the weights"),
         };
         Lanes::from_wide(value).recordable()
     }
@@ -204,9 +253,39 @@ impl<S: Simd> Totals<S> {
     }
 }
 
+/// `part / whole`, or 0 where the whole is 0.
+#[inline(always)]
+fn share<S: Simd>(part: Lanes<S, f64>, whole: Lanes<S, f64>) -> Lanes<S, f64> {
+    let zero = Lanes::zero(part.simd());
+    whole.if_above(zero, part / whole, zero)
+}
+
 impl<S: Simd> Persist for Totals<S> {
     fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
-        let Self { tss, dot, length, cosine, bit_errors, correct, accurate, correct_units } = self;
-        persist!(archive, *tss, *dot, *length, *cosine, *bit_errors, *correct, *accurate, *correct_units)
+        let Self {
+            tss,
+            dot,
+            length,
+            cosine,
+            bit_errors,
+            misses,
+            on_targets,
+            correct,
+            accurate,
+            correct_units,
+        } = self;
+        persist!(
+            archive,
+            *tss,
+            *dot,
+            *length,
+            *cosine,
+            *bit_errors,
+            *misses,
+            *on_targets,
+            *correct,
+            *accurate,
+            *correct_units
+        )
     }
 }

@@ -19,7 +19,7 @@ mod stopping;
 mod units;
 
 pub(crate) use blocked::HeldWeights;
-pub(crate) use contract::{Kernel, MOST_FUSED_TESTS, Training, Which};
+pub(crate) use contract::{BAND, Kernel, MOST_FUSED_TESTS, Training, Which};
 pub use kind::KernelKind;
 pub(crate) use stopping::{Divergence, Stopping};
 
@@ -42,7 +42,7 @@ impl KernelKind {
     /// About the bytes that one batch's weights and buffers take.
     pub(crate) fn memory(self, simulation: &Simulation, layout: &Layout, cpu: Cpu) -> f64 {
         let wants_weights = layout.shape().weights.is_some()
-            || layout.shape().weight_distance
+            || !layout.shape().weight_measures.is_empty()
             || !simulation.tests.iter().all(|test| shortcuts::is_recall(simulation, test));
         let copies = usize::from(self != Self::PatternSpace || wants_weights)
             + usize::from(simulation.tests.iter().any(|test| test.damage.is_any()));
@@ -52,7 +52,9 @@ impl KernelKind {
             as f64
             * (self.lanes(cpu) * simulation.precision.bytes()) as f64;
         // Three words for each vector of weights say which connections learn, which exist, and which a test has left.
-        let has_links = simulation.mask().is_some()
+        let lacks_only_diagonal = self == Self::Blocked
+            && (0..simulation.phases.len()).all(|phase| shortcuts::takes_blocks(simulation, phase));
+        let has_links = (simulation.mask().is_some() && !lacks_only_diagonal)
             || copies > 1
             || simulation.phases.iter().any(|phase| phase.damage.is_any());
         let links = if has_links {
@@ -62,6 +64,7 @@ impl KernelKind {
         };
         weights
             + links
+            + blocked::readout::buffer_bytes(simulation)
             + match self {
                 Self::Reference => 0.0,
                 Self::Sparse => blocked::sparse::buffer_bytes(simulation),

@@ -59,7 +59,14 @@ impl KernelKind {
         );
         let is_elementwise = matches!(
             requirement,
-            StartingWeights | WeightRange | FastDecay | Salience | Lesions | WeightNoise
+            StartingWeights
+                | Solution
+                | NoSelfConnections
+                | WeightRange
+                | FastDecay
+                | Salience
+                | Lesions
+                | WeightNoise
         );
         match self {
             Self::Reference => true,
@@ -69,11 +76,15 @@ impl KernelKind {
                     || is_elementwise
                     || matches!(
                         requirement,
-                        Pairs | SeveralSets | InputNoise | TargetNoise | Mask | NoSelfConnections
+                        Pairs | SparseCodes | FreshPairs | SeveralSets | InputNoise | TargetNoise | Mask
                     )
             }
-            Self::PatternSpace => is_of_rank_one || matches!(requirement, Pairs | TargetNoise),
-            Self::Sparse => is_of_rank_one || is_elementwise || matches!(requirement, Events | SeveralSets),
+            Self::PatternSpace => is_of_rank_one || matches!(requirement, Pairs | SparseCodes | TargetNoise),
+            Self::Sparse => {
+                is_of_rank_one
+                    || is_elementwise
+                    || matches!(requirement, Events | SparseCodes | FreshPairs | SeveralSets)
+            }
         }
     }
 }

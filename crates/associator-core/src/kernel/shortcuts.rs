@@ -1,7 +1,7 @@
 //! Facts about a simulation that open a faster way to compute it.
 
 use super::general::allows_blocks;
-use crate::model::{Activation, Phase, Precision, Requirement, Rule, Simulation, Test};
+use crate::model::{Activation, Phase, Precision, Readout, Requirement, Rule, Simulation, Test};
 use crate::patterns::{Coding, PatternSet};
 
 /// Whether a phase can be taken in blocks of trials, with output units in lanes.
@@ -60,7 +60,10 @@ pub(super) fn is_perceptron(simulation: &Simulation) -> bool {
             .unmet(|requirement| {
                 matches!(
                     requirement,
-                    Requirement::Rule(Rule::Delta) | Requirement::Pairs | Requirement::Criterion
+                    Requirement::Rule(Rule::Delta)
+                        | Requirement::Pairs
+                        | Requirement::SparseCodes
+                        | Requirement::Criterion
                 )
             })
             .is_none()
@@ -87,4 +90,5 @@ pub(super) fn is_recall(simulation: &Simulation, test: &Test) -> bool {
     presentation.set == simulation.phases[0].presentation.set
         && presentation.noise.input == 0.0
         && !test.damage.is_any()
+        && presentation.readout == Readout::PLAIN
 }

@@ -19,6 +19,12 @@ pub enum Property {
     Separable,
     /// The share for which rounding left that open.
     Undecided,
+    /// The least net input on the right side of 0 that weights of length 1 can give, averaged over the output units.
+    Margin,
+    /// The most leading pairs that a unit can separate, over the number of inputs, averaged over the output units.
+    CriticalLoad,
+    /// The share of units that separate the whole set, whose critical load is therefore higher than was found.
+    Censored,
 }
 
 /// The properties wanted of one set.

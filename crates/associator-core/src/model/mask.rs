@@ -30,6 +30,13 @@ impl<'a> Mask<'a> {
         self.given.map_or(Link::Learns, |given| given.link(output, input))
     }
 
+    /// Whether any connection has a weight that never changes.
+    pub fn has_fixed(self) -> bool {
+        let is_fixed =
+            |output| (0..self.network.fan_in()).any(|input| self.link(output, input) == Link::Fixed);
+        self.given.is_some() && (0..self.network.outputs).any(is_fixed)
+    }
+
     /// The output units in groups that have the same connections, each with its links.
     pub(crate) fn unit_groups(self) -> Vec<(Vec<Link>, Vec<usize>)> {
         let mut groups = HashMap::<Vec<Link>, Vec<usize>>::new();

@@ -22,15 +22,36 @@ pub enum Measure {
     UnitsCorrect,
     /// Share of patterns in which a unit that should be on is more active than every unit that should not.
     Accuracy,
-    /// In tests only: the Frobenius distance from the minimum-norm least-squares weights for the clean
-    /// patterns. It is a measure of the weights, so kernels never take it.
+    /// Of all targets that are on, the share that is answered off; 0 if there are none.
+    Misses,
+    /// Of all targets that are off, the share that is answered on; 0 if there are none.
+    FalseAlarms,
+    /// The Frobenius distance from the minimum-norm least-squares weights for the test's clean patterns.
     WeightDistance,
+    /// The squared distance of a unit's weights from its teacher's, averaged over the output units.
+    TeacherDistance,
+    /// The angle between them over pi, averaged likewise; 0.5 for weights of 0.
+    GeneralizationError,
+    /// The Frobenius norm of the weights, without biases.
+    WeightNorm,
+    /// The share of the weights, without biases, that are exactly 0.
+    ZeroWeights,
 }
 
 impl Measure {
+    /// Whether it measures the weights and not the outputs. Only tests take such measures, and kernels never do.
+    pub fn is_of_weights(self) -> bool {
+        self.needs_teacher() || matches!(self, Self::WeightDistance | Self::WeightNorm | Self::ZeroWeights)
+    }
+
+    /// Whether it compares the weights with a teacher's.
+    pub fn needs_teacher(self) -> bool {
+        matches!(self, Self::TeacherDistance | Self::GeneralizationError)
+    }
+
     /// Whether one pattern has a value of its own.
     pub fn is_per_pattern(self) -> bool {
-        !matches!(self, Self::UnitsCorrect | Self::WeightDistance)
+        self != Self::UnitsCorrect && !self.is_of_weights()
     }
 
     /// Its value for some patterns, given the `sum` of their own values. It is NaN for none.
@@ -46,6 +67,8 @@ pub(crate) struct Needs {
     pub vectors: bool,
     /// Bit errors.
     pub bits: bool,
+    /// The bit errors among the targets that are on, and the number of those targets.
+    pub misses: bool,
     /// The highest outputs.
     pub largest_outputs: bool,
 }
@@ -58,10 +81,15 @@ impl Needs {
 
     pub fn of(measures: &[Measure]) -> Self {
         use Measure::{BitError, Ndp, Nvl, PatternsCorrect, UnitsCorrect, Vcor};
+        let misses = measures.iter().any(|measure| matches!(measure, Measure::Misses | Measure::FalseAlarms));
         Self {
+            misses,
             vectors: measures.iter().any(|measure| matches!(measure, Ndp | Nvl | Vcor)),
             largest_outputs: measures.contains(&Measure::Accuracy),
-            bits: measures.iter().any(|measure| matches!(measure, BitError | PatternsCorrect | UnitsCorrect)),
+            bits: misses
+                || measures
+                    .iter()
+                    .any(|measure| matches!(measure, BitError | PatternsCorrect | UnitsCorrect)),
         }
     }
 }

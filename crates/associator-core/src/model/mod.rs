@@ -10,9 +10,11 @@ mod measure;
 mod network;
 mod phase;
 mod precision;
+mod readout;
 mod requirements;
 mod rounding;
 mod simulation;
+mod solution;
 mod structure;
 
 pub use activation::Activation;
@@ -28,9 +30,11 @@ pub use network::Network;
 pub(crate) use phase::Pass;
 pub use phase::{Damage, Noise, Order, Phase, Presentation, Test};
 pub use precision::Precision;
+pub use readout::{Readout, Update};
 pub use requirements::{Requirement, Requirements};
 pub use rounding::Rounding;
 pub use simulation::Simulation;
+pub use solution::{Solution, Solver};
 pub use structure::Structure;
 
 pub use crate::random::NoiseKind;

@@ -36,6 +36,11 @@ impl Network {
         self.weight_range.is_none_or(|[low, high]| low <= 0.0 && 0.0 <= high)
     }
 
+    /// Whether its only bound is that no weight is negative.
+    pub fn is_non_negative(&self) -> bool {
+        self.weight_range == Some([0.0, f64::INFINITY])
+    }
+
     /// The connections that do not learn, if there are any. `given` is what a network file says of them.
     pub fn mask<'a>(&self, given: Option<&'a Connectivity>) -> Option<Mask<'a>> {
         Mask::new(self, given)

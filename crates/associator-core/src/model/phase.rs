@@ -1,6 +1,6 @@
 //! Training phases and tests.
 
-use super::{Activation, Learning};
+use super::{Activation, Learning, Readout, Solution};
 use crate::random::{GAUSSIAN_BOUND, Key, NoiseKind};
 
 /// The order of an epoch's trials.
@@ -52,6 +52,8 @@ pub struct Presentation {
     pub margin: f64,
     /// The target of an event's outcomes. It is 1 for any other set.
     pub target: f64,
+    /// How the answer is reached. It is plain in training.
+    pub readout: Readout,
 }
 
 impl Presentation {
@@ -70,6 +72,8 @@ pub struct Phase {
     pub damage: Damage,
     /// What is shown, and how.
     pub presentation: Presentation,
+    /// The weights that it starts from, if it solves for them. Its learning rate is then 0.
+    pub solution: Option<Solution>,
     /// How the weights change.
     pub learning: Learning,
     /// The most epochs that a replica trains for.
@@ -81,6 +85,16 @@ pub struct Phase {
 }
 
 impl Phase {
+    /// The name of its rule, as an experiment gives it.
+    pub fn rule_name(&self) -> String {
+        self.solution.map_or_else(|| self.learning.rule.to_string(), |solution| solution.solver.to_string())
+    }
+
+    /// The place of the fresh pairs of an epoch, which is counted from 0 within the phase.
+    pub(crate) fn occasion(&self, epoch: u64) -> Key {
+        self.key.and(epoch)
+    }
+
     /// Whether training needs the outputs even when no measure is recorded.
     pub(crate) fn needs_outputs(&self) -> bool {
         self.learning.rule.uses_outputs() || self.ecrit > 0.0

@@ -68,7 +68,9 @@ impl Simulation {
             if rounding.error > before.error {
                 drift += rounding.size * self.worst_roundings(phase, rounding);
             }
-            self.has_moderate_sizes(phase, rounding) && self.is_accurate(phase, rounding, drift)
+            phase.solution.is_none()
+                && self.has_moderate_sizes(phase, rounding)
+                && self.is_accurate(phase, rounding, drift)
         });
         if tests_fit && phases_fit { Precision::F32 } else { Precision::F64 }
     }
@@ -88,6 +90,7 @@ impl Simulation {
         let others = [presentation.largest_offset(), self.effective_lrate(phase), phase.damage.weight_noise];
         sizes.into_iter().chain(others).chain(bounds.map(f64::abs)).all(is_moderate)
             && is_moderate(rounding.size * length)
+            && rounding.fading >= *MAGNITUDES.start()
             && self.set(presentation).relative_spread() >= LEAST_SPREAD
     }
 
@@ -122,7 +125,13 @@ impl Simulation {
             _ if phase.learning.decay > 0.0 => (epochs * trials).min(1.0 / phase.learning.decay),
             // An error that rounding leaves is corrected like any other, so only the size of one step matters.
             Growth::ByErrors => 1.0,
-            _ if is_dithered => 4.0 * (epochs * trials).sqrt(),
+            _ if is_dithered
+                || (set.is_fresh()
+                    && set.has_gaussian_inputs()
+                    && self.last_lrate(phase) * length * length >= 1.0 / 16.0) =>
+            {
+                4.0 * (epochs * trials).sqrt()
+            }
             // Random pairs take different steps, so errors repeat only from one epoch to the next.
             Growth::Converging
                 if set.is_random() && self.last_lrate(phase) * length * length >= 1.0 / 16.0 =>

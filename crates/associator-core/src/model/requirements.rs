@@ -18,6 +18,12 @@ pub enum Requirement {
     Pairs,
     #[strum(to_string = "events")]
     Events,
+    #[strum(to_string = "sparse codes")]
+    SparseCodes,
+    #[strum(to_string = "fresh pairs")]
+    FreshPairs,
+    #[strum(to_string = "weights that are solved for")]
+    Solution,
     #[strum(to_string = "different sets in different phases")]
     SeveralSets,
     #[strum(to_string = "input noise")]
@@ -80,7 +86,13 @@ impl Requirements {
     fn add_network(&mut self, simulation: &Simulation) {
         let Network { inputs: _, outputs: _, bias: _, init: _, weight_range, self_connections } =
             simulation.network;
-        self.add(true, if simulation.is_sparse() { Requirement::Events } else { Requirement::Pairs });
+        let trained = || simulation.phases.iter().map(|phase| simulation.set(&phase.presentation));
+        let pairs = match trained().all(|set| set.sparse_code().is_some()) {
+            true => Requirement::SparseCodes,
+            false => Requirement::Pairs,
+        };
+        self.add(true, if simulation.is_sparse() { Requirement::Events } else { pairs });
+        self.add(trained().any(|set| set.is_fresh()), Requirement::FreshPairs);
         self.add(simulation.mask().is_some_and(|mask| mask.given().is_some()), Requirement::Mask);
         self.add(!self_connections, Requirement::NoSelfConnections);
         self.add(weight_range.is_some(), Requirement::WeightRange);
@@ -88,7 +100,7 @@ impl Requirements {
     }
 
     fn add_phase(&mut self, phase: &Phase) {
-        let Phase { key: _, damage, presentation, learning, epochs: _, order: _, ecrit } = phase;
+        let Phase { key: _, damage, presentation, solution, learning, epochs: _, order: _, ecrit } = phase;
         let Damage { lesion_weights, lesion_inputs, weight_noise } = *damage;
         let Presentation {
             set,
@@ -99,11 +111,13 @@ impl Requirements {
             threshold,
             margin,
             target: _,
+            readout: _,
         } = *presentation;
         let Noise { kind: _, input, target } = noise;
         let Learning { rule, lrate, absent_lrate, lrate_halved_after, normalize, decay, ref salience } =
             *learning;
         self.add(true, Requirement::Rule(rule));
+        self.add(solution.is_some(), Requirement::Solution);
         self.add(set != 0, Requirement::SeveralSets);
         self.add(input > 0.0, Requirement::InputNoise);
         self.add(target > 0.0, Requirement::TargetNoise);

@@ -9,6 +9,9 @@ use super::{Activation, Damage, Phase, Precision, Presentation, Rule, Simulation
 /// The largest whole number that sums of weights may reach and stay exact in f32, with room to spare.
 const LARGEST_EXACT: f64 = (1 << 22) as f64;
 
+/// About how many roundings' worth of error a solver leaves in a weight.
+const SOLVING_ROUNDINGS: f64 = 1024.0;
+
 /// What is known of the weights at some point of training. It never depends on later training.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rounding {
@@ -20,6 +23,8 @@ pub struct Rounding {
     pub inherited: f64,
     /// The smallest step that a weight has taken, among rules whose steps have a fixed size.
     pub step: f64,
+    /// The share of that size to which decay may have shrunk the weights since their last steps.
+    pub fading: f64,
     /// Whether continuous random draws have gone into the weights, after which ties do not happen.
     pub is_random: bool,
 }
@@ -45,7 +50,7 @@ pub(super) enum Growth {
 impl Rounding {
     /// That of starting weights up to this `size`.
     pub fn of_weights(size: f64, is_random: bool) -> Self {
-        Self { size, error: size, inherited: 0.0, step: f64::INFINITY, is_random }
+        Self { size, error: size, inherited: 0.0, step: f64::INFINITY, fading: 1.0, is_random }
     }
 
     /// That of these given weights, each of which a draw may move by up to `spread`.
@@ -62,11 +67,30 @@ impl Rounding {
             return self;
         }
         let size = self.size + damage.weight_noise;
-        Self { size, error: self.error + size, is_random: true, ..self }
+        Self { size, error: self.error + size, fading: 1.0, is_random: true, ..self }
     }
 
     /// What is known after some `epochs` of `phase`.
     pub fn after(self, simulation: &Simulation, phase: &Phase, epochs: u64) -> Self {
+        if epochs == 0 {
+            return self;
+        }
+        if phase.solution.is_some() {
+            let [_, length] = simulation.input_sizes(&phase.presentation);
+            let size = (simulation.signal_size(phase) / length).min(1e30).max(1.0 / length.max(1.0));
+            let is_random = simulation.has_random_inputs(&phase.presentation);
+            return Self { error: SOLVING_ROUNDINGS * size, ..Self::of_weights(size, is_random) };
+        }
+        let trials = epochs as f64 * simulation.set(&phase.presentation).trials() as f64;
+        let fading = if simulation.may_stop_stepping(phase) {
+            self.fading * phase.learning.retention().powf(trials)
+        } else {
+            1.0
+        };
+        Self { fading, ..self.after_steps(simulation, phase, epochs) }
+    }
+
+    fn after_steps(self, simulation: &Simulation, phase: &Phase, epochs: u64) -> Self {
         let presentation = &phase.presentation;
         let set = simulation.set(presentation);
         let learning = &phase.learning;
@@ -130,7 +154,7 @@ impl Rounding {
             error: self.error + size * roundings,
             step: if growth == Growth::Converging { self.step } else { self.step.min(own_step) },
             is_random: range.is_none() && (stays_random || simulation.has_random_inputs(presentation)),
-            inherited: self.inherited,
+            ..self
         }
     }
 
@@ -156,7 +180,7 @@ impl Rounding {
         let [_, length] = simulation.input_sizes(presentation);
         let error = simulation.precision.roundoff() * self.net_error(simulation, presentation)
             + 4.0 * length * self.inherited;
-        error.min(self.largest_tolerance(simulation, presentation))
+        self.fading * error.min(self.largest_tolerance(simulation, presentation))
     }
 }
 
@@ -170,7 +194,12 @@ impl Simulation {
     /// The rounding that is allowed for during the epoch numbered `epoch`, from 1, of a phase that began with
     /// `start`, and in the tests after it. It also gives the last epoch for which that holds.
     pub(crate) fn rounding_in(&self, phase: &Phase, start: Rounding, epoch: u64) -> (Rounding, u64) {
-        let last = epoch.next_power_of_two();
+        let mut last = epoch.next_power_of_two();
+        if phase.learning.decay > 0.0 && self.may_stop_stepping(phase) {
+            // The allowance must follow fading weights closely.
+            let loss = phase.learning.decay * self.set(&phase.presentation).trials() as f64;
+            last = last.min(epoch.next_multiple_of((1.0 / loss).clamp(1.0, 1e15) as u64));
+        }
         let rounding = start.after(self, phase, last);
         (rounding, if rounding.is_random { u64::MAX } else { last })
     }
@@ -190,6 +219,14 @@ impl Simulation {
         } else {
             1.0
         })
+    }
+
+    /// Whether a phase can go on without steps, however small the weights become. Decay then shrinks them without end.
+    fn may_stop_stepping(&self, phase: &Phase) -> bool {
+        let presentation = &phase.presentation;
+        let is_free_of_scale =
+            presentation.activation != Activation::Stochastic && presentation.largest_offset() == 0.0;
+        phase.learning.highest_lrate() == 0.0 || (self.growth(phase) == Growth::ByErrors && is_free_of_scale)
     }
 
     /// Whether each step is the learning rate times a whole number, or times the target of events.

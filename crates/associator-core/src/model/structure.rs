@@ -23,10 +23,11 @@ impl Structure {
 
     fn add_pass(&mut self, simulation: &Simulation, damage: &Damage, presentation: &Presentation) {
         let Damage { lesion_weights, lesion_inputs, weight_noise } = *damage;
-        let Presentation { set, training_set, noise, activation, temp, threshold, margin, target } =
+        let Presentation { set, training_set, noise, activation, temp, threshold, margin, target, readout } =
             *presentation;
         let Noise { kind, input: input_noise, target: target_noise } = noise;
         self.0.extend([set as u64, training_set as u64, activation as u64, kind as u64, target.to_bits()]);
+        self.0.extend([readout.steps, readout.update as u64, readout.winners.into()]);
         let sizes =
             [lesion_weights, lesion_inputs, weight_noise, threshold, margin, input_noise, target_noise];
         self.add_flags(sizes.map(|size| size != 0.0));
@@ -67,10 +68,11 @@ impl Simulation {
         structure.add_address(connectivity.as_ref());
         sets.iter().for_each(|set| structure.add_address(Some(set)));
         groupings.iter().for_each(|grouping| structure.add_address(grouping.as_ref()));
-        for Phase { key: _, damage, presentation, learning, epochs, order, ecrit } in phases {
+        for Phase { key: _, damage, presentation, solution, learning, epochs, order, ecrit } in phases {
             let Learning { rule, lrate, absent_lrate, lrate_halved_after, normalize, decay, salience } =
                 learning;
             structure.add_pass(self, damage, presentation);
+            structure.0.extend(solution.map_or([0; 2], |own| [1 + own.solver as u64, own.ridge.to_bits()]));
             structure.0.extend([*epochs, *order as u64, *rule as u64]);
             structure.add_flags([
                 *ecrit > 0.0,

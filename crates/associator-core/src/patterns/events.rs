@@ -1,6 +1,7 @@
 //! Sparse pairs: each event lists its cues and its outcomes.
 
 use super::LabelColumn;
+use crate::simd::Real;
 
 /// Lists of unit numbers, end to end.
 #[derive(Clone, Debug, Default)]
@@ -69,6 +70,12 @@ pub struct Events {
 }
 
 impl Events {
+    /// Writes one event into `input` and `target`, which must be all 0.
+    pub(super) fn spread<T: Real>(&self, event: usize, input: &mut [T], target: &mut [T]) {
+        self.cues.get(event).iter().for_each(|&cue| input[cue as usize] += T::one());
+        self.outcomes.get(event).iter().for_each(|&outcome| target[outcome as usize] = T::one());
+    }
+
     /// `x . x` of one event, without any bias unit.
     pub(crate) fn square(&self, event: usize) -> f64 {
         self.weighted_square(event, |_| 1.0)

@@ -1,14 +1,15 @@
 //! Describes a pattern set, and what is known of it before any draw.
 
 use super::unit::UnitSummary;
-use super::{Code, Coding, Events, LabelColumn, Levels, Source};
+use super::{Code, Coding, Events, LabelColumn, Levels, Source, Teacher};
 use crate::random::Key;
 
 /// Which units have their mean subtracted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Center {
     /// No unit.
+    #[default]
     None,
     /// The inputs.
     Input,
@@ -16,12 +17,25 @@ pub enum Center {
     Both,
 }
 
+/// How a set is made from its source.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SetOptions {
+    /// Whether all replicas have one draw of a generated set. Given pairs are always shared.
+    pub shared: bool,
+    /// Whether a generated set is drawn anew for every epoch and every test. It cannot be shared as well.
+    pub fresh: bool,
+    /// Whether the targets are the inputs. The source must have as many of each, and a table must hold them so.
+    pub autoassociate: bool,
+    /// Which units have the set's own means subtracted.
+    pub center: Center,
+}
+
 /// A named pattern set.
 #[derive(Clone, Debug)]
 pub struct PatternSet {
     pub(super) key: Key,
     source: Source,
-    shared: bool,
+    pub(super) options: SetOptions,
     inputs: usize,
     count: usize,
     /// A summary of each unit before centring, the inputs and then the targets.
@@ -48,9 +62,13 @@ struct ValueSummary {
 }
 
 impl PatternSet {
-    /// A generated set is drawn anew for each replica unless it is `shared`. It is centred on its own means.
-    pub fn new(name: &str, source: Source, shared: bool, center: Center) -> Self {
-        let (inputs, count, units) = source.units();
+    /// The `name` decides its draws.
+    pub fn new(name: &str, source: Source, mut options: SetOptions) -> Self {
+        let (inputs, count, mut units) = source.units();
+        options.shared |= matches!(source, Source::Table { .. } | Source::Events { .. });
+        if options.autoassociate {
+            units.copy_within(..inputs, inputs);
+        }
         let trial_pairs = match &source {
             Source::Table { rows, .. } => repeated(rows.iter().map(|&(_, trials)| trials)),
             Source::Events { events, .. } => repeated(events.repeats.iter().copied()),
@@ -58,7 +76,7 @@ impl PatternSet {
         };
         let mut set = Self {
             key: Key::set(name),
-            shared: shared || matches!(source, Source::Table { .. } | Source::Events { .. }),
+            options,
             target_levels: units[inputs..].iter().fold(Levels::default(), |all, unit| all.with(unit.levels)),
             offsets: Vec::new(),
             values: ValueSummary::default(),
@@ -68,7 +86,7 @@ impl PatternSet {
             units,
             source,
         };
-        set.offsets = set.means(center);
+        set.offsets = set.means(options.center);
         if let Source::Distortions { of, .. } = &set.source {
             set.offsets.extend(of.offsets.iter().skip(set.offsets.len()));
         }
@@ -101,7 +119,8 @@ impl PatternSet {
         sums.into_iter().map(|sum| sum / pairs.len() as f64).collect()
     }
 
-    fn offset(&self, unit: usize) -> f64 {
+    /// What centring subtracts from a unit. The inputs are numbered first.
+    pub(crate) fn offset(&self, unit: usize) -> f64 {
         self.offsets.get(unit).copied().unwrap_or(0.0)
     }
 
@@ -168,6 +187,14 @@ impl PatternSet {
                 let square = *units as f64 + 8.0 * (*units as f64).sqrt() + 28.0;
                 square + offset + 2.0 * (square * offset).sqrt()
             }
+            &Source::Random { inputs: (units, Code { active: Some(active), .. }), .. } => {
+                let offsets = self.offsets.iter().take(units);
+                let (least, most) = offsets.fold((f64::INFINITY, 0.0), |(least, most), &offset| {
+                    (offset.min(least), offset.max(most))
+                });
+                let (low, high) = (self.units[0].levels.low - most, 1.0 - least.min(most));
+                active as f64 * high * high + (units - active) as f64 * low * low
+            }
             _ => (0..self.inputs).map(|unit| self.centred_unit(unit).largest().powi(2)).sum(),
         }
     }
@@ -184,7 +211,49 @@ impl PatternSet {
 
     /// Whether every replica has the same pairs.
     pub fn is_shared(&self) -> bool {
-        self.shared
+        self.options.shared
+    }
+
+    /// The set that it distorts, if any.
+    fn prototypes(&self) -> Option<&Self> {
+        if let Source::Distortions { of, .. } = &self.source { Some(of) } else { None }
+    }
+
+    /// Whether its pairs, or their prototypes, are drawn anew for every epoch and every test.
+    pub fn is_fresh(&self) -> bool {
+        self.options.fresh || self.prototypes().is_some_and(Self::is_fresh)
+    }
+
+    /// Whether its targets are its inputs, or their prototypes.
+    pub fn is_autoassociative(&self) -> bool {
+        self.options.autoassociate || self.prototypes().is_some_and(Self::is_autoassociative)
+    }
+
+    /// Whether its targets are its own inputs, and not their prototypes.
+    pub(crate) fn copies_inputs(&self) -> bool {
+        self.options.autoassociate
+    }
+
+    /// The teacher that gives its targets, and whether all replicas have the same one.
+    pub fn teacher(&self) -> Option<(Teacher, bool)> {
+        match &self.source {
+            Source::Random { teacher, .. } => teacher.map(|teacher| (teacher, self.is_shared())),
+            _ => self.prototypes()?.teacher(),
+        }
+    }
+
+    /// The numbers of ones among the inputs and among the targets, if it is a sparse code: every pair has exactly
+    /// these, and all its other units are 0.
+    pub(crate) fn sparse_code(&self) -> Option<[usize; 2]> {
+        let Source::Random { inputs: (_, inputs), targets: (_, targets), .. } = self.source else {
+            return None;
+        };
+        Some([inputs.ones()?, targets.ones()?]).filter(|_| !self.is_centred())
+    }
+
+    /// Whether its pairs can be kept as lists of the units that are on: it is events, or a sparse code.
+    pub(crate) fn can_be_listed(&self) -> bool {
+        self.events().is_some() || self.sparse_code().is_some()
     }
 
     /// Whether its pairs are drawn independently of one another.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::unit::UnitSummary;
-use super::{Code, Coding, Events, LabelColumn, PatternSet};
+use super::{Code, Coding, Events, LabelColumn, PatternSet, Teacher};
 
 /// Named pairs of input and target patterns.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,6 +30,17 @@ impl Table {
     /// Each pair's input and target.
     pub fn pairs(&self) -> impl Iterator<Item = (&[f64], &[f64])> + Clone {
         self.values.chunks_exact(self.inputs + self.outputs).map(|row| row.split_at(self.inputs))
+    }
+
+    /// The same inputs, each as its own target.
+    pub fn autoassociated(&self) -> Self {
+        let labels = self.labels.get(..self.inputs).unwrap_or_default();
+        Self {
+            outputs: self.inputs,
+            values: self.pairs().flat_map(|(input, _)| [input, input]).flatten().copied().collect(),
+            labels: [labels, labels].concat(),
+            ..self.clone()
+        }
     }
 
     /// One pair's inputs and then its targets.
@@ -64,6 +75,8 @@ pub enum Source {
         inputs: (usize, Code),
         /// The number of output units, and their targets' distribution.
         targets: (usize, Code),
+        /// What answers the inputs, if the targets are not drawn on their own.
+        teacher: Option<Teacher>,
     },
     /// Mutually orthogonal inputs of -1 and +1, with random targets.
     Orthogonal {
@@ -92,10 +105,13 @@ impl Source {
             (inputs, count, [vec![input.unit(); inputs], vec![target.unit(); outputs]].concat())
         };
         match *self {
-            Self::Random { count, inputs, targets } => generated(count, inputs, targets),
+            Self::Random { count, inputs, targets, teacher } => {
+                let mut all = generated(count, inputs, targets);
+                teacher.inspect(|teacher| all.2[inputs.0..].fill(teacher.unit(inputs.1, targets.1)));
+                all
+            }
             Self::Events { ref events, ref labels } => {
-                let [cues, outcomes] =
-                    [0, 1].map(|side| (labels[side].len(), Code { coding: Coding::Binary, density: 0.5 }));
+                let [cues, outcomes] = [0, 1].map(|side| (labels[side].len(), Code::even(Coding::Binary)));
                 generated(events.cues.count(), cues, outcomes)
             }
             Self::Orthogonal { count, inputs, targets } => generated(count, (inputs, Code::SIGNS), targets),

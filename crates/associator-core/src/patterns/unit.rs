@@ -22,10 +22,23 @@ pub struct Code {
     pub coding: Coding,
     /// The chance of the high value, if there are two.
     pub density: f64,
+    /// The number of units that are high in every pattern, if it is exact.
+    pub active: Option<usize>,
 }
 
 impl Code {
-    pub(super) const SIGNS: Self = Self { coding: Coding::Bipolar, density: 0.5 };
+    /// Fair signs.
+    pub const SIGNS: Self = Self::even(Coding::Bipolar);
+
+    /// Independent units that are as likely to be high as low.
+    pub const fn even(coding: Coding) -> Self {
+        Self { coding, density: 0.5, active: None }
+    }
+
+    /// The number of ones in a pattern, if it is exact and all other units are 0.
+    pub(crate) fn ones(self) -> Option<usize> {
+        self.active.filter(|_| self.coding == Coding::Binary)
+    }
 
     pub(crate) fn mean_and_variance(self) -> (f64, f64) {
         (self.unit().mean, self.unit().variance)

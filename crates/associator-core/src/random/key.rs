@@ -23,7 +23,12 @@ pub enum Purpose {
     WeightLesions,
     /// Which input units it removes: one stream, one draw an input.
     InputLesions,
+    /// The teacher's weights: one stream for each input unit, one draw an output.
+    Teacher,
 }
+
+/// The draws of one sweep of recall come from this many streams, which the units take in turn.
+pub(crate) const SWEEP_STREAMS: usize = 16;
 
 /// A 128-bit hash of the words that name a stream, or some of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +86,16 @@ impl Key {
     #[inline(always)]
     pub const fn to(self, purpose: Purpose) -> Self {
         self.and(purpose as u64)
+    }
+
+    /// A key for what `self` names at another `place`.
+    pub(crate) const fn at(self, place: Self) -> Self {
+        self.and(place.0).and(place.1)
+    }
+
+    /// The streams that serve `purpose` in one `sweep` of the recall of a `pair`, in the test at this place.
+    pub(crate) const fn sweep(self, purpose: Purpose, pair: usize, sweep: u64) -> Self {
+        self.to(purpose).and(pair as u64).and(sweep)
     }
 
     /// The starting state of one unit's stream among those that `self` names.

@@ -6,6 +6,7 @@ mod key;
 mod lanes;
 mod scalar;
 
+pub(crate) use key::SWEEP_STREAMS;
 pub use key::{Key, Purpose};
 pub use lanes::fill;
 pub(crate) use lanes::{

@@ -1,7 +1,7 @@
 //! Which epochs are recorded.
 
 /// A rule for choosing epochs. The run's last epoch is always among them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Cadence {
     /// Only the last epoch.
     Last,
@@ -13,13 +13,16 @@ pub enum Cadence {
     Every(u64),
     /// Epoch 0, the epochs `round(10^(k/10))`, and each phase's end.
     Log,
+    /// These epochs, if the run reaches them, and each phase's end.
+    Listed(Vec<u64>),
 }
 
 impl Cadence {
     /// The chosen epochs in order, given the epoch at which each phase ends.
-    pub fn epochs(self, phase_ends: &[u64]) -> Vec<u64> {
+    pub fn epochs(&self, phase_ends: &[u64]) -> Vec<u64> {
         let last = phase_ends.last().copied().unwrap_or(0);
-        let mut epochs: Vec<u64> = match self {
+        let mut epochs: Vec<u64> = match *self {
+            Self::Listed(ref epochs) => epochs.iter().copied().filter(|&epoch| epoch <= last).collect(),
             Self::Last | Self::PhaseEnds => Vec::new(),
             Self::Multiples(step) | Self::Every(step) => {
                 (0..=last / step).map(|count| count * step).collect()
@@ -31,7 +34,7 @@ impl Cadence {
         };
         match self {
             Self::Last | Self::Multiples(_) => epochs.push(last),
-            Self::PhaseEnds | Self::Every(_) | Self::Log => epochs.extend(phase_ends),
+            Self::PhaseEnds | Self::Every(_) | Self::Log | Self::Listed(_) => epochs.extend(phase_ends),
         }
         epochs.sort();
         epochs.dedup();
@@ -39,7 +42,7 @@ impl Cadence {
     }
 
     /// An upper bound on the length of [`Self::epochs`], found without listing a long run's epochs.
-    pub fn most(self, phase_ends: &[u64]) -> u64 {
+    pub fn most(&self, phase_ends: &[u64]) -> u64 {
         match self {
             Self::Multiples(step) | Self::Every(step) => {
                 phase_ends.last().map_or(0, |last| last / step) + 1 + phase_ends.len() as u64

@@ -22,7 +22,7 @@ pub enum Detail {
 }
 
 /// What one test records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TestShape {
     /// When it runs.
     pub cadence: Cadence,
@@ -49,10 +49,10 @@ pub struct Shape {
     pub intervals: Option<(u64, Vec<u64>)>,
     /// The weights that are recorded on their own, and when.
     pub traces: Option<(usize, Cadence)>,
-    /// The measures of training and of every test, other than `weight_distance`.
+    /// The measures of training and of every test, other than those of the weights.
     pub measures: Vec<Measure>,
-    /// Whether tests take that one too.
-    pub weight_distance: bool,
+    /// The measures of the weights that every test takes too.
+    pub weight_measures: Vec<Measure>,
     /// What the analysis computes.
     pub properties: Vec<Property>,
     /// The training epochs kept, if any.
@@ -115,13 +115,13 @@ pub struct RecordedArray {
 }
 
 impl Shape {
-    fn groups(&self) -> impl Iterator<Item = (Group, Option<Cadence>)> {
+    fn groups(&self) -> impl Iterator<Item = (Group, Option<&Cadence>)> {
         let tests =
-            self.tests.iter().enumerate().map(|(index, test)| (Group::Test(index), Some(test.cadence)));
-        [(Group::Train, self.train)].into_iter().chain(tests).chain([
-            (Group::Traces, self.traces.map(|(_, cadence)| cadence)),
-            (Group::Analysis, (!self.properties.is_empty()).then_some(Cadence::Last)),
-            (Group::Network, self.weights),
+            self.tests.iter().enumerate().map(|(index, test)| (Group::Test(index), Some(&test.cadence)));
+        [(Group::Train, self.train.as_ref())].into_iter().chain(tests).chain([
+            (Group::Traces, self.traces.as_ref().map(|(_, cadence)| cadence)),
+            (Group::Analysis, (!self.properties.is_empty()).then_some(&Cadence::Last)),
+            (Group::Network, self.weights.as_ref()),
         ])
     }
 
@@ -141,12 +141,12 @@ impl Shape {
                         (detail == Detail::Unit).then_some((Quantity::Activation, [patterns, self.outputs])),
                     )
                     .chain(by_group.map(|&measure| (Quantity::GroupMeasure(measure), [1, groups])))
-                    .chain(
-                        self.weight_distance.then_some((Quantity::Measure(Measure::WeightDistance), [1, 1])),
-                    )
+                    .chain(self.weight_measures.iter().map(|&measure| (Quantity::Measure(measure), [1, 1])))
                     .collect()
             }
-            Group::Traces => Vec::from_iter(self.traces.map(|(count, _)| (Quantity::Trace, [1, count]))),
+            Group::Traces => {
+                Vec::from_iter(self.traces.as_ref().map(|&(count, _)| (Quantity::Trace, [1, count])))
+            }
             Group::Analysis => {
                 self.properties.iter().map(|&property| (Quantity::Property(property), [1, 1])).collect()
             }
@@ -174,7 +174,7 @@ impl Shape {
         })
     }
 
-    fn most_rows(&self, cadence: Option<Cadence>) -> f64 {
+    fn most_rows(&self, cadence: Option<&Cadence>) -> f64 {
         cadence.map_or(0.0, |cadence| cadence.most(&self.phase_ends) as f64)
     }
 
@@ -315,7 +315,7 @@ impl Layout {
     #[inline]
     pub(crate) fn test_row<'a, T>(&self, test: usize, row: &'a mut [T], lanes: usize) -> TestRow<'a, T> {
         let TestShape { detail, patterns, groups, .. } = self.shape.tests[test];
-        let (row, _) = row.split_at_mut(row.len() - usize::from(self.shape.weight_distance) * lanes);
+        let (row, _) = row.split_at_mut(row.len() - self.shape.weight_measures.len() * lanes);
         let per_pattern = self.shape.measures.iter().filter(|measure| measure.is_per_pattern());
         let (row, groups) =
             row.split_at_mut(row.len() - if groups > 0 { per_pattern.count() * groups * lanes } else { 0 });

@@ -2,6 +2,7 @@
 
 mod aligned;
 mod cpu;
+mod dot;
 mod lanes;
 mod math;
 mod real;
@@ -9,6 +10,7 @@ mod real;
 pub(crate) use aligned::Aligned;
 pub use cpu::{Cpu, Isa};
 pub(crate) use cpu::{Token, dispatch, prefetch, prefetch_item, vectorized};
+pub(crate) use dot::dot;
 pub(crate) use fearless_simd::Simd;
 pub use lanes::MAX_LANES;
 pub(crate) use lanes::{LaneSet, Lanes, Words, lanes_of, set_bits};

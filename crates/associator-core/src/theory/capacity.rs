@@ -1,128 +1,67 @@
-//! Averages over random sets: Hebbian bit errors, the least-squares residual, and Cover's count.
+//! The properties of random sets: their rank and least-squares residual, Cover's count, and Gardner's margin.
 
-use super::NoClosedForm;
-use crate::model::Measure;
-use crate::model::Property;
-use crate::model::{Activation, Order, Presentation, Requirement, Rule, Simulation, Test};
-use crate::patterns::{Code, Coding, PatternSet, Source};
-use crate::records::{Group, Layout, Quantity, RecordedArray};
+use super::formula::{Formula, Validity, as_gaussian, own_independent_codes};
+use super::numerics::{boundary, fair_binomial, gardner_integral};
+use crate::model::{Property, Simulation};
+use crate::patterns::{Code, Coding};
 
-/// `Pr[B < k]` and `Pr[B = k]` for `B ~ Binomial(n, 1/2)`. `k` need not be whole.
-fn fair_binomial(n: u64, k: f64) -> (f64, f64) {
-    let (mut below, mut at, mut total) = (0.0, 0.0, 0.0);
-    // Outward from the middle, relative to its chance, until the terms underflow.
-    let (mut count, mut weight) = (n.div_ceil(2), 1.0);
-    while weight > 1e-300 {
-        for value in [Some(count), (n - count != count).then_some(n - count)]
-            .into_iter()
-            .flatten()
-            .map(|value| value as f64)
-        {
-            total += weight;
-            below += if value < k { weight } else { 0.0 };
-            at += if value == k { weight } else { 0.0 };
-        }
-        weight *= (n - count) as f64 / (count + 1) as f64;
-        count += 1;
-    }
-    (below / total, at / total)
+/// Whether targets of this code are on as often as off.
+pub(super) fn is_even(targets: Code, cut: f64) -> bool {
+    if targets.coding == Coding::Gaussian { cut == 0.0 } else { targets.density == 0.5 }
 }
 
-fn is_fair(code: Code) -> bool {
-    code.coding == Coding::Bipolar && code.density == 0.5
-}
-
-/// The codes of a random set that each replica draws for itself, uncentred.
-fn own_random(set: &PatternSet) -> Option<(Code, Code)> {
-    let &Source::Random { inputs: (_, inputs), targets: (_, targets), .. } = set.source() else {
-        return None;
-    };
-    (!set.is_shared() && !set.is_centred()).then_some((inputs, targets))
-}
-
-/// Whether each replica draws its own pairs of fair signs.
-pub(super) fn has_own_fair_pairs(set: &PatternSet) -> bool {
-    own_random(set).is_some_and(|(inputs, targets)| is_fair(inputs) && is_fair(targets))
-}
-
-/// Whether a test's net inputs are the weights' own sums, with no bias, threshold, input noise or damage.
-pub(super) fn is_clean(simulation: &Simulation, test: &Test) -> bool {
-    let Presentation { threshold, noise, .. } = test.presentation;
-    !simulation.network.bias && threshold == 0.0 && noise.input == 0.0 && !test.damage.is_any()
-}
-
-fn hebbian_bit_error(simulation: &Simulation, test: usize) -> Option<f64> {
-    let (test, network, trained) =
-        (&simulation.tests[test], &simulation.network, &simulation.phases[0].presentation);
-    let (set, shown) = (simulation.set(trained), simulation.set(&test.presentation));
-    let flips = match shown.source() {
-        Source::Distortions { of, flips, .. } if std::ptr::eq(&**of, set) && !shown.is_centred() => *flips,
-        _ if std::ptr::eq(shown, set) => 0,
-        _ => return None,
-    };
-    let is_plain_hebb =
-        |requirement| matches!(requirement, Requirement::Rule(Rule::Hebb) | Requirement::Pairs);
-    let applies = has_own_fair_pairs(set)
-        && simulation.requirements().unmet(is_plain_hebb).is_none()
-        && simulation.phases.iter().all(|phase| phase.learning.lrate > 0.0 && phase.order != Order::Sampled)
-        && is_clean(simulation, test)
-        && test.presentation.activation != Activation::Stochastic;
-    applies.then(|| {
-        // A unit's net input is its own pair's signal, plus this many terms of cross-talk, each +1 or -1.
-        let terms = network.inputs as u64 * (set.count() as u64 - 1);
-        let (wrong, tied) = fair_binomial(terms, (terms as f64 - network.inputs as f64) / 2.0 + flips as f64);
-        wrong + tied / 2.0
-    })
-}
-
-/// For inputs in general position, which Gaussian ones are, and bipolar ones nearly are from about 32 units.
-fn property(simulation: &Simulation, property: Property) -> Option<f64> {
-    let (analysis, bias) = (simulation.analysis.as_ref()?, simulation.network.bias);
+pub(super) fn formula(simulation: &Simulation, property: Property) -> Option<Formula<'_>> {
+    let (analysis, network) = (simulation.analysis.as_ref()?, &simulation.network);
     let set = Some(analysis.set()).filter(|_| simulation.mask().is_none())?;
-    let (_, targets) = own_random(set).filter(|&(inputs, _)| {
-        (is_fair(inputs) && set.inputs() >= 32) || inputs.coding == Coding::Gaussian
-    })?;
-    let (pairs, fan_in) = (set.count(), set.inputs() + usize::from(bias));
+    let [inputs, targets] = own_independent_codes(set)?;
+    let validity = as_gaussian(inputs, set.inputs())?;
+    let (pairs, fan_in) = (set.count(), set.inputs() + usize::from(network.bias));
     let (rank, (mean, variance)) = (pairs.min(fan_in), targets.mean_and_variance());
+    // Each weight that may not be negative acts as one more pair.
+    let bounded = if network.is_non_negative() { set.inputs() } else { 0 };
+    let known = |value: f64| Some(Formula::new(validity, move |_| value));
     match property {
-        Property::Rank => Some(rank as f64),
-        Property::LeastSquaresTss => Some(
-            ((pairs - rank) * set.outputs()) as f64 * if bias { variance } else { variance + mean * mean },
+        Property::Rank => known(rank as f64),
+        Property::LeastSquaresTss => known(
+            ((pairs - rank) * set.outputs()) as f64
+                * if network.bias { variance } else { variance + mean * mean },
         ),
-        Property::Separable => {
-            let is_even = if targets.coding == Coding::Gaussian {
-                analysis.cut() == 0.0
-            } else {
-                targets.density == 0.5
-            };
-            is_even.then(|| fair_binomial(pairs as u64 - 1, fan_in as f64).0)
-        }
         Property::StableLrate | Property::Undecided => None,
+        _ if !is_even(targets, analysis.cut()) => None,
+        Property::Separable | Property::Censored => Some(Formula::new(validity, move |_| {
+            fair_binomial((pairs + bounded - 1) as u64, fan_in as f64).0
+        })),
+        Property::CriticalLoad => Some(Formula::new(validity, move |_| {
+            critical_count(pairs, bounded, fan_in) / set.inputs() as f64
+        })),
+        Property::Margin => {
+            let load = pairs as f64 / fan_in as f64 * if bounded > 0 { 2.0 } else { 1.0 };
+            Some(Formula::new(Validity::Limit, move |_| gardner_margin(load)))
+        }
     }
 }
 
-/// The variable's expectation once the net has learned; `None` if it is not one of this module's.
-pub(super) fn value(simulation: &Simulation, variable: &RecordedArray) -> Option<Result<f64, NoClosedForm>> {
-    match (variable.group, variable.quantity) {
-        (
-            Group::Test(test),
-            Quantity::Measure(Measure::BitError) | Quantity::PatternMeasure(Measure::BitError),
-        ) => Some(hebbian_bit_error(simulation, test).ok_or(NoClosedForm::NotHebbianRecall)),
-        (_, Quantity::Property(Property::StableLrate | Property::Undecided)) => {
-            Some(Err(NoClosedForm::Measure))
+/// The mean number of leading pairs that are separable. It is the sum of Cover's chances for 1 to `pairs` of them.
+fn critical_count(pairs: usize, bounded: usize, fan_in: usize) -> f64 {
+    let (mut chance, mut sum) = (1.0, 0.0);
+    for tosses in 0..bounded + pairs {
+        sum += if tosses >= bounded { chance } else { 0.0 };
+        // The chance of fewer than `fan_in` heads falls if there is one head too few, and the next toss gives it.
+        if let Some(tails) = (tosses + 1).checked_sub(fan_in) {
+            let ways = libm::lgamma(tosses as f64 + 1.0)
+                - libm::lgamma(fan_in as f64)
+                - libm::lgamma(tails as f64 + 1.0);
+            chance = f64::max(0.0, chance - (ways - (tosses + 1) as f64 * 2f64.ln()).exp());
         }
-        (_, Quantity::Property(wanted)) => Some(property(simulation, wanted).ok_or(NoClosedForm::NotRandom)),
-        _ => None,
     }
+    sum
 }
 
-pub(super) fn predict(simulation: &Simulation, layout: &Layout, points: &mut [f64]) {
-    for variable in layout.variables() {
-        let Some(Ok(value)) = value(simulation, variable) else { continue };
-        for (row, &epoch) in layout.epochs(variable.group).iter().enumerate() {
-            // An untrained unit is off, and half of the targets are on.
-            let value = if epoch == 0 && variable.group != Group::Analysis { 0.5 } else { value };
-            points[layout.point(variable, row)..][..variable.extent[1]].fill(value);
-        }
+/// The widest margin of a large unit at this load, for inputs of variance 1. It is 0 beyond the capacity of 2.
+fn gardner_margin(load: f64) -> f64 {
+    if load >= 2.0 {
+        0.0
+    } else {
+        boundary([0.0, load.sqrt().recip()], |margin| load * gardner_integral(margin) < 1.0)
     }
 }

@@ -5,20 +5,21 @@
 
 use std::collections::HashMap;
 
-use super::capacity::{has_own_fair_pairs, is_clean};
+use super::formula::{Validity, has_own_fair_pairs, is_clean};
+use super::numerics::normal_tail;
 use crate::control::{Cancelled, Progress};
-use crate::model::{Activation, Measure, Order, Requirement, Rule, Simulation};
+use crate::model::{Activation, Measure, Order, Readout, Requirement, Rule, Simulation};
 use crate::records::{Group, Layout, Quantity, RecordedArray};
 use crate::simd::Real;
 
 /// The most pairs times values of a bounded weight for which the theory is computed.
 const LARGEST_CHAIN: f64 = 2e7;
 
-pub(super) fn covers(simulation: &Simulation, array: &RecordedArray) -> bool {
+pub(super) fn covers(simulation: &Simulation, array: &RecordedArray) -> Option<Validity> {
     let (Group::Test(test), Quantity::Measure(measure) | Quantity::PatternMeasure(measure)) =
         (array.group, array.quantity)
     else {
-        return false;
+        return None;
     };
     let (test, trained) = (&simulation.tests[test], &simulation.phases[0].presentation);
     let is_bounded = binding_range(simulation).is_some();
@@ -29,18 +30,22 @@ pub(super) fn covers(simulation: &Simulation, array: &RecordedArray) -> bool {
     };
     let is_one_short_pass = simulation.training_trials() == simulation.set(trained).count() as f64
         && chain_size(simulation) <= LARGEST_CHAIN;
-    has_own_fair_pairs(simulation.set(trained))
+    let activation = test.presentation.activation;
+    let is_covered = has_own_fair_pairs(simulation.set(trained))
         && std::ptr::eq(simulation.set(&test.presentation), simulation.set(trained))
-        && test.presentation.activation == Activation::Linear
+        && (activation == Activation::Linear
+            || (measure == Measure::BitError && activation != Activation::Stochastic))
+        && test.presentation.readout == Readout::PLAIN
         && test.presentation.noise.target == 0.0
         && is_clean(simulation, test)
         && simulation.phases.iter().all(|phase| phase.order == Order::Sequential)
         && simulation.requirements().unmet(allows).is_none()
         && match measure {
             Measure::Ndp => !is_bounded || is_one_short_pass,
-            Measure::Mse | Measure::Tss => !is_bounded,
+            Measure::Mse | Measure::Tss | Measure::BitError => !is_bounded,
             _ => false,
-        }
+        };
+    is_covered.then_some(if measure == Measure::BitError { Validity::Limit } else { Validity::Exact })
 }
 
 /// The bounds of the weights, unless decay keeps every weight within them anyway.
@@ -68,7 +73,8 @@ pub(super) fn predict(
     points: &mut [f64],
     progress: &mut Progress,
 ) -> Result<(), Cancelled> {
-    let arrays = Vec::from_iter(layout.variables().iter().filter(|array| covers(simulation, array)));
+    let arrays =
+        Vec::from_iter(layout.variables().iter().filter(|array| covers(simulation, array).is_some()));
     if arrays.is_empty() {
         return Ok(());
     }
@@ -115,10 +121,13 @@ fn record(
         let squares: f64 = traces.iter().map(|trace| trace * trace).sum();
         let values = traces.iter().map(|trace| {
             // Each other pair adds cross-talk of the variance N times its own trace squared.
-            let mse = (1.0 - inputs * trace).powi(2) + inputs * (squares - trace * trace).max(0.0);
+            let cross_talk = inputs * (squares - trace * trace).max(0.0);
+            let mse = (1.0 - inputs * trace).powi(2) + cross_talk;
             match measure {
                 Measure::Ndp => inputs * trace,
                 Measure::Mse => mse,
+                Measure::BitError if *trace == 0.0 => 0.5,
+                Measure::BitError => normal_tail(inputs * trace / cross_talk.sqrt()),
                 _ => mse * outputs,
             }
         });

@@ -6,7 +6,7 @@ use super::moments::{Expected, WeightMoments};
 use crate::analysis::Pairs;
 use crate::control::{Cancelled, Progress};
 use crate::model::Measure;
-use crate::model::{Activation, Order, Presentation, Requirement, Rule, Simulation};
+use crate::model::{Activation, Order, Presentation, Readout, Requirement, Rule, Simulation};
 use crate::records::{Group, Layout, Quantity, RecordedArray};
 use crate::simd::{Cpu, Real};
 
@@ -22,6 +22,7 @@ fn allows(requirement: Requirement) -> bool {
         requirement,
         Requirement::Rule(Rule::Delta | Rule::Hebb)
             | Pairs
+            | Requirement::SparseCodes
             | SeveralSets
             | InputNoise
             | TargetNoise
@@ -65,6 +66,7 @@ pub(super) fn covers(simulation: &Simulation, variable: &RecordedArray) -> Resul
         )?;
     }
     let Group::Test(test) = variable.group else { return Ok(()) };
+    require(simulation.tests[test].presentation.readout == Readout::PLAIN, NoClosedForm::Readout)?;
     require(
         simulation.tests[test].presentation.threshold == 0.0,
         NoClosedForm::Setting(Requirement::Threshold),

@@ -1,17 +1,23 @@
-//! Exact expectations over replicas, for the results that have a closed form.
+//! Expectations over replicas, for the results that have a closed form: exact ones, and limits as the net grows.
 
 mod capacity;
 mod epochs;
 mod forgetting;
+mod formula;
 mod linear;
+mod memory;
 mod moments;
+mod numerics;
 mod stability;
+mod student;
 
+use formula::Formula;
+pub use formula::Validity;
 pub use stability::exceeded_bound;
 
 use crate::control::{Cancelled, Progress};
-use crate::model::{Requirement, Simulation};
-use crate::records::{Layout, RecordedArray};
+use crate::model::{Measure, Property, Requirement, Simulation};
+use crate::records::{Group, Layout, Quantity, RecordedArray};
 use crate::simd::Cpu;
 
 /// Why a result has no theory.
@@ -26,6 +32,9 @@ pub enum NoClosedForm {
     /// The training has a setting that the theory does not allow for.
     #[strum(to_string = "the closed form does not allow for {0}")]
     Setting(Requirement),
+    /// The test has sweeps or winners.
+    #[strum(to_string = "the closed form does not allow for `steps`, `update` or winners")]
+    Readout,
     /// Each replica has its own patterns.
     #[strum(to_string = "the closed form needs the same patterns in every replica (`shared = true`)")]
     OwnPatterns,
@@ -47,13 +56,42 @@ pub enum NoClosedForm {
     NotRandom,
 }
 
-/// Whether [`predict`] covers a variable.
-pub fn covers(simulation: &Simulation, variable: &RecordedArray) -> Result<(), NoClosedForm> {
-    if forgetting::covers(simulation, variable) {
-        return Ok(());
+/// The formula of a study of random pairs that gives this variable, if there is one.
+fn formula<'a>(simulation: &'a Simulation, variable: &RecordedArray) -> Option<Formula<'a>> {
+    match (variable.group, variable.quantity) {
+        (_, Quantity::Property(property)) => capacity::formula(simulation, property),
+        // Forgetting makes the pairs differ, and a formula has one value for all of them.
+        _ if forgetting::covers(simulation, variable) == Some(Validity::Exact) => None,
+        (Group::Test(test), Quantity::Measure(measure) | Quantity::PatternMeasure(measure)) => {
+            let (test, is_sum) =
+                (&simulation.tests[test], variable.quantity == Quantity::Measure(Measure::Tss));
+            let own = if measure == Measure::Tss { Measure::Mse } else { measure };
+            let formula =
+                memory::formula(simulation, test, own).or_else(|| student::formula(simulation, test, own))?;
+            let patterns = if is_sum { simulation.set(&test.presentation).count() } else { 1 };
+            let values =
+                if measure == Measure::Tss { (patterns * simulation.network.outputs) as f64 } else { 1.0 };
+            Some(formula.map(move |value| value * values))
+        }
+        _ => None,
     }
-    capacity::value(simulation, variable)
-        .map_or_else(|| linear::covers(simulation, variable), |value| value.map(drop))
+}
+
+/// Whether [`predict`] covers a variable, and how well.
+pub fn covers(simulation: &Simulation, variable: &RecordedArray) -> Result<Validity, NoClosedForm> {
+    let validity = formula(simulation, variable).map(|formula| formula.validity);
+    if let Some(validity) = validity.or_else(|| forgetting::covers(simulation, variable)) {
+        return Ok(validity);
+    }
+    match (variable.group, variable.quantity) {
+        (
+            Group::Test(_),
+            Quantity::Measure(Measure::BitError) | Quantity::PatternMeasure(Measure::BitError),
+        ) => Err(NoClosedForm::NotHebbianRecall),
+        (_, Quantity::Property(Property::StableLrate | Property::Undecided)) => Err(NoClosedForm::Measure),
+        (_, Quantity::Property(_)) => Err(NoClosedForm::NotRandom),
+        _ => linear::covers(simulation, variable).map(|()| Validity::Exact),
+    }
 }
 
 /// The expected value of every point of the layout, or NaN where there is no closed form.
@@ -65,8 +103,13 @@ pub fn predict(
 ) -> Result<Vec<f64>, Cancelled> {
     let mut points = vec![f64::NAN; layout.points()];
     linear::predict(simulation, layout, cpu, &mut points, progress)?;
-    capacity::predict(simulation, layout, &mut points);
     forgetting::predict(simulation, layout, &mut points, progress)?;
+    for variable in layout.variables() {
+        let Some(Formula { mut value, .. }) = formula(simulation, variable) else { continue };
+        for (row, &epoch) in layout.epochs(variable.group).iter().enumerate() {
+            points[layout.point(variable, row)..][..variable.extent[1]].fill(value(epoch, progress)?);
+        }
+    }
     Ok(points)
 }
 

@@ -111,7 +111,9 @@ fn constant_bound(simulation: &Simulation, phase: &Phase, replicas: u64, cpu: Cp
                 lrate * longest(pairs) >= 1.0 + learning.retention()
                     && learners.iter().any(|inputs| grows(pairs, inputs, learning))
             };
-            let mut sets = (0..if phase.epochs > 1 && lrate < on_average { drawn } else { 0 }).map(pairs_of);
+            let mut sets =
+                (0..if phase.epochs > 1 && lrate < on_average && !set.is_fresh() { drawn } else { 0 })
+                    .map(pairs_of);
             sets.find(is_unstable).map_or(on_average, |pairs| bound_for(longest(&pairs)))
         }
     }

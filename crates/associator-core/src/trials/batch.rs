@@ -2,7 +2,7 @@
 
 use crate::control::ThreadPool;
 use crate::model::Simulation;
-use crate::patterns::PatternMatrix;
+use crate::patterns::{PatternMatrix, PatternSet};
 use crate::random::Key;
 use crate::simd::{Cpu, MAX_LANES, Real};
 
@@ -30,12 +30,12 @@ pub(crate) struct Batch<'a, T> {
     pub keys: [Key; MAX_LANES],
     /// Lanes from this one on hold no replica. They compute along, and are ignored.
     pub live: usize,
-    /// One for each of the simulation's sets, unless the kernel takes them as events.
+    /// One for each of the simulation's sets.
     pub sets: Vec<PatternMatrix<T>>,
 }
 
 impl<'a, T: Real> Batch<'a, T> {
-    /// A batch with room for this many `lanes`. With `is_sparse`, the sets stay lists of events.
+    /// A batch with room for this many `lanes`. With `is_sparse`, events and sparse codes are kept as lists.
     pub fn new(
         simulation: &'a Simulation,
         cpu: Cpu,
@@ -43,7 +43,10 @@ impl<'a, T: Real> Batch<'a, T> {
         is_sparse: bool,
         pool: &dyn ThreadPool,
     ) -> Self {
-        let draw = |set| PatternMatrix::new(cpu, set, simulation.seed, simulation.network.bias, lanes, pool);
+        let draw = |set: &PatternSet| {
+            let replicas = (!(is_sparse && set.can_be_listed())).then_some(lanes);
+            PatternMatrix::new(cpu, set, simulation.seed, simulation.network.bias, replicas, pool)
+        };
         Self {
             serial: 0,
             conditions: vec![simulation],
@@ -51,7 +54,7 @@ impl<'a, T: Real> Batch<'a, T> {
             replicas: [0; MAX_LANES],
             keys: [Key::replica(simulation.seed, 0); MAX_LANES],
             live: 0,
-            sets: simulation.sets.iter().filter(|_| !is_sparse).map(|set| draw(set)).collect(),
+            sets: simulation.sets.iter().map(|set| draw(set)).collect(),
         }
     }
 
@@ -60,6 +63,16 @@ impl<'a, T: Real> Batch<'a, T> {
         let mut batch = Self::new(simulation, cpu, 1, false, pool);
         batch.advance(&[Member { simulation, condition: 0, replica: 0 }]);
         batch
+    }
+
+    /// The condition of one lane.
+    pub fn condition(&self, lane: usize) -> &'a Simulation {
+        self.conditions[lane.min(self.conditions.len() - 1)]
+    }
+
+    /// Draws the set at `index` for the epoch or test whose place is `occasion`, if it is fresh.
+    pub fn refresh(&mut self, index: usize, occasion: Key) {
+        self.sets[index].refresh(&self.conditions[0].sets[index], &self.keys[..self.live], occasion);
     }
 
     /// Moves on to other replicas, and draws their own patterns.

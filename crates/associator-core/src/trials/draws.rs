@@ -100,7 +100,8 @@ impl<S: Simd, T: Real> Draws<S, T> {
         seed: Seed<S>,
     ) {
         let (simd, Presentation { noise, activation, .. }) = (self.simd, conditions[0].pass(pass).2);
-        let sources: [(_, _, _, _, fn(&Presentation) -> Distribution); 3] = [
+        type Shape = fn(&Presentation) -> Distribution;
+        let sources: [(_, _, _, _, Shape); 3] = [
             (&mut self.input_noise, noise.input > 0.0, Purpose::InputNoise, inputs, |own| {
                 Distribution::Noise(own.noise.kind, own.noise.input)
             }),

@@ -195,6 +195,7 @@ impl Builder<'_> {
         let variable = selection.variable;
         let is_mean = !selection.centre().is_empty();
         let theory = (variable.has_theory && is_mean).then(|| selection.read("_theory")).transpose()?;
+        let has_limit_theory = self.contents.result.has_limit_theory(&variable.path);
         let bands = if is_mean { self.bands(selection, &values)? } else { Vec::new() };
         self.notes.extend(
             selection.notes(&axes, &[std::slice::from_ref(&roles.x), &roles.lines, &roles.panels].concat()),
@@ -230,6 +231,7 @@ impl Builder<'_> {
                 diverged: Vec::new(),
                 explodes: false,
                 is_error: is_error(variable.name()),
+                has_limit_theory,
             };
             for (place, &x) in (0..).zip(&xs) {
                 along.into_iter().for_each(|along| places[along] = place);
@@ -411,7 +413,17 @@ impl Builder<'_> {
 }
 
 fn is_error(name: &str) -> bool {
-    ["tss", "mse", "pattern_pss", "pattern_mse", "group_tss", "group_mse", "weight_distance"].contains(&name)
+    [
+        "tss",
+        "mse",
+        "pattern_pss",
+        "pattern_mse",
+        "group_tss",
+        "group_mse",
+        "weight_distance",
+        "teacher_distance",
+    ]
+    .contains(&name)
 }
 
 /// Whether an axis is a numeric quantity. Units and phases are numbered, but their numbers measure nothing.

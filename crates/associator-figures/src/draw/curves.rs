@@ -26,7 +26,8 @@ enum Key {
     Heading,
     Line(usize),
     Band,
-    Theory,
+    /// Whether it holds only as the net grows.
+    Theory(bool),
     Diverged,
     PhaseEnd,
 }
@@ -67,10 +68,21 @@ fn legend(curves: &Curves) -> Vec<(Key, String)> {
         entries.push((Key::Line(0), if curves.band.is_some() { "mean" } else { "simulated" }.into()));
     }
     entries.extend(curves.band.clone().map(|text| (Key::Band, text)));
-    entries.extend(has_theory.then(|| (Key::Theory, "theory".into())));
+    for (is_limit, text) in [(false, "theory"), (true, "theory, large N")] {
+        let mut points =
+            lines().filter(|line| line.has_limit_theory == is_limit).flat_map(|line| &line.points);
+        entries.extend(
+            points.any(|point| point.theory.is_finite()).then(|| (Key::Theory(is_limit), text.into())),
+        );
+    }
     entries.extend(lines().any(|line| !line.diverged.is_empty()).then(|| (Key::Diverged, "diverged".into())));
     entries.extend((!curves.phase_ends.is_empty()).then(|| (Key::PhaseEnd, "new phase".into())));
     entries
+}
+
+/// The lengths of a dash and of a gap. An exact theory is dashed, and a limit is dotted.
+fn theory_dashes(is_limit: bool) -> [i32; 2] {
+    if is_limit { [1.5, 2.0] } else { [5.0, 3.5] }.map(units)
 }
 
 fn colour(curves: &Curves, style: usize) -> RGBColor {
@@ -96,8 +108,9 @@ fn draw_key(curves: &Curves, key: &Key, text: &str, y: f64, area: &Area) -> Draw
             let shade = if curves.legend.len() == 1 { colour(curves, 0) } else { FAINT_INK };
             area.draw(&Rectangle::new([at(8.0, y - 5.0), at(34.0, y + 5.0)], shade.mix(0.2).filled()))?
         }
-        Key::Theory => {
-            area.draw(&DashedPathElement::new(across, units(5.0), units(3.5), stroke(INK, 1.0)))?
+        Key::Theory(is_limit) => {
+            let [dash, gap] = theory_dashes(is_limit);
+            area.draw(&DashedPathElement::new(across, dash, gap, stroke(INK, 1.0)))?
         }
         Key::Diverged => area.draw(&Cross::new(middle, units(4.0), stroke(INK, 1.8)))?,
         Key::PhaseEnd => area.draw(&DashedPathElement::new(
@@ -400,7 +413,8 @@ impl Pen<'_, '_> {
             .filter(|place| self.is_inside(place))
             .map(|&(x, y)| vec![(x - 2.0 * reach, y), (x + 2.0 * reach, y)]);
         let stretches = if is_alone { dashes.collect() } else { self.clipped(&places) };
-        let dashed = |stretch| DashedPathElement::new(stretch, units(5.0), units(3.5), stroke(INK, 1.0));
+        let [dash, gap] = theory_dashes(line.has_limit_theory);
+        let dashed = |stretch| DashedPathElement::new(stretch, dash, gap, stroke(INK, 1.0));
         stretches.into_iter().try_for_each(|stretch| self.plot.draw(&dashed(stretch)))
     }
 

@@ -38,7 +38,8 @@ class DamageSettings(TypedDict, total=False):
 
 
 class TrainSettings(NoiseSettings, DamageSettings, total=False):
-    rule: Literal["delta", "hebb"]
+    rule: Literal["delta", "hebb", "least_squares", "max_margin"]
+    ridge: float
     lrate: float | str
     absent_lrate: float
     lrate_halved_after: float
@@ -52,7 +53,9 @@ class TrainSettings(NoiseSettings, DamageSettings, total=False):
 
 
 class TestSettings(NoiseSettings, DamageSettings, total=False):
-    activation: Activation
+    activation: Activation | Literal["winners"]
+    steps: int
+    update: Literal["parallel", "async"]
     temp: float
     threshold: float
 

@@ -18,7 +18,7 @@ pub(crate) use settings::{
     SetSettings, SingleNetSettings, TestSettings,
 };
 pub(crate) use sweep::Sweep;
-pub(crate) use value::{Kept, Rate, Snapshots, WeightRange, word};
+pub(crate) use value::{Kept, Rate, RuleChoice, Snapshots, TestActivation, WeightRange, word};
 
 use crate::Result;
 use crate::error::{bad_input, refuse};
@@ -111,7 +111,16 @@ impl Experiment {
             refuse!("there is no pattern set; add a [patterns.NAME] table with `file`, `pairs` or `kind`");
         }
         if self.model.phases.is_empty() {
-            refuse!("there is no training phase; add a [[train]] table");
+            let Some(analysis) = &self.analysis else {
+                refuse!("there is no training phase; add a [[train]] table, or an [analysis] table");
+            };
+            // A phase without epochs gives the net its size.
+            self.model.phases.push(PhaseSettings {
+                patterns: analysis.patterns.clone(),
+                epochs: 0,
+                ..PhaseSettings::default()
+            });
+            self.record.weights.get_or_insert(Snapshots(None));
         }
         for (key, values) in
             file.get("sweep").map(|sweep| as_table("sweep", sweep)).transpose()?.into_iter().flatten()
@@ -198,7 +207,8 @@ impl Experiment {
         });
         let tests = self.model.tests.iter().map(|(name, test)| (name.clone(), Value::Table(table(test))));
         let swept = self.sweep.0.iter().map(|key| (key.path.to_string(), Value::Array(key.values.clone())));
-        let weights = self.record.weights.or(Some(Snapshots(Some(associator_core::records::Cadence::Last))));
+        let weights =
+            self.record.weights.clone().or(Some(Snapshots(Some(associator_core::records::Cadence::Last))));
 
         let mut file = table(&self.run);
         file.insert("network".into(), table(&self.model.network).into());

@@ -165,7 +165,7 @@ impl SettingPath {
         matches!(self.table, Table::Entry(_, "where" | "where_not"))
             || LISTS.contains(&self.key())
             || SET_TABLES.contains(&self.key())
-            || self.key() == "salience"
+            || matches!(self.key(), "salience" | "every")
             || self.is_range()
     }
 

@@ -2,14 +2,14 @@
 
 use associator_core::analysis::Property;
 use associator_core::model::Measure;
-use associator_core::model::{Activation, NoiseKind, Order, Rule};
-use associator_core::patterns::{Center, Coding};
+use associator_core::model::{Activation, NoiseKind, Order, Rule, Solver, Update};
+use associator_core::patterns::{Center, Coding, TeacherKind};
 use associator_core::records::{Cadence, Detail};
 use toml::Value;
 
 use super::value::{
-    self, Kept, PrecisionChoice, Rate, Seed, Snapshots, WeightRange, Written, chance, integer, names,
-    positive, size, switch, word, words,
+    self, Kept, PrecisionChoice, Rate, RuleChoice, Seed, Snapshots, TestActivation, WeightRange, Written,
+    chance, integer, names, positive, size, switch, word, words,
 };
 use crate::Result;
 use crate::formats::events::Duplicates;
@@ -143,10 +143,16 @@ section!(SetSettings {
     outputs: Option<usize> = None => value::units,
     count: Option<usize> = None => value::pairs,
     load: Option<f64> = None => positive,
-    input_coding: Coding = Coding::Bipolar => word::<Coding>,
+    input_coding: Option<Coding> = None => word::<Coding>,
     target_coding: Option<Coding> = None => word::<Coding>,
     input_density: f64 = 0.5 => chance,
     target_density: f64 = 0.5 => chance,
+    input_active: Option<usize> = None => value::units,
+    target_active: Option<usize> = None => value::units,
+    teacher: Option<TeacherKind> = None => word::<TeacherKind>,
+    teacher_noise: Option<f64> = None => size,
+    fresh: bool = false => switch,
+    autoassociate: bool = false => switch,
     of: Option<String> = None => value::name,
     copies: usize = 1 => value::pairs,
     flip: Option<f64> = None => chance,
@@ -168,12 +174,15 @@ impl SetSettings {
             "file" | "pairs" | "input" | "target" | "only" | "except" | "frequency" => self.kind.is_none(),
             "input_columns" | "target_columns" | "categorical" => self.kind.is_none(),
             "inputs" | "outputs" => self.kind != Some(Distortions),
-            "count" | "load" | "target_coding" | "target_density" => {
+            "count" | "load" | "target_coding" | "target_density" | "target_active" => {
                 matches!(self.kind, Some(Random | Orthogonal))
             }
-            "input_coding" | "input_density" => self.kind == Some(Random),
+            "input_coding" if self.input_coding == Some(Coding::Bipolar) => true,
+            "input_coding" | "input_density" | "input_active" | "teacher" | "teacher_noise" => {
+                self.kind == Some(Random)
+            }
             "of" | "copies" | "flip" => self.kind == Some(Distortions),
-            "shared" => self.kind.is_some(),
+            "shared" | "fresh" => self.kind.is_some(),
             _ => true,
         }
     }
@@ -244,7 +253,8 @@ impl SetSettings {
 
 section!(PhaseSettings {
     patterns: Option<String> = None => value::name,
-    rule: Rule = Rule::Delta => word::<Rule>,
+    rule: RuleChoice = RuleChoice::ByTrials(Rule::Delta) => value::rule,
+    ridge: Option<f64> = None => size,
     lrate: Rate = Rate::OverInputs(1.0) => value::rate,
     absent_lrate: Option<f64> = None => size,
     lrate_halved_after: Option<f64> = None => positive,
@@ -265,6 +275,22 @@ section!(PhaseSettings {
     weight_noise: f64 = 0.0 => size,
 });
 
+impl PhaseSettings {
+    /// A key that was given but means nothing under the phase's rule.
+    pub fn stray_key(&self) -> Option<&'static str> {
+        let RuleChoice::AtOnce(solver) = self.rule else {
+            return self.ridge.filter(|&ridge| ridge > 0.0).map(|_| "ridge");
+        };
+        let is_used = |key: &str| match key {
+            "ridge" => solver == Solver::LeastSquares || self.ridge == Some(0.0),
+            "epochs" => self.epochs == 0,
+            _ => matches!(key, "patterns" | "rule" | "target"),
+        };
+        let default = Self::default();
+        Self::KEYS.iter().copied().find(|key| !is_used(key) && self.get(key) != default.get(key))
+    }
+}
+
 section!(TestSettings {
     patterns: Option<String> = None => value::name,
     every: Option<Cadence> = None => value::every,
@@ -272,7 +298,9 @@ section!(TestSettings {
     input_noise: Option<f64> = None => size,
     target_noise: Option<f64> = None => size,
     noise_kind: NoiseKind = NoiseKind::Uniform => word::<NoiseKind>,
-    activation: Option<Activation> = None => word::<Activation>,
+    activation: Option<TestActivation> = None => value::test_activation,
+    steps: Option<u64> = None => integer::<1, EPOCHS>,
+    update: Option<Update> = None => word::<Update>,
     temp: Option<f64> = None => positive,
     threshold: Option<f64> = None => value::signed,
     detail: Detail = Detail::Set => word::<Detail>,

@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use associator_core::analysis::Property;
 use associator_core::model::Measure;
-use associator_core::model::{Activation, NoiseKind, Order, Precision, Rule};
-use associator_core::patterns::{Center, Coding};
+use associator_core::model::{Activation, NoiseKind, Order, Precision, Rule, Solver, Update};
+use associator_core::patterns::{Center, Coding, TeacherKind};
 use associator_core::records::{Cadence, Detail};
 use strum::VariantArray;
 use toml::Value;
@@ -89,13 +89,17 @@ pub(super) fn names(value: &Value) -> Result<Vec<String>> {
 
 /// One of an enum's words, in any case.
 pub(crate) fn word<T: VariantArray + Display + Copy>(value: &Value) -> Result<T> {
-    if let Some(&word) = T::VARIANTS
+    word_among(value, T::VARIANTS)
+}
+
+fn word_among<T: Display + Copy>(value: &Value, choices: &[T]) -> Result<T> {
+    if let Some(&word) = choices
         .iter()
         .find(|word| value.as_str().is_some_and(|given| word.to_string().eq_ignore_ascii_case(given.trim())))
     {
         return Ok(word);
     }
-    let words: Vec<String> = T::VARIANTS.iter().map(T::to_string).collect();
+    let words: Vec<String> = choices.iter().map(T::to_string).collect();
     let refusal = wrong(value, format_args!("one of {}", list(&words)));
     let Some(given) = value.as_str() else { return Err(refusal) };
     let hint = match handbook::our_word(given) {
@@ -118,6 +122,34 @@ pub(super) fn words<T: VariantArray + Display + Copy + PartialEq>(value: &Value)
 
 fn is_word(value: &Value, word: &str) -> bool {
     value.as_str().is_some_and(|given| given.eq_ignore_ascii_case(word))
+}
+
+/// A phase's rule, of either kind.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+pub(crate) enum RuleChoice {
+    #[strum(to_string = "{0}")]
+    ByTrials(Rule),
+    #[strum(to_string = "{0}")]
+    AtOnce(Solver),
+}
+
+pub(super) fn rule(value: &Value) -> Result<RuleChoice> {
+    let (rules, solvers) = (Rule::VARIANTS.iter().copied(), Solver::VARIANTS.iter().copied());
+    word_among(value, &Vec::from_iter(rules.map(RuleChoice::ByTrials).chain(solvers.map(RuleChoice::AtOnce))))
+}
+
+/// A test's activation.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+pub(crate) enum TestActivation {
+    #[strum(to_string = "{0}")]
+    OfEachUnit(Activation),
+    #[strum(to_string = "winners")]
+    Winners,
+}
+
+pub(super) fn test_activation(value: &Value) -> Result<TestActivation> {
+    let functions = Activation::VARIANTS.iter().copied().map(TestActivation::OfEachUnit);
+    word_among(value, &Vec::from_iter(functions.chain([TestActivation::Winners])))
 }
 
 /// A precision that was asked for, or `None` for the fastest that is safe.
@@ -171,13 +203,15 @@ pub(super) fn every(value: &Value) -> Result<Cadence> {
     if is_word(value, "log") {
         return Ok(Cadence::Log);
     }
-    epoch_step(value)
-        .map(Cadence::Every)
-        .map_err(|_| wrong(value, "a whole number of epochs, 1 or more, or \"log\""))
+    let cadence = match value {
+        Value::Array(_) => several(value, integer::<0, { 1 << 53 }>).map(Cadence::Listed),
+        _ => epoch_step(value).map(Cadence::Every),
+    };
+    cadence.map_err(|_| wrong(value, "a whole number of epochs, 1 or more, or \"log\", or a list of epochs"))
 }
 
 /// When weights are kept, if ever.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Snapshots(pub Option<Cadence>);
 
 pub(super) fn snapshots(value: &Value) -> Result<Snapshots> {
@@ -300,7 +334,7 @@ macro_rules! written {
 written! {
     f64, bool, String => |value| value.to_owned();
     u64, usize => |number| *number as i64;
-    Activation, Center, Coding, Detail, Measure, NoiseKind, Order, Precision, Property, Rule, crate::formats::events::Duplicates, crate::formats::Layer, super::SetKind => |word| word.to_string();
+    Activation, Center, Coding, Detail, Measure, NoiseKind, Order, Precision, Property, RuleChoice, TeacherKind, TestActivation, Update, crate::formats::events::Duplicates, crate::formats::Layer, super::SetKind => |word| word.to_string();
     [String; 2] => |labels| labels.to_vec();
     Seed => |seed| i64::try_from(seed.0).map_or_else(|_| Value::from(seed.0.to_string()), Value::from);
     Rate => |rate| match *rate {
@@ -311,6 +345,7 @@ written! {
         Cadence::Last => Value::from("final"),
         Cadence::PhaseEnds => "phase".into(),
         Cadence::Log => "log".into(),
+        Cadence::Listed(ref epochs) => Vec::from_iter(epochs.iter().map(|&epoch| epoch as i64)).into(),
         Cadence::Every(step) | Cadence::Multiples(step) => (step as i64).into(),
     };
     PrecisionChoice => |choice| choice.0.written().unwrap_or_else(|| "auto".into());

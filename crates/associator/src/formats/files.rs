@@ -257,6 +257,7 @@ impl Files {
                 rows::numbered(array::pairs((&*read(input)?, input), (&*read(target)?, target))?)
             }
         };
+        let table = if table.outputs == 0 { table.autoassociated() } else { table };
         if !fits(sizes, &table) {
             refuse!(
                 "{name}: the pairs have {} inputs and {} outputs, which the set's `inputs` or `outputs` contradicts",
@@ -278,6 +279,7 @@ fn fits(sizes: Sizes, table: &Table) -> bool {
     Sizes {
         inputs: sizes.inputs.filter(|_| !has_classes(inputs.iter())),
         outputs: sizes.outputs.filter(|_| !has_classes(outputs.iter())),
+        ..sizes
     }
     .fit(table)
 }

@@ -127,7 +127,7 @@ pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<T
             && first_column().any(|(_, word)| value(word).is_some())
     });
     let has_name = slip.is_none() && first_column().any(|(_, word)| value(word).is_none());
-    if let Sizes { inputs: Some(inputs), outputs: Some(outputs) } = sizes {
+    if let Sizes { inputs: Some(inputs), outputs: Some(outputs), .. } = sizes {
         let named = Format { named: true, inputs, outputs, spans: true };
         if is_sign(first.first_word()) {
             return read(text, threads, Format { named: false, spans: false, ..named });
@@ -153,11 +153,14 @@ pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<T
         )
     };
     let named = match (has_name, barred, sizes.inputs) {
-        (_, None, None) => return Err(no_split()),
+        (_, None, None) if !sizes.may_lack_targets => return Err(no_split()),
         (true, ..) => true,
         _ if first_column().any(|(_, word)| is_sign(word)) => false,
         (false, Some((_, before)), Some(inputs)) => before == inputs + 1,
         (false, Some((_, 0 | 1)), None) => false,
+        (false, None, Some(inputs)) if sizes.may_lack_targets && first.entries() <= inputs + 1 => {
+            first.entries() > inputs
+        }
         (false, ..) => {
             let fix = match sizes.inputs {
                 Some(_) => "add `outputs = M` to the set, or a `|` after the inputs",
@@ -175,7 +178,10 @@ pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<T
         }
     };
     let names = usize::from(named);
-    let inputs = sizes.inputs.or(barred.map(|(_, before)| before.saturating_sub(names))).unwrap_or(0);
+    let inputs = sizes
+        .inputs
+        .or(barred.map(|(_, before)| before.saturating_sub(names)))
+        .unwrap_or(first.entries() - names);
     let outputs = sizes.outputs.unwrap_or(first.entries().saturating_sub(names + inputs));
     if inputs == 0 {
         let (line, _) = barred.unwrap_or((first, 0));
@@ -186,7 +192,11 @@ pub(super) fn parse(text: &str, Parsing { sizes, threads }: Parsing) -> Result<T
     // Missing targets are reported only if every word is a value, since an invalid word is the more helpful error.
     let table = read(text, threads, Format { named, inputs, outputs, spans: false });
     let values_only = first.words().skip(names).all(|word| word == "|" || value(word).is_some());
-    if outputs == 0 && values_only && first.before_bar().is_none_or(|before| before == names + inputs) {
+    if outputs == 0
+        && !sizes.may_lack_targets
+        && values_only
+        && first.before_bar().is_none_or(|before| before == names + inputs)
+    {
         return Err(first
             .fault(first.end(), format!("the row has no targets after {}", count(inputs as u64, "input"))));
     }

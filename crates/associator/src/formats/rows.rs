@@ -14,6 +14,8 @@ const PIECE_BYTES: usize = 1 << 20;
 pub(crate) struct Sizes {
     pub inputs: Option<usize>,
     pub outputs: Option<usize>,
+    /// Whether the file may hold inputs alone, which are then their own targets.
+    pub may_lack_targets: bool,
 }
 
 impl Sizes {

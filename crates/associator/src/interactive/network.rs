@@ -9,7 +9,7 @@ use associator_core::kernel::KernelKind;
 
 use associator_core::model::Measure;
 use associator_core::model::{self, Damage, Precision, Rounding, Simulation};
-use associator_core::patterns::{Center, Levels, PatternSet, Source, Table};
+use associator_core::patterns::{Levels, PatternSet, SetOptions, Source, Table};
 use associator_core::random::Key;
 use associator_core::records::{Cadence, Detail, Layout, Outcome, Shape, TestShape};
 use associator_core::simd::Cpu;
@@ -17,12 +17,14 @@ use strum::VariantArray;
 use toml::Value;
 
 use crate::error::refuse;
-use crate::experiment::{NetworkSettings, PhaseSettings, SingleNetSettings, TestSettings, section_of};
+use crate::experiment::{
+    NetworkSettings, PhaseSettings, SingleNetSettings, TestActivation, TestSettings, section_of,
+};
 use crate::formats::units::{UnitLabels, are_numbers};
 use crate::formats::{SavedWeights, WeightsFor, array};
 use crate::limits;
 use crate::plan::warnings::{divergence_fix, unmet_criterion, unreachable_targets, unstable_rate};
-use crate::plan::{check_precision, passes};
+use crate::plan::{check_precision, check_solver, passes};
 use crate::system::check_memory;
 use crate::system::threads;
 use crate::wording::{count, grouped, significant};
@@ -132,7 +134,14 @@ impl Network {
         let set = self.set(inputs, Some(targets))?;
         let mut simulation = self.simulation(set, &settings)?;
         let damage = simulation.phases[0].damage;
-        if damage.weight_noise > 0.0 {
+        let solution = simulation.phases[0].solution;
+        solution.map_or(Ok(()), |solution| {
+            check_solver(&simulation, solution.solver, !self.history.lesions.is_empty())
+        })?;
+        if let Some(solution) = solution {
+            check_memory(solution.memory(&simulation, &simulation.sets[0], false), "give fewer patterns")?;
+        }
+        if damage.weight_noise > 0.0 || solution.is_some() {
             self.history.weight_scale.get_or_insert(1.0);
         }
         self.history.lesions.extend(damage.has_lesions().then_some((self.history.phases, damage)));
@@ -175,6 +184,11 @@ impl Network {
         go_on: impl FnMut() -> bool,
     ) -> Result<Vec<f64>> {
         let settings = test_settings(settings)?;
+        if settings.activation == Some(TestActivation::Winners) {
+            refuse!(
+                "activation: as many winners are on as a target has on, so they need `test` and its targets"
+            );
+        }
         let set = self.set(inputs, None)?;
         self.answer(set, &settings, &[], go_on)
     }
@@ -192,7 +206,9 @@ impl Network {
         let set = self.set(inputs, Some(targets))?;
         let is_graded = set.target_levels().graded;
         let measures = Measure::VARIANTS.iter().copied().filter(|&measure| {
-            measure != Measure::WeightDistance && !(is_graded && measure == Measure::Accuracy)
+            measure != Measure::WeightDistance
+                && !measure.needs_teacher()
+                && !(is_graded && measure == Measure::Accuracy)
         });
         let values = self.answer(set, &settings, &Vec::from_iter(measures.clone()), go_on)?;
         Ok(measures.zip(values).collect())
@@ -282,15 +298,17 @@ impl Network {
         if self.history.levels != Levels::default() {
             simulation.levels = self.history.levels;
         }
+        let key = Key::test("").and(self.history.tests);
         simulation.tests.push(passes::test(
             settings,
-            Key::test("").and(self.history.tests),
-            &self.units,
+            key,
+            (&self.units, &self.shape),
             0,
-            1.0,
-        ));
+            (1.0, simulation.levels),
+        )?);
         self.history.tests += 1;
-        let shape = Shape { measures: measures.into(), tests: vec![test], ..self.bare(0) };
+        let (weight_measures, measures) = measures.iter().partition(|measure| measure.is_of_weights());
+        let shape = Shape { measures, weight_measures, tests: vec![test], ..self.bare(0) };
         Ok(self.run(&simulation, shape, &mut go_on)?.0)
     }
 
@@ -408,7 +426,7 @@ fn test_settings(settings: Settings) -> Result<TestSettings> {
 
 fn whole(table: Table) -> PatternSet {
     let rows = (0..table.pairs().count()).map(|row| (row, 1)).collect();
-    PatternSet::new("", Source::Table { table: table.into(), rows }, true, Center::None)
+    PatternSet::new("", Source::Table { table: table.into(), rows }, SetOptions::default())
 }
 
 /// `array` with its columns in the order of the `known` labels of one `side`. If there are none yet, its own become them.

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use associator_core::patterns::{Center, Events, PatternSet, Source};
+use associator_core::patterns::{Events, PatternSet, SetOptions, Source};
 
 use super::connectivity::Connectivities;
 use super::units::Usage;
@@ -153,8 +153,10 @@ impl Corpora {
             self.memory += 4.0 * trials + 100.0 * (labels[0].len() + labels[1].len()) as f64;
             check_memory(self.memory + 4.0 * trials, "use fewer events, or sweep fewer files")?;
             let source = Source::Events { events, labels: labels.clone() };
-            built
-                .insert(*place, Arc::new(PatternSet::new(&model.sets[*place].0, source, true, Center::None)));
+            built.insert(
+                *place,
+                Arc::new(PatternSet::new(&model.sets[*place].0, source, SetOptions::default())),
+            );
         }
         Ok(built.into())
     }

@@ -1,5 +1,6 @@
 //! Checks a whole experiment, and works out how to run it. Nothing is written here.
 
+mod combinations;
 mod connectivity;
 mod corpus;
 mod estimate;
@@ -29,6 +30,7 @@ use associator_core::records::{Cadence, Layout, Placement, Shape};
 use associator_core::simd::{Cpu, Isa};
 use foldhash::HashMap;
 
+pub(crate) use combinations::check_solver;
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use resolve::{analyses_of, simulation_of};
 use resources::{Budget, SHRINK_RECORDS};
@@ -181,7 +183,9 @@ impl Plan {
     }
 
     fn build(experiment: Experiment, options: Options, cpu: Cpu) -> Result<Self> {
-        check_memory(1e3 * experiment.sweep.conditions() as f64, "sweep fewer values")?;
+        let passes = experiment.model.phases.len() + experiment.model.tests.len();
+        let condition_bytes = (2e3 + 400.0 * passes as f64) * experiment.sweep.conditions() as f64;
+        check_memory(condition_bytes, "sweep fewer values")?;
         let mut library = sets::Library::new(&experiment);
         let (mut model, mut shapes) = (experiment.model.clone(), HashMap::default());
         let (mut simulations, mut layout_of) = (Vec::new(), Vec::new());
@@ -205,7 +209,7 @@ impl Plan {
             simulations.push(simulation);
         }
         let sets::Read { sources, notes, paths: mut inputs, memory } = library.finish();
-        let own_bytes = memory + 1e3 * simulations.len() as f64;
+        let own_bytes = memory + condition_bytes;
         inputs.extend(experiment.files.origin.clone());
 
         let replicas = experiment.run.replicas;
@@ -389,7 +393,7 @@ fn layouts(
         simulation.phases.iter().all(|phase| simulation.set(&phase.presentation).is_shared())
     });
     let summarise_weights = alike && (experiment.run.replicas, kept) != (1, 1);
-    let weights = match experiment.record.weights {
+    let weights = match experiment.record.weights.clone() {
         Some(Snapshots(cadence)) => cadence,
         None => {
             let largest = |size: fn(&Shape) -> usize| shapes.keys().map(size).max().unwrap_or(0) as f64;
@@ -411,7 +415,7 @@ fn layouts(
     let weights = weights.filter(|_| kept > 0 || summarise_weights);
     let mut shapes: Vec<(usize, Shape)> = shapes
         .into_iter()
-        .map(|(shape, index)| (index, Shape { weights, summarise_weights, ..shape }))
+        .map(|(shape, index)| (index, Shape { weights: weights.clone(), summarise_weights, ..shape }))
         .collect();
     shapes.sort_by_key(|&(index, _)| index);
     // A floor on the memory, taken before any list of epochs is made.

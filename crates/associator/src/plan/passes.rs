@@ -3,12 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use associator_core::model::{Damage, Learning, Network, Noise, Phase, Presentation, Test};
+use associator_core::model::{
+    Activation, Damage, Learning, Network, Noise, Phase, Presentation, Readout, Rule, Solution, Test, Update,
+};
+use associator_core::patterns::Levels;
 use associator_core::random::Key;
 
 use crate::Result;
 use crate::error::refuse;
-use crate::experiment::{NetworkSettings, PhaseSettings, Rate, TestSettings, WeightRange};
+use crate::experiment::{
+    NetworkSettings, PhaseSettings, Rate, RuleChoice, TestActivation, TestSettings, WeightRange,
+};
 use crate::wording::{count, excerpt, suggestion};
 
 macro_rules! noise {
@@ -50,7 +55,17 @@ pub(crate) fn phase(
         rule, lrate, lrate_halved_after, normalize, decay, margin, epochs, order, ecrit, ..
     } = *settings;
     let PhaseSettings { lesion_weights, lesion_inputs, weight_noise, .. } = *settings;
+    if let Some(key) = settings.stray_key() {
+        refuse!("{key}: it has no meaning under the rule \"{rule}\"; remove it");
+    }
+    let (rule, solution) = match rule {
+        RuleChoice::ByTrials(rule) => (rule, None),
+        RuleChoice::AtOnce(solver) => {
+            (Rule::Delta, Some(Solution { solver, ridge: settings.ridge.unwrap_or(0.0) }))
+        }
+    };
     let lrate = match lrate {
+        _ if solution.is_some() => 0.0,
         Rate::Fixed(lrate) => lrate,
         Rate::OverInputs(factor) => factor / network.inputs as f64,
     };
@@ -68,7 +83,9 @@ pub(crate) fn phase(
             threshold: units.threshold,
             margin,
             target: settings.target.unwrap_or(1.0),
+            readout: Readout::PLAIN,
         },
+        solution,
         learning: Learning {
             rule,
             lrate,
@@ -117,27 +134,52 @@ fn saliences(entries: &[(String, f64)], network: &Network, labels: &[String]) ->
     Ok(factors.iter().any(|&factor| factor != 1.0).then_some(factors))
 }
 
-/// A test on the set at `set`. `target` is that of an event's outcomes.
+/// A test on the set at `set`. `target` is that of an event's outcomes, and `levels` are those of the training targets.
 pub(crate) fn test(
     settings: &TestSettings,
     key: Key,
-    units: &NetworkSettings,
+    (units, network): (&NetworkSettings, &Network),
     set: usize,
-    target: f64,
-) -> Test {
-    let TestSettings { lesion_weights, lesion_inputs, weight_noise, .. } = *settings;
-    Test {
+    (target, levels): (f64, Levels),
+) -> Result<Test> {
+    let TestSettings { lesion_weights, lesion_inputs, weight_noise, steps, update, .. } = *settings;
+    let winners = settings.activation == Some(TestActivation::Winners);
+    let readout = Readout { steps: steps.unwrap_or(1), update: update.unwrap_or(Update::Parallel), winners };
+    if (steps.is_some() || readout.feeds_back()) && network.inputs != network.outputs {
+        refuse!(
+            "{}: outputs can become inputs only if there are as many of each, and the net has {} inputs and {} outputs",
+            if steps.is_some() { "steps" } else { "update" },
+            network.inputs,
+            network.outputs
+        );
+    }
+    let strays = [
+        ("update", readout.update == Update::Async),
+        ("threshold", settings.threshold.is_some()),
+        ("temp", settings.temp.is_some()),
+    ];
+    if let Some((key, _)) = strays.iter().find(|(_, is_given)| winners && *is_given) {
+        refuse!("{key}: winners are chosen all at once, by their net inputs alone; remove it");
+    }
+    let activation = match settings.activation {
+        None => units.activation,
+        Some(TestActivation::OfEachUnit(activation)) => activation,
+        Some(TestActivation::Winners) if levels.low < 0.0 => Activation::Sign,
+        Some(TestActivation::Winners) => Activation::Threshold,
+    };
+    Ok(Test {
         key,
         damage: Damage { lesion_weights, lesion_inputs, weight_noise },
         presentation: Presentation {
             set,
             training_set: 0,
             noise: noise!(settings),
-            activation: settings.activation.unwrap_or(units.activation),
             temp: settings.temp.unwrap_or(units.temp),
             threshold: settings.threshold.unwrap_or(units.threshold),
             margin: 0.0,
+            activation,
             target,
+            readout,
         },
-    }
+    })
 }

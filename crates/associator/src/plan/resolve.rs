@@ -1,5 +1,6 @@
 //! Turns one condition's settings into a simulation, and the shape of its records.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use associator_core::model::Connectivity;
@@ -10,9 +11,9 @@ use associator_core::patterns::{Levels, PatternSet};
 use associator_core::random::Key;
 use associator_core::records::{Cadence, Shape, TestShape};
 
-use super::passes;
 use super::sets::Library;
 use super::units::Usage;
+use super::{combinations, passes};
 use crate::Result;
 use crate::error::refuse;
 use crate::experiment::named_set;
@@ -66,29 +67,8 @@ pub(super) fn simulation(
         );
     }
     let simulation = Simulation { analysis, ..simulation };
-    check_exact_answers(experiment, &simulation)?;
+    combinations::check(experiment, &simulation)?;
     Ok(simulation)
-}
-
-/// Refuses the exact answers that would take no account of a bound or a threshold.
-fn check_exact_answers(experiment: &Experiment, simulation: &Simulation) -> Result<()> {
-    let setting = match simulation.network.weight_range {
-        Some(_) => "weight_range",
-        None if simulation.phases[0].presentation.threshold != 0.0 => "threshold",
-        None => return Ok(()),
-    };
-    let mut properties = experiment.analysis.iter().flat_map(|analysis| &analysis.compute);
-    if let Some(property) =
-        properties.find(|property| !matches!(property, Property::Rank | Property::StableLrate))
-    {
-        refuse!("analysis.compute: `{property}` cannot allow for `network.{setting}`; remove one of the two");
-    }
-    if experiment.record.measures.contains(&Measure::WeightDistance) {
-        refuse!(
-            "record.measures: `weight_distance` cannot allow for `network.{setting}`; remove one of the two"
-        );
-    }
-    Ok(())
 }
 
 /// The simulation without its analysis, and an analysis of each of the sets numbered `analysed`.
@@ -109,7 +89,12 @@ fn resolve(
     };
 
     let shown = Vec::from_iter(used.iter().map(|&index| all[index].clone()));
-    let (network, connectivity) = library.connectivities.network(&model.network, &shown, &units)?;
+    let mut layer = Cow::Borrowed(&model.network);
+    if shown[..trained].iter().any(|set| set.is_autoassociative()) {
+        // A unit that is given its own target can copy it, which hides what the others have stored.
+        layer.to_mut().self_connections.get_or_insert(false);
+    }
+    let (network, connectivity) = library.connectivities.network(&layer, &shown, &units)?;
     let labels = shown.iter().find_map(|set| set.labels()).map_or(&[][..], |[inputs, _]| inputs);
     let phase = |(index, settings): (usize, &PhaseSettings)| {
         passes::phase(settings, index, place(&settings.patterns), (&model.network, &network), labels)
@@ -123,13 +108,9 @@ fn resolve(
     let (mut tests, mut groupings) = (Vec::new(), Vec::new());
     for (index, (name, settings)) in model.tests.iter().enumerate() {
         let set = place(&settings.patterns);
-        tests.push(passes::test(
-            settings,
-            Key::test(name),
-            &model.network,
-            set,
-            phases[0].presentation.target,
-        ));
+        let targets = (phases[0].presentation.target, levels);
+        let test = passes::test(settings, Key::test(name), (&model.network, &network), set, targets);
+        tests.push(test.map_err(|error| error.in_table(format_args!("test.{name}")))?);
         let grouping =
             settings.by.as_ref().map(|column| library.groupings.of(index, &all[used[set]], column));
         groupings.push(grouping.transpose().map_err(|error| error.at(format_args!("test.{name}.by")))?);
@@ -229,7 +210,7 @@ fn check_accuracy<'a>(
 /// The weights' part of the shape depends on every condition, and is left for the caller.
 pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: &Simulation) -> Shape {
     let test = |(index, (_, settings)): (usize, &(String, TestSettings))| TestShape {
-        cadence: settings.every.unwrap_or(Cadence::PhaseEnds),
+        cadence: settings.every.clone().unwrap_or(Cadence::PhaseEnds),
         detail: settings.detail,
         patterns: simulation.set(&simulation.tests[index].presentation).count(),
         groups: simulation.grouping(index).map_or(0, |grouping| grouping.values.len()),
@@ -239,13 +220,15 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
         Some(*epoch)
     });
     let record = &experiment.record;
-    let measures: Vec<Measure> =
-        record.measures.iter().copied().filter(|&measure| measure != Measure::WeightDistance).collect();
+    let (weight_measures, measures): (Vec<Measure>, Vec<Measure>) =
+        record.measures.iter().partition(|measure| measure.is_of_weights());
     let mut properties = experiment.analysis.as_ref().map_or(Vec::new(), |settings| settings.compute.clone());
-    // A share of separable units is only as good as the share left open is small.
-    if properties.iter().any(|property| matches!(property, Property::Separable | Property::Undecided)) {
-        properties.retain(|property| !matches!(property, Property::Separable | Property::Undecided));
-        properties.extend([Property::Separable, Property::Undecided]);
+    // The first of each of these is only as good as the second is small.
+    for both in [[Property::Separable, Property::Undecided], [Property::CriticalLoad, Property::Censored]] {
+        if properties.iter().any(|property| both.contains(property)) {
+            properties.retain(|property| !both.contains(property));
+            properties.extend(both);
+        }
     }
     Shape {
         inputs: simulation.network.inputs,
@@ -262,9 +245,9 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
                     .collect(),
             )
         }),
-        traces: (!simulation.traces.is_empty()).then_some((simulation.traces.len(), record.every)),
-        weight_distance: measures.len() < record.measures.len() && !simulation.tests.is_empty(),
-        train: (record.train && !measures.is_empty()).then_some(record.every),
+        traces: (!simulation.traces.is_empty()).then(|| (simulation.traces.len(), record.every.clone())),
+        weight_measures: if simulation.tests.is_empty() { Vec::new() } else { weight_measures },
+        train: (record.train && !measures.is_empty()).then(|| record.every.clone()),
         measures,
         properties,
         tests: model.tests.iter().enumerate().map(test).collect(),

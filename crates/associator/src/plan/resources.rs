@@ -109,7 +109,7 @@ impl Plan {
                 .schema
                 .arrays
                 .iter()
-                .filter(|array| array.predicted)
+                .filter(|array| array.theory.is_some())
                 .map(|array| 8.0 * array.size as f64)
                 .sum::<f64>();
         let patterns = self.sources.tables().map(|table| table.values.len());

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use associator_core::model::Measure;
 use associator_core::model::Simulation;
 use associator_core::records::{Group, Layout, Placement, Quantity, RecordedArray};
+use associator_core::theory::Validity;
 use toml::Value;
 
 use crate::wording::shortened;
@@ -40,8 +41,8 @@ pub(crate) struct ArraySchema {
     pub quantity: Quantity,
     /// Whether it has a mean and a standard deviation.
     pub summarised: bool,
-    /// Whether any condition has a theory of it.
-    pub predicted: bool,
+    /// If any condition has a theory of it, how far they all hold.
+    pub theory: Option<Validity>,
     extent: [usize; 2],
     /// Values for one replica in one condition.
     pub size: u64,
@@ -109,7 +110,7 @@ impl Schema {
                     group: schema.groups.len(),
                     quantity,
                     summarised,
-                    predicted: false,
+                    theory: None,
                     extent,
                     size: 0,
                 });

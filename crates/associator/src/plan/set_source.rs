@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use associator_core::patterns::{Code, Coding, PatternSet, Source, Table};
+use associator_core::patterns::{Code, Coding, PatternSet, Source, Table, Teacher, TeacherKind};
 
 use super::groups::label_column;
 use crate::error::{bad_input, refuse};
@@ -92,21 +92,12 @@ pub(super) fn generated(kind: SetKind, settings: &SetSettings, binary_targets: b
         );
     }
     check_memory(160.0 * (inputs + outputs) as f64, "lower `inputs` or `outputs`")?;
-    let code = |side: &str, coding, density| {
-        if coding == Coding::Gaussian && density != 0.5 {
-            refuse!("`{side}_density` does not apply to gaussian coding; remove it");
-        }
-        Ok(Code { coding, density })
-    };
-    let target_coding =
-        settings.target_coding.unwrap_or(if binary_targets { Coding::Binary } else { Coding::Bipolar });
-    let targets = (outputs, code("target", target_coding, settings.target_density)?);
+    let [input_code, target_code] = codes(kind, settings, [inputs, outputs], binary_targets)?;
+    let targets = (outputs, target_code);
     if kind == SetKind::Random {
-        return Ok(Source::Random {
-            count,
-            inputs: (inputs, code("input", settings.input_coding, settings.input_density)?),
-            targets,
-        });
+        let teacher =
+            settings.teacher.map(|kind| Teacher { kind, noise: settings.teacher_noise.unwrap_or(0.0) });
+        return Ok(Source::Random { count, inputs: (inputs, input_code), targets, teacher });
     }
     if !inputs.is_power_of_two() {
         refuse!(
@@ -122,6 +113,80 @@ pub(super) fn generated(kind: SetKind, settings: &SetSettings, binary_targets: b
     Ok(Source::Orthogonal { count, inputs, targets })
 }
 
+/// The codes of a generated set's inputs and targets, which have this many `units`.
+fn codes(
+    kind: SetKind,
+    settings: &SetSettings,
+    units: [usize; 2],
+    binary_targets: bool,
+) -> Result<[Code; 2]> {
+    let SetSettings { teacher, autoassociate, .. } = *settings;
+    let target_keys = [
+        ("teacher", teacher.is_some() && autoassociate),
+        (
+            "target_coding",
+            settings.target_coding.is_some_and(|coding| {
+                autoassociate || (coding == Coding::Gaussian) != (teacher == Some(TeacherKind::Linear))
+            }),
+        ),
+        ("target_density", settings.target_density != 0.5),
+        ("target_active", settings.target_active.is_some()),
+        ("outputs", autoassociate && units[0] != units[1]),
+    ];
+    if let Some((key, _)) =
+        target_keys.iter().find(|(_, is_given)| *is_given && (autoassociate || teacher.is_some()))
+    {
+        let source = if autoassociate { "the inputs (`autoassociate`)" } else { "the `teacher`'s answers" };
+        refuse!("the targets are {source}, so this `{key}` has no meaning; remove it");
+    }
+    if teacher.is_none() && settings.teacher_noise.is_some_and(|noise| noise > 0.0) {
+        refuse!("`teacher_noise` needs a `teacher`; add one, or remove it");
+    }
+
+    let code = |side: &str,
+                units: usize,
+                coding: Option<Coding>,
+                is_binary: bool,
+                density: f64,
+                active: Option<usize>| {
+        let coding =
+            coding.unwrap_or(if is_binary || active.is_some() { Coding::Binary } else { Coding::Bipolar });
+        if coding == Coding::Gaussian && (density != 0.5 || active.is_some()) {
+            refuse!(
+                "`{side}_{}` does not apply to gaussian coding; remove it",
+                if active.is_some() { "active" } else { "density" }
+            );
+        }
+        let Some(count) = active else { return Ok(Code { coding, density, active }) };
+        if density != 0.5 {
+            refuse!("`{side}_active` takes the place of `{side}_density`; remove one of the two");
+        }
+        if count > units {
+            refuse!("{side}_active: the layer has only {units} units, so {count} cannot be active");
+        }
+        Ok(Code { coding, density: count as f64 / units as f64, active })
+    };
+    // Inputs that are their own targets must be within the units' reach.
+    let is_binary = autoassociate && binary_targets && kind == SetKind::Random;
+    let inputs = code(
+        "input",
+        units[0],
+        settings.input_coding,
+        is_binary,
+        settings.input_density,
+        settings.input_active,
+    )?;
+    let targets = code(
+        "target",
+        units[1],
+        settings.target_coding,
+        binary_targets,
+        settings.target_density,
+        settings.target_active,
+    )?;
+    Ok([inputs, if autoassociate { inputs } else { targets }])
+}
+
 pub(super) fn distortions(prototypes: Option<Arc<PatternSet>>, settings: &SetSettings) -> Result<Source> {
     let (Some(of), Some(flip)) = (prototypes, settings.flip) else {
         refuse!("distortions need `of`, the name of a set, and `flip`, the share of input units to flip");
@@ -129,6 +194,13 @@ pub(super) fn distortions(prototypes: Option<Arc<PatternSet>>, settings: &SetSet
     if settings.shared && !of.is_shared() {
         refuse!(
             "shared distortions need shared prototypes; set `shared = true` on the set that `of` names too"
+        );
+    }
+    if settings.autoassociate && of.inputs() != of.outputs() {
+        refuse!(
+            "autoassociate: the prototypes have {} inputs but {} outputs; remove it",
+            of.inputs(),
+            of.outputs()
         );
     }
     at_most_trials(of.count() as f64 * settings.copies as f64, "`copies`")?;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use associator_core::model::Precision;
-use associator_core::patterns::{Center, PatternSet, Source, Table};
+use associator_core::patterns::{Center, PatternSet, SetOptions, Source, Table};
 
 use super::connectivity::Connectivities;
 use super::corpus::Corpora;
@@ -202,8 +202,9 @@ impl<'a> Library<'a> {
                 }
             });
         let source = source.map_err(|error| error.at(format_args!("patterns.{name}")))?;
-        let set =
-            Arc::new(PatternSet::new(name, source, settings.shared, settings.center.unwrap_or(Center::None)));
+        let SetSettings { shared, fresh, autoassociate, center, .. } = *settings;
+        let options = SetOptions { shared, fresh, autoassociate, center: center.unwrap_or_default() };
+        let set = Arc::new(PatternSet::new(name, source, options));
         check_precision(set.largest_value(), self.precision.unwrap_or(Precision::F64))
             .map_err(|error| error.at(format_args!("patterns.{name}")))?;
         self.memory += (set.memory() + recipe.1.len()) as f64;
@@ -229,7 +230,17 @@ impl<'a> Library<'a> {
                 None => refuse!("`{key}` applies only to generated sets; add a `kind`, or remove it"),
             }
         }
+        if settings.shared && settings.fresh {
+            refuse!(
+                "fresh pairs are drawn for each replica, so they cannot be `shared`; remove one of the two"
+            );
+        }
         match settings.kind {
+            None if settings.autoassociate => {
+                let table = self.table(index, name, settings, columns)?.autoassociated();
+                self.memory += size_of_val(&table.values[..]) as f64;
+                select(table.into(), settings)
+            }
             None => select(self.table(index, name, settings, columns)?, settings),
             Some(SetKind::Distortions) => distortions(prototypes, settings),
             Some(kind) => generated(kind, settings, binary_targets),
@@ -243,11 +254,18 @@ impl<'a> Library<'a> {
         settings: &SetSettings,
         columns: ColumnSettings,
     ) -> Result<Arc<Table>> {
-        let sizes = Sizes { inputs: settings.inputs, outputs: settings.outputs };
+        let sizes = Sizes {
+            inputs: settings.inputs,
+            outputs: settings.outputs,
+            may_lack_targets: settings.autoassociate,
+        };
         let given = match (&settings.file, &settings.pairs, &settings.input, &settings.target) {
             (Some(name), None, None, None) => Given::File(name.clone()),
             (None, Some(name), None, None) if Frame::is_named(name) => Given::File(name.clone()),
             (None, Some(text), None, None) => Given::Inline(text.clone()),
+            (None, None, Some(input), None) if settings.autoassociate => {
+                Given::Arrays([input.clone(), input.clone()])
+            }
             (None, None, Some(input), Some(target)) => Given::Arrays([input.clone(), target.clone()]),
             _ => refuse!(
                 "give exactly one of `file`, `pairs`, `events` and `kind`, or else both `input` and `target`"

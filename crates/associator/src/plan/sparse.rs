@@ -29,7 +29,7 @@ pub(super) fn check(experiment: &Experiment, model: &ModelSettings, simulation: 
         );
     }
     for (number, (settings, phase)) in (1..).zip(model.phases.iter().zip(&simulation.phases)) {
-        if !matches!(settings.lrate, Rate::Fixed(_)) {
+        if !matches!(settings.lrate, Rate::Fixed(_)) && phase.solution.is_none() {
             refuse!("train.{number}.lrate: a phase on events needs a number, such as `lrate = 0.01`");
         }
         if phase.presentation.noise.bound() > 0.0 {
@@ -45,6 +45,11 @@ pub(super) fn check(experiment: &Experiment, model: &ModelSettings, simulation: 
         refuse!("the run has more than {:e} trials, the limit; lower `train.epochs`", limits::TRIALS);
     }
     for ((name, _), test) in model.tests.iter().zip(&simulation.tests) {
+        if test.presentation.readout.feeds_back() {
+            refuse!(
+                "test.{name}: the outcomes of events cannot become their cues; remove `steps` and `update`"
+            );
+        }
         if test.presentation.noise.bound() > 0.0 || test.damage.is_any() {
             refuse!("test.{name}: a test on events takes no noise or damage; remove it");
         }

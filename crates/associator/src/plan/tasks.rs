@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use associator_core::kernel::KernelKind;
 use associator_core::model::Simulation;
-use associator_core::model::{Analysis, Property};
+use associator_core::model::{Analysis, Measure, Property, Solver};
 use associator_core::patterns::PatternSet;
 use associator_core::records::{Group, Layout};
 use associator_core::simd::Cpu;
@@ -28,6 +28,9 @@ const LANES_PER_EMPTY: u64 = 32;
 /// The results of one task, unless a single batch has more.
 pub(super) const TASK_BYTES: f64 = (4 << 20) as f64;
 
+/// About the most sweeps that recall takes to settle.
+const USUAL_SWEEPS: u64 = 10;
+
 /// Some replicas of one condition.
 #[derive(Clone, Debug)]
 pub(crate) struct WorkItem {
@@ -47,11 +50,26 @@ pub(super) fn trials(simulation: &Simulation, layout: &Layout) -> f64 {
 /// The work of one replica apart from its training.
 pub(super) fn other_work(simulation: &Simulation, layout: &Layout, kernel: KernelKind) -> f64 {
     let own = |set: &PatternSet, work: f64| if set.is_shared() { 0.0 } else { work };
-    let mut work = 30.0 + simulation.sets.iter().map(|set| own(set, 50.0 + values(set) / 4.0)).sum::<f64>();
+    let mut work = 30.0
+        + simulation
+            .sets
+            .iter()
+            .map(|set| {
+                own(
+                    set,
+                    50.0 + if kernel == KernelKind::Sparse {
+                        100.0 * set.count() as f64
+                    } else {
+                        values(set) / 4.0
+                    },
+                )
+            })
+            .sum::<f64>();
     for (index, presentation) in simulation.tests.iter().map(|test| &test.presentation).enumerate() {
         work += layout.epochs(Group::Test(index)).len() as f64
             * simulation.set(presentation).count() as f64
             * kernel.trial_work(simulation, 0, presentation)
+            * presentation.readout.steps.min(USUAL_SWEEPS) as f64
             / 2.0;
     }
     work + factorising_work(simulation, layout, false)
@@ -61,7 +79,7 @@ fn values(set: &PatternSet) -> f64 {
     set.count() as f64 * (set.inputs() + set.outputs()) as f64
 }
 
-/// The work of the analysis and of `weight_distance`, on the sets that are `shared` or on each replica's own.
+/// The work of the analysis, of solved weights and of `weight_distance`, on the sets that are `shared` or on each replica's own.
 pub(super) fn factorising_work(simulation: &Simulation, layout: &Layout, shared: bool) -> f64 {
     let factorising = |set: &PatternSet| {
         f64::from(set.is_shared() == shared)
@@ -70,13 +88,26 @@ pub(super) fn factorising_work(simulation: &Simulation, layout: &Layout, shared:
     let mut work = 0.0;
     if let Some(set) = simulation.analysis.as_ref().map(Analysis::set) {
         work += factorising(set)
-            * if layout.shape().properties.contains(&Property::Separable) {
+            * if layout.shape().properties.iter().any(|property| {
+                matches!(property, Property::Separable | Property::CriticalLoad | Property::Margin)
+            }) {
                 set.outputs() as f64
             } else {
                 1.0
             };
     }
-    if layout.shape().weight_distance {
+    for phase in &simulation.phases {
+        let set = simulation.set(&phase.presentation);
+        work += match phase.solution.map(|solution| solution.solver) {
+            Some(Solver::LeastSquares) if set.events().is_some() => {
+                f64::from(shared) * (set.inputs() as f64).powi(3) / 16.0
+            }
+            Some(Solver::LeastSquares) => factorising(set) / 4.0,
+            Some(Solver::MaxMargin) => factorising(set) * set.outputs() as f64,
+            None => 0.0,
+        };
+    }
+    if layout.shape().weight_measures.contains(&Measure::WeightDistance) {
         work +=
             simulation.tests.iter().map(|test| factorising(simulation.set(&test.presentation))).sum::<f64>();
     }

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use associator_core::theory::{self, NoClosedForm};
+use associator_core::theory::{self, NoClosedForm, Validity};
 
 use super::Plan;
 use crate::wording::{duration, list};
 
 impl Plan {
     /// Each array that a condition records, and whether that condition has a theory of it.
-    fn coverage(&self) -> BTreeSet<(usize, Option<NoClosedForm>)> {
+    fn coverage(&self) -> BTreeSet<(usize, Result<Validity, NoClosedForm>)> {
         let arrays: Vec<Vec<usize>> = self
             .layouts
             .iter()
@@ -20,15 +20,16 @@ impl Plan {
         let mut coverage = BTreeSet::new();
         for (index, condition) in self.conditions.iter().enumerate() {
             for (variable, &array) in self.layout(index).variables().iter().zip(&arrays[condition.layout]) {
-                coverage.insert((array, theory::covers(&condition.simulation, variable).err()));
+                coverage.insert((array, theory::covers(&condition.simulation, variable)));
             }
         }
         coverage
     }
 
     pub(super) fn find_theories(&mut self) {
-        for (array, gap) in self.coverage() {
-            self.schema.arrays[array].predicted |= gap.is_none();
+        for (array, validity) in self.coverage() {
+            let theory = &mut self.schema.arrays[array].theory;
+            *theory = validity.ok().max(*theory);
         }
     }
 
@@ -51,13 +52,13 @@ impl Plan {
     /// Measures that seldom or never have a theory are mentioned only if nothing else has one.
     pub(super) fn missing_theories(&self) -> Vec<String> {
         let mut gaps = BTreeMap::<_, Vec<String>>::new();
-        let some_theory = self.schema.arrays.iter().any(|array| array.predicted);
+        let some_theory = self.schema.arrays.iter().any(|array| array.theory.is_some());
         for (array, gap) in if self.experiment.record.theory { self.coverage() } else { BTreeSet::new() } {
-            if let Some(gap) = gap.filter(|&gap| {
+            if let Some(gap) = gap.err().filter(|&gap| {
                 !matches!(gap, NoClosedForm::Measure | NoClosedForm::NotHebbianRecall) || !some_theory
             }) {
                 let array = &self.schema.arrays[array];
-                gaps.entry((gap, array.predicted)).or_default().push(format!(
+                gaps.entry((gap, array.theory.is_some())).or_default().push(format!(
                     "{}/{}",
                     self.schema.groups[array.group].path,
                     array.name()

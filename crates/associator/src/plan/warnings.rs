@@ -1,8 +1,7 @@
 //! Things that run, but are probably not what was meant.
 
-use associator_core::model::Measure;
 use associator_core::model::{Activation, Phase, Rule, Simulation};
-use associator_core::records::OutcomeCounts;
+use associator_core::records::{Cadence, OutcomeCounts};
 use associator_core::simd::Cpu;
 use associator_core::theory;
 
@@ -50,15 +49,40 @@ impl Plan {
         warnings.dedup();
         warnings.extend(self.notes.clone());
         warnings.extend(self.missing_theories());
-        if self.experiment.record.measures.contains(&Measure::WeightDistance)
-            && self.experiment.model.tests.is_empty()
+        let (record, last) = (
+            &self.experiment.record,
+            self.layouts.iter().filter_map(|(layout, _)| layout.shape().phase_ends.last()).max(),
+        );
+        if let Some(measure) =
+            record.measures.iter().find(|measure| measure.is_of_weights() && model.tests.is_empty())
         {
-            warnings.push(
-                "`weight_distance` is measured only in tests, and there is none; add a [test.NAME] table"
-                    .into(),
-            );
+            warnings.push(format!(
+                "`{measure}` is measured only in tests, and there is none; add a [test.NAME] table"
+            ));
+        }
+        let tests = model.tests.iter().map(|(name, test)| (format!("test.{name}"), test.every.as_ref()));
+        for (table, cadence) in tests.chain([("record".into(), Some(&record.every))]) {
+            if let Some(Cadence::Listed(epochs)) = cadence
+                && let Some(epoch) = epochs.iter().find(|&epoch| Some(epoch) > last)
+            {
+                warnings.push(format!("{table}.every lists epoch {epoch}, but training ends before it"));
+            }
         }
         warnings
+    }
+
+    /// Critical loads that are too low. `shares` has each condition's mean of `censored`, or is empty.
+    pub(crate) fn censoring_warning(&self, shares: &[f64]) -> Option<String> {
+        let most = shares.iter().copied().fold(0.0, f64::max);
+        let place = match shares.iter().filter(|&&share| share > 0.0).count() {
+            0 => return None,
+            _ if shares.len() == 1 => String::new(),
+            some => format!("in {some} of {}, up to ", count(shares.len() as u64, "condition")),
+        };
+        Some(format!(
+            "{place}{}% of the units separated the whole set (`censored`), so `critical_load` is too low; give the set more pairs",
+            significant(100.0 * most, 3)
+        ))
     }
 
     /// Replicas that diverged, or used up their epochs. `outcomes` is `[condition][phase]`.

@@ -76,16 +76,17 @@ impl Axis {
         let number = typed.parse::<f64>().ok().or(typed.parse::<bool>().ok().map(f64::from));
         let within = |slack: f64| {
             indices().find(|&index| {
-                self.number(index)
-                    .zip(number)
-                    .is_some_and(|(own, typed)| (own - typed).abs() <= slack * own.abs())
+                self.number(index).zip(number).is_some_and(|(own, typed)| {
+                    own == typed || (own.is_finite() && (own - typed).abs() <= slack * own.abs())
+                })
             })
         };
         let found = match &self.labels {
             Labels::Text(labels) => {
                 let place = labels.iter().position(|label| label == typed);
+                let typed = numbers(typed);
                 place
-                    .or(labels.iter().position(|label| number.is_some() && label.parse().ok() == number))
+                    .or(labels.iter().position(|label| typed.is_some() && numbers(label) == typed))
                     .map(|place| place as u64)
             }
             Labels::Numbers(_) => within(0.0).or_else(|| within(1e-5)),
@@ -103,4 +104,9 @@ impl Axis {
             Labels::Text(values) => values[index as usize].clone(),
         }
     }
+}
+
+/// The numbers of a label such as `0.5` or `[0, inf]`, however they are spelled.
+fn numbers(label: &str) -> Option<Vec<f64>> {
+    label.trim_matches(['[', ']']).split(',').map(|number| number.trim().parse().ok()).collect()
 }

@@ -58,6 +58,11 @@ impl ResultFile {
         })
     }
 
+    /// Whether the theory of the variable at `path` holds only as the net grows, in some condition at least.
+    pub fn has_limit_theory(&self, path: &str) -> bool {
+        self.attribute("limit_theories").is_ok_and(|paths| paths.lines().any(|listed| listed == path))
+    }
+
     /// The names and lengths of a variable's axes, without reading their coordinates.
     pub fn dimensions(&self, path: &str) -> Result<Vec<(String, u64)>> {
         let dataset = self.checked(self.file.dataset(path))?;

@@ -4,7 +4,10 @@ use std::rc::Rc;
 
 use associator_core::engine::Summary;
 use associator_core::model::Precision;
+use associator_core::model::Property;
+use associator_core::records::Quantity;
 use associator_core::records::{Outcome, OutcomeCounts};
+use associator_core::theory::Validity;
 use bytemuck::cast_slice;
 use rust_hdf5::Result as H5Result;
 
@@ -133,6 +136,8 @@ pub(crate) struct ResultWriter<'a> {
     summary: Summary,
     /// `[condition][phase]`
     outcomes: Vec<Vec<OutcomeCounts>>,
+    /// `[condition]`: the mean of `censored`, if it is computed.
+    censored: Vec<f64>,
     row: Vec<f64>,
     compressor: Option<Rc<Compressor>>,
     root: Group,
@@ -187,8 +192,8 @@ impl<'a> ResultWriter<'a> {
         let variables =
             lay_out(plan, &root, compressor.clone(), go_on).map_err(|error| home.failure(error))?;
         let variables = variables.ok_or(Error::Interrupted)?;
-        let (summary, outcomes, row) = Default::default();
-        Ok(Self { plan, variables, summary, outcomes, row, compressor, root, home })
+        let (summary, outcomes, censored, row) = Default::default();
+        Ok(Self { plan, variables, summary, outcomes, censored, row, compressor, root, home })
     }
 
     pub fn take(&mut self, entry: Entry) -> Result<()> {
@@ -226,7 +231,10 @@ impl<'a> ResultWriter<'a> {
                 self.row.clear();
                 match (placements.get(index), statistic) {
                     (Some(placement), 0) => {
-                        placement.append_summary(&mut self.row, |point| moments.mean(point))
+                        placement.append_summary(&mut self.row, |point| moments.mean(point));
+                        if self.plan.schema.arrays[index].quantity == Quantity::Property(Property::Censored) {
+                            self.censored.extend(&self.row);
+                        }
                     }
                     (Some(placement), _) => {
                         placement.append_summary(&mut self.row, |point| moments.sd(point))
@@ -266,7 +274,12 @@ impl<'a> ResultWriter<'a> {
             .map_or(Ok(()), |compressor| compressor.finish())
             .map_err(|error| self.home.failure(error))?;
         let report = Report {
-            warnings: self.plan.outcome_warnings(&self.outcomes),
+            warnings: Vec::from_iter(
+                self.plan
+                    .outcome_warnings(&self.outcomes)
+                    .into_iter()
+                    .chain(self.plan.censoring_warning(&self.censored)),
+            ),
             outcomes: self.outcomes,
             resumed: 0.0,
         };
@@ -340,14 +353,14 @@ fn lay_out(
                     &array.name(),
                     &inner,
                     Some(f32::NAN),
-                    (array.summarised, array.predicted),
+                    (array.summarised, array.theory.is_some()),
                 )?,
                 Precision::F64 => frame.variable(
                     &group,
                     &array.name(),
                     &inner,
                     Some(f64::NAN),
-                    (array.summarised, array.predicted),
+                    (array.summarised, array.theory.is_some()),
                 )?,
             });
         }
@@ -365,6 +378,15 @@ fn lay_out(
         group.whole("precision", &Vec::from_iter(&frame.sweep), &Vec::from_iter(bits))?;
     }
 
+    for (name, validity) in [("exact_theories", Validity::Exact), ("limit_theories", Validity::Limit)] {
+        let arrays = plan.schema.arrays.iter().filter(|array| array.theory == Some(validity));
+        let paths = Vec::from_iter(
+            arrays.map(|array| format!("{}/{}", plan.schema.groups[array.group].path, array.name())),
+        );
+        if !paths.is_empty() {
+            root.set_text(name, &paths.join("\n"))?;
+        }
+    }
     sources::write(root, &plan.sources, false)?;
     Ok(Some(variables))
 }

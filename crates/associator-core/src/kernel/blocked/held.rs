@@ -22,7 +22,7 @@ impl<S: Simd, T: Real> Tiles for Vec<Tile<S, T>> {
     fn read(&mut self, network: &Network, weight_scale: f64) -> (Vec<f64>, Vec<f64>) {
         let mut values = vec![T::zero(); network.size()];
         let count = network.inputs * network.outputs;
-        storage::read_out(&Serial, self, network.inputs, Which::Own, values.split_at_mut(count));
+        storage::read_out(&Serial, self, (0, network.inputs), Which::Own, values.split_at_mut(count));
         let mut weights: Vec<f64> =
             values.into_iter().map(|value| (value * T::of(weight_scale)).wide()).collect();
         let biases = weights.split_off(count);

@@ -20,7 +20,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
         wants_pss: bool,
         scoring: &Scoring<S, T>,
     ) -> TrialSums<T> {
-        let (simd, TrialSums(mut sums)) = (self.simd, TrialSums::none());
+        let (simd, TrialSums { mut sums, mut leaders }) = (self.simd, TrialSums::none());
         let [mut targets, mut clean, mut outputs] = [[Lanes::zero(simd); WIDTH]; 3];
         answer[0].unbundle(&mut targets);
         answer[1].unbundle(&mut clean);
@@ -49,11 +49,15 @@ impl<S: Simd, T: Real> Tile<S, T> {
         if needs.bits {
             sums[4] = measures::bit_errors(scoring, &clean, &outputs, &mut self.unit_errors).sum();
         }
+        if needs.misses {
+            let [misses, on_targets] = measures::misses(scoring, &clean, &outputs);
+            (sums[5], sums[6]) = (misses.sum(), on_targets.sum());
+        }
         if needs.largest_outputs {
             let [on, off] = measures::largest_outputs(scoring, &clean, &outputs);
-            (sums[6], sums[7]) = (on.highest(), off.highest());
+            leaders = [on.highest(), off.highest()];
         }
-        TrialSums(sums)
+        TrialSums { sums, leaders }
     }
 }
 
@@ -120,13 +124,14 @@ impl<'a, S: Simd> Measures<'a, S> {
         vectorized!(simd, {
             let lanes = Lanes::<S, T>::LEN;
             for first in (0..trials).step_by(lanes) {
-                let (count, mut sums) = ((trials - first).min(lanes), [[T::zero(); MAX_LANES]; 8]);
+                let (count, mut sums) = ((trials - first).min(lanes), [[T::zero(); MAX_LANES]; 9]);
                 for lane in 0..count {
-                    let mut integer = TrialSums::none();
+                    let mut whole = TrialSums::none();
                     for part in parts.clone() {
-                        integer.join(&part[first + lane]);
+                        whole.join(&part[first + lane]);
                     }
-                    (0..8).for_each(|kind| sums[kind][lane] = integer.0[kind]);
+                    (0..7).for_each(|kind| sums[kind][lane] = whole.sums[kind]);
+                    [sums[7][lane], sums[8][lane]] = whole.leaders;
                 }
                 let products = Products([
                     Lanes::load(simd, &sums[1]),
@@ -134,7 +139,9 @@ impl<'a, S: Simd> Measures<'a, S> {
                     Lanes::load(simd, &sums[3]),
                 ]);
                 let (errors, largest_outputs) =
-                    (Lanes::load(simd, &sums[4]), [Lanes::load(simd, &sums[6]), Lanes::load(simd, &sums[7])]);
+                    (Lanes::load(simd, &sums[4]), [Lanes::load(simd, &sums[7]), Lanes::load(simd, &sums[8])]);
+                let misses = [Lanes::load(simd, &sums[5]), Lanes::load(simd, &sums[6])];
+                self.totals.add_misses(misses);
                 self.totals.add_products(scoring, products);
                 self.totals.add_bit_errors(errors, (1 << count) - 1);
                 self.totals.add_largest_outputs(scoring, largest_outputs);
@@ -144,6 +151,7 @@ impl<'a, S: Simd> Measures<'a, S> {
                         Lanes::load(simd, &sums[0]),
                         products,
                         errors,
+                        misses,
                         largest_outputs,
                     );
                     let per_pattern = self.list.iter().filter(|measure| measure.is_per_pattern());

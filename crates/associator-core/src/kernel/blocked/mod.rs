@@ -20,6 +20,7 @@ mod measures;
 mod narrow;
 mod perceptron;
 mod products;
+pub(super) mod readout;
 mod scales;
 mod singly;
 mod sizes;
@@ -317,14 +318,22 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         self.need_weights(batch, progress)
     }
 
-    fn read_weights(&mut self, which: Which, (weights, biases): (&mut [T], &mut [T])) {
+    fn write_weights(&mut self, weight: &(dyn Fn(usize, usize, usize) -> f64 + Sync)) {
+        self.exchange_narrow(true);
+        self.reset_worth();
+        self.each_tile(|tile| tile.replace_weights(|output, input, _| weight(0, output, input)));
+        self.is_fresh = false;
+        self.exchange_narrow(false);
+    }
+
+    fn read_weights(&mut self, which: Which, first: usize, (weights, biases): (&mut [T], &mut [T])) {
         // Weights that have a home, or that stand for coefficients, are wanted again.
         let is_needed = self.home.is_some() || self.space.is_some();
         let which = if which == Which::Last && is_needed { Which::Own } else { which };
         storage::read_out(
             self.pool,
             &mut self.tiles,
-            self.simulation.network.inputs,
+            (first, self.simulation.network.inputs),
             which,
             (weights, biases),
         );

@@ -69,17 +69,17 @@ pub(super) fn rescale<T: Real>((weights, biases): (&mut [T], &mut [T]), worth: f
     }
 }
 
-/// Fills the weights, `[output][input]`, and the biases, which may be empty.
+/// Fills the weights, `[output][input]`, and the biases, which may be empty. They begin with the output numbered `first`.
 pub(super) fn read_out<S: Simd, T: Real>(
     pool: &dyn ThreadPool,
     tiles: &mut [Tile<S, T>],
-    inputs: usize,
+    (first, inputs): (usize, usize),
     which: Which,
     (weights, biases): (&mut [T], &mut [T]),
 ) {
     let (span, frees) = (tiles[0].units, which == Which::Last && size_of_val(weights) >= LEAST_FREED_BYTES);
     let biases = biases.chunks_mut(span).chain(std::iter::repeat_with(Default::default));
-    let parts = tiles.iter_mut().zip(weights.chunks_mut(span * inputs)).zip(biases);
+    let parts = tiles[first / span..].iter_mut().zip(weights.chunks_mut(span * inputs)).zip(biases);
     share(pool, parts, &mut vec![(); pool.size()], |((tile, weights), biases), ()| {
         tile.read_weights(which == Which::Damaged, weights, biases);
         if frees {
@@ -135,6 +135,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
     /// Gives each weight the value `weight(output, input, old weight)`.
     pub fn replace_weights(&mut self, weight: impl Fn(usize, usize, f64) -> f64) {
         let lanes = Lanes::<S, T>::LEN;
+        self.is_blank = false;
         for (input, column) in self.weights.chunks_exact_mut(self.width).enumerate() {
             for unit in 0..self.units {
                 let own = column[unit / lanes].lane_mut(unit % lanes);

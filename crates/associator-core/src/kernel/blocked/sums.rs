@@ -2,32 +2,32 @@
 
 use crate::simd::Real;
 
-/// One trial over some units: the squared error, the three products, the bit errors, a spare, and the two leaders.
+/// One trial over some units.
 #[derive(Clone, Copy)]
-pub(super) struct TrialSums<T>(pub [T; 8]);
+pub(super) struct TrialSums<T> {
+    /// The squared error, the three products, the bit errors, the misses, the targets that are on, and a spare.
+    pub sums: [T; 8],
+    /// The highest output among the units whose target is on, and among the others.
+    pub leaders: [T; 2],
+}
 
 impl<T: Real> TrialSums<T> {
     #[inline(always)]
     pub fn none() -> Self {
-        Self(std::array::from_fn(|kind| if kind < 6 { T::zero() } else { T::neg_infinity() }))
+        Self { sums: [T::zero(); 8], leaders: [T::neg_infinity(); 2] }
     }
 
     /// Gives the trial an on target that no unit answers.
     pub fn miss_target(&mut self) {
-        self.0[6] = T::min_value();
+        self.leaders[0] = T::min_value();
     }
 
     /// Takes in further units.
     #[inline(always)]
     pub fn join(&mut self, other: &Self) {
-        for (kind, (own, &other)) in self.0.iter_mut().zip(&other.0).enumerate() {
-            *own = if kind < 6 {
-                *own + other
-            } else if other > *own {
-                other
-            } else {
-                *own
-            };
+        self.sums.iter_mut().zip(other.sums).for_each(|(own, other)| *own += other);
+        for (own, other) in self.leaders.iter_mut().zip(other.leaders) {
+            *own = if other > *own { other } else { *own };
         }
     }
 }

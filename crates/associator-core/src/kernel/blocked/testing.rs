@@ -1,6 +1,7 @@
 //! Takes the tiles through the blocks of a test.
 
 use super::block::{NetSource, TrialBlock};
+use super::readout::ReadoutTest;
 use super::sizes::LONG_BLOCK;
 use super::storage::Harm;
 use super::tile::{Tile, at_width};
@@ -8,7 +9,7 @@ use super::{Blocked, PatternSpace};
 use crate::control::{Cancelled, Progress, share};
 use crate::kernel::scoring::Scoring;
 use crate::kernel::shortcuts;
-use crate::model::{Pass, Rounding};
+use crate::model::{Pass, Readout, Rounding};
 use crate::records::TestRow;
 use crate::simd::{Real, Simd};
 use crate::trials::Batch;
@@ -30,12 +31,16 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
         let is_recall = self.space.is_some() && shortcuts::is_recall(simulation, test);
         if is_recall {
             self.need_gram(batch, progress)?;
-        } else if damaged || !self.is_narrow {
+        } else if damaged || !self.is_narrow || presentation.readout != Readout::PLAIN {
             self.need_weights(batch, progress)?;
         }
         let worth = self.scales.rest();
         if damaged {
             Harm::of(simulation, pass, replica, worth).apply(self.pool, &mut self.tiles);
+        }
+        if presentation.readout != Readout::PLAIN {
+            let test = ReadoutTest { pass, epoch, rounding, batch, lane: 0, worth, damaged };
+            return test.run(&mut self.tiles, &mut self.measures, row, self.pool, progress);
         }
         self.restart(pass, test.key.and(epoch), replica);
         let (set, count) = (&batch.sets[presentation.set], simulation.set(presentation).count());

@@ -1,6 +1,7 @@
 //! The model in plain scalar code, one replica at a time: the oracle for every other kernel.
 
 mod net;
+mod readout;
 mod totals;
 
 pub(crate) use net::{Net, Streams, Trial};
@@ -127,9 +128,10 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         Ok(())
     }
 
-    fn read_weights(&mut self, which: Which, (weights, biases): (&mut [T], &mut [T])) {
+    fn read_weights(&mut self, which: Which, first: usize, (weights, biases): (&mut [T], &mut [T])) {
         let inputs = self.simulation.network.inputs;
         let rows = if which == Which::Damaged { &self.tested.weights } else { &self.net.weights };
+        let rows = &rows[first..][..weights.len() / inputs];
         let sources =
             rows.iter().flat_map(|row| &row[..inputs]).chain(rows.iter().flat_map(|row| &row[inputs..]));
         weights
@@ -137,6 +139,10 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
             .chain(biases)
             .zip(sources)
             .for_each(|(value, weight)| *value = weight.recordable());
+    }
+
+    fn write_weights(&mut self, weight: &(dyn Fn(usize, usize, usize) -> f64 + Sync)) {
+        self.net.replace_weights(|output, input| weight(0, output, input));
     }
 
     fn weight(&self, output: usize, input: usize) -> T {

@@ -1,8 +1,9 @@
 //! One replica's net in plain scalar code, which reads like the equations of the model.
 
+use super::readout::Recall;
 use crate::control::{Archive, Persist, persist};
 use crate::model::{
-    Activation, Connectivity, Cuts, Damage, Link, NoiseKind, Pass, Presentation, Rule, Simulation,
+    Activation, Connectivity, Cuts, Damage, Link, NoiseKind, Pass, Presentation, Readout, Rule, Simulation,
 };
 use crate::random::{Key, Purpose, Stream};
 use crate::simd::Real;
@@ -22,6 +23,8 @@ pub(crate) struct Streams {
     input_noise: Vec<Stream>,
     target_noise: Vec<Stream>,
     firing: Vec<Stream>,
+    /// The place and the replica of the draws for sweeps, and the trials that have had any.
+    pub(super) sweeps: (Key, Key, usize),
 }
 
 impl Streams {
@@ -33,6 +36,7 @@ impl Streams {
             input_noise: streams(Purpose::InputNoise, network.inputs),
             target_noise: streams(Purpose::TargetNoise, network.outputs),
             firing: streams(Purpose::Firing, network.outputs),
+            sweeps: (place, replica, 0),
         }
     }
 }
@@ -92,6 +96,13 @@ impl<T: Real> Net<T> {
         }
     }
 
+    /// Gives each weight the value `weight(output, input)`.
+    pub fn replace_weights(&mut self, weight: impl Fn(usize, usize) -> f64) {
+        for (output, row) in self.weights.iter_mut().enumerate() {
+            row.iter_mut().enumerate().for_each(|(input, w)| *w = T::of(weight(output, input)));
+        }
+    }
+
     /// Does the damage of a phase or a test.
     pub fn damage(&mut self, simulation: &Simulation, pass: Pass, replica: Key) {
         let (place, &Damage { lesion_weights, lesion_inputs, weight_noise }, _) = simulation.pass(pass);
@@ -127,13 +138,18 @@ impl<T: Real> Net<T> {
             let offset = threshold + if on { margin } else { -margin };
             row.iter().zip(&input).map(|(&w, &x)| w * x).sum::<T>() - T::of(offset / simulation.weight_scale)
         };
-        let sums: Vec<T> = self.weights.iter().zip(&should_be_on).map(sum).collect();
+        let mut sums: Vec<T> = self.weights.iter().zip(&should_be_on).map(sum).collect();
         let net: Vec<T> = sums.iter().map(|&sum| sum * T::of(simulation.weight_scale)).collect();
-        let output: Vec<T> = net
+        let mut output: Vec<T> = net
             .iter()
             .zip(&mut streams.firing)
             .map(|(&net, firing)| activate(presentation, net, T::of(cuts.net_tolerance), firing))
             .collect();
+        if presentation.readout != Readout::PLAIN {
+            let winners = should_be_on.iter().filter(|&&on| on).count();
+            let recall = Recall { net: self, simulation, presentation, cuts, winners };
+            recall.answer(&input, &mut sums, &mut output, streams);
+        }
 
         let judged = shifted(if activation.is_curved() { &sums } else { &output }, &cuts.output_shifts);
         let is_on = |out: T| out > T::of(cuts.output);
@@ -205,7 +221,7 @@ fn with_noise<T: Real>(clean: &[T], streams: &mut [Stream], kind: NoiseKind, siz
     values
 }
 
-fn activate<T: Real>(presentation: &Presentation, net: T, tie: T, firing: &mut Stream) -> T {
+pub(super) fn activate<T: Real>(presentation: &Presentation, net: T, tie: T, firing: &mut Stream) -> T {
     let sigmoid = || T::one() / (T::one() + (-net / T::of(presentation.temp)).exp());
     let choose = |on: bool, off: f64| if on { T::one() } else { T::of(off) };
     match presentation.activation {

@@ -14,6 +14,8 @@ pub(crate) struct Totals {
     nvl: f64,
     vcor: f64,
     bit_errors: f64,
+    misses: f64,
+    on_targets: f64,
     correct: f64,
     accurate: f64,
     unit_erred: Vec<bool>,
@@ -22,7 +24,7 @@ pub(crate) struct Totals {
 impl Totals {
     pub fn add<T: Real>(
         &mut self,
-        Trial { target, output, bit_errors, is_accurate, is_silent, .. }: &Trial<T>,
+        Trial { target, output, should_be_on, bit_errors, is_accurate, is_silent, .. }: &Trial<T>,
     ) {
         let dot = |a: &[T], b: &[T]| a.iter().zip(b).map(|(&a, &b)| a * b).sum::<T>().wide();
         let error: Vec<T> = target.iter().zip(output).map(|(&t, &out)| t - out).collect();
@@ -36,6 +38,9 @@ impl Totals {
         self.vcor +=
             if lengths == 0.0 || *is_silent { 0.0 } else { dot(target, output) / lengths.recordable() };
         self.bit_errors += wrong as f64;
+        self.misses +=
+            should_be_on.iter().zip(bit_errors).filter(|&(&on, &wrong)| on && wrong).count() as f64;
+        self.on_targets += should_be_on.iter().filter(|&&on| on).count() as f64;
         self.correct += f64::from(wrong == 0);
         self.accurate += f64::from(*is_accurate);
         self.unit_erred.resize(output.len(), false);
@@ -54,17 +59,46 @@ impl Totals {
             Measure::PatternsCorrect => self.correct / self.trials,
             Measure::Accuracy => self.accurate / self.trials,
             Measure::UnitsCorrect => self.unit_erred.iter().filter(|&&erred| !erred).count() as f64 / units,
-            Measure::WeightDistance => unreachable!("the schedule measures the weights"),
+            Measure::Misses => self.misses / self.on_targets.max(1.0),
+            Measure::FalseAlarms => {
+                (self.bit_errors - self.misses) / (units * self.trials - self.on_targets).max(1.0)
+            }
+            _ => unreachable!("the schedule measures the weights"),
         }
     }
 }
 
 impl Persist for Totals {
     fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
-        let Self { trials, pss, ndp, nvl, vcor, bit_errors, correct, accurate, unit_erred } = self;
+        let Self {
+            trials,
+            pss,
+            ndp,
+            nvl,
+            vcor,
+            bit_errors,
+            misses,
+            on_targets,
+            correct,
+            accurate,
+            unit_erred,
+        } = self;
         let mut units = unit_erred.len();
         units.persist(archive)?;
         unit_erred.resize(units, false);
-        persist!(archive, *trials, *pss, *ndp, *nvl, *vcor, *bit_errors, *correct, *accurate, unit_erred[..])
+        persist!(
+            archive,
+            *trials,
+            *pss,
+            *ndp,
+            *nvl,
+            *vcor,
+            *bit_errors,
+            *misses,
+            *on_targets,
+            *correct,
+            *accurate,
+            unit_erred[..]
+        )
     }
 }

@@ -20,11 +20,12 @@ use single::{Request, SingleReplica, SingleTrials};
 use sweep::{LaneLearning, Stretch};
 use weights::Weights;
 
+use super::blocked::readout::ReadoutTest;
 use super::measures::Totals;
 use super::units::Rates;
 use super::{Kernel, MOST_FUSED_TESTS, Training, Which};
 use crate::control::{Archive, Cancelled, Progress, persist};
-use crate::model::{Needs, Pass, Rounding, Simulation};
+use crate::model::{Needs, Pass, Readout, Rounding, Simulation, Test};
 use crate::records::{Group, Layout, TestRow};
 use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
 use crate::trials::{Batch, replica_lanes};
@@ -162,7 +163,11 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     }
 
     fn can_fuse(&self, test: usize) -> bool {
-        !self.is_single && self.tests[test].buffer.is_fixed() && !self.simulation.tests[test].damage.is_any()
+        let Test { damage, presentation, .. } = &self.simulation.tests[test];
+        !self.is_single
+            && self.tests[test].buffer.is_fixed()
+            && !damage.is_any()
+            && presentation.readout == Readout::PLAIN
     }
 
     fn train(
@@ -279,9 +284,10 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
         let pass = Pass::Test { test, phase: self.phase };
-        let (place, damage, _) = self.simulation.pass(pass);
+        let (place, damage, presentation) = self.simulation.pass(pass);
+        let is_plain = presentation.readout == Readout::PLAIN;
         let mut source = None;
-        if self.is_single && !damage.is_any() {
+        if self.is_single && !damage.is_any() && is_plain {
             self.tests[test].allow_for(rounding, batch);
             source = Some(SingleTrials::new(self.simd, self.simulation, pass, place.and(epoch), batch));
         } else {
@@ -298,6 +304,12 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
             weights = copy;
         }
         let (simd, layout, recorder) = (self.simd, self.layout, &mut self.recorder);
+        if !is_plain {
+            weights.settle();
+            let test = ReadoutTest { pass, epoch, rounding, batch, lane: 0, worth: 1.0, damaged: false };
+            let weight = |lane, output, input| weights.values[weights.place(output, input)].lane(lane).wide();
+            return test.run_in_lanes(simd, &weight, recorder.measures, row, progress);
+        }
         let PassState { buffer, scoring, .. } = &mut self.tests[test];
         vectorized!(simd, {
             let (mut totals, mut done, needs) = (Totals::zero(simd), 0, recorder.needs);
@@ -321,7 +333,12 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         })
     }
 
-    fn read_weights(&mut self, which: Which, into: (&mut [T], &mut [T])) {
+    fn write_weights(&mut self, weight: &(dyn Fn(usize, usize, usize) -> f64 + Sync)) {
+        self.weights.write(weight);
+        self.pass_on_weights();
+    }
+
+    fn read_weights(&mut self, which: Which, _: usize, into: (&mut [T], &mut [T])) {
         self.need_weights();
         let source = self.damaged.as_mut().filter(|_| which == Which::Damaged).unwrap_or(&mut self.weights);
         source.read(self.simulation.network.inputs, into);

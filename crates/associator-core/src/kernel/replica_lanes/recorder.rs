@@ -76,7 +76,11 @@ impl<'a, S: Simd, T: Real> Recorder<'a, S, T> {
                 errors = measures::bit_errors(scoring, judged[0], judged[1], &mut self.unit_errors);
                 totals.add_bit_errors(errors, LaneSet::MAX);
             }
-            let mut largest_outputs = [Lanes::zero(simd); 2];
+            let [mut misses, mut largest_outputs] = [[Lanes::zero(simd); 2]; 2];
+            if needs.misses {
+                misses = measures::misses(scoring, judged[0], judged[1]);
+                totals.add_misses(misses);
+            }
             if needs.largest_outputs {
                 largest_outputs = measures::largest_outputs(scoring, judged[0], judged[1]);
                 totals.add_largest_outputs(scoring, largest_outputs);
@@ -88,6 +92,7 @@ impl<'a, S: Simd, T: Real> Recorder<'a, S, T> {
                     measures::squared_error(simd, targets, outputs),
                     products,
                     errors,
+                    misses,
                     largest_outputs,
                 );
                 for (slot, &measure) in

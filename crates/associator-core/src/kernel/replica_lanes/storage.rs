@@ -107,6 +107,18 @@ impl<S: Simd, T: Real> Weights<S, T> {
         self.constrain(batch);
     }
 
+    /// Gives every weight the value `weight(lane, output, input)`.
+    pub fn write(&mut self, weight: &dyn Fn(usize, usize, usize) -> f64) {
+        self.clear();
+        let mut values = std::mem::take(&mut self.values);
+        self.for_each_place(|output, input, place| {
+            for lane in 0..Lanes::<S, T>::LEN {
+                *values[place].lane_mut(lane) = T::of(weight(lane, output, input));
+            }
+        });
+        self.values = values;
+    }
+
     /// Fills the `weights`, `[output][input][lane]`, and the `biases`, `[output][lane]` or empty.
     pub fn read(&mut self, inputs: usize, (weights, biases): (&mut [T], &mut [T])) {
         self.settle();

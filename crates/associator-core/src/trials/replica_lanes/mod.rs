@@ -181,6 +181,8 @@ impl<S: Simd, T: Real> TrialBuffer<S, T> {
             }
             Pass::Test { .. } => ((0..set.count() as u32).collect(), Order::Sequential, 1),
         };
+        // Nothing can be prepared beyond an epoch of fresh pairs.
+        let epochs = if set.is_fresh() { 1 } else { epochs };
         let network = simulation.network;
         let (width, epoch) = (network.fan_in() + network.outputs, listed.len());
         let row_bytes = width * size_of::<Lanes<S, T>>();
@@ -188,7 +190,7 @@ impl<S: Simd, T: Real> TrialBuffer<S, T> {
         let rounds = epochs.max(1).div_ceil((chunk_trials(row_bytes) / epoch).max(1) as u64);
         let round = epochs.max(1).div_ceil(rounds) as usize * epoch;
         let capacity = chunk_trials(row_bytes).min(round);
-        let replayed = order == Order::Sequential && epoch * row_bytes <= REPLAY_BYTES;
+        let replayed = order == Order::Sequential && epoch * row_bytes <= REPLAY_BYTES && !set.is_fresh();
         let buffer = |wanted: bool, size: usize| {
             let mut values = Vec::new();
             if wanted {

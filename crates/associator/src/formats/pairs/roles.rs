@@ -135,12 +135,20 @@ impl Roles {
             [None, Some(targets)] => {
                 [free.iter().copied().filter(|&column| bar.is_none_or(|bar| column < bar)).collect(), targets]
             }
+            [Some(inputs), None] if sizes.may_lack_targets => [inputs, Vec::new()],
+            [None, None]
+                if sizes.may_lack_targets
+                    && bar.is_none()
+                    && sizes.inputs.is_none_or(|inputs| inputs == free.len()) =>
+            {
+                [free, Vec::new()]
+            }
             [Some(inputs), None] => {
                 [inputs, free.iter().copied().filter(|&column| bar.is_none_or(|bar| column > bar)).collect()]
             }
             [None, None] => split(&free, bar, sizes, line)?,
         };
-        if units.iter().any(Vec::is_empty) {
+        if units[0].is_empty() || (units[1].is_empty() && !sizes.may_lack_targets) {
             refuse!(
                 "line {line}: no column is left for the {}; {NAME_COLUMNS}",
                 if units[0].is_empty() { "inputs" } else { "targets" }
@@ -240,7 +248,7 @@ fn names_pairs(
     let is_counter = counts_up(body.iter().map(|row| row.cell(first)), 3);
     Ok(match counted {
         None => is_filled && (has_index_header || holds_words(body, first)),
-        Some((Sizes { inputs: Some(inputs), outputs: Some(outputs) }, columns, false))
+        Some((Sizes { inputs: Some(inputs), outputs: Some(outputs), .. }, columns, false))
             if (0..=1).contains(&columns.wrapping_sub(inputs + outputs)) =>
         {
             columns > inputs + outputs

@@ -1,15 +1,19 @@
-//! The kernel for events. A cue's weights to a tile's outputs are contiguous, so an event sums and changes one
+//! The kernel for events and sparse codes. A cue's weights to a tile's outputs are contiguous, so an event sums and changes one
 //! short run of vectors for each of its cues. Each tile goes through a whole chunk of events while it is in cache.
 
+mod binary;
 mod chunk;
+mod hits;
 mod pass;
 
 use std::sync::{Condvar, Mutex};
 
+use binary::BinaryWeights;
 use chunk::Chunk;
 use pass::{EventPass, Scratch, TileChunk};
 
 use super::measures::Measures;
+use super::readout::ReadoutTest;
 use super::scales::TrialScales;
 use super::storage::{self, Harm};
 use super::sums::TrialSums;
@@ -19,7 +23,7 @@ use crate::kernel::general::WeightChange;
 use crate::kernel::scoring::Scoring;
 use crate::kernel::units::Rates;
 use crate::kernel::{Kernel, Training, Which};
-use crate::model::{Measure, Needs, Pass, Requirement, Rounding, Simulation};
+use crate::model::{Measure, Needs, Pass, Readout, Requirement, Rounding, Simulation};
 use crate::records::TestRow;
 use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
 use crate::trials::{Batch, TrialOrder};
@@ -31,8 +35,13 @@ const TILES_IN_A_ROUND: usize = 32;
 
 pub(in crate::kernel) fn buffer_bytes(simulation: &Simulation) -> f64 {
     let longest = simulation.sets.iter().map(|set| set.trials()).max().unwrap_or(0);
-    4.0 * longest as f64 + 200.0 * longest.min(CHUNK_EVENTS[0]) as f64
+    let active = simulation.sets.iter().filter_map(|set| set.sparse_code()).flatten().max().unwrap_or(0);
+    let binary_weights = if active > 0 { simulation.network.size() / 8 } else { 0 };
+    (4 * longest + (200 + 20 * active) * longest.min(CHUNK_EVENTS[0]) + binary_weights) as f64
 }
+
+/// A phase's order, and its general change if it needs one.
+type PhaseState<S, T> = (TrialOrder, Option<WeightChange<S, T, T>>);
 
 pub(in crate::kernel) struct Sparse<'a, S: Simd, T: Real> {
     simd: S,
@@ -46,8 +55,7 @@ pub(in crate::kernel) struct Sparse<'a, S: Simd, T: Real> {
     sums: Vec<TrialSums<T>>,
     measures: Measures<'a, S>,
     phase: usize,
-    /// The phase's order, and its general change if it needs one.
-    training: Option<(TrialOrder, Option<WeightChange<S, T, T>>)>,
+    training: Option<PhaseState<S, T>>,
 }
 
 impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
@@ -107,12 +115,13 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
         &mut self,
         pass: &EventPass<S, T>,
         order: &mut TrialOrder,
+        batch: &Batch<T>,
         test: Option<&mut TestRow<T>>,
         progress: &mut Progress,
     ) -> Result<bool, Cancelled> {
         let (set, learning) =
             (self.simulation.set(pass.presentation), &self.simulation.phases[self.phase].learning);
-        let events = set.events().expect("the sets are events");
+        let events = batch.sets[pass.presentation.set].events(set).expect("the set is kept as lists");
         let decays_by_worth =
             pass.learning.is_some() && pass.change.is_none_or(|change| change.retention.is_none());
         let retention = if decays_by_worth { learning.retention() } else { 1.0 };
@@ -204,6 +213,7 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         if simulation.phases[phase].epochs > 0 {
             self.reset_worth();
         }
+        self.each_tile(|tile| tile.list_links(simulation.mask()));
         self.phase = phase;
         self.training = Some((TrialOrder::new(simulation, pass, replica), self.general_change(phase)));
         self.tiles
@@ -214,7 +224,7 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
     fn train(
         &mut self,
         training: Training<T>,
-        _: &Batch<T>,
+        batch: &Batch<T>,
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
         let (simd, simulation, index) = (self.simd, self.simulation, self.phase);
@@ -246,7 +256,7 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
                 if progress.is_save_due() {
                     break 'epochs;
                 }
-                if self.run_chunk(&pass, &mut order, None, progress)? {
+                if self.run_chunk(&pass, &mut order, batch, None, progress)? {
                     break;
                 }
             }
@@ -270,10 +280,28 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
     ) -> Result<(), Cancelled> {
         let (simulation, needs, replica) = (self.simulation, self.measures.needs, batch.keys[0]);
         let test = Pass::Test { test, phase: self.phase };
-        let (place, _, presentation) = simulation.pass(test);
+        let (place, damage, presentation) = simulation.pass(test);
+        let (set, damaged) = (simulation.set(presentation), damage.is_any());
+        let is_plain =
+            presentation.readout == Readout::PLAIN && presentation.noise.bound() == 0.0 && !damaged;
+        let Some(events) = batch.sets[presentation.set].events(set).filter(|_| is_plain) else {
+            let worth = self.scales.rest();
+            if damaged {
+                Harm::of(simulation, test, replica, worth).apply(self.pool, &mut self.tiles);
+            }
+            let test = ReadoutTest { pass: test, epoch, rounding, batch, lane: 0, worth, damaged };
+            return test.run(&mut self.tiles, &mut self.measures, row, self.pool, progress);
+        };
         self.tiles.iter_mut().for_each(|tile| tile.restart(simulation, test, place.and(epoch), replica));
         let mut order = TrialOrder::new(simulation, test, replica);
         let scoring = Scoring::new(self.simd, &[simulation], test, order.left(), rounding);
+        if row.outputs.is_empty()
+            && self.scales.worth == 1.0
+            && let Some(weights) = BinaryWeights::of(simulation, presentation, &self.tiles, progress)?
+        {
+            let measures = (&mut self.measures, &mut self.tiles[..]);
+            return weights.test(events, &scoring, measures, row, self.pool, progress);
+        }
         let pass = EventPass {
             scoring: &scoring,
             learning: None,
@@ -285,14 +313,19 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
             presentation,
             needs,
         };
-        while !self.run_chunk(&pass, &mut order, Some(&mut row), progress)? {}
+        while !self.run_chunk(&pass, &mut order, batch, Some(&mut row), progress)? {}
         self.measures.finish(&scoring.counts, &mut self.tiles, row.measures);
         Ok(())
     }
 
-    fn read_weights(&mut self, which: Which, (weights, biases): (&mut [T], &mut [T])) {
+    fn write_weights(&mut self, weight: &(dyn Fn(usize, usize, usize) -> f64 + Sync)) {
+        self.reset_worth();
+        self.each_tile(|tile| tile.replace_weights(|output, input, _| weight(0, output, input)));
+    }
+
+    fn read_weights(&mut self, which: Which, first: usize, (weights, biases): (&mut [T], &mut [T])) {
         let network = &self.simulation.network;
-        storage::read_out(self.pool, &mut self.tiles, network.inputs, which, (weights, biases));
+        storage::read_out(self.pool, &mut self.tiles, (first, network.inputs), which, (weights, biases));
         storage::rescale((weights, biases), self.scales.worth, network.weight_range);
     }
 

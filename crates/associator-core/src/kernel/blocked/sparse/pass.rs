@@ -70,6 +70,9 @@ pub(super) struct TileChunk<'a, T> {
 
 impl<S: Simd, T: Real> EventPass<'_, S, T> {
     pub fn take(&self, tile: &mut Tile<S, T>, events: TileChunk<T>, scratch: &mut Scratch<S, T>) {
+        if let Some(learning) = self.learning.filter(|learning| self.learns_only_hits(learning)) {
+            return self.learn_hits(learning, tile, events);
+        }
         // Most passes have linear units, plain steps and keep nothing of each trial. They are quicker without the rest.
         let is_plain = self.scoring.response.function == Function::Linear
             && self.scoring.offsets.is_none()
@@ -233,6 +236,17 @@ impl<S: Simd, T: Real> EventPass<'_, S, T> {
     }
 }
 
+/// The bounds of stored weights that are of this `worth`.
+#[inline(always)]
+pub(super) fn stored_range<S: Simd, T: Real>(
+    range: Option<[Lanes<S, T>; 2]>,
+    worth: T,
+) -> Option<[Lanes<S, T>; 2]> {
+    let [low, high] = range?;
+    let stored = Lanes::splat(low.simd(), worth.recip());
+    Some([low * stored, high * stored])
+}
+
 /// Makes one event's general `change` to weights that are then of this `worth`. `later` are cues that will come soon.
 #[inline(always)]
 fn learn<S: Simd, T: Real, const WIDTH: usize>(
@@ -251,9 +265,8 @@ fn learn<S: Simd, T: Real, const WIDTH: usize>(
             (Lanes::<S, T, WIDTH>::bundle(column) * retention.repeated()).unbundle(column);
         }
         range = None;
-    } else if let Some([low, high]) = range {
-        let stored = Lanes::splat(simd, worth.recip());
-        range = Some([low * stored, high * stored]);
+    } else {
+        range = stored_range(range, worth);
     }
     for (&cue, &later) in cues.iter().zip(later) {
         prefetch_item(columns, later as usize);
