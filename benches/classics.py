@@ -37,7 +37,11 @@ def main(out: str) -> None:
     *panels, key = grid.flat
     for axes, name in zip(panels, STUDIES, strict=True):
         draw(axes, name)
-    for style, label in [("o", "mean over replicas"), ("--", "exact theory"), (":", "theory that needs a large N")]:
+    for style, label in [
+        ("o", "mean over replicas"),
+        ("--", "exact theory"),
+        (":", "theory that needs a large N"),
+    ]:
         key.plot([], [], style, color="black", label=label)
     key.legend(loc="center", frameon=False)
     key.axis("off")

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the classic studies at large N, and prints each one's time, peak memory and delay in answering Ctrl-C."""
+"""Runs the classic studies at large N, and prints their times, peak memory and waits after Ctrl-C."""
 
 import argparse
 import os
@@ -14,7 +14,7 @@ from machine import describe
 
 RACES = Path(__file__).resolve().parent / "races"
 UNITS = 16_384
-# For each study: its race, the changes to that, and the bytes of its weights and its patterns at their most compact.
+# For each study: its race, the changes to that, and the bytes of its weights and compact patterns.
 STUDIES = {
     "Willshaw, N = M = 16,384, 14 on, 950,000 pairs": (
         "willshaw",
@@ -32,12 +32,26 @@ STUDIES = {
         "patterns.set.inputs=10000 patterns.set.count=1000",
         4 * 10_000 * (2 + 1000),
     ),
+    "The same in 20 epochs of 10,000": (
+        "online-student",
+        "patterns.set.inputs=10000 patterns.set.count=10000 train.epochs=20",
+        4 * 10_000 * (2 + 10_000),
+    ),
 }
 
 
 def start(binary: str, race: str, changes: str, out: Path) -> subprocess.Popen[bytes]:
     settings = [f"--set={change}" for change in changes.split()]
-    command = [binary, "run", str(RACES / f"{race}.toml"), "--force", "-o", str(out), "--set=replicas=1", *settings]
+    command = [
+        binary,
+        "run",
+        str(RACES / f"{race}.toml"),
+        "--force",
+        "-o",
+        str(out),
+        "--set=replicas=1",
+        *settings,
+    ]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
@@ -63,21 +77,29 @@ def main() -> None:
     parser.add_argument("binary")
     binary = parser.parse_args().binary
     print(f"# Large nets\n\nMade by `scripts/results large`: {describe(binary)}\n")
-    print("| one replica of | time | peak memory | over weights and compact patterns | longest of 4 waits after Ctrl-C |")
+    print("| one replica of | time | peak memory | over weights and patterns | longest Ctrl-C wait of 4 |")
     print("|---|---|---|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "out.h5"
         for name, (race, changes, least) in STUDIES.items():
             seconds, peak = seconds_and_bytes(binary, race, changes, out)
-            wait = max(delay(start(binary, race, changes, out), share * seconds) for share in [0.05, 0.3, 0.55, 0.8])
-            print(f"| {name} | {seconds:.1f} s | {peak / 1e6:,.0f} MB | {peak / least:.2f} | {wait:.2f} s |", flush=True)
+            wait = max(
+                delay(start(binary, race, changes, out), share * seconds) for share in [0.05, 0.3, 0.55, 0.8]
+            )
+            print(
+                f"| {name} | {seconds:.1f} s | {peak / 1e6:,.0f} MB | {peak / least:.2f} | {wait:.2f} s |",
+                flush=True,
+            )
         sizes = "replicas=4 patterns.set.inputs=1024 patterns.set.count="
         critical, separable = (
-            seconds_and_bytes(binary, "critical-load", sizes + rest, out)[0] for rest in ["3072", "2048 analysis.compute=separable"]
+            seconds_and_bytes(binary, "critical-load", sizes + rest, out)[0]
+            for rest in ["3072", "2048 analysis.compute=separable"]
         )
     print(
-        f"\nAt N = 1,024, four critical loads take {critical:.1f} s, which is {critical / separable:.1f} times as long as"
-        " four tests of separability at P = 2N."
+        "\nWeights count 4 bytes each. A sparse pattern counts 2 bytes for each unit that is on, and a sign\n"
+        "1 bit. Fresh examples count 4 bytes for each value of one epoch.\n"
+        f"\nAt N = 1,024, four critical loads take {critical:.1f} s, which is {critical / separable:.1f}"
+        " times as long as four tests of separability at P = 2N."
     )
 
 

@@ -36,6 +36,11 @@ def _key(replica: int) -> Any:
     return u64(replica + 1) * u64(0xD1B54A32D192ED03)
 
 
+@numba.njit(inline="always")
+def _below(key: Any, counter: int, bound: int) -> int:
+    return min(bound - 1, int(_uniform(key, counter) * f32(bound)))
+
+
 @numba.njit(parallel=True, fastmath=True, error_model="numpy")
 def _online_student(replicas: int, inputs: int, examples: int) -> Any:
     errors = np.empty(replicas)
@@ -81,14 +86,14 @@ def _hopfield(replicas: int, units: int, count: int, sweeps: int) -> Any:
                 if unstable == 0:
                     break
                 for place in range(units):
-                    draws[place] = min(place, np.int32(_uniform(key, drawn + place) * f32(place + 1)))
+                    draws[place] = _below(key, drawn + place, place + 1)
                 drawn += units
                 for place in range(units):
                     order[place], order[draws[place]] = order[draws[place]], order[place]
-                for unit in order:
-                    if (fields[unit] > 0) != (state[unit] > 0):
-                        state[unit] = -state[unit]
-                        change, row = np.int32(2 * state[unit]), weights[unit]
+                for turn in order:
+                    if (fields[turn] > 0) != (state[turn] > 0):
+                        state[turn] = -state[turn]
+                        change, row = np.int32(2 * state[turn]), weights[turn]
                         for other in range(units):
                             fields[other] += np.int32(change * row[other])
             overlaps[replica] += (state * patterns[pattern]).sum() / (units * count)
@@ -103,7 +108,7 @@ def _choose(key: Any, chosen: Any, units: int) -> None:
     for row in range(count):
         for place in range(active):
             last = units - active + place
-            unit = min(last, np.int32(_uniform(key, row * active + place) * f32(last + 1)))
+            unit = _below(key, row * active + place, last + 1)
             chosen[row, place] = last if is_taken[unit] else unit
             is_taken[chosen[row, place]] = True
         for place in range(active):
@@ -135,7 +140,7 @@ def _willshaw(replicas: int, units: int, count: int, active: int) -> Any:
 
 
 def _least_squares(inputs: int, count: int, noise: float, replica: int) -> float:
-    """Cholesky's factor of the normal equations, which is quicker than any of LAPACK's least-squares drivers."""
+    """The normal equations, which take fewer operations than LAPACK's least-squares drivers."""
     random = np.random.default_rng(replica)
     teacher, x = random.standard_normal(inputs), random.standard_normal((count, inputs))
     teacher /= np.linalg.norm(teacher)
@@ -171,7 +176,9 @@ def study(name: str, experiment: Experiment) -> tuple[str, Callable[[int], Any]]
         return "numba", lambda n: _willshaw(n, inputs, count, pairs["input_active"])
     pool = multiprocessing.Pool(len(os.sched_getaffinity(0)))
     if name == "least-squares":
-        return "lapack", lambda n: pool.map(partial(_least_squares, inputs, count, pairs["teacher_noise"]), range(n))
+        return "lapack", lambda n: pool.map(
+            partial(_least_squares, inputs, count, pairs["teacher_noise"]), range(n)
+        )
     return "scipy", lambda n: pool.map(partial(_critical_load, inputs, count), range(n), chunksize=1)
 
 

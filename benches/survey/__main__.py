@@ -42,7 +42,11 @@ def main() -> None:
         training = (time_case(bench, case, known) for case in cases if re.search(arguments.only, case.name))
         for source in [
             training,
-            *(group(bench) for group in [*GROUPS, *costs.GROUPS] if re.search(arguments.only, group.__name__)),
+            *(
+                group(bench)
+                for group in [*GROUPS, *costs.GROUPS]
+                if re.search(arguments.only, group.__name__)
+            ),
         ]:
             for row in source:
                 print(report.line(row), file=sys.stderr, flush=True)

@@ -37,9 +37,13 @@ def settings(bench: Bench) -> Iterator[Row]:
             for rule, changes in [("delta", NOISY_DELTA), ("Hebb", CLEAN_HEBB)]:
                 plain = {"replicas": replicas} | net(n, m, count, epochs) | SUMMARY | changes
                 variants = {"decay": {"train.decay": 0.002}, "weight_range": {"network.weight_range": 1 / n}}
-                first, *others = side_by_side(bench, [plain, *(plain | own for own in variants.values())], isa)
+                first, *others = side_by_side(
+                    bench, [plain, *(plain | own for own in variants.values())], isa
+                )
                 for name, seconds in zip(variants, others, strict=True):
-                    yield Row("cost", f"`{name}`, {rule}, {n} x {m}, {isa}", seconds, "plain", first / seconds)
+                    yield Row(
+                        "cost", f"`{name}`, {rule}, {n} x {m}, {isa}", seconds, "plain", first / seconds
+                    )
 
 
 def sweeps(bench: Bench) -> Iterator[Row]:

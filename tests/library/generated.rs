@@ -12,27 +12,76 @@ const SPARSE: [&str; 2] = ["patterns.p.input_active=4", "patterns.p.target_activ
 #[test]
 fn every_kind_of_generated_set_agrees_with_the_reference() {
     let teacher = "record.measures=[tss, teacher_distance, generalization_error]";
-    assert_kernels_agree(PAIRS, &["patterns.p.fresh=true", "patterns.p.teacher=sign", "patterns.p.teacher_noise=0.3", teacher]);
-    assert_kernels_agree(PAIRS, &["patterns.p.teacher=linear", "patterns.p.outputs=2", "network.bias=true", teacher]);
+    assert_kernels_agree(
+        PAIRS,
+        &["patterns.p.fresh=true", "patterns.p.teacher=sign", "patterns.p.teacher_noise=0.3", teacher],
+    );
+    assert_kernels_agree(
+        PAIRS,
+        &["patterns.p.teacher=linear", "patterns.p.outputs=2", "network.bias=true", teacher],
+    );
     assert_kernels_agree(PAIRS, &["patterns.p.autoassociate=true", "patterns.p.fresh=true", "replicas=1"]);
-    assert_kernels_agree(PAIRS, &["patterns.p.input_active=9", "patterns.p.input_coding=bipolar", "patterns.p.center=input"]);
+    assert_kernels_agree(
+        PAIRS,
+        &["patterns.p.input_active=9", "patterns.p.input_coding=bipolar", "patterns.p.center=input"],
+    );
     let on_sparse_kernel: [&[&str]; 5] = [
         &["patterns.p.fresh=true"],
         &["test.t.noise=0.2", "test.t.lesion_weights=0.2", "network.bias=true"],
         &["train.rule=hebb", "record.train=false", "train.decay=0.01", "network.weight_range=[0, 0.02]"],
-        &["train.rule=hebb", "train.lrate=1", "network.weight_range=[0, 1]", "network.activation=threshold", "network.threshold=3.5", "test.t.detail=pattern"],
+        &[
+            "train.rule=hebb",
+            "train.lrate=1",
+            "network.weight_range=[0, 1]",
+            "network.activation=threshold",
+            "network.threshold=3.5",
+            "test.t.detail=pattern",
+        ],
         &["network.self_connections=false", "train.rule=hebb", "record.train=false"],
     ];
     for changes in on_sparse_kernel {
         assert!(assert_kernels_agree(PAIRS, &[&SPARSE[..], changes].concat()).contains(&KernelKind::Sparse));
     }
-    assert!(assert_kernels_agree(PAIRS, &[SPARSE[0], "patterns.p.autoassociate=true"]).contains(&KernelKind::Sparse));
+    // Willshaw's weights are bits until training is measured, or until they are read.
+    let small = [
+        "patterns.pairs.inputs=600",
+        "patterns.pairs.count=40",
+        "patterns.pairs.input_active=2",
+        "network.threshold=1",
+        "replicas=2",
+    ];
+    let measures = "record.measures=[tss, vcor, misses, false_alarms, units_correct, accuracy, zero_weights]";
+    let cases: [&[&str]; 2] = [
+        &["patterns.pairs.target_active=1", "test.recall.detail=pattern"],
+        &[
+            "patterns.pairs.fresh=true",
+            "train.epochs=4",
+            "test.recall.every=1",
+            "record.train=true",
+            "record.every=[3]",
+        ],
+    ];
+    for changes in cases {
+        assert_kernels_agree("willshaw", &[&small[..], &[measures], changes].concat());
+    }
+    assert!(
+        assert_kernels_agree(PAIRS, &[SPARSE[0], "patterns.p.autoassociate=true"])
+            .contains(&KernelKind::Sparse)
+    );
 }
 
 #[test]
 fn exact_counts_are_exact_and_even() {
-    let one_pair = ["patterns.p.count=1", "train.rule=hebb", "train.lrate=1", "train.epochs=1", "replicas=1500", "test.t.detail=set"];
-    let weights = run(PAIRS, &[&SPARSE[..], &one_pair, &["patterns.p.inputs=7"]].concat()).get("network/weights");
+    let one_pair = [
+        "patterns.p.count=1",
+        "train.rule=hebb",
+        "train.lrate=1",
+        "train.epochs=1",
+        "replicas=1500",
+        "test.t.detail=set",
+    ];
+    let weights =
+        run(PAIRS, &[&SPARSE[..], &one_pair, &["patterns.p.inputs=7"]].concat()).get("network/weights");
     assert!(weights.chunks(49).all(|own| own.iter().sum::<f64>() == 12.0));
     for weight in 0..49 {
         let share = weights[weight..].iter().step_by(49).sum::<f64>() / 1500.0;
@@ -46,19 +95,29 @@ fn fresh_pairs_cannot_be_learned_and_tests_leave_them_alone() {
     let tested = run(PAIRS, &changes);
     assert!((tested.last("test/t/bit_error_mean") - 0.5).abs() < 0.05);
     assert!(run(PAIRS, &changes[1..]).last("test/t/bit_error_mean") < 0.01);
-    let seldom = run(PAIRS, &[&changes[..], &["test.t.every=[7]", "record.train=false", "replicas=1"]].concat());
+    let seldom =
+        run(PAIRS, &[&changes[..], &["test.t.every=[7]", "record.train=false", "replicas=1"]].concat());
     assert_same_bits(&seldom.at("network/weights", &[0]), &tested.at("network/weights", &[0]), "weights");
 }
 
 #[test]
 fn given_inputs_are_their_own_targets_however_they_are_written() {
     let source = "train = { rule = 'hebb', lrate = 1 }\npatterns.p.autoassociate = true\npatterns.p.pairs = ";
-    let forms = ["'a + - +'", "'+ - +'", "'a + - + | 0 0'", "'1 -1 1'\npatterns.p.inputs = 3", "\"x,y,z\\n1,-1,1\"\npatterns.p.header = true"];
+    let forms = [
+        "'a + - +'",
+        "'+ - +'",
+        "'a + - + | 0 0'",
+        "'1 -1 1'\npatterns.p.inputs = 3",
+        "\"x,y,z\\n1,-1,1\"\npatterns.p.header = true",
+    ];
     for pairs in forms {
         let weights = run(&format!("{source}{pairs}"), &[]).get("network/weights");
         assert_eq!(weights, [0.0, -1.0, 1.0, -1.0, 0.0, -1.0, 1.0, -1.0, 0.0], "{pairs}");
     }
-    assert_eq!(run(&format!("{source}'a + -'"), &["network.self_connections=true"]).get("network/weights"), [1.0, -1.0, -1.0, 1.0]);
+    assert_eq!(
+        run(&format!("{source}'a + -'"), &["network.self_connections=true"]).get("network/weights"),
+        [1.0, -1.0, -1.0, 1.0]
+    );
 }
 
 #[test]

@@ -56,10 +56,17 @@ impl Study {
                     events(dice, count + 1, inputs, outputs)
                 );
             }
-            let drawing = if has(Requirement::FreshPairs) { "fresh = true" } else { dice.pick(&["shared = true", "shared = false"]) };
+            let drawing = if has(Requirement::FreshPairs) {
+                "fresh = true"
+            } else {
+                dice.pick(&["shared = true", "shared = false"])
+            };
             if has(Requirement::SparseCodes) {
-                let active = format!("input_active = {}, target_active = {}", inputs.min(3) - 1, outputs.div_ceil(8));
-                return format!("{{ kind = 'random', inputs = {inputs}, outputs = {outputs}, count = {count}, {drawing}, {active} }}");
+                let active =
+                    format!("input_active = {}, target_active = {}", inputs.min(3) - 1, outputs.div_ceil(8));
+                return format!(
+                    "{{ kind = 'random', inputs = {inputs}, outputs = {outputs}, count = {count}, {drawing}, {active} }}"
+                );
             }
             let coding = dice.pick(&["bipolar", "binary", "gaussian"]);
             let targets =
@@ -98,7 +105,10 @@ impl Study {
             let phase = dice.pick(&["train", "train", "train.1", "train.2"]);
             let label = |input: usize| if is_sparse { format!("c{input}") } else { input.to_string() };
             changes.extend(match requirement {
-                Requirement::Pairs | Requirement::Events | Requirement::SparseCodes | Requirement::FreshPairs => vec![],
+                Requirement::Pairs
+                | Requirement::Events
+                | Requirement::SparseCodes
+                | Requirement::FreshPairs => vec![],
                 // It takes no other setting of its phase, so `solved.rs` compares it with the reference.
                 Requirement::Solution => vec![],
                 Requirement::InputNoise
@@ -160,9 +170,15 @@ impl Study {
 
     /// Each requirement has one chance in `odds`, but those that decide the kind of set have fewer.
     pub fn random(dice: &mut Dice, odds: usize) -> Self {
-        let wanted = Vec::from_iter(
-            requirements().filter(|&own| dice.one_in(if matches!(own, Requirement::Events | Requirement::SparseCodes | Requirement::FreshPairs) { 6 } else { odds })),
-        );
+        let wanted = Vec::from_iter(requirements().filter(|&own| {
+            dice.one_in(
+                if matches!(own, Requirement::Events | Requirement::SparseCodes | Requirement::FreshPairs) {
+                    6
+                } else {
+                    odds
+                },
+            )
+        }));
         Self::new(dice, &wanted)
     }
 

@@ -181,11 +181,19 @@ fn the_default_stays_within_a_thousandth_of_double_precision() {
 fn weights_that_only_fade_keep_their_answers() {
     let pairs = "replicas = 8\npatterns.p = { kind = 'random', inputs = 64, outputs = 8, count = 10 }
         record.measures = ['bit_error', 'vcor']\ntest.t.every = 10\n";
-    let retained = crate::support::run(&format!("{pairs}train = [{{ rule = 'hebb' }}, {{ lrate = 0, decay = 0.01, epochs = 600 }}]"), &[]);
+    let retained = crate::support::run(
+        &format!("{pairs}train = [{{ rule = 'hebb' }}, {{ lrate = 0, decay = 0.01, epochs = 600 }}]"),
+        &[],
+    );
     for path in ["test/t/bit_error_mean", "test/t/vcor_mean"] {
         let curve = retained.get(path);
         crate::support::assert_close(&curve[2..], &vec![curve[1]; curve.len() - 2], 1e-9, path);
     }
-    let perceptron = format!("{pairs}network.activation = 'threshold'\ntrain = {{ decay = 0.01, epochs = 600 }}");
-    assert!(crate::support::run(&perceptron, &[]).get("train/bit_error_mean")[50..].iter().all(|&errors| errors == 0.0));
+    let perceptron =
+        format!("{pairs}network.activation = 'threshold'\ntrain = {{ decay = 0.01, epochs = 600 }}");
+    assert!(
+        crate::support::run(&perceptron, &[]).get("train/bit_error_mean")[50..]
+            .iter()
+            .all(|&errors| errors == 0.0)
+    );
 }

@@ -134,6 +134,17 @@ fn events() {
 }
 
 #[test]
+fn fresh_pairs_and_weights_that_are_bits() {
+    let fresh = "patterns.set = { kind = 'random', inputs = 900, count = 40001, fresh = true, input_active = 3, target_active = 1 }
+        network.weight_range = [0, 1]\ntrain = [{ rule = 'hebb', lrate = 1 }, { rule = 'hebb', lrate = 1 }]\nrecord.train = false";
+    assert_resumes(fresh, KernelKind::Sparse);
+    let taught = study(3, [9, 2, 301], "", NOISY)
+        .replace("kind = 'random'", "kind = 'random', teacher = 'linear', fresh = true");
+    assert!(taught.contains("fresh"));
+    assert_resumes(&taught, KernelKind::ReplicaLanes);
+}
+
+#[test]
 fn the_reference() {
     assert_resumes(&study(1, [20, 9, 1001], "bias = true", NOISY), KernelKind::Reference);
 }

@@ -4,7 +4,8 @@ use associator::{Array, Network};
 
 use crate::support::{assert_close, assert_kernels_agree, assert_mentions, refusal, run};
 
-const PAIRS: &str = "replicas = 3\npatterns.p = { kind = 'random', inputs = 20, count = 12, input_coding = 'gaussian' }
+const PAIRS: &str =
+    "replicas = 3\npatterns.p = { kind = 'random', inputs = 20, count = 12, input_coding = 'gaussian' }
     train = [{ epochs = 2, decay = 0.01 }, { rule = 'least_squares' }, { epochs = 1, noise = 0.1 }]
     test.t = { every = 1 }\nrecord = { weights = 'phase', measures = ['tss', 'bit_error'] }";
 
@@ -15,7 +16,13 @@ fn solved_phases_agree_with_the_reference_among_other_phases() {
         &["patterns.p.fresh=true", "patterns.p.outputs=1", "replicas=1"],
         &["train.2.rule=max_margin", "network.weight_range=[0, inf]", "network.bias=true"],
         &["train.2.rule=max_margin", "network.self_connections=false"],
-        &["patterns.p.input_coding=binary", "patterns.p.input_active=3", "patterns.p.target_active=2", "patterns.p.count=60", "train.3.noise=0"],
+        &[
+            "patterns.p.input_coding=binary",
+            "patterns.p.input_active=3",
+            "patterns.p.target_active=2",
+            "patterns.p.count=60",
+            "train.3.noise=0",
+        ],
     ];
     for changes in cases {
         assert_kernels_agree(PAIRS, changes);
@@ -30,10 +37,19 @@ fn least_squares_is_where_the_delta_rule_ends() {
         for (count, ridge) in [(5, 0.0), (5, 3.0), (20, 0.0), (20, 3.0)] {
             let size = format!("patterns.p.count={count}");
             let changes = [net[0], net[1], &size, "record.train=false"];
-            let solved = run(&format!("{pairs}train = {{ rule = 'least_squares', ridge = {ridge} }}"), &changes);
+            let solved =
+                run(&format!("{pairs}train = {{ rule = 'least_squares', ridge = {ridge} }}"), &changes);
             let decay = 1e-4 * ridge / f64::from(count);
-            let learned = run(&format!("{pairs}train = {{ lrate = 1e-4, decay = {decay:e}, epochs = 200000 }}"), &changes);
-            assert_close(&solved.get("network/weights"), &learned.get("network/weights"), 3e-3, &format!("{changes:?}, {ridge}"));
+            let learned = run(
+                &format!("{pairs}train = {{ lrate = 1e-4, decay = {decay:e}, epochs = 200000 }}"),
+                &changes,
+            );
+            assert_close(
+                &solved.get("network/weights"),
+                &learned.get("network/weights"),
+                3e-3,
+                &format!("{changes:?}, {ridge}"),
+            );
         }
     }
 }
@@ -42,12 +58,20 @@ fn least_squares_is_where_the_delta_rule_ends() {
 fn least_squares_counts_frequencies_and_takes_the_shortest_of_many() {
     let table = "train.rule = 'least_squares'\npatterns.p = { pairs = \"a 1 1 | 1\\nb 1 1 | 0\\nc 2 2 | 1\", frequency = { a = 3 } }";
     assert_close(&run(table, &[]).get("network/weights"), &[5.0 / 16.0; 2], 1e-12, "weights");
-    let events = ["tone_light\tfood\n".repeat(3), "tone_light\t\nlight\tfood\n".into(), "light\t\n".repeat(3)].concat();
-    let source = format!("train.rule = 'least_squares'\npatterns.p.events = \"\"\"cues\toutcomes\n{events}\"\"\"");
+    let events =
+        ["tone_light\tfood\n".repeat(3), "tone_light\t\nlight\tfood\n".into(), "light\t\n".repeat(3)]
+            .concat();
+    let source =
+        format!("train.rule = 'least_squares'\npatterns.p.events = \"\"\"cues\toutcomes\n{events}\"\"\"");
     let result = run(&source, &[]);
     assert_close(&result.get("network/weights"), &[0.5, 0.25], 1e-12, "end state");
     assert_close(&result.get("train/tss"), &[1.5], 1e-12, "tss of the new weights");
-    assert_close(&run(&source, &["network.bias=true"]).get("network/weights"), &[0.5, 0.125], 1e-12, "with a twin of `light`");
+    assert_close(
+        &run(&source, &["network.bias=true"]).get("network/weights"),
+        &[0.5, 0.125],
+        1e-12,
+        "with a twin of `light`",
+    );
 }
 
 #[test]
@@ -55,16 +79,28 @@ fn the_widest_margin_is_the_one_worked_out_by_hand() {
     let source = "train.rule = 'max_margin'\nanalysis.compute = 'margin'\nnetwork.activation = 'sign'
         patterns.p.pairs = \"a 2 0 | 1 1 1\\nb 0 -1 | -1 1 1\\nc 4 1 | 1 1 -1\\nd 9 0 | 1 1 1\"";
     let (result, root) = (run(source, &["patterns.p.only=[a, b, d]"]), 5f64.sqrt());
-    assert_close(&result.get("network/weights"), &[1.0, 2.0, 1.0, -2.0, 1.0, -2.0].map(|weight| weight / root), 1e-9, "weights");
+    assert_close(
+        &result.get("network/weights"),
+        &[1.0, 2.0, 1.0, -2.0, 1.0, -2.0].map(|weight| weight / root),
+        1e-9,
+        "weights",
+    );
     assert_close(&result.get("analysis/margin"), &[2.0 / root], 1e-9, "margin");
     let bounded = run(source, &["network.weight_range=[0, inf]"]).get("network/weights");
-    assert_close(&bounded, &[1.0 / root, 2.0 / root, 0.0, 0.0, 0.0, 0.0], 1e-9, "inseparable units get zeros");
+    assert_close(
+        &bounded,
+        &[1.0 / root, 2.0 / root, 0.0, 0.0, 0.0, 0.0],
+        1e-9,
+        "inseparable units get zeros",
+    );
 }
 
 #[test]
 fn a_network_solves_and_then_goes_on_learning() {
     let mut net = Network::new(&[("inputs", 2.into()), ("outputs", 1.into())]).unwrap();
-    let pairs = || (Array::new(&[2, 2], vec![1.0, 1.0, 1.0, -1.0]).unwrap(), Array::new(&[2], vec![3.0, 1.0]).unwrap());
+    let pairs = || {
+        (Array::new(&[2, 2], vec![1.0, 1.0, 1.0, -1.0]).unwrap(), Array::new(&[2], vec![3.0, 1.0]).unwrap())
+    };
     let (inputs, targets) = pairs();
     net.train(inputs, targets, &[("rule", "least_squares".into())], || true).unwrap();
     assert_close(&net.weights().unwrap().0, &[2.0, 1.0], 1e-12, "solved");

@@ -23,7 +23,8 @@ fn the_critical_count_is_where_each_replica_stops_being_separable() {
         let counts = run(UNIT, &changes).get("analysis/critical_load");
         let sweep = ["analysis.compute=separable", "sweep.patterns.p.count={from=1, to=50, steps=50}"];
         let separable = run(UNIT, &[&changes[..], &sweep].concat()).get("analysis/separable");
-        let expected = Vec::from_iter((0..30).map(|replica| separable[replica..].iter().step_by(30).sum::<f64>() / 9.0));
+        let expected =
+            Vec::from_iter((0..30).map(|replica| separable[replica..].iter().step_by(30).sum::<f64>() / 9.0));
         assert_close(&counts, &expected, 1e-6, net);
     }
 }
@@ -38,7 +39,8 @@ fn a_set_that_is_too_short_is_censored_and_the_run_says_so() {
 
 #[test]
 fn non_negative_weights_act_as_further_pairs() {
-    let result = run(UNIT, &[NON_NEGATIVE, "analysis.compute=separable", "sweep.patterns.p.count=[15, 20, 25]"]);
+    let result =
+        run(UNIT, &[NON_NEGATIVE, "analysis.compute=separable", "sweep.patterns.p.count=[15, 20, 25]"]);
     result.assert_theory("analysis/separable", &[(0, 0.8042), (1, 0.5), (2, 0.2257)], 5e-5, 0.0);
     assert_mentions(&refusal(UNIT, &["network.weight_range=[0, 1]"]), &["critical_load", "[0, inf]"]);
 }
@@ -49,7 +51,8 @@ fn the_widest_margin_is_gardners() {
     let free = run(UNIT, &[&changes[..], &["sweep.patterns.p.load=[0.5, 1, 1.5]"]].concat());
     free.assert_theory("analysis/margin", &[(0, 1.0343), (1, 0.4707), (2, 0.1861)], 5e-5, 0.01);
     assert_eq!(free.file.attribute("limit_theories").unwrap(), "analysis/margin");
-    let trained = format!("{UNIT}\ntrain.rule = 'max_margin'\ntest.t = {{}}\nrecord.measures = 'zero_weights'");
+    let trained =
+        format!("{UNIT}\ntrain.rule = 'max_margin'\ntest.t = {{}}\nrecord.measures = 'zero_weights'");
     let bounded = run(&trained, &[&changes[..], &[NON_NEGATIVE, "patterns.p.load=0.5"]].concat());
     bounded.assert_theory("analysis/margin", &[(0, 0.4707)], 5e-5, 0.01);
     bounded.assert_theory("test/t/zero_weights", &[(0, 0.5)], 0.0, 0.01);
@@ -58,8 +61,16 @@ fn the_widest_margin_is_gardners() {
 #[test]
 fn willshaws_net_misses_nothing_and_has_the_exact_false_alarms() {
     let measures = "record.measures=[false_alarms, misses, zero_weights]";
-    let small = ["patterns.pairs.inputs=256", "patterns.pairs.input_active=8", "patterns.pairs.target_active=8", "network.threshold=7.5"];
-    let result = run("willshaw", &[&small[..], &[measures, "replicas=200", "sweep.patterns.pairs.count=[500, 710]"]].concat());
+    let small = [
+        "patterns.pairs.inputs=256",
+        "patterns.pairs.input_active=8",
+        "patterns.pairs.target_active=8",
+        "network.threshold=7.5",
+    ];
+    let result = run(
+        "willshaw",
+        &[&small[..], &[measures, "replicas=200", "sweep.patterns.pairs.count=[500, 710]"]].concat(),
+    );
     result.assert_theory("test/recall/false_alarms", &[(0, 0.00103085), (1, 0.00605416)], 5e-9, 0.0);
     result.assert_theory("test/recall/misses", &[(0, 0.0), (1, 0.0)], 0.0, 0.0);
     result.assert_theory("test/recall/zero_weights", &[(0, (1.0 - 1.0 / 1024f64).powi(500))], 1e-7, 0.0);
@@ -69,7 +80,11 @@ fn willshaws_net_misses_nothing_and_has_the_exact_false_alarms() {
     assert_mentions(&large.file.attribute("exact_theories").unwrap(), &["test/recall/false_alarms"]);
     for other in ["test.recall.threshold=6.5", "test.recall.activation=winners"] {
         let result = run("willshaw", &[&small[..], &["patterns.pairs.count=500", other]].concat());
-        result.assert_means("test/recall/false_alarms", &[(0, result.last("test/recall/false_alarms_theory"))], 0.0);
+        result.assert_means(
+            "test/recall/false_alarms",
+            &[(0, result.last("test/recall/false_alarms_theory"))],
+            0.0,
+        );
     }
 }
 
@@ -87,17 +102,29 @@ fn the_covariance_rule_has_its_exact_cross_talk() {
 
 #[test]
 fn hopfields_net_has_its_exact_errors_after_one_step_and_its_overlap_at_rest() {
-    let one_step = ["test.recall.steps=1", "test.recall.update=parallel", "record.measures=bit_error", "replicas=2000"];
+    let one_step =
+        ["test.recall.steps=1", "test.recall.update=parallel", "record.measures=bit_error", "replicas=2000"];
     let sizes = ["patterns.memories.inputs=100", "patterns.memories.count=14"];
-    for (self_connections, figure) in [("seed=0", 0.00289264), ("network.self_connections=true", 0.000815116)] {
+    for (self_connections, figure) in [("seed=0", 0.00289264), ("network.self_connections=true", 0.000815116)]
+    {
         let result = run("hopfield", &[&one_step[..], &sizes, &[self_connections]].concat());
         result.assert_theory("test/recall/bit_error", &[(0, figure)], 5e-9, 0.0);
     }
-    let settled = run("hopfield", &["patterns.memories.inputs=2000", "replicas=2", "sweep.patterns.memories.load=[0.1, 0.1375, 0.1385]"]);
+    let settled = run(
+        "hopfield",
+        &[
+            "patterns.memories.inputs=2000",
+            "replicas=2",
+            "sweep.patterns.memories.load=[0.1, 0.1375, 0.1385]",
+        ],
+    );
     settled.assert_theory("test/recall/ndp", &[(0, 0.9980)], 5e-5, 1e-3);
     let theory = settled.get("test/recall/ndp_theory");
     assert!(theory[1] > 0.96 && theory[2].is_nan(), "{theory:?}");
-    let finite = run("hopfield", &["patterns.memories.inputs=500", "patterns.memories.load=0.18", "test.recall.detail=pattern"]);
+    let finite = run(
+        "hopfield",
+        &["patterns.memories.inputs=500", "patterns.memories.load=0.18", "test.recall.detail=pattern"],
+    );
     let overlaps = finite.get("test/recall/pattern_ndp");
     let surviving = overlaps.iter().filter(|&&overlap| overlap > 0.9).count() as f64 / overlaps.len() as f64;
     assert!((surviving - 0.5).abs() < 0.15, "{surviving}");

@@ -12,7 +12,9 @@ fn figures<const N: usize>(values: [f64; N]) -> Vec<(usize, f64)> {
 
 #[test]
 fn online_students_of_signs_follow_their_limits() {
-    for (rule, errors) in [("train.rule=hebb", [0.2856, 0.1626, 0.0870]), ("train.rule=delta", [0.3192, 0.1822, 0.1060])] {
+    for (rule, errors) in
+        [("train.rule=hebb", [0.2856, 0.1626, 0.0870]), ("train.rule=delta", [0.3192, 0.1822, 0.1060])]
+    {
         let result = run(ONLINE, &[rule]);
         assert_eq!(result.labels("test/t/bit_error", "epoch"), ["1", "5", "20"]);
         for path in ["test/t/generalization_error", "test/t/bit_error"] {
@@ -24,15 +26,35 @@ fn online_students_of_signs_follow_their_limits() {
 #[test]
 fn the_widest_margin_follows_its_limit() {
     let result = run("teacher-student", &["train.rule=max_margin", "sweep.patterns.examples.load=[1, 2, 5]"]);
-    result.assert_theory("test/student/generalization_error", &figures([0.2657, 0.1885, 0.0938]), 2e-4, 0.003);
+    result.assert_theory(
+        "test/student/generalization_error",
+        &figures([0.2657, 0.1885, 0.0938]),
+        2e-4,
+        0.003,
+    );
 }
 
 #[test]
 fn least_squares_descends_twice_unless_it_has_a_ridge() {
     let plain = run("double-descent", &["train.ridge=0", "sweep.patterns.examples.count=[10, 20, 60, 80]"]);
-    plain.assert_theory("test/student/teacher_distance", &figures([0.8362, 0.7632, 0.5263, 0.2564]), 5e-5, 0.0);
-    let changes = ["replicas=100", "patterns.examples.inputs=200", "train.ridge=50", "sweep.patterns.examples.load=[0.5, 1, 2]"];
-    run("double-descent", &changes).assert_theory("test/student/teacher_distance", &figures([0.6404, 0.3904, 0.1754]), 5e-5, 0.003);
+    plain.assert_theory(
+        "test/student/teacher_distance",
+        &figures([0.8362, 0.7632, 0.5263, 0.2564]),
+        5e-5,
+        0.0,
+    );
+    let changes = [
+        "replicas=100",
+        "patterns.examples.inputs=200",
+        "train.ridge=50",
+        "sweep.patterns.examples.load=[0.5, 1, 2]",
+    ];
+    run("double-descent", &changes).assert_theory(
+        "test/student/teacher_distance",
+        &figures([0.6404, 0.3904, 0.1754]),
+        5e-5,
+        0.003,
+    );
 }
 
 fn least_mean_squares(changes: &[&str]) -> Run {
@@ -55,7 +77,9 @@ fn least_mean_squares_follows_its_exact_recursion() {
         result.assert_theory("test/t/teacher_distance", &figures(distances), 5e-6, 0.0);
         result.assert_theory("test/t/mse", &figures(distances.map(|distance| distance + 0.25)), 5e-6, 0.0);
     }
-    let warns = |lrate: &str| least_mean_squares(&["replicas=2", lrate]).warnings.iter().any(|text| text.contains("stable bound"));
+    let warns = |lrate: &str| {
+        least_mean_squares(&["replicas=2", lrate]).warnings.iter().any(|text| text.contains("stable bound"))
+    };
     assert_eq!([warns("train.lrate=0.16"), warns("train.lrate=0.17")], [false, true]);
 }
 
@@ -66,7 +90,13 @@ fn all_sets_of_a_replica_have_one_teacher() {
         patterns.b = { kind = 'random', teacher = 'linear', inputs = 7, outputs = 3, count = 9, input_coding = 'gaussian' }
         record.measures = ['tss', 'teacher_distance', 'weight_norm']";
     let result = run(source, &[]);
-    assert!(result.get("test/t/tss").iter().chain(&result.get("test/t/teacher_distance")).all(|&error| error < 1e-20));
+    assert!(
+        result
+            .get("test/t/tss")
+            .iter()
+            .chain(&result.get("test/t/teacher_distance"))
+            .all(|&error| error < 1e-20)
+    );
     assert!(result.get("test/t/weight_norm").iter().all(|norm| (norm * norm - 3.0).abs() < 1e-12));
     assert_ne!(result.at("network/weights", &[0]), result.at("network/weights", &[1]));
     assert_mentions(&refusal(source, &["patterns.a.shared=true"]), &["one teacher", "shared"]);

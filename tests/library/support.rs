@@ -4,8 +4,7 @@ use associator::{Destination, Experiment, Isa, KernelKind, Options, Plan, Report
 use associator_core::simd::Cpu;
 
 pub const CONFIGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/configs");
-pub const ALL_MEASURES: &str =
-    r#"["tss", "mse", "ndp", "nvl", "vcor", "bit_error", "patterns_correct", "units_correct", "accuracy", "misses", "false_alarms"]"#;
+pub const ALL_MEASURES: &str = r#"["tss", "mse", "ndp", "nvl", "vcor", "bit_error", "patterns_correct", "units_correct", "accuracy", "misses", "false_alarms"]"#;
 pub const REFERENCE: Options = Options { threads: None, kernel: Some(KernelKind::Reference), isa: None };
 
 pub struct Run {
@@ -140,7 +139,11 @@ impl Run {
     pub fn assert_theory(&self, path: &str, expected: &[(usize, f64)], rounding: f64, bias: f64) {
         let theory = self.get(&format!("{path}_theory"));
         for &(place, figure) in expected {
-            assert!((theory[place] - figure).abs() <= rounding, "the theory of {path}[{place}] is {}, not {figure}", theory[place]);
+            assert!(
+                (theory[place] - figure).abs() <= rounding,
+                "the theory of {path}[{place}] is {}, not {figure}",
+                theory[place]
+            );
         }
         self.assert_means(path, expected, rounding + bias);
     }
@@ -154,12 +157,18 @@ pub fn assert_kernels_agree(source: &str, changes: &[&str]) -> Vec<KernelKind> {
     let changes = [changes, &["precision=f64"]].concat();
     let expected = run_with(source, &changes, REFERENCE);
     let takes = |&kernel: &KernelKind| Plan::new(experiment(source, &changes).unwrap(), on(kernel)).is_ok();
-    let kernels = Vec::from_iter([ReplicaLanes, Blocked, General, PatternSpace, Sparse].into_iter().filter(takes));
+    let kernels =
+        Vec::from_iter([ReplicaLanes, Blocked, General, PatternSpace, Sparse].into_iter().filter(takes));
     assert!(!kernels.is_empty(), "no vectorised kernel takes {changes:?}");
     for options in kernels.iter().copied().flat_map(everywhere) {
         let result = run_with(source, &changes, options);
         for path in expected.singles() {
-            assert_close(&result.get(&path), &expected.get(&path), 1e-7, &format!("{path} with {changes:?} on {options:?}"));
+            assert_close(
+                &result.get(&path),
+                &expected.get(&path),
+                1e-7,
+                &format!("{path} with {changes:?} on {options:?}"),
+            );
         }
     }
     kernels

@@ -160,19 +160,29 @@ def test_every_setting_at_once_follows_the_equation(inputs, outputs, rule, bound
         signal = target - output if rule == "delta" else target
         weights = 0.97 * weights + np.outer(rates * signal, factors * given)
         weights[:, :-1] = weights[:, :-1].clip(*bounds) * (1 - np.eye(inputs))
-    network = {"activation": "tanh", "bias": True, "threshold": 0.1, "weight_range": bounds, "self_connections": False}
+    network = {
+        "activation": "tanh",
+        "bias": True,
+        "threshold": 0.1,
+        "weight_range": bounds,
+        "self_connections": False,
+    }
     phase = {"rule": rule, "lrate": 0.3, "absent_lrate": 0.1, "lrate_halved_after": 25, "normalize": True}
     phase |= {"salience": salience, "decay": 0.03, "margin": 0.2, "epochs": 3}
     net = Network(inputs, outputs, **network)
     net.train(x, t, **phase)
     np.testing.assert_allclose(np.c_[net.weights, net.bias], weights, atol=1e-12)
-    tree = associator.run({"network": network, "patterns": {"set": {"input": x, "target": t}}, "train": phase})
+    tree = associator.run(
+        {"network": network, "patterns": {"set": {"input": x, "target": t}}, "train": phase}
+    )
     np.testing.assert_allclose(tree["network/weights"][0, 0], weights[:, :-1], atol=1e-5)
 
 
 def test_salience_names_the_columns_of_a_frame():
     net = Network(2, 1)
-    net.train(pd.DataFrame({"light": [1], "tone": [1]}), [1], lrate=0.2, epochs=200, salience=pd.Series({"tone": 3}))
+    net.train(
+        pd.DataFrame({"light": [1], "tone": [1]}), [1], lrate=0.2, epochs=200, salience=pd.Series({"tone": 3})
+    )
     np.testing.assert_allclose(net.weights, [[0.25, 0.75]])
 
 
@@ -184,3 +194,21 @@ def test_lesions_outlast_pickling_and_new_weights():
     net.weights = np.ones((4, 30))
     net.train(x, t, lrate=0.001, epochs=2)
     assert 30 < removed.sum() < 90 and np.array_equal(net.weights == 0, removed)
+
+
+def test_solved_weights_are_numpys_and_a_memory_settles():
+    random = np.random.default_rng(5)
+    x, t = random.normal(size=(30, 70)), random.normal(size=(30, 4))
+    net = associator.Network(inputs=70, outputs=4)
+    assert net.train(x, t, rule="least_squares")[0] < 1e-20
+    np.testing.assert_allclose(net.weights, np.linalg.lstsq(x, t)[0].T, atol=1e-10)
+    net.train(x, t, rule="least_squares", ridge=3)
+    np.testing.assert_allclose(net.weights, np.linalg.solve(x.T @ x + 3 * np.eye(70), x.T @ t).T, atol=1e-10)
+    assert net.test(x, t)["weight_norm"] == pytest.approx(np.linalg.norm(net.weights))
+
+    memories = random.choice([-1.0, 1.0], (5, 100))
+    cues = memories * np.where(np.arange(100) < 15, -1, 1)
+    net = associator.Network(inputs=100, outputs=100, activation="sign", self_connections=False)
+    net.train(memories, memories, rule="hebb")
+    np.testing.assert_array_equal(net.predict(cues, steps=20, update="async"), memories)
+    assert net.test(cues, memories, activation="winners", steps=5)["misses"] == 0

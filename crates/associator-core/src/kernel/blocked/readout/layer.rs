@@ -162,7 +162,14 @@ impl<'a, S: Simd, T: Real> Layer<'a, S, T> {
         let value = Lanes::splat(self.simd, value);
         for (tile, sums) in tiles.iter().zip(sums.chunks_mut(tiles[0].width)) {
             let weights = if self.damaged { &tile.damaged } else { &tile.weights };
-            for (sum, weight) in sums.iter_mut().zip(&weights[input * tile.width..]) {
+            let column = &weights[input * tile.width..];
+            if sums.len() == 4 {
+                Lanes::<S, T, 4>::bundle(column)
+                    .mul_add(value.repeated(), Lanes::bundle(sums))
+                    .unbundle(sums);
+                continue;
+            }
+            for (sum, weight) in sums.iter_mut().zip(column) {
                 *sum = weight.mul_add(value, *sum);
             }
         }
@@ -269,16 +276,21 @@ impl<'a, S: Simd, T: Real> Layer<'a, S, T> {
             // Curved units are judged by their net inputs, so they take every turn.
             let least_change = Lanes::of(simd, if is_curved { -1.0 } else { 0.0 });
             let (never, zero) = (Lanes::of(simd, f64::INFINITY), Lanes::<S, T>::zero(simd));
+            let (response, worth, offset) = (self.scoring.response, self.worth, self.offset);
             let (mut now, mut has_changed) = (zero - never, false);
             loop {
-                let mut earliest = never;
-                for vector in 0..vectors {
-                    let ([_, outputs], times) = (self.respond(probe, vector), probe.times[vector]);
-                    let changes = (outputs + self.shifts[vector] - probe.state[vector]).abs();
+                // Four searches take turns, so that none waits for itself.
+                let [mut a, mut b, mut c, mut d] = [never; 4];
+                let units = probe.sums.iter().zip(&probe.times).zip(probe.state.iter().zip(&self.shifts));
+                for (vector, ((&sums, &times), (&state, &shifts))) in units.enumerate() {
+                    let changes = (response.apply(sums * worth - offset, &probe.thresholds, vector) + shifts
+                        - state)
+                        .abs();
                     let due = changes.if_above(least_change, now.if_above(times, never, times), never);
-                    earliest = earliest.if_above(due, due, earliest);
+                    (a, b, c, d) = (b, c, d, a.if_above(due, due, a));
                 }
-                let time = -(zero - earliest).highest();
+                (a, c) = (a.if_above(b, b, a), c.if_above(d, d, c));
+                let time = -(zero - a.if_above(c, c, a)).highest();
                 if time == T::infinity() {
                     break;
                 }

@@ -1,15 +1,15 @@
-//! Tests of Willshaw's net, in which every weight is 0 or at its bound, and a unit fires only if all the active inputs
-//! reach it. The answer is then the bitwise AND of their weights.
+//! Willshaw's net, in which one coincidence takes a weight from 0 to its bound. Its weights are kept as bits for as long as
+//! nothing asks for more. If a unit fires only when all the active inputs reach it, its answer is their bitwise AND.
 
-use crate::control::{Cancelled, Progress, ThreadPool, share};
+use crate::control::{Archive, Cancelled, Persist, Progress, ThreadPool, share};
 use crate::kernel::blocked::measures::Measures;
 use crate::kernel::blocked::sums::TrialSums;
 use crate::kernel::blocked::tile::Tile;
 use crate::kernel::scoring::Scoring;
-use crate::model::{Activation, Presentation, Simulation};
-use crate::patterns::Events;
+use crate::model::{Activation, Network, Phase, Presentation, Requirement, Rule, Simulation};
+use crate::patterns::{Events, PatternSet};
 use crate::records::TestRow;
-use crate::simd::{Lanes, Real, Simd, set_bits, vectorized};
+use crate::simd::{LaneSet, Lanes, Real, Simd, set_bits, vectorized};
 
 /// The pairs that a thread takes at a time, and those that all threads take between chances to cancel.
 const PART: usize = 256;
@@ -21,52 +21,83 @@ pub(super) struct BinaryWeights {
     /// `[input][group of words]`, with a bit for each output unit.
     rows: Vec<[u64; WORDS]>,
     stride: usize,
+    /// The weight that a set bit stands for.
+    pub bound: f64,
 }
 
 impl BinaryWeights {
-    /// The weights of `tiles` as bits, if the net and the test are of this kind.
-    pub fn of<S: Simd, T: Real>(
-        simulation: &Simulation,
-        presentation: &Presentation,
-        tiles: &[Tile<S, T>],
-        progress: &mut Progress,
-    ) -> Result<Option<Self>, Cancelled> {
-        let (network, code) = (&simulation.network, simulation.set(presentation).sparse_code());
-        let (Some([0.0, bound]), Some([active, _])) = (network.weight_range, code) else { return Ok(None) };
-        // With a whole bound and a threshold in halves, every kernel's sums are exact too.
-        let is_exact = bound.fract() == 0.0
-            && bound * active as f64 <= 1e5
-            && (2.0 * presentation.threshold).fract() == 0.0;
-        let needs_all = (presentation.threshold / bound).floor() + 1.0 == active as f64;
-        if network.bias || presentation.activation != Activation::Threshold || !(is_exact && needs_all) {
-            return Ok(None);
-        }
+    /// Weights of 0, if the simulation's training is of this kind.
+    pub fn new(simulation: &Simulation) -> Option<Self> {
+        use Requirement::{FreshPairs, SeveralSets, SparseCodes, Threshold, WeightRange};
+        let (network, Some([0.0, bound])) = (&simulation.network, simulation.network.weight_range) else {
+            return None;
+        };
+        let allowed =
+            [Requirement::Rule(Rule::Hebb), SparseCodes, FreshPairs, SeveralSets, WeightRange, Threshold];
+        let saturates = |phase: &Phase| {
+            phase.learning.lrate >= bound && phase.presentation.activation != Activation::Stochastic
+        };
+        let applies = simulation.requirements().unmet(|requirement| allowed.contains(&requirement)).is_none()
+            && simulation.phases.iter().all(saturates)
+            && !network.bias;
         let stride = network.outputs.div_ceil(64 * WORDS);
-        let mut rows = vec![[0; WORDS]; network.inputs * stride];
-        for tile in tiles {
-            let simd = tile.simd;
-            let is_binary = vectorized!(simd, {
-                let (zero, bound) = (Lanes::<S, T>::zero(simd), Lanes::of(simd, bound));
-                let mut between = 0;
-                for (column, row) in tile.weights.chunks_exact(tile.width).zip(rows.chunks_exact_mut(stride))
-                {
-                    let mut bits = 0;
-                    for (vector, &weights) in column.iter().enumerate() {
-                        let positive = zero.lanes_below(weights);
-                        between |= positive & weights.lanes_below(bound);
-                        bits |= u64::from(positive) << (vector * Lanes::<S, T>::LEN);
+        applies.then(|| Self { rows: vec![[0; WORDS]; network.inputs * stride], stride, bound })
+    }
+
+    /// Learns the `events` that `order` names.
+    pub fn learn<S: Simd>(&mut self, simd: S, events: &Events, order: &[u32]) {
+        let Self { ref mut rows, stride, .. } = *self;
+        let mut targets = vec![[0; WORDS]; stride];
+        vectorized!(
+            simd,
+            for &event in order {
+                let outcomes = events.outcomes.get(event as usize);
+                set_units(&mut targets, outcomes);
+                for &cue in events.cues.get(event as usize) {
+                    let row = &mut rows[cue as usize * stride..][..stride];
+                    if stride > outcomes.len() {
+                        set_units(row, outcomes);
+                        continue;
                     }
-                    row.as_flattened_mut()[tile.first / 64] |=
-                        (bits & (u64::MAX >> (64 - tile.units))) << (tile.first % 64);
+                    for (own, targets) in row.iter_mut().zip(&targets) {
+                        *own = std::array::from_fn(|word| own[word] | targets[word]);
+                    }
                 }
-                between == 0
-            });
-            if !is_binary {
-                return Ok(None);
+                outcomes.iter().for_each(|&unit| targets.as_flattened_mut()[unit as usize / 64] = 0);
             }
-            progress.check()?;
-        }
-        Ok(Some(Self { rows, stride }))
+        );
+    }
+
+    /// Gives a tile these weights as numbers.
+    pub fn expand<S: Simd, T: Real>(&self, tile: &mut Tile<S, T>, network: &Network) {
+        let (simd, first) = (tile.simd, tile.first);
+        tile.clear_weights(network);
+        tile.is_blank = false;
+        vectorized!(simd, {
+            for (column, row) in
+                tile.weights.chunks_exact_mut(tile.width).zip(self.rows.chunks_exact(self.stride))
+            {
+                let bits = row.as_flattened()[first / 64] >> (first % 64);
+                for (vector, weights) in column.iter_mut().enumerate() {
+                    let lanes = (bits >> (vector * Lanes::<S, T>::LEN)) as LaneSet;
+                    *weights = Lanes::of(simd, self.bound).in_lanes(lanes, Lanes::zero(simd));
+                }
+            }
+        });
+    }
+
+    /// Whether a plain test of `set` fires just the units that all the active inputs reach.
+    pub fn can_answer(&self, set: &PatternSet, presentation: &Presentation) -> bool {
+        let (Some([active, _]), threshold) = (set.sparse_code(), presentation.threshold) else {
+            return false;
+        };
+        // With a whole bound and a threshold in halves, the sums of numbers would be exact too.
+        let is_exact = self.bound.fract() == 0.0
+            && self.bound * active as f64 <= 1e5
+            && (2.0 * threshold).fract() == 0.0;
+        presentation.activation == Activation::Threshold
+            && is_exact
+            && (threshold / self.bound).floor() + 1.0 == active as f64
     }
 
     /// Answers every one of `events`, and fills the test's `row`.
@@ -147,5 +178,16 @@ impl BinaryWeights {
             sums: [errors, hits, count, on, errors, on - hits, on, 0].map(|sum| T::of(sum.into())),
             leaders: [hits > 0, count > hits].map(|any| T::of(any.into())),
         }
+    }
+}
+
+#[inline(always)]
+fn set_units(row: &mut [[u64; WORDS]], units: &[u32]) {
+    units.iter().for_each(|&unit| row.as_flattened_mut()[unit as usize / 64] |= 1 << (unit % 64));
+}
+
+impl Persist for BinaryWeights {
+    fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
+        archive.values(self.rows.as_flattened_mut())
     }
 }

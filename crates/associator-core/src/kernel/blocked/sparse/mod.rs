@@ -49,6 +49,9 @@ pub(in crate::kernel) struct Sparse<'a, S: Simd, T: Real> {
     pool: &'a dyn ThreadPool,
     tiles: Vec<Tile<S, T>>,
     scratches: Vec<Scratch<S, T>>,
+    /// The weights as bits, while they are kept so, and whether the tiles then have a copy that is up to date.
+    binary: Option<BinaryWeights>,
+    has_copy: bool,
     chunk: Chunk,
     scales: TrialScales<T>,
     /// `[event of the chunk]`, over the tiles so far.
@@ -70,6 +73,8 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
         Self {
             scratches: (0..pool.size().min(tiles.len())).map(|_| Scratch::new(simd)).collect(),
             chunk: Chunk::new(simulation.network, pass::widest::<T>() * Lanes::<S, T>::LEN),
+            binary: None,
+            has_copy: false,
             scales: TrialScales::new(),
             sums: Vec::new(),
             measures: Measures::new(simd, measures, outputs),
@@ -84,6 +89,19 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
 
     fn each_tile(&mut self, work: impl Fn(&mut Tile<S, T>) + Sync) {
         share(self.pool, self.tiles.iter_mut(), &mut self.scratches, |tile, _| work(tile));
+    }
+
+    /// Gives the tiles the weights, if they are kept as bits.
+    fn need_weights(&mut self, progress: &mut Progress) -> Result<(), Cancelled> {
+        let Some(binary) = self.binary.as_ref().filter(|_| !self.has_copy) else { return Ok(()) };
+        for tiles in self.tiles.chunks_mut(TILES_IN_A_ROUND * self.scratches.len()) {
+            share(self.pool, tiles.iter_mut(), &mut self.scratches, |tile, _| {
+                binary.expand(tile, &self.simulation.network)
+            });
+            progress.check()?;
+        }
+        self.has_copy = true;
+        Ok(())
     }
 
     /// Gives the stored weights their true worth, after decay.
@@ -122,6 +140,13 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
         let (set, learning) =
             (self.simulation.set(pass.presentation), &self.simulation.phases[self.phase].learning);
         let events = batch.sets[pass.presentation.set].events(set).expect("the set is kept as lists");
+        if let Some(binary) = self.binary.as_mut().filter(|_| !pass.is_test) {
+            let left = order.left();
+            let pairs = order.take(set, CHUNK_EVENTS[1]);
+            binary.learn(self.simd, events, pairs);
+            self.has_copy = false;
+            return progress.advance(pairs.len()).map(|()| pairs.len() == left);
+        }
         let decays_by_worth =
             pass.learning.is_some() && pass.change.is_none_or(|change| change.retention.is_none());
         let retention = if decays_by_worth { learning.retention() } else { 1.0 };
@@ -200,7 +225,10 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         let simulation = self.simulation;
         (self.phase, self.scales.worth) = (0, 1.0);
         self.measures.clear(&mut self.tiles);
-        self.each_tile(|tile| tile.start(simulation, batch));
+        (self.binary, self.has_copy) = (BinaryWeights::new(simulation), false);
+        if self.binary.is_none() {
+            self.each_tile(|tile| tile.start(simulation, batch));
+        }
     }
 
     fn damage(&mut self, phase: usize, batch: &Batch<T>) {
@@ -229,6 +257,10 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
     ) -> Result<(), Cancelled> {
         let (simd, simulation, index) = (self.simd, self.simulation, self.phase);
         let (phase, measured) = (&simulation.phases[index], !training.measures.is_empty());
+        if measured {
+            self.need_weights(progress)?;
+            self.binary = None;
+        }
         let (mut order, change) = self.training.take().expect("a phase has begun");
         let rates = vectorized!(simd, Rates::new(simd, &[simulation], index, 1.0));
         let needs = if measured { self.measures.needs } else { Needs::default() };
@@ -285,6 +317,7 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         let is_plain =
             presentation.readout == Readout::PLAIN && presentation.noise.bound() == 0.0 && !damaged;
         let Some(events) = batch.sets[presentation.set].events(set).filter(|_| is_plain) else {
+            self.need_weights(progress)?;
             let worth = self.scales.rest();
             if damaged {
                 Harm::of(simulation, test, replica, worth).apply(self.pool, &mut self.tiles);
@@ -295,13 +328,15 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         self.tiles.iter_mut().for_each(|tile| tile.restart(simulation, test, place.and(epoch), replica));
         let mut order = TrialOrder::new(simulation, test, replica);
         let scoring = Scoring::new(self.simd, &[simulation], test, order.left(), rounding);
-        if row.outputs.is_empty()
-            && self.scales.worth == 1.0
-            && let Some(weights) = BinaryWeights::of(simulation, presentation, &self.tiles, progress)?
+        if let Some(weights) = self
+            .binary
+            .as_ref()
+            .filter(|binary| row.outputs.is_empty() && binary.can_answer(set, presentation))
         {
             let measures = (&mut self.measures, &mut self.tiles[..]);
             return weights.test(events, &scoring, measures, row, self.pool, progress);
         }
+        self.need_weights(progress)?;
         let pass = EventPass {
             scoring: &scoring,
             learning: None,
@@ -316,6 +351,10 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         while !self.run_chunk(&pass, &mut order, batch, Some(&mut row), progress)? {}
         self.measures.finish(&scoring.counts, &mut self.tiles, row.measures);
         Ok(())
+    }
+
+    fn settle_weights(&mut self, _: &Batch<T>, progress: &mut Progress) -> Result<(), Cancelled> {
+        self.need_weights(progress)
     }
 
     fn write_weights(&mut self, weight: &(dyn Fn(usize, usize, usize) -> f64 + Sync)) {
@@ -343,12 +382,23 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         _: &Batch<T>,
         _: &mut Progress,
     ) -> Result<LaneSet, Cancelled> {
+        if let Some(binary) = &self.binary {
+            return Ok((T::of(binary.bound) < limit).into());
+        }
         let limit = limit / T::of(self.scales.worth);
         Ok(self.tiles.iter().all(|tile| tile.all_below(&tile.weights, limit)).into())
     }
 
     fn persist(&mut self, archive: &mut Archive) -> std::io::Result<()> {
-        self.tiles.iter_mut().try_for_each(|tile| tile.persist(archive))?;
+        let mut is_binary = self.binary.is_some();
+        persist!(archive, is_binary)?;
+        if self.binary.take_if(|_| !is_binary).is_some() {
+            self.tiles.iter_mut().for_each(|tile| tile.clear_weights(&self.simulation.network));
+        }
+        match &mut self.binary {
+            Some(binary) => persist!(archive, *binary)?,
+            None => self.tiles.iter_mut().try_for_each(|tile| tile.persist(archive))?,
+        }
         let (order, _) = self.training.as_mut().expect("a phase has begun");
         persist!(archive, self.scales.worth, self.measures.totals, *order)
     }
