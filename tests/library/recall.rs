@@ -93,6 +93,14 @@ fn a_list_of_epochs_is_recorded_beside_the_phase_ends() {
 }
 
 #[test]
+fn signs_that_are_fed_to_a_net_of_zeros_and_ones_get_a_warning() {
+    assert_mentions(
+        &run(MEMORY, &["patterns.p.input_coding=binary"]).warnings.join("\n"),
+        &["test.t", "off value"],
+    );
+}
+
+#[test]
 fn readouts_without_a_meaning_are_refused_by_name() {
     assert_mentions(
         &refusal(MEMORY, &["patterns.p.autoassociate=false", "patterns.p.outputs=3"]),

@@ -139,7 +139,7 @@ fn fresh_pairs_and_weights_that_are_bits() {
         network.weight_range = [0, 1]\ntrain = [{ rule = 'hebb', lrate = 1 }, { rule = 'hebb', lrate = 1 }]\nrecord.train = false";
     assert_resumes(fresh, KernelKind::Sparse);
     let taught = study(3, [9, 2, 301], "", NOISY)
-        .replace("kind = 'random'", "kind = 'random', teacher = 'linear', fresh = true");
+        .replace("kind = 'random'", "kind = 'random', teacher = 'sign', fresh = true");
     assert!(taught.contains("fresh"));
     assert_resumes(&taught, KernelKind::ReplicaLanes);
 }

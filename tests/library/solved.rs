@@ -96,6 +96,39 @@ fn the_widest_margin_is_the_one_worked_out_by_hand() {
 }
 
 #[test]
+fn a_column_of_dates_hides_neither_the_margin_nor_the_other_inputs() {
+    let table = |origin: f64, step: f64| {
+        let rows = [(-10.0, 1, -1), (0.0, -1, -1), (1.0, -1, 1), (10.0, 1, 1), (3.0, 0, 1)];
+        let rows: String = rows
+            .iter()
+            .map(|(date, other, target)| format!("r {} {other} | {target}\n", origin + step * date))
+            .collect();
+        format!(
+            "network = {{ bias = true, activation = 'sign' }}\npatterns.p.pairs = '''{rows}'''\ntest.t = {{}}\nrecord.measures = 'bit_error'"
+        )
+    };
+    for origin in [2000.0, 1e6] {
+        let source = table(origin, 1.0)
+            + "\ntrain.rule = 'max_margin'\nanalysis.compute = ['margin', 'critical_load']";
+        let result = run(&source, &[]);
+        assert_eq!([result.last("test/t/bit_error"), result.last("analysis/censored")], [0.0, 1.0]);
+        // The boundary lies between the dates 0 and 1, and the second input takes on as much of the bias as it may.
+        let margin = result.last("analysis/margin") * origin;
+        assert!((0.5..0.51).contains(&margin), "{margin}");
+    }
+    let fit = |origin, step| {
+        let result = run(
+            &(table(origin, step) + "\ntrain.rule = 'least_squares'\n[analysis]"),
+            &["network.activation=linear", "record.measures=tss"],
+        );
+        ["analysis/rank", "analysis/least_squares_tss", "test/t/tss"].map(|path| result.last(path))
+    };
+    for (origin, step) in [(1.7e9, 1e4), (1.7e12, 1e9)] {
+        assert_close(&fit(origin, step), &fit(0.0, 1.0), 1e-6, "rank and tss");
+    }
+}
+
+#[test]
 fn a_network_solves_and_then_goes_on_learning() {
     let mut net = Network::new(&[("inputs", 2.into()), ("outputs", 1.into())]).unwrap();
     let pairs = || {

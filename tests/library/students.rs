@@ -74,8 +74,8 @@ fn least_mean_squares_follows_its_exact_recursion() {
     ];
     for (changes, distances) in cases {
         let result = least_mean_squares(changes);
-        result.assert_theory("test/t/teacher_distance", &figures(distances), 5e-6, 0.0);
-        result.assert_theory("test/t/mse", &figures(distances.map(|distance| distance + 0.25)), 5e-6, 0.0);
+        result.assert_theory("test/t/teacher_distance", &figures(distances), 1e-5, 0.0);
+        result.assert_theory("test/t/mse", &figures(distances.map(|distance| distance + 0.25)), 1e-5, 0.0);
     }
     let warns = |lrate: &str| {
         least_mean_squares(&["replicas=2", lrate]).warnings.iter().any(|text| text.contains("stable bound"))

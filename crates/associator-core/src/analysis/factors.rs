@@ -30,6 +30,26 @@ pub(super) struct Factors {
 impl Factors {
     /// Factorises `matrix`, and projects the right-hand `sides` at the same time.
     pub fn new(matrix: MatRef<f64>, sides: MatRef<f64>, progress: &mut Progress) -> Result<Self, Cancelled> {
+        Self::with_tolerance(
+            matrix,
+            sides,
+            8.0 * f64::EPSILON * matrix.nrows().max(matrix.ncols()) as f64,
+            progress,
+        )
+    }
+
+    /// Factorises a `matrix` whose columns are known to be independent.
+    pub fn of_independent(matrix: MatRef<f64>, progress: &mut Progress) -> Result<Self, Cancelled> {
+        Self::with_tolerance(matrix, matrix.get(.., ..0), 0.0, progress)
+    }
+
+    /// What is left of a column is rounding if it is shorter than this share of the longest.
+    fn with_tolerance(
+        matrix: MatRef<f64>,
+        sides: MatRef<f64>,
+        tolerance: f64,
+        progress: &mut Progress,
+    ) -> Result<Self, Cancelled> {
         let (height, width) = matrix.shape();
         let most = height.min(width);
         let mut factors = Self {
@@ -45,7 +65,7 @@ impl Factors {
         factors.columns.get_mut(.., width..).copy_from(sides);
         let mut lengths: Vec<f64> = factors.columns.col_iter().map(|column| column.norm_l2()).collect();
         let longest = |lengths: &[f64]| lengths.iter().copied().fold(0.0, f64::max);
-        let noise = 8.0 * f64::EPSILON * height.max(width) as f64 * longest(&lengths[..width]);
+        let noise = tolerance * longest(&lengths[..width]);
         let panel_width = (STEP_WORK / (4 * height.max(1))).isqrt().clamp(1, WIDEST_PANEL);
 
         while factors.rank() < most {

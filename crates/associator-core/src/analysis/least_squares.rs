@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::{Mat, MatMut};
 
-use super::factors::Factors;
+use super::factors::{Factors, steps};
 use super::normal::{self, Cholesky};
 use super::{Pairs, Problem};
 use crate::control::{Cancelled, Progress};
@@ -20,15 +20,27 @@ pub struct LeastSquares {
     pub tss: f64,
 }
 
-fn factorise(pairs: &Pairs, progress: &mut Progress) -> Result<Factors, Cancelled> {
-    Factors::new(pairs.inputs.transpose(), pairs.targets.transpose(), progress)
+/// Inputs larger than this are scaled down, or the others would pass for rounding beside them.
+const LARGEST_UNSCALED: f64 = 16.0;
+
+/// Factorises the inputs, each divided by a power of two. It gives those too.
+fn factorise(pairs: &Pairs, progress: &mut Progress) -> Result<(Factors, Vec<f64>), Cancelled> {
+    let sizes = pairs.ranges().into_iter().map(|[low, high]| high.max(-low));
+    let scales = Vec::from_iter(
+        sizes.map(|size| if size > LARGEST_UNSCALED { size.log2().floor().exp2() } else { 1.0 }),
+    );
+    let scaled = scales.iter().any(|&scale| scale > 1.0).then(|| {
+        Mat::from_fn(scales.len(), pairs.count(), |input, pair| pairs.inputs[(input, pair)] / scales[input])
+    });
+    let inputs = scaled.as_ref().unwrap_or(&pairs.inputs);
+    Ok((Factors::new(inputs.transpose(), pairs.targets.transpose(), progress)?, scales))
 }
 
 impl Problem {
     pub(crate) fn least_squares(&self, progress: &mut Progress) -> Result<LeastSquares, Cancelled> {
         let mut fit = LeastSquares::default();
         for group in self.groups() {
-            let factors = factorise(&group.pairs, progress)?;
+            let (factors, _) = factorise(&group.pairs, progress)?;
             let tss = factors.residuals().squared_norm_l2();
             // The residual of an exact fit is only rounding error, so it counts as 0.
             let is_exact =
@@ -74,12 +86,22 @@ impl Problem {
 
 /// The shortest weights that give the least tss, `[input][output]`, whatever the inputs' rank.
 fn shortest(pairs: &Pairs, progress: &mut Progress) -> Result<Mat<f64>, Cancelled> {
-    let (factors, mut weights) =
+    let ((factors, scales), mut weights) =
         (factorise(pairs, progress)?, Mat::zeros(pairs.inputs.nrows(), pairs.targets.nrows()));
     if factors.rank() > 0 {
-        let rows = factors.r().transpose();
-        let solution = Factors::new(rows, rows.get(.., ..0), progress)?
-            .shortest_solution(factors.projections(), progress)?;
+        let (r, rank) = (factors.r(), factors.rank());
+        let rows = Mat::from_fn(r.ncols(), rank, |place, row| r[(row, place)] * scales[factors.order[place]]);
+        let solution = if rank == r.ncols() {
+            let mut solution = factors.projections().to_owned();
+            for part in steps(0..solution.ncols(), rank * rank / 16) {
+                rows.transpose().solve_upper_triangular_in_place(solution.get_mut(.., part));
+                progress.check()?;
+            }
+            solution
+        } else {
+            Factors::of_independent(rows.as_ref(), progress)?
+                .shortest_solution(factors.projections(), progress)?
+        };
         factors
             .order
             .iter()

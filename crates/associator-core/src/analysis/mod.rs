@@ -1,8 +1,10 @@
 //! Exact properties of a pattern set, in f64, whatever any training makes of it.
 
 mod active_set;
+mod descent;
 mod factors;
 mod least_squares;
+mod margin;
 mod normal;
 mod problem;
 mod separable;
@@ -55,13 +57,14 @@ impl Analysis {
                 mean(units.clone().filter(|&unit| *unit == Separability::Separable).count())
             }
             Property::Undecided => {
-                mean(units.clone().filter(|&unit| *unit == Separability::Undecided).count())
+                let open = units.clone().filter(|&unit| *unit == Separability::Undecided).count();
+                mean(open.max(counts.clone().filter(|own| own.is_undecided).count()))
             }
             Property::Margin => {
                 widest.iter().flat_map(|(_, margins)| margins).sum::<f64>() / set.outputs() as f64
             }
-            Property::CriticalLoad => mean(counts.clone().sum()) / set.inputs() as f64,
-            Property::Censored => mean(counts.clone().filter(|&&count| count == set.count()).count()),
+            Property::CriticalLoad => mean(counts.clone().map(|own| own.pairs).sum()) / set.inputs() as f64,
+            Property::Censored => mean(counts.clone().filter(|own| own.pairs == set.count()).count()),
         };
         let values: Vec<f64> = properties.iter().map(value).collect();
         progress.check()?;

@@ -69,6 +69,17 @@ impl Pairs {
         Self { inputs, targets }
     }
 
+    /// The lowest and highest value of each input.
+    pub(super) fn ranges(&self) -> Vec<[f64; 2]> {
+        let mut ranges = vec![[f64::INFINITY, f64::NEG_INFINITY]; self.inputs.nrows()];
+        for pair in 0..self.count() {
+            for ([low, high], &value) in ranges.iter_mut().zip(self.inputs.col_as_slice(pair)) {
+                (*low, *high) = (low.min(value), high.max(value));
+            }
+        }
+        ranges
+    }
+
     /// The number of pairs.
     pub fn count(&self) -> usize {
         self.inputs.ncols()

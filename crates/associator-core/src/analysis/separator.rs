@@ -24,11 +24,17 @@ pub(super) enum Goal {
 }
 
 pub(super) enum Finding {
-    /// Weights that were checked, and the least net input of a strict pair.
-    Weights(Col<f64>, f64),
+    /// Weights that were checked, and then a 0.
+    Weights(Col<f64>),
     /// No weights get all of these pairs right.
     Conflict(Vec<usize>),
     Undecided,
+}
+
+impl Finding {
+    pub fn weights(self) -> Option<Col<f64>> {
+        if let Self::Weights(weights) = self { Some(weights) } else { None }
+    }
 }
 
 /// One unit's problem. It can be solved again for more or fewer of its pairs, starting from the last answer.
@@ -118,7 +124,7 @@ impl Separator {
             let rounding = 64.0 * f64::EPSILON * size;
             let separates = least(1.0) > 16.0 * rounding && least(0.0) >= -rounding;
             if separates && goal == Goal::Separate {
-                return Ok(Finding::Weights(residual, least(1.0)));
+                return Ok(Finding::Weights(residual));
             }
 
             let gain = |point: usize| strict[point] * shortfall - margins[point];
@@ -132,11 +138,7 @@ impl Separator {
             let products =
                 basis.subcols(0, held + candidates.len()).transpose() * basis.subcols(held, candidates.len());
             if !active.admit(simd, &candidates, &products, |point| strict[point], progress)? {
-                return Ok(if separates {
-                    Finding::Weights(residual, least(1.0))
-                } else {
-                    Finding::Undecided
-                });
+                return Ok(if separates { Finding::Weights(residual) } else { Finding::Undecided });
             }
         }
         Ok(Finding::Undecided)

@@ -80,7 +80,7 @@ impl<'a> Study<'a> {
         };
         let applies = self.codes == [Code::SIGNS; 2]
             && !(set.is_centred() || shown.is_centred())
-            && (flips == 0 || !shown.copies_inputs())
+            && (self.shows_stored_pairs() || !shown.copies_inputs())
             && needs_only(simulation, &[HEBB, Requirement::Pairs, Requirement::NoSelfConnections])
             && (network.self_connections || flips == 0)
             && is_clean(simulation, test)

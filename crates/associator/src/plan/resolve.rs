@@ -230,6 +230,9 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
             properties.extend(both);
         }
     }
+    if properties.contains(&Property::CriticalLoad) && !properties.contains(&Property::Undecided) {
+        properties.push(Property::Undecided);
+    }
     Shape {
         inputs: simulation.network.inputs,
         outputs: simulation.network.outputs,

@@ -1,6 +1,6 @@
 //! Things that run, but are probably not what was meant.
 
-use associator_core::model::{Activation, Phase, Rule, Simulation};
+use associator_core::model::{Activation, Phase, Property, Rule, Simulation};
 use associator_core::records::{Cadence, OutcomeCounts};
 use associator_core::simd::Cpu;
 use associator_core::theory;
@@ -60,6 +60,13 @@ impl Plan {
                 "`{measure}` is measured only in tests, and there is none; add a [test.NAME] table"
             ));
         }
+        for (index, (name, _)) in model.tests.iter().enumerate() {
+            if self.conditions.iter().any(|condition| feeds_back_other_levels(&condition.simulation, index)) {
+                warnings.push(format!(
+                    "test.{name}: its sweeps feed back outputs with another off value than the targets have; use \"threshold\" units for 0 and \"sign\" units for -1"
+                ));
+            }
+        }
         let tests = model.tests.iter().map(|(name, test)| (format!("test.{name}"), test.every.as_ref()));
         for (table, cadence) in tests.chain([("record".into(), Some(&record.every))]) {
             if let Some(Cadence::Listed(epochs)) = cadence
@@ -71,18 +78,29 @@ impl Plan {
         warnings
     }
 
-    /// Critical loads that are too low. `shares` has each condition's mean of `censored`, or is empty.
-    pub(crate) fn censoring_warning(&self, shares: &[f64]) -> Option<String> {
-        let most = shares.iter().copied().fold(0.0, f64::max);
-        let place = match shares.iter().filter(|&&share| share > 0.0).count() {
-            0 => return None,
-            _ if shares.len() == 1 => String::new(),
-            some => format!("in {some} of {}, up to ", count(shares.len() as u64, "condition")),
+    /// Properties that are too low. `shares` has each condition's means of `censored` and `undecided`.
+    pub(crate) fn analysis_warnings(&self, shares: &[(Property, f64)]) -> Vec<String> {
+        let kinds = [
+            (
+                Property::Censored,
+                "separated the whole set",
+                "`critical_load` is too low; give the set more pairs",
+            ),
+            (Property::Undecided, "came within rounding of being separable", "they count as inseparable"),
+        ];
+        let warn = |(property, fact, result): (Property, &str, &str)| {
+            let own = shares
+                .iter()
+                .filter(|&&(own, share)| own == property && share > 0.0)
+                .map(|&(_, share)| share);
+            let most = significant(100.0 * own.clone().reduce(f64::max)?, 3);
+            let place = match self.conditions.len() {
+                1 => String::new(),
+                all => format!("in {} of {}, up to ", own.count(), count(all as u64, "condition")),
+            };
+            Some(format!("{place}{most}% of the units {fact} (`{property}`), so {result}"))
         };
-        Some(format!(
-            "{place}{}% of the units separated the whole set (`censored`), so `critical_load` is too low; give the set more pairs",
-            significant(100.0 * most, 3)
-        ))
+        kinds.into_iter().filter_map(warn).collect()
     }
 
     /// Replicas that diverged, or used up their epochs. `outcomes` is `[condition][phase]`.
@@ -135,6 +153,12 @@ impl Plan {
         }
         warnings
     }
+}
+
+fn feeds_back_other_levels(simulation: &Simulation, test: usize) -> bool {
+    let (presentation, low) = (&simulation.tests[test].presentation, simulation.levels.low);
+    let lowest = presentation.activation.range().0;
+    presentation.readout.feeds_back() && lowest.is_finite() && (lowest < 0.0) != (low < 0.0)
 }
 
 pub(crate) fn divergence_fix(simulation: &Simulation, phase: &Phase) -> String {

@@ -136,8 +136,8 @@ pub(crate) struct ResultWriter<'a> {
     summary: Summary,
     /// `[condition][phase]`
     outcomes: Vec<Vec<OutcomeCounts>>,
-    /// `[condition]`: the mean of `censored`, if it is computed.
-    censored: Vec<f64>,
+    /// The mean of each property in each condition so far.
+    properties: Vec<(Property, f64)>,
     row: Vec<f64>,
     compressor: Option<Rc<Compressor>>,
     root: Group,
@@ -192,8 +192,8 @@ impl<'a> ResultWriter<'a> {
         let variables =
             lay_out(plan, &root, compressor.clone(), go_on).map_err(|error| home.failure(error))?;
         let variables = variables.ok_or(Error::Interrupted)?;
-        let (summary, outcomes, censored, row) = Default::default();
-        Ok(Self { plan, variables, summary, outcomes, censored, row, compressor, root, home })
+        let (summary, outcomes, properties, row) = Default::default();
+        Ok(Self { plan, variables, summary, outcomes, properties, row, compressor, root, home })
     }
 
     pub fn take(&mut self, entry: Entry) -> Result<()> {
@@ -232,8 +232,8 @@ impl<'a> ResultWriter<'a> {
                 match (placements.get(index), statistic) {
                     (Some(placement), 0) => {
                         placement.append_summary(&mut self.row, |point| moments.mean(point));
-                        if self.plan.schema.arrays[index].quantity == Quantity::Property(Property::Censored) {
-                            self.censored.extend(&self.row);
+                        if let Quantity::Property(property) = self.plan.schema.arrays[index].quantity {
+                            self.properties.push((property, self.row[0]));
                         }
                     }
                     (Some(placement), _) => {
@@ -274,12 +274,11 @@ impl<'a> ResultWriter<'a> {
             .map_or(Ok(()), |compressor| compressor.finish())
             .map_err(|error| self.home.failure(error))?;
         let report = Report {
-            warnings: Vec::from_iter(
-                self.plan
-                    .outcome_warnings(&self.outcomes)
-                    .into_iter()
-                    .chain(self.plan.censoring_warning(&self.censored)),
-            ),
+            warnings: [
+                self.plan.outcome_warnings(&self.outcomes),
+                self.plan.analysis_warnings(&self.properties),
+            ]
+            .concat(),
             outcomes: self.outcomes,
             resumed: 0.0,
         };
