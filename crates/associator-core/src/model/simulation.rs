@@ -36,7 +36,7 @@ pub struct Simulation {
     pub interval: Option<usize>,
     /// The output and input of each weight that is recorded on its own.
     pub traces: Vec<(usize, usize)>,
-    /// What a weight of 1 in a kernel is worth: 1, or the [first learning rate](Self::counting_unit).
+    /// What a weight of 1 in a kernel is worth: 1, or the [first learning rate](Self::counting_scale).
     pub weight_scale: f64,
     /// What is known of the starting weights.
     pub starting_rounding: Rounding,
