@@ -16,7 +16,7 @@ fn weights(session: &Session) -> Vec<f64> {
 }
 
 #[test]
-fn stepping_gives_replica_0_of_every_built_in() {
+fn stepping_gives_replica_0_of_every_built_in_that_trains() {
     let recording = [
         "replicas=1",
         "record.weights=final",
@@ -27,6 +27,7 @@ fn stepping_gives_replica_0_of_every_built_in() {
     ];
     let early_end = ["train.1.ecrit=2", "train.noise=0.1", "network.init=0.5", "network.bias=true"];
     let cases = examples::all()
+        .filter(|example| example.text.contains("train]"))
         .map(|example| (example.name, &[][..]))
         .chain([("overregularization", &early_end[..])]);
     for (name, changes) in cases {

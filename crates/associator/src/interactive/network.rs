@@ -110,7 +110,7 @@ impl Network {
         };
         let shape = passes::network(&units, inputs, outputs, bias)?;
         check_memory(24.0 * shape.fan_in() as f64 * outputs.max(16) as f64, "lower `inputs` or `outputs`")?;
-        let rounding = Rounding::of_weights(init, init > 0.0);
+        let rounding = passes::clipped(Rounding::of_weights(init, init > 0.0), &shape);
         let history = History { weight_scale: (init > 0.0).then_some(1.0), rounding, ..History::default() };
         let learner = Learner::new(shape, settings.precision.0.unwrap_or(Precision::F64), settings.seed.0);
         Ok(Self { settings, units, shape, learner, history })
@@ -257,7 +257,8 @@ impl Network {
                 in_order(biases, &mut history.labels, 1).map_err(|error| error.at("the biases"))?.values;
         }
         parts.0.iter().chain(&parts.1).try_for_each(|&weight| check_precision(weight, self.precision()))?;
-        history.rounding = Rounding::of_given(parts.0.iter().chain(&parts.1), 0.0);
+        history.rounding =
+            passes::clipped(Rounding::of_given(parts.0.iter().chain(&parts.1), 0.0), &self.shape);
         self.restore(history, self.joined(parts))
     }
 

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use associator_core::model::{
-    Activation, Damage, Learning, Network, Noise, Phase, Presentation, Readout, Rule, Solution, Test, Update,
+    Activation, Damage, Learning, Network, Noise, Phase, Presentation, Readout, Rounding, Rule, Solution,
+    Test, Update,
 };
 use associator_core::patterns::Levels;
 use associator_core::random::Key;
@@ -41,6 +42,12 @@ pub(crate) fn network(
     }
     let weight_range = settings.weight_range.and_then(WeightRange::bounds);
     Ok(Network { inputs, outputs, bias, init: settings.init, weight_range, self_connections })
+}
+
+/// What is known of starting weights with this `rounding`, once they are clipped into a range that may leave out 0.
+pub(crate) fn clipped(rounding: Rounding, network: &Network) -> Rounding {
+    let least = network.weight_range.map_or(0.0, |[low, high]| low.max(-high));
+    Rounding { size: rounding.size.max(least), error: rounding.error.max(least), ..rounding }
 }
 
 /// The phase numbered `index`, from 0, on the set at `set`. `labels` are those of the net's inputs, if they have any.

@@ -167,7 +167,7 @@ fn resolve(
         interval: experiment.record.every_events.map(|events| events as usize),
         traces: Vec::new(),
         weight_scale: 1.0,
-        starting_rounding,
+        starting_rounding: passes::clipped(starting_rounding, &network),
         levels,
     };
     if simulation.groupings.iter().any(Option::is_some)
