@@ -188,7 +188,8 @@ def test_the_analysis_agrees_with_scipy(associator, seed):
 
 
 @pytest.mark.parametrize(
-    "page", ["tutorial.md", "capacity.md", "long-runs.md", "figures.md", "events.md", "your-data.md"]
+    "page",
+    ["tutorial.md", "capacity.md", "long-runs.md", "figures.md", "events.md", "your-data.md", "lexicons.md"],
 )
 def test_the_commands_of_the_manual_run(associator, page):
     blocks = re.findall(r"```sh\n(.*?)```", (associator.root / "docs" / page).read_text(), re.DOTALL)

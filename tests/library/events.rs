@@ -260,16 +260,13 @@ fn refusals_name_the_line_or_the_key() {
         .iter()
         .for_each(|(contents, hints)| assert_mentions(&refusal(&folder.experiment(contents), &[]), hints));
     let text = folder.experiment("a\tx") + "patterns.dense.pairs = 'p 1 | 1'";
-    let changes: [(&[&str], &str); 9] = [
+    let changes: [(&[&str], &str); 6] = [
         (&["train.lrate=1/n"], "needs a number"),
-        (&["train.noise=0.1"], "no noise"),
-        (&["test.t.patterns=a", "test.t.lesion_weights=0.1"], "damage"),
-        (&["test.t.patterns=dense"], "only one of the sets"),
         (&["patterns.a.center=input"], "does not apply"),
         (&["record.traces=a"], "list of cues"),
         (&["record.traces=[[a, x], [b, x]]"], "no cue is called `b`"),
         (&["record.every_events=1", "train.ecrit=1"], "remove one"),
-        (&["train.patterns=dense", "train.target=2"], "only to sets of `events`"),
+        (&["train.patterns=dense", "train.target=2", "patterns.dense.center=both"], "centred targets"),
     ];
     changes.iter().for_each(|(changes, hint)| assert_mentions(&refusal(&text, changes), &[hint]));
     let other = folder.set("b", "b\tx").split('=').nth(1).unwrap().trim().to_owned();

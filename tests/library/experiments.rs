@@ -53,7 +53,7 @@ fn every_built_in_experiment_survives_being_written_and_read() {
     }
     let files = std::fs::read_dir(CONFIGS)
         .unwrap()
-        .filter(|file| file.as_ref().unwrap().path().extension().unwrap() == "toml");
+        .filter(|file| file.as_ref().unwrap().path().extension().is_some_and(|own| own == "toml"));
     assert_eq!(files.count(), examples::all().count());
 }
 

@@ -139,3 +139,44 @@ fn settings_of_a_set_that_contradict_each_other_are_refused_by_name() {
         assert_mentions(&refusal(PAIRS, &changes), &[part]);
     }
 }
+
+#[test]
+fn gaussian_sets_are_normal_and_independent_on_every_instruction_set() {
+    use associator_core::analysis::Pairs;
+    use associator_core::patterns::{Code, Coding, PatternSet, SetOptions, Source};
+    use associator_core::simd::Cpu;
+
+    let draw = |cpu, count| {
+        let side = (37, Code::even(Coding::Gaussian));
+        let set = PatternSet::new(
+            "a",
+            Source::Random { count, inputs: side, targets: side, teacher: None },
+            SetOptions::default(),
+        );
+        let pairs = Pairs::draw(cpu, &set, 1, 0, false);
+        Vec::from_iter((0..count).flat_map(|pair| pairs.pair(pair).0.to_vec()))
+    };
+    let values = draw(Cpu::best(), 60_000);
+    for cpu in Cpu::available() {
+        crate::support::assert_close(&draw(cpu, 7), &values[..7 * 37], 1e-5, "the first pairs");
+    }
+    let count = values.len() as f64;
+    // These are the normal distribution's chances of a value below each bound.
+    for (bound, chance) in
+        [(-4.0, 3.167e-5), (-2.0, 0.02275), (-0.5, 0.30854), (0.0, 0.5), (1.0, 0.84134), (3.0, 0.99865)]
+    {
+        let share = values.iter().filter(|&&value| value < bound).count() as f64 / count;
+        assert!(
+            (share - chance).abs() < 5.0 * (chance * (1.0 - chance) / count).sqrt(),
+            "{share} are below {bound}"
+        );
+    }
+    // Values that are 5, 16 or 37 apart can come from one step or one stream.
+    for lag in [1, 5, 16, 32, 37] {
+        for (term, sd) in [((|value| value) as fn(f64) -> f64, 1.0), (|value| value * value - 1.0, 2.0)] {
+            let sum: f64 =
+                values.iter().zip(&values[lag..]).map(|(&first, &second)| term(first) * term(second)).sum();
+            assert!(sum.abs() < 5.0 * sd * count.sqrt(), "values {lag} apart are correlated");
+        }
+    }
+}

@@ -49,11 +49,22 @@ impl Study {
         };
         let (count, bias) = (dice.pick(&[1, 2, 7, 20, 45, 131]), dice.one_in(2));
         let activation = dice.pick(Activation::VARIANTS);
+        let is_listed = inputs >= 17
+            && !(has(Requirement::FreshPairs) || has(Requirement::SparseCodes))
+            && dice.one_in(3);
+        let values = dice.pick(&[[1.0; 2], [0.6, -1.3]]);
+
         let mut set = |count: usize| {
             if is_sparse {
                 return format!(
                     "{{ events = '''{}''', duplicates = 'count' }}",
                     events(dice, count + 1, inputs, outputs)
+                );
+            }
+            if is_listed {
+                return format!(
+                    "{{ pairs = '''{}''' }}",
+                    sparse_pairs(dice, count, [inputs, outputs], values)
                 );
             }
             let drawing = if has(Requirement::FreshPairs) {
@@ -87,8 +98,7 @@ impl Study {
             )
         };
         let phases = [phase(&[1, 2, 5]), phase(&[0, 1, 3, 3]), phase(&[0, 2])].join(", ");
-        let damage =
-            if is_sparse { "" } else { dice.pick(&["", "", ", lesion_weights = 0.3, weight_noise = 0.01"]) };
+        let damage = dice.pick(&["", "", ", lesion_weights = 0.3, weight_noise = 0.01"]);
         let text = format!(
             "seed = {}\nreplicas = {}\nprecision = 'f64'
              network = {{ activation = '{activation}', temp = 0.5, bias = {bias} }}
@@ -111,15 +121,14 @@ impl Study {
                 | Requirement::FreshPairs => vec![],
                 // It takes no other setting of its phase, so `solved.rs` compares it with the reference.
                 Requirement::Solution => vec![],
-                Requirement::InputNoise
-                | Requirement::TargetNoise
-                | Requirement::Mask
-                | Requirement::NoSelfConnections
-                    if is_sparse =>
-                {
+                Requirement::Mask | Requirement::NoSelfConnections if is_sparse => {
                     vec![]
                 }
                 Requirement::Rule(rule) => vec![format!("{phase}.rule={rule}")],
+                Requirement::ScaledTargets if text.contains("'both'") => vec![],
+                Requirement::ScaledTargets => vec![format!("{phase}.target=0.7")],
+                Requirement::Intervals if has(Requirement::Criterion) => vec![],
+                Requirement::Intervals => vec![format!("record.every_events={}", dice.pick(&[6, 50]))],
                 Requirement::SeveralSets => vec!["train.2.patterns=b".into()],
                 Requirement::InputNoise => vec![format!("{phase}.input_noise=0.3")],
                 Requirement::TargetNoise => vec![format!("{phase}.target_noise=0.3")],
@@ -228,6 +237,20 @@ fn events(dice: &mut Dice, count: usize, cues: usize, outcomes: usize) -> String
     (0..count)
         .map(|event| format!("{}\t{}\n", labels(event, 'c', cues), labels(event, 'o', outcomes)))
         .collect()
+}
+
+/// Pairs with two inputs that have these `values`, or with one, and with either few or many targets on.
+fn sparse_pairs(dice: &mut Dice, count: usize, [inputs, outputs]: [usize; 2], values: [f64; 2]) -> String {
+    let odds = dice.pick(&[2, 12]);
+    let pair = |pair| {
+        let mut input = vec![0.0; inputs];
+        values.into_iter().for_each(|value| input[dice.0.below(inputs)] = value);
+        let target = Vec::from_iter((0..outputs).map(|_| f64::from(dice.one_in(odds))));
+        let [input, target] =
+            [input, target].map(|side| side.iter().map(|value| format!(" {value}")).collect::<String>());
+        format!("p{pair}{input} |{target}\n")
+    };
+    (0..count).map(pair).collect()
 }
 
 /// A network file whose connections learn, are fixed, or are absent.

@@ -11,6 +11,7 @@ mod generated;
 mod handbook;
 mod invariance;
 mod kernels;
+mod language;
 mod large_nets;
 mod layers;
 mod learning;

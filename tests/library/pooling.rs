@@ -51,7 +51,9 @@ fn each_number_can_differ_from_lane_to_lane() {
     for (key, values) in NUMBERS.into_iter().cycle().take(4 * NUMBERS.len()) {
         let is_usable = |study: &Study| {
             !study.text.contains("events")
-                && !study.changes.iter().any(|change| change.starts_with("network.file"))
+                && !study.changes.iter().any(|change| {
+                    ["network.file", "every_events", ".target="].iter().any(|key| change.contains(key))
+                })
         };
         let study = std::iter::repeat_with(|| Study::random(&mut dice, 6)).find(is_usable).unwrap();
         let replicas = dice.pick(&["replicas=1", "replicas=1", "replicas=3", "replicas=19"]);

@@ -110,17 +110,30 @@ impl Report<'_> {
                     if fit.rank == pairs as f64 { "in" } else { "" }
                 ),
             ),
-            ("least-squares tss", with_bias(fit.tss, biased_fit.tss)),
+            (
+                if self.set.weight_range().is_some() {
+                    "least-squares tss without bounds"
+                } else {
+                    "least-squares tss"
+                },
+                with_bias(fit.tss, biased_fit.tss),
+            ),
             (
                 "stable lrate",
                 format!("below {}", with_bias(self.plain.0.stable_lrate(), self.biased.0.stable_lrate())),
             ),
         ];
-        let verdicts = [
-            ("Hebb rule", self.hebb(overlaps)),
-            ("Delta rule, linear units", self.linear(fit.tss, biased_fit.tss)),
-            ("Delta rule, threshold units", self.threshold()),
-        ];
+        let verdicts = match self.set.weight_range() {
+            None => vec![
+                ("Hebb rule", self.hebb(overlaps)),
+                ("Delta rule, linear units", self.linear(fit.tss, biased_fit.tss)),
+                ("Delta rule, threshold units", self.threshold()),
+            ],
+            Some([0.0, f64::INFINITY]) => {
+                vec![("Delta rule, threshold units without negative weights", self.threshold())]
+            }
+            Some(_) => vec![("No verdicts", vec!["they cannot allow for this `weight_range`.".into()])],
+        };
         let verdicts: String =
             verdicts.iter().map(|(rule, lines)| format!("\n{rule}: {}\n", lines.join("\n  "))).collect();
         table(&facts.map(|(name, value)| vec![name.into(), value]), 2) + &verdicts

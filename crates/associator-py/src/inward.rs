@@ -41,7 +41,16 @@ pub fn array(key: &str, object: &Bound<PyAny>) -> PyResult<Array> {
     {
         return copy(object.call_method1("astype", (numpy::dtype::<f64>(object.py()), "C"))?.cast()?);
     }
-    let converted = object.py().import("associator._arrays")?.call_method1("numbers", (key, object))?;
+    let arrays = object.py().import("associator._arrays")?;
+    type Indices<'py> = PyReadonlyArray1<'py, usize>;
+    let compressed = arrays.call_method1("compressed_rows", (key, object))?;
+    if let Some((shape, starts, columns, values)) =
+        compressed.extract::<Option<([usize; 2], Indices, Indices, PyReadonlyArray1<f64>)>>()?
+    {
+        return Array::sparse(shape, starts.as_slice()?, columns.as_slice()?, values.as_slice()?)
+            .map_err(|error| refusal(key, error));
+    }
+    let converted = arrays.call_method1("numbers", (key, object))?;
     let (values, rows, columns, [along, across]) =
         converted.extract::<(Bound<PyArrayDyn<f64>>, _, _, [String; 2])>()?;
     copy(&values)?.with_axes(&along, &across).labelled(rows, columns).map_err(|error| refusal(key, error))
@@ -108,7 +117,7 @@ impl Converter {
             self.arrays.push((name.clone(), array));
             return Ok(name.into());
         }
-        if let ["patterns", _, "file" | "pairs" | "events"] = parts[..] {
+        if let ["patterns", _, "file" | "pairs" | "events" | "vectors"] = parts[..] {
             let frame = frame(key, object)?;
             let name = frame.name(key);
             self.frames.push((name.clone(), frame));

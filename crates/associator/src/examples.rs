@@ -34,6 +34,8 @@ const FILES: &[(&str, &str)] = configs![
     "amnesia.toml",
     "palimpsest.toml",
     "blocking.toml",
+    "past-tense.toml",
+    "case-roles.toml",
     "capacity-hebb.toml",
     "capacity-linear.toml",
     "capacity-perceptron.toml",
@@ -44,10 +46,13 @@ const FILES: &[(&str, &str)] = configs![
     "double-descent.toml",
     "blocking-compounds.tab",
     "blocking-light.tab",
+    "case-roles.csv",
     "exception.pat",
     "independent.pat",
     "jets-and-sharks.pat",
     "orthogonal.pat",
+    "past-tense.csv",
+    "past-tense.LICENSE",
     "rule78.pat",
     "vocabulary.pat"
 ];

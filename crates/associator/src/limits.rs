@@ -22,3 +22,5 @@ pub const DEFAULT_WEIGHT_BYTES: f64 = 1e9;
 pub const THREADS: usize = 1024;
 /// A packed file may unpack to this many bytes, or else to this many times its size. Corpora pack to about a fifth.
 pub const UNPACKING: (u64, u64) = (64 << 20, 200);
+/// The letters in an n-gram.
+pub(crate) const LONGEST_NGRAM: u64 = 100;

@@ -1,15 +1,11 @@
 //! The best that linear units can do.
 
-use std::ops::Range;
-
-use faer::{Mat, MatMut};
+use faer::Mat;
 
 use super::factors::{Factors, steps};
-use super::normal::{self, Cholesky};
+use super::normal;
 use super::{Pairs, Problem};
 use crate::control::{Cancelled, Progress};
-use crate::model::Network;
-use crate::patterns::Events;
 
 /// How well linear units can fit a set, with the connections that they have.
 #[derive(Clone, Copy, Debug, Default)]
@@ -109,43 +105,4 @@ fn shortest(pairs: &Pairs, progress: &mut Progress) -> Result<Mat<f64>, Cancelle
             .for_each(|(&input, row)| weights.row_mut(input).copy_from(row));
     }
     Ok(weights)
-}
-
-/// The same as [`Problem::least_squares_weights`] for `events`, each weighted by its repeats. It needs only the counts
-/// of how often cues and outcomes come together, so the events are never written out.
-pub(super) fn from_counts(
-    events: &Events,
-    network: &Network,
-    ridge: f64,
-    progress: &mut Progress,
-) -> Result<Mat<f64>, Cancelled> {
-    let size = network.fan_in();
-    let mut counts = Pairs { inputs: Mat::zeros(size, size), targets: Mat::zeros(network.outputs, size) };
-    let bias = Vec::from_iter(network.bias.then_some(network.inputs as u32));
-    for event in 0..events.cues.count() {
-        let (cues, times) = (
-            events.cues.get(event).iter().chain(&bias),
-            events.repeats.get(event).map_or(1.0, |&times| times.into()),
-        );
-        for &cue in cues.clone() {
-            cues.clone().for_each(|&other| counts.inputs[(other as usize, cue as usize)] += times);
-            events
-                .outcomes
-                .get(event)
-                .iter()
-                .for_each(|&outcome| counts.targets[(outcome as usize, cue as usize)] += times);
-        }
-        if event % 4096 == 0 {
-            progress.check()?;
-        }
-    }
-    (0..size).for_each(|input| counts.inputs[(input, input)] += ridge);
-    let fill = |columns: Range<usize>, mut panel: MatMut<f64>| {
-        panel.copy_from(counts.inputs.get(columns.start.., columns))
-    };
-    let weights = match Cholesky::new(size, 0.0, &fill, progress)? {
-        Some(factor) => factor.solve(counts.targets.transpose().to_owned(), progress)?,
-        None => shortest(&counts, progress)?,
-    };
-    Ok(weights.transpose().to_owned())
 }

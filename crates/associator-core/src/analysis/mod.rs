@@ -1,6 +1,7 @@
 //! Exact properties of a pattern set, in f64, whatever any training makes of it.
 
 mod active_set;
+mod cholesky;
 mod descent;
 mod factors;
 mod least_squares;
@@ -10,6 +11,7 @@ mod problem;
 mod separable;
 mod separator;
 mod solution;
+mod sparse;
 mod verdict;
 
 pub use least_squares::LeastSquares;

@@ -3,64 +3,18 @@
 use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::Pairs;
+use super::cholesky::Cholesky;
 use super::factors::steps;
-use crate::control::{Cancelled, Progress};
+use crate::control::{Cancelled, Progress, Serial};
 
 const PANEL: usize = 48;
 /// A squared pivot below this share of the largest diagonal entry leaves too few digits.
 const LEAST_PIVOT: f64 = 1e-7;
 /// A solution is trusted if refining it changes it by less than this share.
 const MOST_CORRECTION: f64 = 1e-5;
-
-/// A Cholesky factorisation that, unlike a library's, can be cancelled.
-pub(super) struct Cholesky(Mat<f64>);
-
-impl Cholesky {
-    /// Factorises a symmetric matrix plus `ridge` on its diagonal, unless that is nearly singular.
-    /// `fill` writes some of the matrix's columns, from the diagonal down.
-    pub fn new(
-        size: usize,
-        ridge: f64,
-        fill: &dyn Fn(Range<usize>, MatMut<f64>),
-        progress: &mut Progress,
-    ) -> Result<Option<Self>, Cancelled> {
-        let (mut factor, mut largest, mut least) = (Mat::<f64>::zeros(size, size), 0f64, f64::INFINITY);
-        for first in (0..size).step_by(PANEL) {
-            let width = PANEL.min(size - first);
-            let (earlier, later) = factor.get_mut(first.., ..).split_at_col_mut(first);
-            let (earlier, mut panel) = (earlier.as_ref(), later.get_mut(.., ..width));
-            fill(first..first + width, panel.as_mut());
-            for place in 0..width {
-                panel[(place, place)] += ridge;
-                largest = largest.max(panel[(place, place)]);
-            }
-            matmul(&mut panel, Accum::Add, earlier, earlier.get(..width, ..).transpose(), -1.0, Par::Seq);
-            let (mut square, below) = panel.split_at_row_mut(width);
-            let Ok(own) = square.llt(Side::Lower) else { return Ok(None) };
-            least = (0..width).fold(least, |least, place| least.min(own.L()[(place, place)].powi(2)));
-            if least < LEAST_PIVOT * largest {
-                return Ok(None);
-            }
-            square.copy_from(own.L());
-            own.L().solve_lower_triangular_in_place(below.transpose_mut());
-            progress.check()?;
-        }
-        Ok(Some(Self(factor)))
-    }
-
-    /// Multiplies `sides` by the inverse of the matrix.
-    pub fn solve(&self, mut sides: Mat<f64>, progress: &mut Progress) -> Result<Mat<f64>, Cancelled> {
-        for part in steps(0..sides.ncols(), self.0.nrows().pow(2) / 16) {
-            self.0.solve_lower_triangular_in_place(sides.get_mut(.., part.clone()));
-            self.0.transpose().solve_upper_triangular_in_place(sides.get_mut(.., part));
-            progress.check()?;
-        }
-        Ok(sides)
-    }
-}
 
 /// A matrix product that can be cancelled.
 fn product(left: MatRef<f64>, right: MatRef<f64>, progress: &mut Progress) -> Result<Mat<f64>, Cancelled> {
@@ -84,17 +38,20 @@ pub(super) fn solve(
     // With few pairs the unknowns are each pair's share in the weights, and otherwise the weights themselves.
     let by_pair = inputs.ncols() < inputs.nrows();
     let rows = if by_pair { inputs.transpose() } else { inputs };
-    let fill = |columns: Range<usize>, panel: MatMut<f64>| {
+    let fill = |columns: Range<usize>, mut panel: MatMut<f64>| {
         matmul(
-            panel,
+            &mut panel,
             Accum::Replace,
             rows.get(columns.start.., ..),
             rows.get(columns, ..).transpose(),
             1.0,
             Par::Seq,
         );
+        panel.diagonal_mut().column_vector_mut().iter_mut().for_each(|entry| *entry += ridge);
     };
-    let Some(factor) = Cholesky::new(rows.nrows(), ridge, &fill, progress)? else { return Ok(None) };
+    let Some(factor) = Cholesky::new([rows.nrows(), PANEL], LEAST_PIVOT, &fill, &Serial, progress)? else {
+        return Ok(None);
+    };
     let sides = |errors: MatRef<f64>, progress: &mut Progress| {
         if by_pair { Ok(errors.to_owned()) } else { product(inputs, errors, progress) }
     };

@@ -32,7 +32,7 @@ impl Pairs {
     /// The pairs that `matrix` holds for the replica in one `lane`.
     pub(super) fn of<T: Real>(matrix: &PatternMatrix<T>, set: &PatternSet, lane: usize) -> Self {
         let [mut inputs, mut targets] =
-            [matrix.width - set.outputs(), set.outputs()].map(|units| Mat::zeros(units, set.count()));
+            [matrix.fan_in(), set.outputs()].map(|units| Mat::zeros(units, set.count()));
         let mut scratch = Vec::new();
         for pair in 0..set.count() {
             let (input, target) = matrix.whole_pair(set, lane, pair, &mut scratch);
@@ -48,9 +48,9 @@ impl Pairs {
 
     /// Scales each pair so that its squared error counts once for each of its trials in an epoch of `set`.
     pub(super) fn weigh_by_frequency(&mut self, set: &PatternSet) {
-        let mut trials = vec![0f64; self.count()];
-        set.trial_pairs().for_each(|pair| trials[pair as usize] += 1.0);
-        for (pair, trials) in trials.into_iter().enumerate().filter(|&(_, trials)| trials != 1.0) {
+        for (pair, trials) in
+            (0..self.count()).map(|pair| (pair, set.frequency(pair))).filter(|&(_, trials)| trials != 1.0)
+        {
             let values =
                 self.inputs.col_as_slice_mut(pair).iter_mut().chain(self.targets.col_as_slice_mut(pair));
             values.for_each(|value| *value *= trials.sqrt());
@@ -136,7 +136,7 @@ impl Problem {
     }
 
     /// The same problem, with no negative weights if `network` allows none. Least squares does not heed it.
-    pub(super) fn within_bounds(self, network: &Network) -> Self {
+    pub fn within_bounds(self, network: &Network) -> Self {
         let inputs = self.pairs.inputs.nrows() - usize::from(network.bias);
         Self { non_negative: if network.is_non_negative() { inputs } else { 0 }, ..self }
     }

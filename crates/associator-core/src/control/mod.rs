@@ -7,5 +7,5 @@ mod threads;
 
 pub(crate) use archive::{Archive, Persist, persist};
 pub use progress::{Cancelled, Progress, StateStore};
-pub(crate) use threads::share;
 pub use threads::{Serial, ThreadPool};
+pub(crate) use threads::{share, share_in_rounds};

@@ -2,6 +2,8 @@
 
 use std::sync::Mutex;
 
+use super::{Cancelled, Progress};
+
 /// Threads that the caller lends. How work falls on them never changes a result.
 pub trait ThreadPool: Sync {
     /// The most jobs that can run at once.
@@ -41,4 +43,20 @@ pub(crate) fn share<Item: Send, Scratch: Send>(
         let scratch = queue().1.next().expect("each job has its working memory");
         std::iter::from_fn(|| queue().0.next()).for_each(|item| work(item, scratch));
     });
+}
+
+/// Does `work` on every item, with a chance to cancel after each thread has had a few.
+pub(crate) fn share_in_rounds<Item: Send>(
+    pool: &dyn ThreadPool,
+    items: impl Iterator<Item = Item> + Send,
+    progress: &mut Progress,
+    work: impl Fn(Item) + Sync,
+) -> Result<(), Cancelled> {
+    let round = if pool.size() == 1 { 1 } else { 8 * pool.size() };
+    let mut items = items.peekable();
+    while items.peek().is_some() {
+        share(pool, items.by_ref().take(round), &mut vec![(); pool.size()], |item, ()| work(item));
+        progress.check()?;
+    }
+    Ok(())
 }

@@ -112,7 +112,7 @@ impl<'a> ReplicaRange<'a> {
         let (pool, lanes) = (if kernel.can_share(structure) { pool } else { &Serial }, kernel.lanes(cpu));
         let batch = Batch::new(structure, cpu, lanes, kernel == KernelKind::Sparse, pool);
         let schedule =
-            Schedule::new(structure, layout, kernel.build(structure, layout, cpu, pool), cpu, lanes);
+            Schedule::new(structure, layout, kernel.build(structure, layout, cpu, pool), (cpu, pool), lanes);
         Engine { structure, batch, schedule }
     }
 }

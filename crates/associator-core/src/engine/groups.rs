@@ -12,15 +12,18 @@ pub(super) fn count_targets_on<T: Real>(
     presentation: &Presentation,
     batch: &Batch<T>,
 ) -> Vec<[f64; 2]> {
-    let (set, cuts, mut scratch) =
-        (simulation.set(presentation), simulation.cuts(presentation, Rounding::default()), Vec::new());
+    let (set, cuts, mut targets) = (
+        simulation.set(presentation),
+        simulation.cuts(presentation, Rounding::default()),
+        vec![0.0; simulation.network.outputs],
+    );
     let count = |pair| {
-        let (_, targets) = batch.sets[presentation.set].whole_pair(set, 0, pair, &mut scratch);
+        batch.sets[presentation.set].read_target(set, 0, pair, &mut targets);
         let shifts = cuts.target_shifts.iter().chain(std::iter::repeat(&0.0));
         let on = targets
             .iter()
             .zip(shifts)
-            .filter(|&(target, shift)| target.wide() * presentation.target + shift > cuts.target)
+            .filter(|&(target, shift)| target * presentation.target + shift > cuts.target)
             .count();
         [on, targets.len() - on].map(|count| count as f64)
     };

@@ -2,7 +2,7 @@
 
 use super::schedule::{BatchOptions, Results, Schedule};
 use crate::control::{Cancelled, Progress, ThreadPool};
-use crate::kernel::HeldWeights;
+use crate::kernel::{HeldWeights, KernelKind};
 use crate::model::{Damage, Network, Precision, Simulation};
 use crate::random::Key;
 use crate::records::{Layout, Outcome};
@@ -37,6 +37,11 @@ impl Learner {
         self.weights.repeat_lesions(Key::phase(phase), damage);
     }
 
+    /// The kernel that [`Self::run`] will take.
+    pub fn kernel_for(&self, simulation: &Simulation) -> KernelKind {
+        self.weights.choose_kernel(simulation)
+    }
+
     /// Runs a simulation of one phase. Returns the layout's points, and how the phase ended.
     pub fn run(
         &mut self,
@@ -58,9 +63,10 @@ impl Learner {
         pool: &dyn ThreadPool,
         progress: &mut Progress,
     ) -> Result<(Vec<f64>, Outcome), Cancelled> {
-        let mut batch = Batch::<T>::of_first_replica(simulation, self.cpu, pool);
-        let kernel = self.weights.kernel(simulation, &layout.shape().measures, pool);
-        let mut schedule = Schedule::new(simulation, layout, kernel, self.cpu, 1);
+        let kind = self.weights.choose_kernel(simulation);
+        let mut batch = Batch::<T>::of_first_replica(simulation, self.cpu, kind == KernelKind::Sparse, pool);
+        let kernel = self.weights.kernel(kind, simulation, &layout.shape().measures, pool);
+        let mut schedule = Schedule::new(simulation, layout, kernel, (self.cpu, pool), 1);
         let (mut points, mut outcome) = (vec![T::zero(); layout.points()], [Outcome::default()]);
         let mut results = Results { records: &mut points, outcomes: &mut outcome };
         schedule.run(

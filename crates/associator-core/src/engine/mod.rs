@@ -7,12 +7,14 @@ mod batches;
 
 mod groups;
 mod learner;
+mod nearest;
 mod pooled;
 mod recording;
 mod replicas;
 mod schedule;
 mod solving;
 mod stepper;
+mod testing;
 mod timeline;
 mod weight_measures;
 

@@ -1,11 +1,10 @@
 //! What the schedule records between epochs: tests, traces and weights, and the rows of replicas that have stopped.
 
-use super::groups::{count_targets_on, measure_groups};
 use super::schedule::Schedule;
 use crate::control::{Cancelled, Progress};
 use crate::kernel::{Kernel, Which};
 use crate::model::Network;
-use crate::records::{Group, Section, TestRow};
+use crate::records::{Group, Section};
 use crate::simd::{Real, set_bits};
 use crate::trials::Batch;
 
@@ -48,8 +47,15 @@ impl<T: Real> Schedule<'_, T> {
             } else if index <= self.simulation.tests.len() {
                 self.run_test(index - 1, values, batch, progress)?;
             } else if index == layout.place(Group::Traces) {
-                for (value, &(output, input)) in values.iter_mut().zip(&self.simulation.traces) {
-                    *value = (self.kernel.weight(output, input) * self.weight_scales[0]).recordable();
+                self.kernel.settle_weights(batch, progress)?;
+                for (lanes, &(output, input)) in
+                    values.chunks_exact_mut(self.lanes).zip(&self.simulation.traces)
+                {
+                    self.kernel.read_weight(output, input, lanes);
+                    lanes
+                        .iter_mut()
+                        .zip(&self.weight_scales)
+                        .for_each(|(value, &scale)| *value = (*value * scale).recordable());
                 }
             } else {
                 self.kernel.settle_weights(batch, progress)?;
@@ -65,40 +71,6 @@ impl<T: Real> Schedule<'_, T> {
                     );
                 }
             }
-        }
-        Ok(())
-    }
-
-    /// Runs the test numbered `index`, and fills its row of `values`.
-    fn run_test(
-        &mut self,
-        index: usize,
-        values: &mut [T],
-        batch: &mut Batch<T>,
-        progress: &mut Progress,
-    ) -> Result<(), Cancelled> {
-        let (simulation, timeline) = (self.simulation, &self.timeline);
-        let (test, grouping) = (simulation.test_in(index, timeline.phase), simulation.grouping(index));
-        let TestRow { measures, mut patterns, outputs, groups } =
-            self.layout.test_row(index, values, self.lanes);
-        if let Some(grouping) = grouping.filter(|_| patterns.is_empty()) {
-            self.pattern_measures
-                .resize(groups.len() / grouping.values.len() * grouping.codes.len(), T::zero());
-            patterns = &mut self.pattern_measures;
-        }
-        // Measures of the weights need no answers, but they do need the damage.
-        if !(measures.is_empty() && outputs.is_empty()) || test.damage.is_any() {
-            batch.refresh(test.presentation.set, test.key.and(timeline.stopping.epoch));
-            let row = TestRow { measures, patterns, outputs, groups: &mut [] };
-            self.kernel.test(index, timeline.stopping.epoch, &timeline.rounding, row, batch, progress)?;
-        }
-        if let Some(grouping) = grouping {
-            let targets_on = || count_targets_on(simulation, &test.presentation, batch);
-            measure_groups(&self.layout.shape().measures, grouping, self.lanes, targets_on, patterns, groups);
-        }
-        let first = values.len() - self.layout.shape().weight_measures.len() * self.lanes;
-        if first < values.len() {
-            self.measure_weights(test, &mut values[first..], batch, progress)?;
         }
         Ok(())
     }

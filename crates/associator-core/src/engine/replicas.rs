@@ -10,7 +10,7 @@ use crate::control::ThreadPool;
 use crate::control::{Cancelled, Progress};
 use crate::kernel::KernelKind;
 use crate::model::{Measure, Precision, Simulation};
-use crate::patterns::PatternSet;
+use crate::patterns::{Coding, PatternSet};
 use crate::records::{Group, Layout, Moments, Outcome, OutcomeCounts, Placement, Values};
 use crate::simd::{Cpu, Real};
 
@@ -173,9 +173,22 @@ impl<'a> ReplicaRange<'a> {
             let sets = simulation.tests.iter().map(|test| simulation.set(&test.presentation));
             wide += sets.map(|set| factorised(set) + all_weights).sum::<f64>();
         }
+        for test in simulation.tests.iter().filter(|_| self.layout.shape().nearest) {
+            let [own, candidates] =
+                [None, test.candidates].map(|set| &simulation.sets[set.unwrap_or(test.presentation.set)]);
+            let (units, held) = (
+                simulation.network.outputs as f64,
+                if lanes > 1.0 { own.count() } else { own.count().min(1024) },
+            );
+            let is_of_ones = is_listed(candidates) && candidates.has_targets_in(Coding::Binary);
+            wide += 24.0 * lanes * held as f64 * units
+                + copies(candidates)
+                    * candidates.count() as f64
+                    * (64.0 + if is_of_ones { 0.0 } else { 4.0 * units });
+        }
         let solving = simulation.phases.iter().filter_map(|phase| {
             let set = simulation.set(&phase.presentation);
-            Some(phase.solution?.memory(simulation, set, is_listed(set)) + all_weights / 2.0)
+            Some(phase.solution?.memory(simulation, set) + all_weights / 2.0)
         });
         wide += solving.fold(0.0, f64::max);
         values * simulation.precision.bytes() as f64

@@ -2,9 +2,10 @@
 
 use faer::Mat;
 
+use super::nearest::CandidateCache;
 use super::timeline::Timeline;
 use super::weight_measures::WeightMeasures;
-use crate::control::{Archive, Cancelled, Progress, persist};
+use crate::control::{Archive, Cancelled, Progress, ThreadPool, persist};
 use crate::kernel::{Divergence, Kernel, MOST_FUSED_TESTS, Training};
 use crate::model::{Phase, Simulation};
 use crate::records::{Cadence, Group, Layout, Outcome};
@@ -38,6 +39,7 @@ pub(crate) struct Schedule<'a, T> {
     pub(super) layout: &'a Layout,
     pub(super) kernel: Box<dyn Kernel<T> + 'a>,
     pub(super) cpu: Cpu,
+    pub(super) pool: &'a dyn ThreadPool,
     pub(super) lanes: usize,
     pub(super) timeline: Timeline,
     /// The next row of each section.
@@ -57,6 +59,8 @@ pub(crate) struct Schedule<'a, T> {
     pub(super) solved: ((usize, u64), Vec<Mat<f64>>),
     /// Each pattern's measures, for a test that records only their groups'.
     pub(super) pattern_measures: Vec<T>,
+    /// One for each test.
+    pub(super) candidates: Vec<CandidateCache>,
     /// Whether the last weights are still to be recorded.
     pub(super) owes_final_weights: bool,
     /// `[lane]`: what a stored weight of 1 is worth.
@@ -68,7 +72,7 @@ impl<'a, T: Real> Schedule<'a, T> {
         simulation: &'a Simulation,
         layout: &'a Layout,
         kernel: Box<dyn Kernel<T> + 'a>,
-        cpu: Cpu,
+        (cpu, pool): (Cpu, &'a dyn ThreadPool),
         lanes: usize,
     ) -> Self {
         let row = vec![T::zero(); layout.section(Group::Train).width * lanes];
@@ -89,7 +93,9 @@ impl<'a, T: Real> Schedule<'a, T> {
             weight_scales: vec![T::one(); lanes],
             weight_measures: WeightMeasures::default(),
             solved: ((usize::MAX, 0), Vec::new()),
+            candidates: layout.shape().tests.iter().map(|_| CandidateCache::default()).collect(),
             cpu,
+            pool,
         }
     }
 
@@ -139,7 +145,7 @@ impl<'a, T: Real> Schedule<'a, T> {
             self.simulation.phases.iter().any(|phase| phase.epochs == 0 && phase.damage.is_any());
         let is_fused = |&test: &usize| {
             shape.tests[test].cadence == Cadence::Every(1)
-                && shape.weight_measures.is_empty()
+                && shape.tail(test) == 0
                 && !has_sudden_damage
                 && shape.tests[test].groups == 0
                 && self.kernel.can_fuse(test)
@@ -275,7 +281,10 @@ impl<'a, T: Real> Schedule<'a, T> {
             }
             let unkept = section.epochs.get(row).map_or(stop, |&kept| stop.min(kept - 1)) - epoch;
             if is_fresh {
-                batch.refresh(phase.presentation.set, phase.occasion(epoch - *start));
+                batch.refresh(
+                    phase.presentation.set,
+                    phase.occasion((epoch - *start) / self.simulation.intervals(phase)),
+                );
             }
             let most = if resting != 0 || self.watches_weights || is_fresh { 1 } else { stop - epoch };
             let (epochs, measures) = match (unkept, resting) {
@@ -287,6 +296,15 @@ impl<'a, T: Real> Schedule<'a, T> {
                 _ => (1, &mut self.latest[..]),
             };
             let fused_tests = &self.fused_tests[..fused];
+            if phase.solution.is_some()
+                && measures.is_empty()
+                && fused == 0
+                && self.simulation.interval.is_none()
+            {
+                // The weights are already set, and nothing is wanted of their outputs.
+                stopping.epoch += epochs;
+                continue;
+            }
             self.kernel.train(
                 Training { epochs, rounding, measures, stopping, fused_tests, test_records },
                 batch,

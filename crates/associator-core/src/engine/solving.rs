@@ -25,7 +25,12 @@ impl<T: Real> Schedule<'_, T> {
             let weights = |lane| {
                 let own = batch.condition(lane);
                 let pairs = (&batch.sets[set], lane, batch.replicas[lane]);
-                solution.weights(self.cpu, (own, &own.phases[index].presentation), pairs, progress)
+                solution.weights(
+                    (self.cpu, self.pool),
+                    (own, &own.phases[index].presentation),
+                    pairs,
+                    progress,
+                )
             };
             self.solved =
                 (key, (0..if is_shared { 1 } else { batch.live }).map(weights).collect::<Result<_, _>>()?);

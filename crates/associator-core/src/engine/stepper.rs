@@ -114,7 +114,7 @@ struct State<T> {
 }
 
 fn first_replica_sets<T: Real>(simulation: &Simulation) -> Vec<PatternMatrix<T>> {
-    let mut batch = Batch::of_first_replica(simulation, Cpu::best(), &Serial);
+    let mut batch = Batch::of_first_replica(simulation, Cpu::best(), false, &Serial);
     (0..batch.sets.len()).for_each(|set| batch.refresh(set, simulation.phases[0].occasion(0)));
     batch.sets
 }
@@ -224,7 +224,7 @@ impl<T: Real> State<T> {
         );
         if let Some(solution) = phase.solution.filter(|_| is_first_trial) {
             let solve = |progress: &mut Progress| {
-                solution.weights(Cpu::best(), (simulation, presentation), (matrix, 0, 0), progress)
+                solution.weights((Cpu::best(), &Serial), (simulation, presentation), (matrix, 0, 0), progress)
             };
             let weights = Progress::unwatched(solve);
             self.net.replace_weights(|output, input| weights[(output, input)]);

@@ -87,10 +87,8 @@ pub(crate) trait Kernel<T>: Send {
     /// Gives every weight and bias the value `weight(lane, output, input)`, in the same units.
     fn write_weights(&mut self, weight: &(dyn Fn(usize, usize, usize) -> f64 + Sync));
 
-    /// One weight, in the same units. Only the kernels that run events are asked.
-    fn weight(&self, _output: usize, _input: usize) -> T {
-        unreachable!("only events are traced")
-    }
+    /// Fills `lanes` with one weight, in the same units.
+    fn read_weight(&mut self, output: usize, input: usize, lanes: &mut [T]);
 
     /// The lanes in which every weight and bias is smaller than `limit` in size.
     fn lanes_with_weights_below(

@@ -21,10 +21,9 @@ struct Trial {
     trials: f64,
     /// The registers that one vector takes: 1 in f32, and 2 in f64.
     parts: f64,
-    /// 1 if the inputs are noisy, if the activation takes an exponential or a draw, and if each replica has its own pairs.
+    /// 1 if the inputs are noisy, and if the activation takes an exponential or a draw.
     noisy: f64,
     curved: f64,
-    own: f64,
 }
 
 impl Trial {
@@ -41,7 +40,6 @@ impl Trial {
             parts: simulation.precision.bytes() as f64 / 4.0,
             noisy: f64::from(presentation.noise.input > 0.0),
             curved: f64::from(!is_plain),
-            own: f64::from(!set.is_shared()),
         }
     }
 
@@ -87,6 +85,10 @@ impl Trial {
 
     /// A perceptron pays for its errors, which dwindle sooner the further it is below capacity.
     fn as_perceptrons(&self, epochs: f64) -> f64 {
+        if self.curved > 0.0 {
+            // Stochastic units draw on every trial, and never stop erring.
+            return 12.0 + self.outputs * (1.7 + self.pairs / 1000.0);
+        }
         let load = self.pairs / self.inputs;
         let erring = if load > 1.7 { 1.0 } else { ((0.5 + 3.0 * load).powi(2) / epochs).min(1.0) };
         45.0 / self.trials + 0.06 * self.outputs + erring * (7.0 + self.outputs * (1.8 + self.pairs / 150.0))
@@ -112,8 +114,10 @@ impl KernelKind {
     pub fn training_work(self, simulation: &Simulation) -> f64 {
         let training =
             (0..simulation.phases.len()).map(|phase| self.phase_work(simulation, phase)).sum::<f64>();
-        let Trial { inputs, outputs, vectors, pairs, parts, own, .. } =
+        let Trial { inputs, outputs, vectors, parts, .. } =
             Trial::of(simulation, &simulation.phases[0].presentation);
+        let pairs = shortcuts::training_pairs(simulation) as f64;
+        let own = f64::from(simulation.trained_sets().iter().any(|set| !set.is_shared()));
         let overlap = if shortcuts::gram_coding(simulation).is_some() {
             0.1 + inputs / 4e3
         } else {
@@ -161,8 +165,11 @@ impl KernelKind {
 
     /// One trial that is shown as `presentation` says, and learned as in `phase`.
     pub fn trial_work(self, simulation: &Simulation, phase: usize, presentation: &Presentation) -> f64 {
-        let trial @ Trial { inputs, outputs, vectors, pairs, parts, .. } =
-            Trial::of(simulation, presentation);
+        let mut trial = Trial::of(simulation, presentation);
+        if self == Self::PatternSpace {
+            trial.pairs = shortcuts::training_pairs(simulation) as f64;
+        }
+        let Trial { inputs, outputs, vectors, pairs, parts, .. } = trial;
         match self {
             Self::Reference => 60.0 + 2.0 * inputs * outputs + 5.0 * (inputs + outputs),
             Self::ReplicaLanes => {
@@ -170,9 +177,11 @@ impl KernelKind {
             }
             Self::Sparse => {
                 let set = simulation.set(presentation);
-                let active = set.sparse_code().map_or(inputs, |[active, _]| active as f64);
-                let cues = set.events().map_or(active, |events| events.cues.entries() as f64 / pairs);
-                10.0 + vectors * (2.0 + 0.4 * cues)
+                let cues = set.active_inputs().unwrap_or(inputs);
+                if set.sparse_code().is_some() {
+                    return 10.0 + vectors * (2.0 + 0.4 * cues);
+                }
+                20.0 + 300.0 / trial.trials + cues + parts * vectors * (2.0 + 4.7 * trial.curved + 0.7 * cues)
             }
             Self::General => trial.general(),
             Self::Blocked if !shortcuts::takes_blocks(simulation, phase) => trial.general(),

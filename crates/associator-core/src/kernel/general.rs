@@ -18,6 +18,8 @@ pub(super) fn allows_blocks(requirement: Requirement) -> bool {
             | Events
             | SparseCodes
             | FreshPairs
+            | ScaledTargets
+            | Intervals
             | Solution
             | SeveralSets
             | InputNoise

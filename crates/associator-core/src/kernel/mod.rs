@@ -10,6 +10,7 @@ mod damage;
 mod general;
 mod kind;
 mod measures;
+pub(crate) mod nearest;
 pub(crate) mod reference;
 mod replica_lanes;
 mod scoring;
@@ -43,6 +44,7 @@ impl KernelKind {
     pub(crate) fn memory(self, simulation: &Simulation, layout: &Layout, cpu: Cpu) -> f64 {
         let wants_weights = layout.shape().weights.is_some()
             || !layout.shape().weight_measures.is_empty()
+            || !simulation.traces.is_empty()
             || !simulation.tests.iter().all(|test| shortcuts::is_recall(simulation, test));
         let copies = usize::from(self != Self::PatternSpace || wants_weights)
             + usize::from(simulation.tests.iter().any(|test| test.damage.is_any()));

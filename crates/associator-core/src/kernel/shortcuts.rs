@@ -1,8 +1,11 @@
 //! Facts about a simulation that open a faster way to compute it.
 
 use super::general::allows_blocks;
-use crate::model::{Activation, Phase, Precision, Readout, Requirement, Rule, Simulation, Test};
-use crate::patterns::{Coding, PatternSet};
+use crate::model::{Activation, Phase, Precision, Requirement, Rule, Simulation, Test};
+use crate::patterns::Coding;
+
+/// With fewer pairs, stochastic units are quicker in lanes than as perceptrons.
+const LEAST_STOCHASTIC_PAIRS: usize = 200;
 
 /// Whether a phase can be taken in blocks of trials, with output units in lanes.
 pub(super) fn takes_blocks(simulation: &Simulation, phase: usize) -> bool {
@@ -15,19 +18,32 @@ pub(super) fn is_rank_one(simulation: &Simulation) -> bool {
     simulation.requirements().unmet(allows_blocks).is_none()
 }
 
-pub(super) fn training_set(simulation: &Simulation) -> &PatternSet {
-    simulation.set(&simulation.phases[0].presentation)
+/// The pairs of all the training sets that come before the one numbered `set`. Pattern space has them end to end.
+pub(super) fn pairs_before(simulation: &Simulation, set: usize) -> usize {
+    simulation.sets[..set].iter().map(|set| set.count()).sum()
+}
+
+pub(super) fn training_pairs(simulation: &Simulation) -> usize {
+    pairs_before(simulation, simulation.trained_sets().len())
+}
+
+/// The most times that training shows one pair.
+pub(super) fn most_showings(simulation: &Simulation) -> f64 {
+    let showings =
+        |phase: &Phase| phase.epochs as f64 * f64::from(simulation.set(&phase.presentation).most_frequent());
+    simulation.phases.iter().map(showings).sum()
 }
 
 pub(super) fn gram_bytes(simulation: &Simulation) -> f64 {
     let value_bytes = if gram_coding(simulation).is_some() { 2 } else { simulation.precision.bytes() };
-    (training_set(simulation).count() as f64).powi(2) * value_bytes as f64
+    (training_pairs(simulation) as f64).powi(2) * value_bytes as f64
 }
 
 /// The coding of the training inputs, if their dot products are bit counts that fit 16 bits.
 pub(super) fn gram_coding(simulation: &Simulation) -> Option<Coding> {
-    let fits = simulation.network.fan_in() <= i16::MAX as usize;
-    training_set(simulation).two_valued_codings()[0].filter(|_| fits)
+    let [coding, _] = simulation.sets[0].two_valued_codings();
+    let is_common = simulation.trained_sets().iter().all(|set| set.two_valued_codings()[0] == coding);
+    coding.filter(|_| is_common && simulation.network.fan_in() <= i16::MAX as usize)
 }
 
 /// The rate that every phase has, if it is positive.
@@ -38,19 +54,25 @@ pub(super) fn common_lrate(simulation: &Simulation) -> Option<f64> {
 
 /// Whether all training is the perceptron's: an error adds or subtracts one pattern, and nothing else happens.
 pub(super) fn is_perceptron(simulation: &Simulation) -> bool {
-    let set = training_set(simulation);
+    let pairs = training_pairs(simulation);
     let learns_so = |phase: &Phase| {
         let coding = match phase.presentation.activation {
             Activation::Threshold => Coding::Binary,
             Activation::Sign => Coding::Bipolar,
+            Activation::Stochastic
+                if pairs >= LEAST_STOCHASTIC_PAIRS
+                    && phase.presentation.temp <= 1e5 * phase.learning.lrate =>
+            {
+                Coding::Binary
+            }
             _ => return false,
         };
-        set.has_targets_in(coding)
+        simulation.set(&phase.presentation).has_targets_in(coding)
     };
     // Error counts are stored in the run's precision, and summed to make the weights.
-    let most_errors = simulation.training_trials() / set.trials() as f64 * set.most_frequent() as f64;
+
     let counts_fit = simulation.precision == Precision::F64
-        || most_errors * (set.count() as f64).sqrt() <= f64::from(1 << 23);
+        || most_showings(simulation) * (pairs as f64).sqrt() <= f64::from(1 << 23);
     simulation.phases.iter().all(learns_so)
         && gram_coding(simulation).is_some()
         && common_lrate(simulation).is_some()
@@ -63,6 +85,7 @@ pub(super) fn is_perceptron(simulation: &Simulation) -> bool {
                     Requirement::Rule(Rule::Delta)
                         | Requirement::Pairs
                         | Requirement::SparseCodes
+                        | Requirement::SeveralSets
                         | Requirement::Criterion
                 )
             })
@@ -87,8 +110,25 @@ pub(super) fn ignores_outputs(simulation: &Simulation) -> bool {
 /// Whether a test shows the whole net its clean training inputs, which pattern space answers without weights.
 pub(super) fn is_recall(simulation: &Simulation, test: &Test) -> bool {
     let presentation = &test.presentation;
-    presentation.set == simulation.phases[0].presentation.set
+    presentation.set < simulation.trained_sets().len()
         && presentation.noise.input == 0.0
         && !test.damage.is_any()
-        && presentation.readout == Readout::PLAIN
+        && simulation.is_plain(presentation)
+}
+
+/// The codings of the training inputs and targets, if every trial adds just their products to the stored weights, and
+/// the sums stay exact.
+pub(super) fn counted_codings(simulation: &Simulation) -> Option<[Coding; 2]> {
+    use Requirement::*;
+    let is_plain = |requirement| {
+        matches!(
+            requirement,
+            Rule(crate::model::Rule::Hebb) | Pairs | SparseCodes | FreshPairs | NoSelfConnections | Threshold
+        )
+    };
+    let [inputs, targets] = simulation.sets[0].two_valued_codings();
+    let counts = common_lrate(simulation) == Some(simulation.weight_scale)
+        && simulation.training_trials() <= f64::from(1 << 24)
+        && simulation.requirements().unmet(is_plain).is_none();
+    Some([inputs?, targets?]).filter(|_| counts)
 }

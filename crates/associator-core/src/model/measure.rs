@@ -26,6 +26,8 @@ pub enum Measure {
     Misses,
     /// Of all targets that are off, the share that is answered on; 0 if there are none.
     FalseAlarms,
+    /// Share of patterns whose output has a higher Pearson correlation with their target than with any different candidate.
+    Nearest,
     /// The Frobenius distance from the minimum-norm least-squares weights for the test's clean patterns.
     WeightDistance,
     /// The squared distance of a unit's weights from its teacher's, averaged over the output units.
@@ -42,6 +44,11 @@ impl Measure {
     /// Whether it measures the weights and not the outputs. Only tests take such measures, and kernels never do.
     pub fn is_of_weights(self) -> bool {
         self.needs_teacher() || matches!(self, Self::WeightDistance | Self::WeightNorm | Self::ZeroWeights)
+    }
+
+    /// Whether training has no value of it.
+    pub fn is_of_tests(self) -> bool {
+        self.is_of_weights() || self == Self::Nearest
     }
 
     /// Whether it compares the weights with a teacher's.

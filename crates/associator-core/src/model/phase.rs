@@ -133,6 +133,8 @@ pub struct Test {
     pub damage: Damage,
     /// What is shown, and how.
     pub presentation: Presentation,
+    /// The place among the simulation's sets of the one whose targets `nearest` chooses among, if it is not the test's own.
+    pub candidates: Option<usize>,
 }
 
 /// Names one of a simulation's phases or tests.

@@ -35,6 +35,11 @@ impl Readout {
 }
 
 impl Simulation {
+    /// Whether each unit answers once and on its own, and every pair can be answered.
+    pub(crate) fn is_plain(&self, presentation: &Presentation) -> bool {
+        presentation.readout == Readout::PLAIN && self.set(presentation).unanswerable().is_empty()
+    }
+
     /// What is added to an output as it becomes an input, so that it is centred as the inputs are.
     pub(crate) fn feedback_shift(&self, presentation: &Presentation, unit: usize) -> f64 {
         let is_centred = matches!(presentation.activation, Activation::Linear | Activation::Tanh);

@@ -20,6 +20,10 @@ pub enum Requirement {
     Events,
     #[strum(to_string = "sparse codes")]
     SparseCodes,
+    #[strum(to_string = "a `target` other than 1")]
+    ScaledTargets,
+    #[strum(to_string = "`every_events`")]
+    Intervals,
     #[strum(to_string = "fresh pairs")]
     FreshPairs,
     #[strum(to_string = "weights that are solved for")]
@@ -91,7 +95,9 @@ impl Requirements {
             true => Requirement::SparseCodes,
             false => Requirement::Pairs,
         };
-        self.add(true, if simulation.is_sparse() { Requirement::Events } else { pairs });
+        self.add(trained().any(|set| set.events().is_none()), pairs);
+        self.add(trained().any(|set| set.events().is_some()), Requirement::Events);
+        self.add(simulation.interval.is_some(), Requirement::Intervals);
         self.add(trained().any(|set| set.is_fresh()), Requirement::FreshPairs);
         self.add(simulation.mask().is_some_and(|mask| mask.given().is_some()), Requirement::Mask);
         self.add(!self_connections, Requirement::NoSelfConnections);
@@ -110,7 +116,7 @@ impl Requirements {
             temp: _,
             threshold,
             margin,
-            target: _,
+            target: target_scale,
             readout: _,
         } = *presentation;
         let Noise { kind: _, input, target } = noise;
@@ -119,6 +125,7 @@ impl Requirements {
         self.add(true, Requirement::Rule(rule));
         self.add(solution.is_some(), Requirement::Solution);
         self.add(set != 0, Requirement::SeveralSets);
+        self.add(target_scale != 1.0, Requirement::ScaledTargets);
         self.add(input > 0.0, Requirement::InputNoise);
         self.add(target > 0.0, Requirement::TargetNoise);
         self.add(*ecrit > 0.0, Requirement::Criterion);

@@ -61,9 +61,9 @@ impl Simulation {
         self.groupings.get(test)?.as_deref()
     }
 
-    /// Whether its sets are events. Either all are, or none.
-    pub fn is_sparse(&self) -> bool {
-        self.sets[0].events().is_some()
+    /// The sets that phases train on. They come first in [`Self::sets`].
+    pub fn trained_sets(&self) -> &[Arc<PatternSet>] {
+        &self.sets[..=self.phases.iter().map(|phase| phase.presentation.set).max().unwrap_or(0)]
     }
 
     /// The recording intervals in each epoch of `phase`. The last may be short.
@@ -89,7 +89,7 @@ impl Simulation {
                 (*key, damage, presentation)
             }
             Pass::Test { test, phase } => {
-                let Test { key, damage, presentation } = self.test_in(test, phase);
+                let Test { key, damage, presentation, .. } = self.test_in(test, phase);
                 (*key, damage, presentation)
             }
         }

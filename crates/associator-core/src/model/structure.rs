@@ -51,7 +51,7 @@ impl Simulation {
             tests,
             recentred_tests,
             groupings,
-            // Each condition is analysed on its own, and only events have intervals and traces.
+            // Each condition is analysed on its own. All have the same intervals, and the sets decide the traces.
             analysis: _,
             interval: _,
             traces: _,
@@ -83,7 +83,10 @@ impl Simulation {
                 salience.is_some(),
             ]);
         }
-        for Test { key: _, damage, presentation } in tests.iter().chain(recentred_tests.iter().flatten()) {
+        for Test { key: _, damage, presentation, candidates } in
+            tests.iter().chain(recentred_tests.iter().flatten())
+        {
+            structure.0.push(candidates.map_or(0, |set| 1 + set as u64));
             structure.add_pass(self, damage, presentation);
         }
         structure

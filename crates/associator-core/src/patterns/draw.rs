@@ -2,7 +2,7 @@
 
 use super::active::ActiveUnits;
 use super::{Code, Coding, Events, PatternSet, Source};
-use crate::random::{Distribution, Key, NoiseKind, Purpose, Stream, fill_units};
+use crate::random::{Distribution, Key, NoiseKind, Purpose, Stream, fill_gaussians, fill_units};
 use crate::simd::{Cpu, Real, dispatch};
 
 /// The shape of a set's rows, and what else its draws have in common.
@@ -11,6 +11,8 @@ pub(super) struct Rows {
     pub cpu: Cpu,
     pub inputs: usize,
     pub fan_in: usize,
+    pub outputs: usize,
+    /// The distance between rows.
     pub width: usize,
     /// The key of replica 0, whose draw is used for a shared set.
     pub first_replica: Key,
@@ -66,7 +68,10 @@ impl Rows {
             Source::Table { ref table, ref rows } => {
                 // Centre before rounding to `T`, or a large mean would swamp the pattern.
                 for (row, &(source, _)) in values.chunks_exact_mut(width).zip(rows) {
-                    for (unit, (value, given)) in self.units(row).zip(table.row(source)).enumerate() {
+                    let [input, target] = [0, 1].map(|side| table.whole(side, source));
+                    for (unit, (value, given)) in
+                        self.units(row).zip(input.iter().chain(&*target)).enumerate()
+                    {
                         *value = T::of(given - offset(unit));
                     }
                 }
@@ -128,7 +133,7 @@ impl Rows {
     /// A row without its bias unit.
     fn units<T>(self, row: &mut [T]) -> impl Iterator<Item = &mut T> {
         let (input, target) = row.split_at_mut(self.fan_in);
-        input[..self.inputs].iter_mut().chain(target)
+        input[..self.inputs].iter_mut().chain(&mut target[..self.outputs])
     }
 
     fn draw_units<T: Real>(self, streams: (Key, Key), (units, code): (usize, Code), values: &mut [T]) {
@@ -187,5 +192,8 @@ pub(super) fn fill<T: Real>(
     values: &mut [T],
     stride: usize,
 ) {
-    dispatch!(cpu, simd => fill_units(simd, streams, distribution, units, values, stride));
+    dispatch!(cpu, simd => match distribution {
+        Distribution::Noise(NoiseKind::Gaussian, size) => fill_gaussians(simd, streams, size, units, values, stride),
+        _ => fill_units(simd, streams, distribution, units, values, stride),
+    });
 }

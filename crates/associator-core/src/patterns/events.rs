@@ -1,62 +1,21 @@
 //! Sparse pairs: each event lists its cues and its outcomes.
 
-use super::LabelColumn;
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::{LabelColumn, Lists, Table};
 use crate::simd::Real;
 
-/// Lists of unit numbers, end to end.
-#[derive(Clone, Debug, Default)]
-pub struct Lists {
-    pub(crate) units: Vec<u32>,
-    pub(crate) ends: Vec<usize>,
-}
-
-impl Lists {
-    /// Adds `unit` to the open list.
-    #[inline]
-    pub fn push(&mut self, unit: u32) {
-        self.units.push(unit);
-    }
-
-    /// Adds `units` to the list that is open, and begins the next.
-    #[inline]
-    pub fn close_with(&mut self, units: &[u32]) {
-        self.units.extend(units);
-        self.ends.push(self.units.len());
-    }
-
-    /// The number of closed lists.
-    pub fn count(&self) -> usize {
-        self.ends.len()
-    }
-
-    /// Replaces each unit by its entry in `numbers`.
-    pub fn renumber(&mut self, numbers: &[u32]) {
-        self.units.iter_mut().for_each(|unit| *unit = numbers[*unit as usize]);
-    }
-
-    /// The total number of entries in all lists.
-    pub fn entries(&self) -> usize {
-        self.units.len()
-    }
-
-    #[inline]
-    pub(crate) fn get(&self, list: usize) -> &[u32] {
-        &self.units[list.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[list]]
-    }
-
-    pub(crate) fn clear(&mut self) {
-        self.units.clear();
-        self.ends.clear();
-    }
-}
-
-/// Events in the order of their file.
+/// Events in the order of their file, or the pairs of any set whose inputs are sparse.
 #[derive(Clone, Debug, Default)]
 pub struct Events {
     /// Each event's cues. A cue that is listed twice is an input of 2.
     pub cues: Lists,
     /// Each event's outcomes, with none listed twice.
     pub outcomes: Lists,
+    /// If there is one, each outcome is the number of a row of this table, and stands for that row's targets. An event's
+    /// target is their sum. Otherwise each outcome is an output unit with a target of 1.
+    pub vectors: Option<Arc<Table>>,
     /// Each event's number of trials in a training epoch. If it is empty, each event has one.
     pub repeats: Vec<u32>,
     /// The largest squared length `x . x` of any event's input.
@@ -72,8 +31,35 @@ pub struct Events {
 impl Events {
     /// Writes one event into `input` and `target`, which must be all 0.
     pub(super) fn spread<T: Real>(&self, event: usize, input: &mut [T], target: &mut [T]) {
-        self.cues.get(event).iter().for_each(|&cue| input[cue as usize] += T::one());
-        self.outcomes.get(event).iter().for_each(|&outcome| target[outcome as usize] = T::one());
+        self.cues.row(event).for_each(|(cue, value)| input[cue] += T::of(value));
+        self.add_target(event, 0, target);
+    }
+
+    /// Adds one event's targets, from the output numbered `first` on, to `sums`.
+    #[inline(always)]
+    pub(crate) fn add_target<T: Real>(&self, event: usize, first: usize, sums: &mut [T]) {
+        for &outcome in self.outcomes.get(event) {
+            if let Some(vectors) = &self.vectors {
+                let vector = &vectors.dense(1, outcome as usize)[first..];
+                sums.iter_mut().zip(vector).for_each(|(sum, &value)| *sum += T::of(value));
+            } else if let Some(sum) = sums.get_mut((outcome as usize).wrapping_sub(first)) {
+                *sum += T::one();
+            }
+        }
+    }
+
+    /// Every different target among those of the `vectors`, and perhaps some of them again.
+    pub(super) fn targets<'a>(&'a self, vectors: &'a Table) -> impl Iterator<Item = Cow<'a, [f64]>> {
+        let mut is_seen = vec![false; vectors.rows()];
+        (0..self.outcomes.count()).filter_map(move |event| match *self.outcomes.get(event) {
+            [row] => (!std::mem::replace(&mut is_seen[row as usize], true))
+                .then(|| vectors.dense(1, row as usize).into()),
+            _ => {
+                let mut sums = vec![0.0; vectors.outputs];
+                self.add_target(event, 0, &mut sums);
+                Some(sums.into())
+            }
+        })
     }
 
     /// `x . x` of one event, without any bias unit.
@@ -84,15 +70,18 @@ impl Events {
     /// The same, with each cue's term multiplied by its `factor`.
     pub(crate) fn weighted_square(&self, event: usize, factor: impl Fn(usize) -> f64) -> f64 {
         let cues = self.cues.get(event);
-        let times = |cue: &u32| {
-            if self.most_repeated_cue > 1 { cues.iter().filter(|&other| other == cue).count() } else { 1 }
+        let times = |cue: usize| {
+            if self.most_repeated_cue > 1 {
+                cues.iter().filter(|&&other| other as usize == cue).count()
+            } else {
+                1
+            }
         };
-        cues.iter().map(|cue| times(cue) as f64 * factor(*cue as usize)).sum()
+        self.cues.row(event).map(|(cue, value)| times(cue) as f64 * value * value * factor(cue)).sum()
     }
 
-    /// The bytes that it holds.
+    /// The bytes that it holds, apart from any vectors.
     pub fn memory(&self) -> usize {
-        4 * (self.cues.entries() + self.outcomes.entries() + self.repeats.len() + self.unanswerable.len())
-            + 16 * self.cues.count()
+        self.cues.memory() + self.outcomes.memory() + 4 * (self.repeats.len() + self.unanswerable.len())
     }
 }

@@ -9,6 +9,9 @@ use crate::control::{ThreadPool, share};
 use crate::random::Key;
 use crate::simd::{Aligned, Cpu, Lanes, MAX_LANES, Real, Simd};
 
+/// One replica's rows of at least this many values begin on a cache line.
+const LEAST_ALIGNED: usize = 256;
+
 /// The pairs of one set, as rows of inputs, a constant 1 if the net has biases, and targets.
 pub(crate) struct PatternMatrix<T> {
     /// `[replica][pair][unit]`, with one replica for a shared set. Spare values follow, so that a full
@@ -16,6 +19,7 @@ pub(crate) struct PatternMatrix<T> {
     pub values: Aligned<T>,
     /// The distance between replicas: 0 for a shared set.
     pub replica_stride: usize,
+    /// The distance between pairs.
     pub width: usize,
     rows: Rows,
     /// One replica's sparse code, if it is kept as lists.
@@ -38,8 +42,11 @@ impl<T: Real> PatternMatrix<T> {
         pool: &dyn ThreadPool,
     ) -> Self {
         let fan_in = set.inputs() + usize::from(bias);
-        let width = fan_in + set.outputs();
-        let rows = Rows { cpu, inputs: set.inputs(), fan_in, width, first_replica: Key::replica(seed, 0) };
+        let outputs = set.outputs();
+        let is_aligned = replicas == Some(1) && fan_in + outputs >= LEAST_ALIGNED;
+        let width = (fan_in + outputs).next_multiple_of(if is_aligned { MAX_LANES } else { 1 });
+        let rows =
+            Rows { cpu, inputs: set.inputs(), fan_in, outputs, width, first_replica: Key::replica(seed, 0) };
         let size = set.count() * width;
         let copies = replicas.map_or(0, |replicas| if set.is_shared() { 1 } else { replicas });
         let mut values =
@@ -51,7 +58,7 @@ impl<T: Real> PatternMatrix<T> {
         let teachers = set.teacher().map_or(0, |_| copies * set.inputs() * set.outputs());
         let mut matrix = Self {
             replica_stride: if set.is_shared() { 0 } else { size },
-            lists: (copies == 0 && set.events().is_none()).then(Events::default),
+            lists: (copies == 0 && set.sparse_code().is_some()).then(Events::default),
             teachers: vec![T::zero(); teachers],
             occasion: None,
             values,
@@ -104,14 +111,14 @@ impl<T: Real> PatternMatrix<T> {
         }
     }
 
-    /// The pairs of `set` as lists, if they are kept so or are events.
+    /// The pairs of `set` as lists, if they are kept so, or are given and can be listed.
     pub fn events<'a>(&'a self, set: &'a PatternSet) -> Option<&'a Events> {
-        self.lists.as_ref().or(set.events())
+        self.lists.as_ref().or_else(|| set.lists())
     }
 
     /// A replica's teacher, `[output][input]`. The set must have one.
     pub fn teacher(&self, replica: usize) -> &[T] {
-        let size = self.rows.inputs * (self.width - self.rows.fan_in);
+        let size = self.rows.inputs * self.rows.outputs;
         &self.teachers[if self.replica_stride == 0 { 0 } else { replica * size }..][..size]
     }
 
@@ -123,15 +130,49 @@ impl<T: Real> PatternMatrix<T> {
         pair: usize,
         scratch: &'a mut Vec<T>,
     ) -> (&'a [T], &'a [T]) {
-        let Some(events) = self.events(set).filter(|_| self.values.is_empty()) else {
+        let Some(events) = self.only_lists(set) else {
             return self.pair(replica, pair);
         };
         scratch.clear();
-        scratch.resize(self.width, T::zero());
+        scratch.resize(self.rows.fan_in + self.rows.outputs, T::zero());
         let (input, target) = scratch.split_at_mut(self.rows.fan_in);
         input[self.rows.inputs..].fill(T::one());
         events.spread(pair, input, target);
         (input, target)
+    }
+
+    /// The pairs of `set` as lists, if they are kept in no other form.
+    pub fn only_lists<'a>(&'a self, set: &'a PatternSet) -> Option<&'a Events> {
+        self.values.is_empty().then(|| self.events(set))?
+    }
+
+    /// Fills `target` with a pair's, however the pairs of `set` are kept.
+    #[inline(always)]
+    pub fn read_target(&self, set: &PatternSet, replica: usize, pair: usize, target: &mut [f64]) {
+        match self.only_lists(set) {
+            Some(events) => {
+                target.fill(0.0);
+                events.add_target(pair, 0, target);
+            }
+            None => {
+                target.iter_mut().zip(self.pair(replica, pair).1).for_each(|(to, from)| *to = from.wide())
+            }
+        }
+    }
+
+    /// The number of inputs, with any bias unit.
+    pub fn fan_in(&self) -> usize {
+        self.rows.fan_in
+    }
+
+    /// The pairs of several `matrices` of one replica, one after another.
+    pub fn joined(matrices: &[Self]) -> Self {
+        let pairs =
+            Vec::from_iter(matrices.iter().map(|matrix| &matrix.values[..matrix.values.len() - MAX_LANES]))
+                .concat();
+        let mut values = Aligned::zeroed(pairs.len() + MAX_LANES);
+        values[..pairs.len()].copy_from_slice(&pairs);
+        Self { values, replica_stride: 0, lists: None, teachers: Vec::new(), ..matrices[0] }
     }
 
     /// The first replica's values, from a pair's targets to the end.
@@ -153,7 +194,8 @@ impl<T: Real> PatternMatrix<T> {
 
     /// A pair's input, with the bias unit, and its target.
     pub fn pair(&self, replica: usize, pair: usize) -> (&[T], &[T]) {
-        self.values[replica * self.replica_stride + pair * self.width..][..self.width]
+        self.values[replica * self.replica_stride + pair * self.width..]
+            [..self.rows.fan_in + self.rows.outputs]
             .split_at(self.rows.fan_in)
     }
 }

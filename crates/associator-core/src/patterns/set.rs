@@ -1,8 +1,13 @@
 //! Describes a pattern set, and what is known of it before any draw.
 
+use std::sync::{Arc, OnceLock};
+
 use super::unit::UnitSummary;
 use super::{Code, Coding, Events, LabelColumn, Levels, Source, Teacher};
 use crate::random::Key;
+
+/// A table is sparse if no more than this share of its inputs is other than 0.
+const MOST_SPARSE_DENSITY: f64 = 0.15;
 
 /// Which units have their mean subtracted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
@@ -46,6 +51,10 @@ pub struct PatternSet {
     trial_pairs: Option<Vec<u32>>,
     target_levels: Levels,
     values: ValueSummary,
+    /// The mean number of inputs that are not 0 before centring, if the inputs are sparse.
+    active_inputs: Option<f64>,
+    /// A sparse table as events, once they have been asked for.
+    lists: OnceLock<Arc<Events>>,
 }
 
 /// What is known of a set's values as the net is shown them, after centring.
@@ -74,7 +83,17 @@ impl PatternSet {
             Source::Events { events, .. } => repeated(events.repeats.iter().copied()),
             _ => None,
         };
+        let active_inputs = match &source {
+            Source::Table { table, rows } => table.active_inputs(rows, MOST_SPARSE_DENSITY * inputs as f64),
+            Source::Events { events, .. } => Some(events.cues.entries() as f64 / count as f64),
+            Source::Random { inputs: (_, inputs), targets: (_, targets), .. } => {
+                targets.ones().and(inputs.ones()).map(|ones| ones as f64)
+            }
+            _ => None,
+        };
         let mut set = Self {
+            active_inputs,
+            lists: OnceLock::new(),
             key: Key::set(name),
             options,
             target_levels: units[inputs..].iter().fold(Levels::default(), |all, unit| all.with(unit.levels)),
@@ -113,8 +132,14 @@ impl PatternSet {
             return units.iter().map(|unit| unit.mean).collect();
         };
         let mut sums = vec![0.0; units.len()];
-        for &(row, trials) in rows {
-            sums.iter_mut().zip(table.row(row)).for_each(|(sum, value)| *sum += f64::from(trials) * value);
+        for (side, first) in
+            [0, self.inputs].into_iter().enumerate().filter(|&(_, first)| first < units.len())
+        {
+            for &(row, trials) in rows {
+                table
+                    .entries(side, row)
+                    .for_each(|(unit, value)| sums[first + unit] += f64::from(trials) * value);
+            }
         }
         sums.into_iter().map(|sum| sum / pairs.len() as f64).collect()
     }
@@ -157,7 +182,12 @@ impl PatternSet {
         match &self.source {
             Source::Distortions { of, .. } => of.has_integers_before_centring(),
             Source::Table { table, rows } if self.units.iter().any(|unit| unit.levels.graded) => {
-                rows.iter().all(|&(row, _)| table.row(row).iter().all(|&value| is_integer(value)))
+                rows.iter().all(|&(row, _)| {
+                    (0..2).all(|side| table.entries(side, row).all(|(_, value)| is_integer(value)))
+                })
+            }
+            Source::Events { events, .. } if let Some(vectors) = &events.vectors => {
+                vectors.values.iter().all(|&value| is_integer(value))
             }
             _ => self.units.iter().all(|unit| is_integer(unit.levels.low) && is_integer(unit.levels.high)),
         }
@@ -171,12 +201,18 @@ impl PatternSet {
         match &self.source {
             Source::Table { table, rows } => {
                 let square = |row: usize| -> f64 {
-                    let input = &table.row(row)[..self.inputs];
                     if self.offsets.is_empty() {
-                        let input = faer::ColRef::from_slice(input);
-                        return input.transpose() * input;
+                        let listed = table.lists[0].iter().flat_map(|lists| lists.row(row));
+                        let input = faer::ColRef::from_slice(table.dense(0, row));
+                        return input.transpose() * input
+                            + listed.map(|(_, value)| value * value).sum::<f64>();
                     }
-                    input.iter().zip(&self.offsets).map(|(value, offset)| (value - offset).powi(2)).sum()
+                    table
+                        .whole(0, row)
+                        .iter()
+                        .zip(&self.offsets)
+                        .map(|(value, offset)| (value - offset).powi(2))
+                        .sum()
                 };
                 rows.iter().map(|&(row, _)| square(row)).fold(0.0, f64::max)
             }
@@ -204,7 +240,7 @@ impl PatternSet {
         &self.source
     }
 
-    /// Its events, if it is sparse.
+    /// Its events, if it was given as events.
     pub fn events(&self) -> Option<&Events> {
         if let Source::Events { events, .. } = &self.source { Some(events) } else { None }
     }
@@ -251,9 +287,50 @@ impl PatternSet {
         Some([inputs.ones()?, targets.ones()?]).filter(|_| !self.is_centred())
     }
 
-    /// Whether its pairs can be kept as lists of the units that are on: it is events, or a sparse code.
-    pub(crate) fn can_be_listed(&self) -> bool {
-        self.events().is_some() || self.sparse_code().is_some()
+    /// The mean number of inputs that are not 0, if its pairs can be kept as lists of those.
+    pub(crate) fn active_inputs(&self) -> Option<f64> {
+        self.active_inputs.filter(|_| !self.is_centred())
+    }
+
+    /// Whether it is events, a sparse code or a sparse table, and is not centred.
+    pub fn can_be_listed(&self) -> bool {
+        self.active_inputs().is_some()
+    }
+
+    /// Its pairs as lists, if they are given and can be listed.
+    pub(crate) fn lists(&self) -> Option<&Events> {
+        match &self.source {
+            Source::Table { table, rows } if self.can_be_listed() => {
+                Some(self.lists.get_or_init(|| table.events(rows, self.lists_targets()).into()))
+            }
+            _ => self.events().filter(|_| self.can_be_listed()),
+        }
+    }
+
+    /// Whether the targets are 0 and 1, with few enough ones to be worth listing.
+    fn lists_targets(&self) -> bool {
+        let ones: f64 = self.units[self.inputs..].iter().map(|unit| unit.mean).sum();
+        self.has_targets_in(Coding::Binary) && ones <= (MOST_SPARSE_DENSITY * self.outputs() as f64).max(1.0)
+    }
+
+    /// The events whose outcomes have no unit. They never count as accurate.
+    pub(crate) fn unanswerable(&self) -> &[u32] {
+        self.events().map_or(&[], |events| &events.unanswerable)
+    }
+
+    /// A pair's number of trials in a training epoch.
+    pub(crate) fn frequency(&self, pair: usize) -> f64 {
+        match &self.source {
+            Source::Table { rows, .. } => rows[pair].1.into(),
+            Source::Events { events, .. } => events.repeats.get(pair).map_or(1.0, |&repeats| repeats.into()),
+            _ => 1.0,
+        }
+    }
+
+    /// The largest ratio between the sizes of two inputs that are ever other than 0.
+    pub(crate) fn input_size_ratio(&self) -> f64 {
+        let sizes = self.units[..self.inputs].iter().map(UnitSummary::largest).filter(|&size| size > 0.0);
+        sizes.clone().fold(1.0, f64::max) / sizes.fold(1.0, f64::min)
     }
 
     /// Whether its pairs are drawn independently of one another.
@@ -389,7 +466,16 @@ impl PatternSet {
     /// Roughly the number of bytes that this description takes.
     pub fn memory(&self) -> usize {
         let rows = if let Source::Table { rows, .. } = &self.source { size_of_val(&rows[..]) } else { 0 };
-        size_of_val(&self.units[..])
+        let lists = match (&self.source, self.active_inputs) {
+            (Source::Table { table, .. }, Some(active)) => {
+                let is_written_out = table.lists[1].is_some() && !self.lists_targets();
+                self.count * (12 * active as usize + 32)
+                    + usize::from(is_written_out) * 8 * table.rows() * table.outputs
+            }
+            _ => 0,
+        };
+        lists
+            + size_of_val(&self.units[..])
             + size_of_val(&self.offsets[..])
             + rows
             + self.trial_pairs.as_ref().map_or(0, |pairs| 4 * pairs.len())
@@ -432,8 +518,8 @@ impl PatternSet {
     pub fn source_levels(&self) -> Levels {
         match &self.source {
             Source::Table { table, .. } if self.target_levels.low == self.target_levels.high => {
-                let targets = table.pairs().flat_map(|(_, target)| target);
-                targets.fold(self.target_levels, |all, &target| all.with(Levels::one(target)))
+                let units = table.summaries(0..table.rows());
+                units[self.inputs..].iter().fold(self.target_levels, |all, unit| all.with(unit.levels))
             }
             Source::Distortions { of, .. } => of.source_levels(),
             _ => self.target_levels,

@@ -3,52 +3,7 @@
 use std::sync::Arc;
 
 use super::unit::UnitSummary;
-use super::{Code, Coding, Events, LabelColumn, PatternSet, Teacher};
-
-/// Named pairs of input and target patterns.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Table {
-    /// One name for each pair.
-    pub names: Vec<String>,
-    /// The number of input units.
-    pub inputs: usize,
-    /// The number of output units.
-    pub outputs: usize,
-    /// `[pair][unit]`, the inputs and then the targets.
-    pub values: Vec<f64>,
-    /// One label for each unit, the inputs and then the outputs. It is empty if the units have no labels.
-    pub labels: Vec<String>,
-    /// Each pair's number of trials in a training epoch. If it is empty, each pair has one.
-    pub frequencies: Vec<u32>,
-    /// The columns that are kept as text.
-    pub label_columns: Vec<LabelColumn>,
-    /// The headers of the columns that have a unit for each of their values.
-    pub categorical: Vec<String>,
-}
-
-impl Table {
-    /// Each pair's input and target.
-    pub fn pairs(&self) -> impl Iterator<Item = (&[f64], &[f64])> + Clone {
-        self.values.chunks_exact(self.inputs + self.outputs).map(|row| row.split_at(self.inputs))
-    }
-
-    /// The same inputs, each as its own target.
-    pub fn autoassociated(&self) -> Self {
-        let labels = self.labels.get(..self.inputs).unwrap_or_default();
-        Self {
-            outputs: self.inputs,
-            values: self.pairs().flat_map(|(input, _)| [input, input]).flatten().copied().collect(),
-            labels: [labels, labels].concat(),
-            ..self.clone()
-        }
-    }
-
-    /// One pair's inputs and then its targets.
-    pub(super) fn row(&self, row: usize) -> &[f64] {
-        let width = self.inputs + self.outputs;
-        &self.values[row * width..][..width]
-    }
-}
+use super::{Code, Coding, Events, PatternSet, Table, Teacher};
 
 /// Where a set's pairs come from.
 #[derive(Clone, Debug)]
@@ -60,11 +15,11 @@ pub enum Source {
         /// The rows in the set, each with its number of trials in a training epoch.
         rows: Vec<(usize, u32)>,
     },
-    /// Inputs and targets of 1 where an event lists them, and otherwise 0.
+    /// Inputs of 1 where an event lists them, and otherwise 0. The targets are likewise, or are sums of vectors.
     Events {
         /// The events.
         events: Arc<Events>,
-        /// The cue labels and the outcome labels, one for each unit of the net.
+        /// The labels of the input units and of the output units.
         labels: Arc<[Vec<String>; 2]>,
     },
     /// Independent draws for every unit.
@@ -112,7 +67,14 @@ impl Source {
             }
             Self::Events { ref events, ref labels } => {
                 let [cues, outcomes] = [0, 1].map(|side| (labels[side].len(), Code::even(Coding::Binary)));
-                generated(events.cues.count(), cues, outcomes)
+                let mut all = generated(events.cues.count(), cues, outcomes);
+                if let Some(vectors) = &events.vectors {
+                    all.2.splice(
+                        cues.0..,
+                        UnitSummary::of_columns(events.targets(vectors), vectors.outputs, 0.0),
+                    );
+                }
+                all
             }
             Self::Orthogonal { count, inputs, targets } => generated(count, (inputs, Code::SIGNS), targets),
             Self::Distortions { ref of, copies, flips } => {
@@ -123,11 +85,7 @@ impl Source {
                 (of.inputs(), of.count() * copies, units)
             }
             Self::Table { ref table, ref rows } => {
-                let is_binary =
-                    table.pairs().all(|(input, _)| input.iter().all(|&value| value == 0.0 || value == 1.0));
-                let chosen = rows.iter().map(|&(row, _)| table.row(row));
-                let units = UnitSummary::of_columns(chosen, table.inputs + table.outputs, is_binary.into());
-                (table.inputs, rows.len(), units)
+                (table.inputs, rows.len(), table.summaries(rows.iter().map(|&(row, _)| row)))
             }
         }
     }

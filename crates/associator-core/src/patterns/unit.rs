@@ -76,7 +76,7 @@ pub(super) struct UnitSummary {
 
 impl UnitSummary {
     /// Summarises each of the `width` columns of `rows`.
-    pub fn of_columns<'a>(rows: impl Iterator<Item = &'a [f64]>, width: usize, mirror: f64) -> Vec<Self> {
+    pub fn of_columns(rows: impl Iterator<Item = impl AsRef<[f64]>>, width: usize, mirror: f64) -> Vec<Self> {
         // Each statistic has a list of its own, so that the loop over units is vectorised.
         let [mut sums, mut squares, mut lows, mut highs, mut third_values] =
             [0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY, 0.0].map(|start| vec![start; width]);
@@ -84,7 +84,7 @@ impl UnitSummary {
         for row in rows {
             let figures =
                 sums.iter_mut().zip(&mut squares).zip(&mut lows).zip(&mut highs).zip(&mut third_values);
-            for (((((sum, square), low), high), thirds), &value) in figures.zip(row) {
+            for (((((sum, square), low), high), thirds), &value) in figures.zip(row.as_ref()) {
                 *sum += value;
                 *square += value * value;
                 *thirds += if (*low < *high) & (value != *low) & (value != *high) { 1.0 } else { 0.0 };
@@ -100,6 +100,30 @@ impl UnitSummary {
             mirror,
         };
         (0..width).map(summary).collect()
+    }
+
+    /// The same for `rows` that list the units that are not 0.
+    pub fn of_lists(
+        rows: impl Iterator<Item = impl Iterator<Item = (usize, f64)>>,
+        width: usize,
+        mirror: f64,
+    ) -> Vec<Self> {
+        let (mut units, mut count) = (vec![(0.0, 0.0, 0.0, Levels::default()); width], 0.0);
+        for row in rows {
+            for (unit, value) in row {
+                let (listed, sum, square, levels) = units[unit];
+                units[unit] =
+                    (listed + 1.0, sum + value, square + value * value, levels.with(Levels::one(value)));
+            }
+            count += 1.0;
+        }
+        let summary = |(listed, sum, square, levels): (f64, f64, f64, Levels)| Self {
+            mean: sum / count,
+            variance: square / count - (sum / count).powi(2),
+            levels: if listed < count { levels.with(Levels::one(0.0)) } else { levels },
+            mirror,
+        };
+        units.into_iter().map(summary).collect()
     }
 
     pub fn is_in(&self, coding: Coding) -> bool {

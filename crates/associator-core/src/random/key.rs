@@ -13,7 +13,7 @@ pub enum Purpose {
     Order,
     /// One stream for each output unit: a draw for each input, then one for the bias.
     StartingWeights,
-    /// A generated set's inputs: one stream for each unit, one draw a pair.
+    /// A generated set's inputs: one stream for each unit and one draw a pair, but for Gaussians, which share 16 streams.
     Inputs,
     /// A generated set's targets, likewise.
     Targets,
@@ -23,7 +23,7 @@ pub enum Purpose {
     WeightLesions,
     /// Which input units it removes: one stream, one draw an input.
     InputLesions,
-    /// The teacher's weights: one stream for each input unit, one draw an output.
+    /// The teacher's weights, likewise.
     Teacher,
 }
 

@@ -137,13 +137,13 @@ impl<S: Simd, T: Real> LaneDistribution<S, T> {
 
 /// Uniform strictly between 0 and 1, in 2^23 steps.
 #[inline(always)]
-fn uniform<S: Simd>(simd: S, words: Words<S>) -> S::f32s {
+pub(super) fn uniform<S: Simd>(simd: S, words: Words<S>) -> S::f32s {
     S::f32s::from_bits((words >> 9) | 1f32.to_bits()) - S::f32s::splat(simd, 1.0 - f32::EPSILON / 2.0)
 }
 
 /// Uniform on `[-2^31, 2^31]`.
 #[inline(always)]
-fn signed<S: Simd>(_: S, words: Words<S>) -> S::f32s {
+pub(super) fn signed<S: Simd>(_: S, words: Words<S>) -> S::f32s {
     words.cast_signed().to_float()
 }
 

@@ -2,10 +2,12 @@
 //!
 //! A stream depends on nothing but its [`Key`], so kernels, threads and recording cannot shift a draw.
 
+mod gaussians;
 mod key;
 mod lanes;
 mod scalar;
 
+pub(crate) use gaussians::fill_gaussians;
 pub(crate) use key::SWEEP_STREAMS;
 pub use key::{Key, Purpose};
 pub use lanes::fill;
@@ -15,7 +17,7 @@ pub(crate) use lanes::{
 pub use scalar::Stream;
 
 /// No Gaussian draw is larger than this.
-pub const GAUSSIAN_BOUND: f64 = 5.3;
+pub const GAUSSIAN_BOUND: f64 = 5.8;
 
 /// The single-precision polynomials of M. Giles, "Approximating the erfinv function" (2010):
 /// `erfinv(x) / x` in `w - 2.5` for `w = -ln(1 - x^2)` below 5, and in `sqrt(w) - 3` beyond.

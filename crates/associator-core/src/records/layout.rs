@@ -49,10 +49,12 @@ pub struct Shape {
     pub intervals: Option<(u64, Vec<u64>)>,
     /// The weights that are recorded on their own, and when.
     pub traces: Option<(usize, Cadence)>,
-    /// The measures of training and of every test, other than those of the weights.
+    /// The measures of training and of every test, other than those that only tests have.
     pub measures: Vec<Measure>,
     /// The measures of the weights that every test takes too.
     pub weight_measures: Vec<Measure>,
+    /// Whether every test takes `nearest` too.
+    pub nearest: bool,
     /// What the analysis computes.
     pub properties: Vec<Property>,
     /// The training epochs kept, if any.
@@ -141,6 +143,7 @@ impl Shape {
                         (detail == Detail::Unit).then_some((Quantity::Activation, [patterns, self.outputs])),
                     )
                     .chain(by_group.map(|&measure| (Quantity::GroupMeasure(measure), [1, groups])))
+                    .chain(self.nearest_arrays(index))
                     .chain(self.weight_measures.iter().map(|&measure| (Quantity::Measure(measure), [1, 1])))
                     .collect()
             }
@@ -155,6 +158,26 @@ impl Shape {
                 .chain(self.bias.then_some((Quantity::Bias, [1, self.outputs])))
                 .collect(),
         }
+    }
+
+    /// What a test records of `nearest`: its value for the set, for each pattern, and for each group.
+    fn nearest_arrays(&self, test: usize) -> impl Iterator<Item = (Quantity, [usize; 2])> {
+        let kinds = [Quantity::Measure, Quantity::PatternMeasure, Quantity::GroupMeasure];
+        let arrays = kinds.into_iter().zip(self.nearest_lengths(test)).filter(|&(_, length)| length > 0);
+        arrays.map(|(kind, length)| (kind(Measure::Nearest), [1, length]))
+    }
+
+    /// The number of values in each of those.
+    #[inline]
+    pub(crate) fn nearest_lengths(&self, test: usize) -> [usize; 3] {
+        let TestShape { detail, patterns, groups, .. } = self.tests[test];
+        if self.nearest { [1, if detail > Detail::Set { patterns } else { 0 }, groups] } else { [0; 3] }
+    }
+
+    /// The values at the end of a test's row that no kernel fills: those of `nearest`, and then the weights' measures.
+    #[inline]
+    pub(crate) fn tail(&self, test: usize) -> usize {
+        self.nearest_lengths(test).iter().sum::<usize>() + self.weight_measures.len()
     }
 
     /// The events trained by the end of each of `intervals`, which rise; where there are no recording intervals, the epochs themselves.
@@ -219,6 +242,18 @@ pub(crate) struct TestRow<'a, T> {
     pub outputs: &'a mut [T],
     /// `[per-pattern measure][group][lane]`. The schedule fills it from `patterns`.
     pub groups: &'a mut [T],
+    /// Hears the outputs of a kernel with one lane, if `outputs` is empty.
+    pub listener: Option<Listener<'a, T>>,
+}
+
+/// Takes the number of a pattern, and `[pattern][output]` from that one on.
+pub(crate) type Listener<'a, T> = &'a mut dyn FnMut(usize, &[T]);
+
+impl<T> TestRow<'_, T> {
+    /// Whether the outputs are kept or listened to.
+    pub fn wants_outputs(&self) -> bool {
+        !self.outputs.is_empty() || self.listener.is_some()
+    }
 }
 
 /// The points of one replica.
@@ -315,13 +350,13 @@ impl Layout {
     #[inline]
     pub(crate) fn test_row<'a, T>(&self, test: usize, row: &'a mut [T], lanes: usize) -> TestRow<'a, T> {
         let TestShape { detail, patterns, groups, .. } = self.shape.tests[test];
-        let (row, _) = row.split_at_mut(row.len() - self.shape.weight_measures.len() * lanes);
+        let (row, _) = row.split_at_mut(row.len() - self.shape.tail(test) * lanes);
         let per_pattern = self.shape.measures.iter().filter(|measure| measure.is_per_pattern());
         let (row, groups) =
             row.split_at_mut(row.len() - if groups > 0 { per_pattern.count() * groups * lanes } else { 0 });
         let (measures, rest) = row.split_at_mut(self.shape.measures.len() * lanes);
         let outputs = if detail == Detail::Unit { patterns * self.shape.outputs * lanes } else { 0 };
         let (patterns, outputs) = rest.split_at_mut(rest.len() - outputs);
-        TestRow { measures, patterns, outputs, groups }
+        TestRow { measures, patterns, outputs, groups, listener: None }
     }
 }

@@ -184,6 +184,11 @@ impl<S: Simd, T: Real> Lanes<S, T> {
     }
 
     #[inline(always)]
+    pub fn into_f32s(self) -> S::f32s {
+        T::to_f32s::<S>(self.0[0])
+    }
+
+    #[inline(always)]
     pub fn from_wide(values: Lanes<S, f64>) -> Self {
         Self([T::from_f64s::<S>(values.0[0])])
     }
@@ -196,7 +201,7 @@ impl<S: Simd, T: Real> Lanes<S, T> {
     /// Each value without its fraction. One beyond the range of `i32` gives anything.
     #[inline(always)]
     pub fn truncated(self) -> S::i32s {
-        T::to_f32s::<S>(self.0[0]).to_int()
+        self.into_f32s().to_int()
     }
 
     #[inline(always)]

@@ -87,10 +87,10 @@ fn constant_bound(simulation: &Simulation, phase: &Phase, replicas: u64, cpu: Cp
         Source::Table { .. } | Source::Events { .. } if is_plain => {
             bound_for(set.longest_input_square() + bias)
         }
-        Source::Table { .. } => bound_for(longest(&pairs_of(0))),
-        Source::Events { events, .. } => bound_for(
+        _ if let Some(events) = set.lists().filter(|_| mask.is_none()) => bound_for(
             (0..set.count()).map(|event| events.weighted_square(event, salience)).fold(0.0, f64::max) + bias,
         ),
+        Source::Table { .. } | Source::Events { .. } => bound_for(longest(&pairs_of(0))),
         _ => {
             let bound_of = |inputs: &Vec<usize>| {
                 let (mut mean, mut variance) = (0.0, 0.0);

@@ -35,7 +35,7 @@ pub(crate) struct Batch<'a, T> {
 }
 
 impl<'a, T: Real> Batch<'a, T> {
-    /// A batch with room for this many `lanes`. With `is_sparse`, events and sparse codes are kept as lists.
+    /// A batch with room for this many `lanes`. With `is_sparse`, sets are kept as lists if they can be.
     pub fn new(
         simulation: &'a Simulation,
         cpu: Cpu,
@@ -59,8 +59,13 @@ impl<'a, T: Real> Batch<'a, T> {
     }
 
     /// A batch of replica 0 alone.
-    pub fn of_first_replica(simulation: &'a Simulation, cpu: Cpu, pool: &dyn ThreadPool) -> Self {
-        let mut batch = Self::new(simulation, cpu, 1, false, pool);
+    pub fn of_first_replica(
+        simulation: &'a Simulation,
+        cpu: Cpu,
+        is_sparse: bool,
+        pool: &dyn ThreadPool,
+    ) -> Self {
+        let mut batch = Self::new(simulation, cpu, 1, is_sparse, pool);
         batch.advance(&[Member { simulation, condition: 0, replica: 0 }]);
         batch
     }

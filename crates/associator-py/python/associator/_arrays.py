@@ -37,7 +37,7 @@ def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[
             columns = [] if is_numbered else [str(label) for label in given.columns]
         elif isinstance(given.name, str):
             columns = [given.name]
-    elif hasattr(given, "toarray"):  # SciPy's sparse arrays
+    elif hasattr(given, "toarray"):  # SciPy's sparse arrays of one axis
         given = given.toarray()
     if np.ma.is_masked(given):
         raise InputError(f"{key}: has masked values; fill them in, or leave those patterns out")
@@ -51,6 +51,19 @@ def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[
                 where = f"column {columns[place[-1]]!r}" if len(columns) > 1 else f"{list(place)}"
                 raise InputError(f"{key}: {where} holds {value!r:.60}; every value must be a real number")
     return np.require(np.atleast_1d(array), np.float64, ["C", "A", "E"]), rows, columns, axes
+
+
+def compressed_rows(
+    key: str, given: Any
+) -> tuple[tuple[int, int], NDArray[np.uintp], NDArray[np.uintp], NDArray[np.float64]] | None:
+    """The shape, row starts, columns and values of one of SciPy's sparse matrices. Others give `None`."""
+    if not hasattr(type(given), "tocsr") or given.ndim != 2:
+        return None
+    if given.dtype.kind not in "biuf":
+        raise InputError(f"{key}: holds {given.dtype}; every value must be a real number")
+    rows = given.tocsr(copy=True).astype(np.float64, copy=False)
+    rows.sum_duplicates()
+    return rows.shape, rows.indptr.astype(np.uintp), rows.indices.astype(np.uintp), rows.data
 
 
 def by_label(key: str, given: Any) -> dict[Any, Any] | None:

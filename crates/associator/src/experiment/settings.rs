@@ -14,7 +14,7 @@ use super::value::{
 use crate::Result;
 use crate::formats::events::Duplicates;
 use crate::formats::{ColumnSettings, Layer, RowFilter, label_value};
-use crate::limits::{EPOCHS, EVENTS, REPLICAS};
+use crate::limits::{EPOCHS, EVENTS, LONGEST_NGRAM, REPLICAS};
 
 /// One table of the file.
 pub(crate) trait Section {
@@ -127,6 +127,8 @@ section!(SetSettings {
     target: Option<String> = None => value::text,
     events: Option<String> = None => value::text,
     duplicates: Duplicates = Duplicates::Once => word::<Duplicates>,
+    ngrams: Option<u64> = None => integer::<1, LONGEST_NGRAM>,
+    vectors: Option<String> = None => value::text,
     header: Option<bool> = None => switch,
     input_columns: Option<Vec<String>> = None => names,
     target_columns: Option<Vec<String>> = None => names,
@@ -168,7 +170,9 @@ impl SetSettings {
     pub fn uses(&self, key: &str) -> bool {
         use SetKind::{Distortions, Orthogonal, Random};
         match key {
-            "events" | "duplicates" | "cue_column" | "outcome_column" => self.events.is_some(),
+            "events" | "duplicates" | "ngrams" | "vectors" | "cue_column" | "outcome_column" => {
+                self.events.is_some()
+            }
             "header" | "labels" | "where" | "where_not" | "missing" | "match_case" => self.kind.is_none(),
             _ if self.events.is_some() => false,
             "file" | "pairs" | "input" | "target" | "only" | "except" | "frequency" => self.kind.is_none(),
@@ -305,6 +309,7 @@ section!(TestSettings {
     threshold: Option<f64> = None => value::signed,
     detail: Detail = Detail::Set => word::<Detail>,
     by: Option<String> = None => value::name,
+    candidates: Option<String> = None => value::name,
     lesion_weights: f64 = 0.0 => chance,
     lesion_inputs: f64 = 0.0 => chance,
     weight_noise: f64 = 0.0 => size,

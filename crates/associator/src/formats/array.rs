@@ -1,23 +1,27 @@
 //! Arrays of numbers, from a file or from the calling program, and the pairs that two of them make.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::hash::Hasher;
 
-use associator_core::patterns::Table;
+use associator_core::patterns::{Lists, Table};
 use twox_hash::XxHash3_64;
 
 use super::Layer;
 use super::units::{Places, gather};
-use crate::Result;
 use crate::error::refuse;
-use crate::wording::{excerpt, list};
+use crate::wording::{excerpt, grouped, list};
+use crate::{Result, limits};
 
 /// Finite numbers in row-major order, perhaps with names for the rows and columns.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Array {
     pub(crate) rows: usize,
     pub(crate) columns: usize,
+    /// It is empty if the array is sparse.
     pub(crate) values: Vec<f64>,
+    /// The rows of a sparse array.
+    pub(crate) lists: Option<Lists>,
     /// Whether the array was given with one axis. It is then stored as one column.
     pub(crate) has_one_axis: bool,
     /// The row labels and the column labels. Either list may be empty.
@@ -35,7 +39,10 @@ impl Array {
         if rows.checked_mul(columns) != Some(values.len()) {
             refuse!("has the shape ({}), but {} values", list(shape), values.len());
         }
-        if let Some(place) = values.iter().position(|value| !value.is_finite()) {
+        // The first test has no early exit, so that it is vectorised.
+        if !values.iter().fold(true, |all, value| all & value.is_finite())
+            && let Some(place) = values.iter().position(|value| !value.is_finite())
+        {
             refuse!(
                 "[{}, {}] is {}; every value must be finite",
                 place / columns,
@@ -44,6 +51,52 @@ impl Array {
             );
         }
         Ok(Self { rows, columns, values, has_one_axis: shape.len() == 1, ..Self::default() })
+    }
+
+    /// A sparse array in compressed rows. Row `r` has the entries from `starts[r]` up to `starts[r + 1]`, and each entry has
+    /// one of `columns`, which rise within a row, and one of `values`.
+    pub fn sparse(shape: [usize; 2], starts: &[usize], columns: &[usize], values: &[f64]) -> Result<Self> {
+        let [rows, width] = Self::rows_and_columns(&shape)?;
+        if width as u64 > limits::UNITS {
+            refuse!(
+                "has {} columns, and a layer has at most {} units",
+                grouped(width as u64),
+                grouped(limits::UNITS)
+            );
+        }
+        let spans = starts.windows(2).map(|ends| ends[0]..ends[1]);
+        let is_row =
+            |own: &[usize]| own.is_sorted_by(|a, b| a < b) && own.last().is_none_or(|&last| last < width);
+        if starts.len() != rows + 1
+            || columns.len() != values.len()
+            || !spans.clone().all(|span| columns.get(span).is_some_and(is_row))
+        {
+            refuse!("is not a sparse array of the shape ({}), with rising columns in each row", list(shape));
+        }
+        let lists = Lists::of_rows(spans.map(|span| span.map(|place| (columns[place], values[place]))));
+        for row in 0..rows {
+            if let Some((column, value)) = lists.row(row).find(|(_, value)| !value.is_finite()) {
+                refuse!("[{row}, {column}] is {value}; every value must be finite");
+            }
+        }
+        let has_entries = lists.entries() > 0;
+        let array = Self { rows, columns: width, lists: Some(lists), ..Self::default() };
+        if has_entries { Ok(array) } else { array.written_out() }
+    }
+
+    /// The same array with every value stored.
+    pub(crate) fn written_out(mut self) -> Result<Self> {
+        if let Some(lists) = self.lists.take() {
+            crate::system::check_memory(
+                8.0 * self.rows as f64 * self.columns as f64,
+                "give a smaller array",
+            )?;
+            self.values = vec![0.0; self.rows * self.columns];
+            for (row, values) in self.values.chunks_exact_mut(self.columns).enumerate() {
+                lists.row(row).for_each(|(column, value)| values[column] = value);
+            }
+        }
+        Ok(self)
     }
 
     pub(super) fn rows_and_columns(shape: &[usize]) -> Result<[usize; 2]> {
@@ -62,7 +115,9 @@ impl Array {
             }
             labels.iter().try_for_each(|label| super::check_label(label))?;
         }
-        Ok(Self { labels: [rows, columns], ..self })
+        // Columns that have labels may have to be put in another order.
+        let array = if columns.is_empty() { self } else { self.written_out()? };
+        Ok(Self { labels: [rows, columns], ..array })
     }
 
     /// Names the axes. For weights, `input` (or `cues`) and `output` (or `outcomes`) tell which layer the rows are.
@@ -79,6 +134,7 @@ impl Array {
             rows: columns,
             columns: rows,
             values,
+            lists: None,
             has_one_axis: false,
             labels: [across, along],
             rows_are,
@@ -109,13 +165,35 @@ impl Array {
             self.columns as u64 + (self.rows_are.map_or(0, |layer| 1 + layer as u64) << 32),
         );
         checksum.write(bytemuck::cast_slice(&self.values));
+        self.lists.iter().for_each(|lists| add_lists(&mut checksum, lists));
         self.labels.iter().for_each(|labels| checksum.write((labels.join("\0") + "\n").as_bytes()));
         format!("<{setting} {:016x}>", checksum.finish())
     }
 }
 
+/// Adds sparse rows to a `checksum`.
+pub(super) fn add_lists(checksum: &mut XxHash3_64, lists: &Lists) {
+    let (ends, units, values) = lists.parts();
+    for bytes in [bytemuck::cast_slice(ends), bytemuck::cast_slice(units), bytemuck::cast_slice(values)] {
+        checksum.write(bytes);
+    }
+}
+
+/// Joins each of the `rows` of two `sides`, which are values with their numbers of columns. A sparse side has no values.
+pub(crate) fn side_by_side(sides: [(&[f64], usize); 2], rows: usize) -> Vec<f64> {
+    let mut values = Vec::with_capacity(sides[0].0.len() + sides[1].0.len());
+    let mut sides = sides.map(|(values, columns)| values.chunks(columns));
+    for _ in 0..rows {
+        sides.iter_mut().filter_map(Iterator::next).for_each(|row| values.extend(row));
+    }
+    values
+}
+
 /// Makes pairs from two arrays `[pattern, unit]`, each passed with its name for messages. The pairs may be unnamed.
-pub(crate) fn pairs((inputs, input): (&Array, &str), (targets, target): (&Array, &str)) -> Result<Table> {
+pub(crate) fn pairs(
+    (inputs, input): (Cow<Array>, &str),
+    (mut targets, target): (Cow<Array>, &str),
+) -> Result<Table> {
     if inputs.has_one_axis && inputs.rows > 1 {
         refuse!(
             "{input} has one axis, so it could be one pattern or one unit; give it the shape [pattern, unit]"
@@ -130,7 +208,7 @@ pub(crate) fn pairs((inputs, input): (&Array, &str), (targets, target): (&Array,
             targets.columns
         );
     }
-    let [names, target_names] = [inputs, targets].map(|array| &array.labels[0]);
+    let [names, target_names] = [&inputs, &targets].map(|array| &array.labels[0]);
     // If the two lists share no name, they are just different naming schemes, and not rows out of order.
     if let Some(row) = names.iter().zip(target_names).position(|(name, other)| name != other)
         && !HashSet::<&String>::from_iter(names).is_disjoint(&target_names.iter().collect())
@@ -143,19 +221,27 @@ pub(crate) fn pairs((inputs, input): (&Array, &str), (targets, target): (&Array,
     }
     let count = inputs.values.len() + targets.values.len();
     crate::system::check_memory(8.0 * count as f64 + 64.0 * inputs.rows as f64, "give fewer patterns")?;
-    let mut values = Vec::with_capacity(count);
-    for (input, target) in inputs.values.chunks(inputs.columns).zip(targets.values.chunks(targets.columns)) {
-        values.extend(input);
-        values.extend(target);
-    }
+    let names = if names.is_empty() { target_names } else { names }.clone();
+    let values = match &mut targets {
+        Cow::Owned(targets) if inputs.values.is_empty() => std::mem::take(&mut targets.values),
+        _ => side_by_side([&inputs, &targets].map(|array| (&array.values[..], array.columns)), inputs.rows),
+    };
+    let lists = [&inputs, &targets].map(|array| array.lists.clone());
     let mut labels = Vec::new();
     if !(inputs.labels[1].is_empty() && targets.labels[1].is_empty()) {
-        for Array { columns, labels: [_, given], .. } in [inputs, targets] {
+        for Array { columns, labels: [_, given], .. } in [&*inputs, &*targets] {
             labels.extend(
                 (0..*columns).map(|unit| given.get(unit).cloned().unwrap_or_else(|| unit.to_string())),
             );
         }
     }
-    let names = if names.is_empty() { target_names } else { names }.clone();
-    Ok(Table { names, inputs: inputs.columns, outputs: targets.columns, values, labels, ..Table::default() })
+    Ok(Table {
+        names,
+        inputs: inputs.columns,
+        outputs: targets.columns,
+        values,
+        lists,
+        labels,
+        ..Table::default()
+    })
 }

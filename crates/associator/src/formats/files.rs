@@ -16,6 +16,7 @@ use super::table::Opened;
 use super::units::UnitLabels;
 use super::{
     Array, ColumnSettings, Frame, SavedWeights, Sizes, array, foreign, has_extension, pairs, pat, rows,
+    vectors,
 };
 use crate::error::refuse;
 use crate::{Result, examples, system};
@@ -46,6 +47,7 @@ impl PatternFile {
         let mut checksum = XxHash3_64::new();
         checksum.write(cast_slice(&[table.inputs, table.outputs, table.names.len(), table.labels.len()]));
         checksum.write(cast_slice(&table.values));
+        table.lists.iter().flatten().for_each(|lists| array::add_lists(&mut checksum, lists));
         for word in table.names.iter().chain(&table.labels) {
             checksum.write(word.as_bytes());
             checksum.write(&[0]);
@@ -66,7 +68,7 @@ impl PatternFile {
     }
 }
 
-/// An event file. It is too large to be copied into every result.
+/// A file of events or of vectors. It is too large to be copied into every result.
 #[derive(Clone, Debug)]
 pub(crate) struct EventFile {
     /// The file's name, as the experiment gives it.
@@ -83,7 +85,7 @@ pub(crate) struct EventFile {
 pub(crate) struct Sources {
     /// The pattern files, each with the name of its set.
     pub patterns: Vec<(String, PatternFile)>,
-    /// The event files, each with the name of its set.
+    /// The files of events and of vectors, each with the name of its set.
     pub events: Vec<(String, EventFile)>,
     /// The text of each network file.
     pub nets: Vec<(String, String)>,
@@ -155,28 +157,53 @@ impl Files {
                 read(Opened::bytes("", name.as_bytes(), u64::MAX)).map_err(|error| error.at("events"))?,
             ));
         }
+        let (file, reading) =
+            self.stream(name, paths, |text| read(Ok(text)).map(|reading| (reading.checksum, reading)))?;
+        Ok((Some(file), reading))
+    }
+
+    /// Reads the vectors of the `wanted` labels, as [`vectors::read`] does. A file read from disk is added to `paths`.
+    pub fn read_vectors(
+        &self,
+        name: &str,
+        wanted: &[String],
+        paths: &mut Vec<PathBuf>,
+    ) -> Result<(EventFile, Table)> {
+        self.stream(name, paths, |text| vectors::read(text, wanted, self.reading_threads()))
+    }
+
+    /// Finds a file that results do not copy, and passes it to `read`, which also gives the checksum of its text.
+    fn stream<R>(
+        &self,
+        name: &str,
+        paths: &mut Vec<PathBuf>,
+        read: impl FnOnce(Opened) -> Result<(u64, R)>,
+    ) -> Result<(EventFile, R)> {
         let stored = self.stored.events.iter().map(|(_, file)| file).find(|file| file.name == *name);
         let contents = stored.and_then(|file| file.contents.clone()).or_else(|| self.in_memory(name));
         let mut path = stored.and_then(|file| file.path.clone());
-        let reading = match &contents {
-            Some(bytes) => read(Opened::bytes(name, bytes, u64::MAX)).map_err(|error| error.at(name))?,
+        let (checksum, reading) = match &contents {
+            Some(bytes) => {
+                Opened::bytes(name, bytes, u64::MAX).and_then(read).map_err(|error| error.at(name))?
+            }
             None => {
                 // A result may have been moved together with its events, or without them.
                 let found = path.filter(|path| path.exists()).unwrap_or_else(|| self.folder.join(name));
-                let reading =
-                    read(Opened::file(&found, u64::MAX)).map_err(|error| error.at(found.display()))?;
+                let reading = Opened::file(&found, u64::MAX)
+                    .and_then(read)
+                    .map_err(|error| error.at(found.display()))?;
                 path = std::path::absolute(&found).ok();
                 paths.push(found);
                 reading
             }
         };
-        if stored.is_some_and(|file| file.checksum != reading.checksum) {
+        if stored.is_some_and(|file| file.checksum != checksum) {
             let shown = path.as_deref().unwrap_or(Path::new(name)).display();
             refuse!(
                 "{shown} has changed since the result was made; restore it, or run the experiment's own file"
             );
         }
-        Ok((Some(EventFile { name: name.clone(), checksum: reading.checksum, path, contents }), reading))
+        Ok((EventFile { name: name.into(), checksum, path, contents }, reading))
     }
 
     /// One of the two arrays that a stored set was made from.
@@ -187,12 +214,8 @@ impl Files {
             Some(Array {
                 rows: table.names.len(),
                 columns: units.len(),
-                values: table
-                    .values
-                    .chunks(table.inputs + table.outputs)
-                    .flat_map(|row| &row[units.clone()])
-                    .copied()
-                    .collect(),
+                values: (0..table.rows()).flat_map(|row| table.dense(side, row)).copied().collect(),
+                lists: table.lists[side].clone(),
                 labels: [table.names.clone(), table.labels.get(units).unwrap_or_default().into()],
                 ..Array::default()
             })
@@ -254,7 +277,7 @@ impl Files {
                         Array::read(&path).map(Cow::Owned).map_err(|error| error.at(path.display()))
                     }
                 };
-                rows::numbered(array::pairs((&*read(input)?, input), (&*read(target)?, target))?)
+                rows::numbered(array::pairs((read(input)?, input), (read(target)?, target))?)
             }
         };
         let table = if table.outputs == 0 { table.autoassociated() } else { table };

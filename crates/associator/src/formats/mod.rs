@@ -14,6 +14,7 @@ mod rows;
 mod table;
 mod text;
 pub(crate) mod units;
+mod vectors;
 mod weights;
 mod weights_sheet;
 

@@ -90,7 +90,7 @@ pub(super) fn read_in_pieces(
 /// Numbers the pairs from 0, if they have no names.
 pub(super) fn numbered(mut table: Table) -> Table {
     if table.names.is_empty() {
-        table.names = (0..table.pairs().count()).map(|pair| pair.to_string()).collect();
+        table.names = (0..table.rows()).map(|pair| pair.to_string()).collect();
     }
     table
 }

@@ -54,6 +54,8 @@ pub(crate) struct UnitLabels {
     /// The columns whose classes are units, labelled `COLUMN=VALUE`.
     pub categorical: Vec<String>,
     pub match_case: bool,
+    /// Whether a list may lack any of the units, or have others, as events may.
+    pub is_open: bool,
 }
 
 impl UnitLabels {
@@ -123,8 +125,9 @@ impl UnitLabels {
             self.column_of(label)
                 .is_some_and(|column| own.iter().any(|own| self.column_of(own) == Some(column)))
         };
-        let lacking = (0..net.len()).find(|&unit| places[unit].is_none() && !has_column(&net[unit]));
-        let foreign = extra.iter().find(|&&place| self.column_of(&own[place]).is_none());
+        let lacking =
+            (0..net.len()).find(|&unit| places[unit].is_none() && !has_column(&net[unit]) && !self.is_open);
+        let foreign = extra.iter().find(|&&place| self.column_of(&own[place]).is_none() && !self.is_open);
         match (lacking.map(|unit| excerpt(&net[unit])), foreign.map(|&place| excerpt(&own[place]))) {
             (None, None) => Ok(Some((places, extra))),
             (Some(lacking), None) => {

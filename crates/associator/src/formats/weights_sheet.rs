@@ -61,12 +61,7 @@ pub(super) fn read(text: Opened, threads: usize, shape: Option<[usize; 2]>) -> R
                 return Err(row.fault(0, "the row has no label, but others have"));
             }
             names.extend(has_names.then(|| row.cell(0).to_owned()));
-            for column in first_weight..first_weight + width {
-                let no_value =
-                    || row.fault(column, format!("`{}` is not a finite number", excerpt(row.cell(column))));
-                values.push(numbers.read(row, column).ok_or_else(no_value)?);
-            }
-            Ok(())
+            numbers.read_all(row, first_weight..first_weight + width, &mut values)
         })?;
         Ok((names, values, numbers))
     };

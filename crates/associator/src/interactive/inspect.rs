@@ -25,6 +25,8 @@ pub struct InspectedSet {
     pub cut: f64,
     /// The net and its network file's connections, if some connections do not learn.
     masked: Option<(Network, Option<Arc<Connectivity>>)>,
+    /// The net, if its weights have bounds.
+    bounded: Option<Network>,
     seed: u64,
 }
 
@@ -75,7 +77,14 @@ impl InspectedSet {
             };
             let is_masked = simulation.mask().is_some() && simulation.network.fits(&set);
             let masked = is_masked.then(|| (simulation.network, simulation.connectivity.clone()));
-            Ok(Self { name, cut: analysis.cut(), set: set.into(), masked, seed: experiment.run.seed.0 })
+            Ok(Self {
+                name,
+                cut: analysis.cut(),
+                set: set.into(),
+                masked,
+                bounded: simulation.network.weight_range.map(|_| simulation.network),
+                seed: experiment.run.seed.0,
+            })
         };
         experiment.model.sets.iter().zip(analyses).map(inspected).collect()
     }
@@ -83,7 +92,15 @@ impl InspectedSet {
     /// Its values and the net's connections, with or without a bias unit.
     pub fn problem(&self, bias: bool) -> Problem {
         let mask = self.masked.as_ref().and_then(|(network, given)| network.mask(given.as_deref()));
-        Problem::new(Cpu::best(), &self.set, (self.seed, 0), bias, mask)
+        let problem = Problem::new(Cpu::best(), &self.set, (self.seed, 0), bias, mask);
+        self.bounded
+            .into_iter()
+            .fold(problem, |problem, network| problem.within_bounds(&Network { bias, ..network }))
+    }
+
+    /// The net's `weight_range`. Of the problem's answers only separability heeds it, and only if it is `[0, inf]`.
+    pub fn weight_range(&self) -> Option<[f64; 2]> {
+        self.bounded?.weight_range
     }
 
     /// Whether some of the net's connections are absent or fixed.

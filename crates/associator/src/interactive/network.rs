@@ -1,5 +1,6 @@
 //! One net for step-by-step work: it trains, answers and is tested a call at a time.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use associator_core::control::{Cancelled, Progress};
@@ -139,7 +140,7 @@ impl Network {
             check_solver(&simulation, solution.solver, !self.history.lesions.is_empty())
         })?;
         if let Some(solution) = solution {
-            check_memory(solution.memory(&simulation, &simulation.sets[0], false), "give fewer patterns")?;
+            check_memory(solution.memory(&simulation, &simulation.sets[0]), "give fewer patterns")?;
         }
         if damage.weight_noise > 0.0 || solution.is_some() {
             self.history.weight_scale.get_or_insert(1.0);
@@ -223,7 +224,8 @@ impl Network {
     /// `weight_range`, and a connection that the net lacks stays 0.
     pub fn set_weights(&mut self, weights: Option<Array>, biases: Option<Array>) -> Result<()> {
         let model::Network { inputs, outputs, bias, .. } = self.shape;
-        let mut parts = self.weights()?;
+        let [weights, biases] = [weights, biases].map(|array| array.map(Array::written_out).transpose());
+        let (weights, biases, mut parts) = (weights?, biases?, self.weights()?);
         let mut history = History { weight_scale: Some(1.0), ..self.history.clone() };
         if let Some(weights) =
             weights.map(|weights| weights.with_columns(if outputs == 1 { inputs } else { 1 }))
@@ -308,8 +310,12 @@ impl Network {
             (1.0, simulation.levels),
         )?);
         self.history.tests += 1;
-        let (weight_measures, measures) = measures.iter().partition(|measure| measure.is_of_weights());
-        let shape = Shape { measures, weight_measures, tests: vec![test], ..self.bare(0) };
+        let nearest = measures.contains(&Measure::Nearest);
+        let (weight_measures, measures) = measures
+            .iter()
+            .filter(|&&own| own != Measure::Nearest)
+            .partition(|measure| measure.is_of_weights());
+        let shape = Shape { measures, nearest, weight_measures, tests: vec![test], ..self.bare(0) };
         Ok(self.run(&simulation, shape, &mut go_on)?.0)
     }
 
@@ -323,7 +329,9 @@ impl Network {
         let inputs = inputs.with_columns(self.shape.inputs);
         let (rows, columns) = (inputs.rows, self.shape.outputs);
         check_memory(
-            40.0 * rows as f64 * (inputs.columns + columns) as f64,
+            40.0 * (inputs.values.len()
+                + targets.as_ref().map_or(rows * columns, |targets| targets.values.len()))
+                as f64,
             "give fewer patterns at a time",
         )?;
         let targets = targets.map_or_else(
@@ -357,7 +365,8 @@ impl Network {
             ],
             None => [inputs, targets],
         };
-        let set = whole(array::pairs((&inputs, "the input"), (&targets, "the target"))?);
+        let set =
+            whole(array::pairs((Cow::Owned(inputs), "the input"), (Cow::Owned(targets), "the target"))?);
         check_precision(set.largest_value(), self.precision())?;
         if let Some(labels) = labels {
             self.history.labels = labels;
@@ -404,6 +413,11 @@ impl Network {
         shape: Shape,
         go_on: &mut dyn FnMut() -> bool,
     ) -> Result<(Vec<f64>, Outcome)> {
+        if simulation.sets[0].can_be_listed() && self.learner.kernel_for(simulation) != KernelKind::Sparse {
+            let values =
+                simulation.sets[0].count() as f64 * (self.shape.fan_in() + self.shape.outputs) as f64;
+            check_memory(8.0 * values, "give fewer patterns at a time")?;
+        }
         let (layout, learner, set) = (Layout::new(shape), &mut self.learner, &simulation.sets[0]);
         let mut work = |pool: &dyn ThreadPool, go_on: &mut dyn FnMut() -> bool| {
             let mut report = |_| if go_on() { Ok(()) } else { Err(Cancelled) };
@@ -422,11 +436,11 @@ impl Network {
 }
 
 fn test_settings(settings: Settings) -> Result<TestSettings> {
-    section_of(settings, &["patterns", "every", "detail", "by"])
+    section_of(settings, &["patterns", "every", "detail", "by", "candidates"])
 }
 
 fn whole(table: Table) -> PatternSet {
-    let rows = (0..table.pairs().count()).map(|row| (row, 1)).collect();
+    let rows = (0..table.rows()).map(|row| (row, 1)).collect();
     PatternSet::new("", Source::Table { table: table.into(), rows }, SetOptions::default())
 }
 

@@ -246,7 +246,7 @@ impl Session {
                 own.outputs
             );
         }
-        if simulation.is_sparse() && simulation.sets[0].labels() != self.set().labels() {
+        if simulation.sets[0].events().is_some() && simulation.sets[0].labels() != self.set().labels() {
             refuse!("those events have other labels than the net, or have them in another order");
         }
         let precision = self.stepper.simulation().precision;
@@ -310,7 +310,7 @@ fn resolve(experiment: &mut Experiment) -> Result<Simulation> {
         .find_map(|set| Some((set.labels()?, set)));
     if let Some((labels, set)) = labelled.filter(|_| experiment.files.units.is_none()) {
         let (sides, categorical) = (labels.map(<[String]>::to_vec), set.categorical_columns().into());
-        experiment.files.units = Some(UnitLabels { sides, categorical, match_case: false });
+        experiment.files.units = Some(UnitLabels { sides, categorical, ..UnitLabels::default() });
     }
     Ok(simulation)
 }

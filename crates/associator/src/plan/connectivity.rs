@@ -62,11 +62,11 @@ impl<'a> Connectivities<'a> {
         Ok(self.nets.get(name).cloned())
     }
 
-    /// The net that learns `sets`, and its connectivity unless that is plain.
+    /// The net that is shown `sets` and learns the first `trained` of them, and its connectivity unless that is plain.
     pub fn network(
         &mut self,
         settings: &NetworkSettings,
-        sets: &[Arc<PatternSet>],
+        (sets, trained): (&[Arc<PatternSet>], usize),
         units: &Arc<UnitLabels>,
     ) -> Result<(Network, Option<Arc<Connectivity>>)> {
         let (net, inputs, outputs) = (self.net(settings)?, sets[0].inputs(), sets[0].outputs());
@@ -83,7 +83,8 @@ impl<'a> Connectivities<'a> {
         if net.is_none() && settings.weights.is_none() {
             return Ok((network, None));
         }
-        if net.is_some() && sets[0].events().is_some() {
+        let has_events = sets[..trained].iter().any(|set| set.events().is_some());
+        if net.is_some() && has_events {
             refuse!("network.file: events give their net its units; remove `file`");
         }
         if settings.init > 0.0 {
@@ -114,7 +115,7 @@ impl<'a> Connectivities<'a> {
                 net.iter().flat_map(|net| net.connections(is_reset)).collect();
             let precision = self.experiment.run.precision.0.unwrap_or(Precision::F64);
             let fit = |starts: &[f64]| starts.iter().try_for_each(|&start| check_precision(start, precision));
-            let shape = sets[0].events().is_none().then_some([outputs, inputs]);
+            let shape = (!has_events).then_some([outputs, inputs]);
             let connectivity = match settings.weights.as_ref().zip(self.saved(settings, units, shape)?) {
                 None => fit(&starts)
                     .map(|()| Connectivity::new(outputs, network.fan_in(), starts, spreads, links))
@@ -182,7 +183,7 @@ impl<'a> Connectivities<'a> {
         let (replicas, files) = (self.experiment.run.replicas, &self.experiment.files);
         let saved = match (find(&files.stored), files.array(name)) {
             (Some(saved), _) => saved,
-            (_, Some(array)) => SavedWeights::from_array(array.clone(), net)?.into(),
+            (_, Some(array)) => SavedWeights::from_array(array.clone().written_out()?, net)?.into(),
             _ if ResultFile::looks_like(&files.folder.join(name)) => {
                 if net.rows.is_some() {
                     refuse!("this file says which way its weights lie; remove `network.weight_rows`");

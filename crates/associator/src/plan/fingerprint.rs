@@ -41,7 +41,7 @@ impl Plan {
             ] {
                 add(&file.name, bytes);
             }
-            if !table.label_columns.is_empty() {
+            if !table.label_columns.is_empty() || table.lists.iter().any(Option::is_some) {
                 add(&file.name, &file.checksum.to_le_bytes());
             }
         }

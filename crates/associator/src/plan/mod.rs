@@ -4,6 +4,7 @@ mod combinations;
 mod connectivity;
 mod corpus;
 mod estimate;
+mod events;
 mod fingerprint;
 mod groups;
 pub(crate) mod passes;
@@ -13,7 +14,6 @@ mod schema;
 mod set_source;
 mod sets;
 mod shard;
-mod sparse;
 mod tasks;
 mod theories;
 mod units;
@@ -218,7 +218,7 @@ impl Plan {
         let precision =
             simulations.iter().map(|simulation| simulation.precision).fold(Precision::F32, Ord::max);
         let layouts = layouts(&experiment, shapes, &simulations, kept, precision)?;
-        sparse::check_labels(&simulations, &layouts)?;
+        events::check_labels(&simulations, &layouts)?;
         let schema = Schema::new(&experiment, &layouts, &simulations);
         let value_bytes = precision.bytes() as f64;
         let replica_bytes = schema.values().0 * value_bytes + 10.0 * model.phases.len() as f64;

@@ -188,5 +188,6 @@ pub(crate) fn test(
             target,
             readout,
         },
+        candidates: None,
     })
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use associator_core::model::Connectivity;
 use associator_core::model::Measure;
 use associator_core::model::{Analysis, Property};
-use associator_core::model::{Precision, Rounding, Simulation};
+use associator_core::model::{Precision, Rounding, Simulation, Test};
 use associator_core::patterns::{Levels, PatternSet};
 use associator_core::random::Key;
 use associator_core::records::{Cadence, Shape, TestShape};
@@ -26,13 +26,6 @@ fn check_fit(model: &ModelSettings, all: &[Arc<PatternSet>], used: &[usize]) -> 
     let (sets, first) = (&model.sets, used[0]);
     let shape = |index: usize| (all[index].inputs(), all[index].outputs());
     for &index in used {
-        if all[index].events().is_some() != all[first].events().is_some() {
-            refuse!(
-                "only one of the sets `{}` and `{}` is events; a net takes events in all phases and tests, or in none",
-                sets[index].0,
-                sets[first].0
-            );
-        }
         if shape(index) != shape(first) {
             let describe = |index: usize| {
                 format!("`{}` has {} inputs and {} outputs", sets[index].0, shape(index).0, shape(index).1)
@@ -94,7 +87,7 @@ fn resolve(
         // A unit that is given its own target can copy it, which hides what the others have stored.
         layer.to_mut().self_connections.get_or_insert(false);
     }
-    let (network, connectivity) = library.connectivities.network(&layer, &shown, &units)?;
+    let (network, connectivity) = library.connectivities.network(&layer, (&shown, trained), &units)?;
     let labels = shown.iter().find_map(|set| set.labels()).map_or(&[][..], |[inputs, _]| inputs);
     let phase = |(index, settings): (usize, &PhaseSettings)| {
         passes::phase(settings, index, place(&settings.patterns), (&model.network, &network), labels)
@@ -110,7 +103,11 @@ fn resolve(
         let set = place(&settings.patterns);
         let targets = (phases[0].presentation.target, levels);
         let test = passes::test(settings, Key::test(name), (&model.network, &network), set, targets);
-        tests.push(test.map_err(|error| error.in_table(format_args!("test.{name}")))?);
+        let test = test.map_err(|error| error.in_table(format_args!("test.{name}")))?;
+        tests.push(Test {
+            candidates: settings.candidates.is_some().then(|| place(&settings.candidates)),
+            ..test
+        });
         let grouping =
             settings.by.as_ref().map(|column| library.groupings.of(index, &all[used[set]], column));
         groupings.push(grouping.transpose().map_err(|error| error.at(format_args!("test.{name}.by")))?);
@@ -177,8 +174,8 @@ fn resolve(
             "record.measures: a test's `by` needs a measure that each pattern has, such as `tss` or `accuracy`"
         );
     }
-    super::sparse::check(experiment, model, &simulation)?;
-    simulation.traces = super::sparse::traces(experiment, &simulation)?;
+    super::events::check(experiment, model, &simulation)?;
+    simulation.traces = super::events::traces(experiment, &simulation)?;
     if simulation.connectivity.as_deref().map_or(network.init == 0.0, Connectivity::starts_at_zero) {
         simulation.weight_scale = simulation.counting_scale().unwrap_or(1.0);
     }
@@ -220,8 +217,8 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
         Some(*epoch)
     });
     let record = &experiment.record;
-    let (weight_measures, measures): (Vec<Measure>, Vec<Measure>) =
-        record.measures.iter().partition(|measure| measure.is_of_weights());
+    let those = |test: fn(&Measure) -> bool| Vec::from_iter(record.measures.iter().copied().filter(test));
+    let (weight_measures, measures) = (those(|own| own.is_of_weights()), those(|own| !own.is_of_tests()));
     let mut properties = experiment.analysis.as_ref().map_or(Vec::new(), |settings| settings.compute.clone());
     // The first of each of these is only as good as the second is small.
     for both in [[Property::Separable, Property::Undecided], [Property::CriticalLoad, Property::Censored]] {
@@ -250,6 +247,7 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
         }),
         traces: (!simulation.traces.is_empty()).then(|| (simulation.traces.len(), record.every.clone())),
         weight_measures: if simulation.tests.is_empty() { Vec::new() } else { weight_measures },
+        nearest: record.measures.contains(&Measure::Nearest),
         train: (record.train && !measures.is_empty()).then(|| record.every.clone()),
         measures,
         properties,

@@ -112,7 +112,7 @@ impl Plan {
                 .filter(|array| array.theory.is_some())
                 .map(|array| 8.0 * array.size as f64)
                 .sum::<f64>();
-        let patterns = self.sources.tables().map(|table| table.values.len());
+        let patterns = self.sources.tables().map(|table| table.memory() / 8);
         let sources: usize =
             patterns.chain(self.sources.weights.iter().map(|(_, saved)| saved.values.len())).sum();
         self.single_bytes()

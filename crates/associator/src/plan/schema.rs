@@ -99,7 +99,15 @@ impl Schema {
         }
 
         let mut schema = Self { sweep: sweep_axes(experiment), groups: Vec::new(), arrays: Vec::new() };
-        for (group, members) in variables {
+        for (group, mut members) in variables {
+            // Summaries and figures take the first measure of each kind, so measures keep the experiment's order.
+            let place = |measure| experiment.record.measures.iter().position(|&own| own == measure);
+            members.sort_by_key(|&(quantity, _)| match quantity {
+                Quantity::Measure(measure) => (0, place(measure)),
+                Quantity::PatternMeasure(measure) => (1, place(measure)),
+                Quantity::GroupMeasure(measure) => (3, place(measure)),
+                _ => (2, None),
+            });
             let mut epochs: Vec<u64> = layouts.iter().flat_map(|layout| layout.marks(group)).collect();
             epochs.sort();
             epochs.dedup();

@@ -110,8 +110,18 @@ impl<'a> Library<'a> {
         usage: &Usage,
     ) -> Result<(Vec<Arc<PatternSet>>, Arc<UnitLabels>)> {
         let groups = group_columns(model);
-        let events = self.corpora.sets(model, usage, &groups, self.files, &mut self.connectivities)?;
         let request = Request { model, groups: &groups, units: None };
+        let is_events = |index: usize| model.sets[index].1.events.is_some();
+        let mut known = <[Vec<String>; 2]>::default();
+        for &index in usage.trained.iter().filter(|&&index| !is_events(index) && usage.all().any(is_events)) {
+            let set = self.descend(request, index, &mut Vec::new())?;
+            known
+                .iter_mut()
+                .zip(set.labels().into_iter().flatten())
+                .for_each(|(known, own)| known.extend_from_slice(own));
+        }
+        let events =
+            self.corpora.sets(model, usage, (&groups, known), self.files, &mut self.connectivities)?;
         let set = |index| {
             events
                 .get(&index)
@@ -223,7 +233,7 @@ impl<'a> Library<'a> {
     ) -> Result<Source> {
         if let Some(key) = settings.stray_key() {
             match settings.kind {
-                _ if matches!(key, "duplicates" | "cue_column" | "outcome_column") => {
+                _ if matches!(key, "duplicates" | "ngrams" | "vectors" | "cue_column" | "outcome_column") => {
                     refuse!("`{key}` applies only to a set of events; remove it")
                 }
                 Some(kind) => refuse!("`{key}` does not apply to a set of kind \"{kind}\"; remove it"),
@@ -238,7 +248,7 @@ impl<'a> Library<'a> {
         match settings.kind {
             None if settings.autoassociate => {
                 let table = self.table(index, name, settings, columns)?.autoassociated();
-                self.memory += size_of_val(&table.values[..]) as f64;
+                self.memory += table.memory() as f64;
                 select(table.into(), settings)
             }
             None => select(self.table(index, name, settings, columns)?, settings),
@@ -279,7 +289,7 @@ impl<'a> Library<'a> {
                 if file.table.inputs.max(file.table.outputs) as u64 > limits::UNITS {
                     refuse!("a layer has at most {} units", grouped(limits::UNITS));
                 }
-                self.memory += (8 * file.table.values.len() + 48 * file.table.names.len()) as f64;
+                self.memory += file.table.memory() as f64;
                 new.insert((file, HashSet::new()))
             }
         };

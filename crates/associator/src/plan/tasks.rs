@@ -72,6 +72,13 @@ pub(super) fn other_work(simulation: &Simulation, layout: &Layout, kernel: Kerne
             * presentation.readout.steps.min(USUAL_SWEEPS) as f64
             / 2.0;
     }
+    for (index, test) in simulation.tests.iter().enumerate().filter(|_| layout.shape().nearest) {
+        let [own, candidates] = [None, test.candidates]
+            .map(|set| simulation.sets[set.unwrap_or(test.presentation.set)].count() as f64);
+        let values =
+            layout.epochs(Group::Test(index)).len() as f64 * own * (simulation.network.outputs + 16) as f64;
+        work += values * (2.0 + candidates / 200.0);
+    }
     work + factorising_work(simulation, layout, false)
 }
 
@@ -99,8 +106,12 @@ pub(super) fn factorising_work(simulation: &Simulation, layout: &Layout, shared:
     for phase in &simulation.phases {
         let set = simulation.set(&phase.presentation);
         work += match phase.solution.map(|solution| solution.solver) {
-            Some(Solver::LeastSquares) if set.events().is_some() => {
-                f64::from(shared) * (set.inputs() as f64).powi(3) / 16.0
+            _ if phase.solution.is_some_and(|solution| solution.is_sparse(simulation, set)) => {
+                let core = (set.inputs() as f64 / 2.0).min(2e4);
+                f64::from(set.is_shared() == shared)
+                    * core
+                    * core
+                    * (core / 200.0 + set.outputs() as f64 / 10.0)
             }
             Some(Solver::LeastSquares) => factorising(set) / 4.0,
             Some(Solver::MaxMargin) => factorising(set) * set.outputs() as f64,

@@ -17,7 +17,7 @@ use crate::wording::{count, excerpt, list};
 /// The sets that a condition shows the net, by their places in the experiment, in order of first use.
 pub(super) struct Usage {
     pub trained: Vec<usize>,
-    /// Those that are only tested.
+    /// Those that are only tested, or are only the candidates of a test.
     pub tested: Vec<usize>,
 }
 
@@ -31,9 +31,12 @@ impl Usage {
             usage.trained.extend((!std::mem::replace(&mut is_seen[set], true)).then_some(set));
         }
         for (name, test) in &model.tests {
-            let set = named_set(model, test.patterns.as_deref())
-                .map_err(|error| error.at(format_args!("test.{name}.patterns")))?;
-            usage.tested.extend((!std::mem::replace(&mut is_seen[set], true)).then_some(set));
+            let candidates = test.candidates.as_deref().map(|set| ("candidates", Some(set)));
+            for (key, set) in [("patterns", test.patterns.as_deref())].into_iter().chain(candidates) {
+                let set =
+                    named_set(model, set).map_err(|error| error.at(format_args!("test.{name}.{key}")))?;
+                usage.tested.extend((!std::mem::replace(&mut is_seen[set], true)).then_some(set));
+            }
         }
         Ok(usage)
     }
@@ -75,8 +78,14 @@ impl Matching {
         }
         let mut units = files.units.clone().unwrap_or_default();
         units.match_case |= model.sets.iter().any(|(_, settings)| settings.match_case == Some(true));
-        let is_sparse = sets[usage.trained[0]].events().is_some();
-        for (place, index) in usage.all().enumerate().filter(|_| !is_sparse) {
+        // Events have settled their labels already, and any tables beside them follow.
+        let events = usage.all().find(|&index| sets[index].events().is_some());
+        if let Some(labels) = events.and_then(|index| sets[index].labels())
+            && usage.all().any(|index| sets[index].events().is_none())
+        {
+            (units.sides, units.is_open) = (labels.map(Vec::from), true);
+        }
+        for (place, index) in usage.all().enumerate().filter(|_| events.is_none()) {
             units.categorical.extend_from_slice(sets[index].categorical_columns());
             for (side, labels) in sets[index].labels().into_iter().flatten().enumerate() {
                 units.extend(side, labels, place < usage.trained.len());
@@ -100,11 +109,10 @@ impl Matching {
         let (inputs, outputs) = table.labels.split_at(table.inputs);
         let mut labels = [inputs, outputs];
         let mut places = [unmoved(table.inputs), unmoved(table.outputs)];
-        for (side, first) in [0, table.inputs].into_iter().enumerate() {
+        for side in 0..2 {
             let Some((own, extra)) = units.places(side, labels[side])? else { continue };
-            let is_used = |&&place: &&usize| {
-                rows.iter().any(|&(row, _)| table.values[row * table.labels.len() + first + place] != 0.0)
-            };
+            let is_used =
+                |&&place: &&usize| rows.iter().any(|&(row, _)| table.whole(side, row)[place] != 0.0);
             let new: Vec<String> =
                 extra.iter().filter(is_used).map(|&place| excerpt(&labels[side][place])).collect();
             if side == 1 && !new.is_empty() {
@@ -125,17 +133,22 @@ impl Matching {
         let key = (Arc::as_ptr(&table), Arc::as_ptr(units));
         if !self.tables.contains_key(&key) {
             let [inputs, outputs] = places.each_ref().map(Vec::len);
-            self.memory += 8.0 * table.names.len() as f64 * (inputs + outputs) as f64;
+            // A sparse side stays so if its units stay where they are.
+            let lists = [0, 1]
+                .map(|side| table.lists[side].clone().filter(|_| places[side] == unmoved(table.units(side))));
+            let moved = Vec::from_iter((0..2).filter(|&side| lists[side].is_none()));
+            let size = table.rows() * moved.iter().map(|&side| places[side].len()).sum::<usize>();
+            self.memory += 8.0 * size as f64;
             check_memory(2.0 * self.memory, "give the sets' columns one order")?;
-            let mut values = Vec::with_capacity(table.names.len() * (inputs + outputs));
-            for (input, target) in table.pairs() {
-                gather(input, &places[0], &mut values);
-                gather(target, &places[1], &mut values);
+            let mut values = Vec::with_capacity(size);
+            for row in 0..table.rows() {
+                moved.iter().for_each(|&side| gather(&table.whole(side, row), &places[side], &mut values));
             }
             let matched = Table {
                 inputs,
                 outputs,
                 values,
+                lists,
                 labels: labels.concat(),
                 names: table.names.clone(),
                 frequencies: table.frequencies.clone(),

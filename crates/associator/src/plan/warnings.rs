@@ -1,6 +1,6 @@
 //! Things that run, but are probably not what was meant.
 
-use associator_core::model::{Activation, Phase, Property, Rule, Simulation};
+use associator_core::model::{Activation, Measure, Phase, Property, Rule, Simulation};
 use associator_core::records::{Cadence, OutcomeCounts};
 use associator_core::simd::Cpu;
 use associator_core::theory;
@@ -54,13 +54,18 @@ impl Plan {
             self.layouts.iter().filter_map(|(layout, _)| layout.shape().phase_ends.last()).max(),
         );
         if let Some(measure) =
-            record.measures.iter().find(|measure| measure.is_of_weights() && model.tests.is_empty())
+            record.measures.iter().find(|measure| measure.is_of_tests() && model.tests.is_empty())
         {
             warnings.push(format!(
                 "`{measure}` is measured only in tests, and there is none; add a [test.NAME] table"
             ));
         }
-        for (index, (name, _)) in model.tests.iter().enumerate() {
+        for (index, (name, test)) in model.tests.iter().enumerate() {
+            if test.candidates.is_some() && !record.measures.contains(&Measure::Nearest) {
+                warnings.push(format!(
+                    "test.{name}.candidates serve only `nearest`, which is not in `record.measures`"
+                ));
+            }
             if self.conditions.iter().any(|condition| feeds_back_other_levels(&condition.simulation, index)) {
                 warnings.push(format!(
                     "test.{name}: its sweeps feed back outputs with another off value than the targets have; use \"threshold\" units for 0 and \"sign\" units for -1"

@@ -2,17 +2,20 @@
 
 use std::collections::HashMap;
 
-use associator_core::patterns::{LabelColumn, Table};
+use associator_core::patterns::{LabelColumn, Lists, Table};
 use bytemuck::cast_slice;
 use rust_hdf5::Result as H5Result;
 
 use super::group::Group;
 use super::{ResultFile, Values};
 use crate::Result;
-use crate::formats::{EventFile, PatternFile, SavedWeights, Sources};
+use crate::formats::array::side_by_side;
+use crate::formats::{Array, EventFile, PatternFile, SavedWeights, Sources};
 use crate::{Axis, Labels};
 
 const ROW_BYTES: usize = 4096;
+/// For the inputs and for the targets of a table, how its variables begin and what its axis is called.
+const SIDES: [[&str; 2]; 2] = [["input", "input"], ["target", "output"]];
 /// The attribute of a set that names the earlier group whose pairs it shares.
 const SAME_AS: &str = "same_as";
 
@@ -120,17 +123,24 @@ fn write_patterns(group: &Group, table: &Table) -> H5Result<()> {
                 .scale(&Axis::new(&format!("label_values_{number}"), Labels::Text(column.values.clone())))?;
         }
     }
-    let width = table.inputs + table.outputs;
-    for (name, axis, units) in
-        [("input_values", "input", 0..table.inputs), ("target_values", "output", table.inputs..width)]
-    {
-        let labels = table
-            .labels
-            .get(units.clone())
-            .map_or(Labels::Range(0..units.len() as u64), |labels| Labels::Text(labels.to_vec()));
+    for (side, [prefix, axis]) in SIDES.into_iter().enumerate() {
+        let labels = table.labels.get(side * table.inputs..table.inputs + side * table.outputs);
+        let labels =
+            labels.map_or(Labels::Range(0..table.units(side) as u64), |labels| Labels::Text(labels.to_vec()));
         let unit = group.scale(&Axis { name: axis.into(), labels })?;
-        let mut array = group.array::<f64>(name, &[&pattern, &unit], None, 0, None)?;
-        table.values.chunks(width).try_for_each(|row| array.append(cast_slice(&row[units.clone()])))?;
+        let Some(lists) = &table.lists[side] else {
+            let mut array =
+                group.array::<f64>(&format!("{prefix}_values"), &[&pattern, &unit], None, 0, None)?;
+            (0..table.rows()).try_for_each(|row| array.append(cast_slice(table.dense(side, row))))?;
+            continue;
+        };
+        let entry = group.scale(&Axis::numbered(&format!("{prefix}_entry"), 0, lists.entries() as u64))?;
+        let entries = (0..table.rows())
+            .flat_map(|row| lists.row(row).map(move |(unit, value)| (row as u32, unit as u32, value)));
+        let (rows, units, values): (Vec<_>, Vec<_>, Vec<_>) = entries.collect();
+        group.whole(&format!("{prefix}_entry_pattern"), &[&entry], &rows)?;
+        group.whole(&format!("{prefix}_entry_unit"), &[&entry], &units)?;
+        group.whole(&format!("{prefix}_entry_value"), &[&entry], &values)?;
     }
     Ok(())
 }
@@ -214,23 +224,36 @@ impl ResultFile {
         }))
     }
 
+    /// One side of a table of this many `rows` and `units`: its values, or its lists if it is sparse.
+    fn side(&self, group: &str, side: usize, [rows, units]: [usize; 2]) -> Result<(Vec<f64>, Option<Lists>)> {
+        let path = |name: &str| format!("{group}/{}_{name}", SIDES[side][0]);
+        let impossible = || self.damaged(format_args!("{group} has impossible values"));
+        if let Some(stored) = self.optional_variable(&path("values"))? {
+            let values = stored.read()?;
+            let is_sound = units > 0
+                && stored.shape() == [rows as u64, units as u64]
+                && values.iter().all(|value| value.is_finite());
+            return if is_sound { Ok((values, None)) } else { Err(impossible()) };
+        }
+        let read = |name: &str| self.variable(&path(name))?.read();
+        let (patterns, columns) = (read("entry_pattern")?, read("entry_unit")?);
+        let starts = Vec::from_iter((0..=rows).map(|row| patterns.partition_point(|&own| own < row as f64)));
+        let columns = Vec::from_iter(columns.into_iter().map(|unit| unit as usize));
+        let array = Array::sparse([rows, units], &starts, &columns, &read("entry_value")?)
+            .map_err(|_| impossible())?;
+        Ok((array.values, array.lists))
+    }
+
     fn table(&self, group: &str) -> Result<Table> {
         let variable = |name: &str| self.variable(&format!("{group}/{name}"));
-        let (inputs, targets) = (variable("input_values")?, variable("target_values")?);
-        let ([Axis { labels: Labels::Text(names), .. }, input], [pairs, output]) =
-            (&inputs.axes[..], &targets.axes[..])
-        else {
+        let Labels::Text(names) = &self.axis(group, "pattern", None)?.labels else {
             return Err(self.damaged(format_args!("{group} has the wrong axes")));
         };
+        let (input, output) = (&self.axis(group, "input", None)?, &self.axis(group, "output", None)?);
         let widths = [input.length() as usize, output.length() as usize];
-        let values = [inputs.read()?, targets.read()?];
-        if widths.contains(&0)
-            || pairs.length() != names.len() as u64
-            || !values.iter().flatten().all(|value| value.is_finite())
-        {
-            return Err(self.damaged(format_args!("{group} has impossible values")));
-        }
-        let rows = values[0].chunks(widths[0]).zip(values[1].chunks(widths[1]));
+        let [inputs, targets] = [0, 1].map(|side| self.side(group, side, [names.len(), widths[side]]));
+        let ((inputs, input_lists), (targets, target_lists)) = (inputs?, targets?);
+        let values = side_by_side([(&inputs, widths[0]), (&targets, widths[1])], names.len());
         let frequencies =
             self.optional_variable(&format!("{group}/frequency"))?.map(|stored| stored.read()).transpose()?;
         let has = |name: &str| self.file.dataset(&format!("{group}/{name}")).is_ok();
@@ -255,7 +278,8 @@ impl ResultFile {
             names: names.clone(),
             inputs: widths[0],
             outputs: widths[1],
-            values: rows.flat_map(|(input, target)| input.iter().chain(target)).copied().collect(),
+            values,
+            lists: [input_lists, target_lists],
             labels: [text_labels(input), text_labels(output)].concat(),
             frequencies: frequencies.into_iter().flatten().map(|trials| trials as u32).collect(),
         })

@@ -1,5 +1,6 @@
 //! What the tiles are asked to do with a block of trials.
 
+use super::counting::InputBits;
 use super::products::Rows;
 use super::scales::TrialScales;
 use crate::kernel::general::WeightChange;
@@ -20,8 +21,8 @@ pub(super) enum NetSource<'a, S: Simd, T: Real> {
     General(&'a WeightChange<S, T, T>),
     /// The coefficients times rows of the Gram matrix.
     Coefficients,
-    /// The net inputs that the perceptrons keep, which the Gram matrix keeps up to date.
-    Perceptrons { gram: Rows<'a, i16> },
+    /// The net inputs that the perceptrons keep, which the Gram matrix keeps up to date, and what 1 of them is worth.
+    Perceptrons { gram: Rows<'a, i16>, error_worth: f64 },
     /// The same, read without learning.
     PerceptronNets,
 }
@@ -35,6 +36,8 @@ pub(super) struct TrialBlock<'a, S: Simd, T: Real> {
     pub inputs: Rows<'a, T>,
     /// The same as 16-bit pairs, if they are whole numbers, with the largest sum of sizes in a row.
     pub integer_inputs: Option<(Rows<'a, i32>, f64)>,
+    /// The same as bits, if learning them is counting.
+    pub input_bits: Option<&'a InputBits>,
     /// `[trial][earlier trial]`: the dot product of their inputs, if there are outputs and learning.
     pub overlaps: Rows<'a, T>,
     pub presentation: &'a Presentation,

@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use super::Blocked;
+use super::sparse::Sparse;
 use super::storage::{self, Harm};
 use super::tile::Tile;
 use crate::control::{Serial, ThreadPool};
@@ -93,19 +94,38 @@ impl HeldWeights {
         });
     }
 
-    /// A kernel that starts from these weights, and changes them.
+    /// Chooses the kernel for a simulation of one phase.
+    pub fn choose_kernel(&self, simulation: &Simulation) -> KernelKind {
+        let phase = &simulation.phases[0];
+
+        let work = |kind: KernelKind| kind.trial_work(simulation, 0, &phase.presentation);
+        let may_be_sparse =
+            simulation.sets[0].can_be_listed() && KernelKind::Sparse.obstacle(simulation).is_none();
+        match self.has_lesions || phase.damage.has_lesions() {
+            true => KernelKind::General,
+            false if may_be_sparse && work(KernelKind::Sparse) < work(KernelKind::Blocked) => {
+                KernelKind::Sparse
+            }
+            false => KernelKind::Blocked,
+        }
+    }
+
+    /// A kernel of this `kind` that starts from these weights, and changes them.
     pub fn kernel<'a, T: Real>(
         &'a mut self,
+        kind: KernelKind,
         simulation: &'a Simulation,
         measures: &'a [Measure],
         pool: &'a dyn ThreadPool,
     ) -> Box<dyn Kernel<T> + 'a> {
-        self.has_lesions |= simulation.phases.iter().any(|phase| phase.damage.has_lesions());
-        let kind = if self.has_lesions { KernelKind::General } else { KernelKind::Blocked };
+        self.has_lesions |= kind == KernelKind::General;
         let tiles: &mut dyn Any = &mut *self.tiles;
         dispatch!(self.cpu, simd => {
-            let home = tiles.downcast_mut().expect("a net keeps its precision");
-            Box::new(Blocked::with_home(simd, simulation, measures, kind, pool, Some(home))) as Box<dyn Kernel<T>>
-        })
+                    let home = tiles.downcast_mut().expect("a net keeps its precision");
+                    if kind == KernelKind::Sparse {
+        return Box::new(Sparse::with_home(simd, simulation, measures, pool, Some(home))) as Box<dyn Kernel<T>>;
+        }
+        Box::new(Blocked::with_home(simd, simulation, measures, kind, pool, Some(home))) as Box<dyn Kernel<T>>
+                })
     }
 }

@@ -165,14 +165,22 @@ impl<'a, S: Simd> Measures<'a, S> {
         });
     }
 
-    /// Copies the outputs that the tiles have kept into a test's row, after those of `before` patterns.
+    /// Gives the outputs that the tiles have kept to a test's row, after those of `before` patterns.
     pub fn write_outputs<T: Real>(&self, tiles: &[Tile<S, T>], row: &mut TestRow<T>, before: usize) {
         let units = tiles.last().map_or(0, |tile| tile.first + tile.units);
+        let Some(listener) = &mut row.listener else {
+            return self.copy_outputs(tiles, units, &mut row.outputs[before * units..]);
+        };
+        let mut outputs = vec![T::zero(); tiles[0].outputs.len() / tiles[0].width * units];
+        self.copy_outputs(tiles, units, &mut outputs);
+        listener(before, &outputs);
+    }
+
+    fn copy_outputs<T: Real>(&self, tiles: &[Tile<S, T>], units: usize, into: &mut [T]) {
         vectorized!(self.simd, {
             for tile in tiles {
-                for (values, outputs) in row.outputs[before * units..]
-                    .chunks_exact_mut(units)
-                    .zip(tile.outputs.chunks_exact(tile.width))
+                for (values, outputs) in
+                    into.chunks_exact_mut(units).zip(tile.outputs.chunks_exact(tile.width))
                 {
                     for (values, outputs) in
                         values[tile.first..][..tile.units].chunks_mut(Lanes::<S, T>::LEN).zip(outputs)

@@ -13,13 +13,15 @@
 //! too in a phase whose settings allow no more.
 
 mod block;
+mod counting;
 mod gram;
 mod held;
 mod inputs;
 mod measures;
 mod narrow;
 mod perceptron;
-mod products;
+mod perceptron_tile;
+pub(super) mod products;
 pub(super) mod readout;
 mod scales;
 mod singly;
@@ -31,6 +33,10 @@ mod testing;
 mod tile;
 mod training;
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use counting::InputBits;
 use gram::Gram;
 pub(crate) use held::HeldWeights;
 use inputs::Inputs;
@@ -45,6 +51,7 @@ use super::general::WeightChange;
 use super::{Kernel, KernelKind, Training, Which, cost, shortcuts};
 use crate::control::{Archive, Cancelled, Progress, ThreadPool, persist, share};
 use crate::model::{Measure, Pass, Rounding, Simulation};
+use crate::patterns::PatternMatrix;
 use crate::random::Key;
 use crate::records::TestRow;
 use crate::simd::{LaneSet, Real, Simd};
@@ -65,8 +72,12 @@ pub(super) struct Blocked<'a, S: Simd, T: Real> {
     tiles: Vec<Tile<S, T>>,
     scratches: Vec<Scratch<S, T>>,
     inputs: Inputs<T>,
+    /// The same as bits, if learning is counting.
+    input_bits: Option<InputBits>,
     measures: Measures<'a, S>,
     space: Option<PatternSpace<T>>,
+    /// In pattern space, the pairs of all the training sets, if there are several.
+    joined: Option<Arc<PatternMatrix<T>>>,
     /// What a coefficient of 1 is worth, apart from decay. Counting in learning rates keeps integers exact.
     coefficient_scale: f64,
     scales: TrialScales<T>,
@@ -114,7 +125,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
         };
         let in_pattern_space = kind == KernelKind::PatternSpace;
         let block_length = block_trials(simulation, in_pattern_space);
-        let pairs = if in_pattern_space { shortcuts::training_set(simulation).count() } else { 0 };
+        let pairs = if in_pattern_space { shortcuts::training_pairs(simulation) } else { 0 };
         let longest = longest_pass(simulation);
         let is_narrow = kind == KernelKind::Blocked && cost::is_narrow(simulation);
         let is_perceptron = in_pattern_space && shortcuts::is_perceptron(simulation);
@@ -133,6 +144,9 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
                 if is_perceptron || is_narrow { 0 } else { block_length },
                 pairs,
             ),
+            input_bits: shortcuts::counted_codings(simulation)
+                .filter(|_| !in_pattern_space && !is_narrow && home.is_none())
+                .map(InputBits::new),
             measures: Measures::new(simd, measures, network.outputs),
             space: in_pattern_space.then(|| PatternSpace {
                 gram: Gram::new(pairs, shortcuts::gram_coding(simulation)),
@@ -143,6 +157,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
             coefficient_scale: shortcuts::common_lrate(simulation)
                 .filter(|_| in_pattern_space)
                 .map_or(1.0, |lrate| lrate / simulation.weight_scale),
+            joined: None,
             scales: TrialScales::new(),
             changes: (0..simulation.phases.len()).map(change).collect(),
             is_fresh: true,
@@ -172,6 +187,15 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
         }
     }
 
+    /// Some `pairs` of the set numbered `set`, as pattern space numbers them if it is in use.
+    fn renumbered<'p>(&self, set: usize, pairs: &'p [u32]) -> Cow<'p, [u32]> {
+        if set == 0 || self.space.is_none() {
+            return pairs.into();
+        }
+        let before = shortcuts::pairs_before(self.simulation, set) as u32;
+        pairs.iter().map(|pair| before + pair).collect()
+    }
+
     /// Gives the stored values their true worth, after decay.
     fn reset_worth(&mut self) {
         if let Some(worth) = self.scales.reset() {
@@ -196,11 +220,11 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
 
     fn need_gram(&mut self, batch: &Batch<T>, progress: &mut Progress) -> Result<(), Cancelled> {
         if let Some(space) = self.space.as_mut().filter(|space| !space.has_gram) {
-            let set = &batch.sets[self.simulation.phases[0].presentation.set];
+            let set = self.joined.as_deref().unwrap_or(&batch.sets[0]);
             space.gram.compute(
                 self.simd,
                 set,
-                shortcuts::training_set(self.simulation).count(),
+                shortcuts::training_pairs(self.simulation),
                 self.pool,
                 progress,
             )?;
@@ -215,12 +239,12 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
             self.exchange_narrow(true);
             return Ok(());
         }
-        let (network, presentation) = (self.simulation.network, &self.simulation.phases[0].presentation);
-        let count = if self.is_fresh { 0 } else { self.simulation.set(presentation).count() as u32 };
+        let network = self.simulation.network;
+        let count = if self.is_fresh { 0 } else { shortcuts::training_pairs(self.simulation) as u32 };
         let mut noise = Draws::none(self.simd).input_noise;
         self.each_tile(|tile| tile.clear_weights(&network));
         for pairs in Vec::from_iter(0..count).chunks(LONG_BLOCK / 4) {
-            self.inputs.fetch(self.simd, &batch.sets[presentation.set], pairs, &mut noise);
+            self.inputs.fetch(self.simd, self.joined.as_deref().unwrap_or(&batch.sets[0]), pairs, &mut noise);
             let rows = self.inputs.rows();
             share(self.pool, self.tiles.iter_mut(), &mut self.scratches, |tile, _| {
                 at_width!(tile.add_pairs(rows, pairs[0] as usize, pairs.len()))
@@ -246,7 +270,7 @@ impl<S: Simd, T: Real> Drop for Blocked<'_, S, T> {
 
 impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
     fn start(&mut self, batch: &Batch<T>) {
-        let (simulation, set) = (self.simulation, shortcuts::training_set(self.simulation));
+        let (simulation, sets) = (self.simulation, self.simulation.trained_sets());
         (self.phase, self.scales.worth, self.is_fresh) = (0, 1.0, self.home.is_none());
         self.measures.clear(&mut self.tiles);
         let Some(space) = &mut self.space else {
@@ -255,15 +279,20 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
             }
             return self.exchange_narrow(false);
         };
-        space.has_gram &= set.is_shared();
+        let is_shared = sets.iter().all(|set| set.is_shared());
+        space.has_gram &= is_shared;
+        if sets.len() > 1 && !(is_shared && self.joined.is_some()) {
+            self.joined = Some(PatternMatrix::joined(&batch.sets[..sets.len()]).into());
+        }
         space.squares.clear();
         self.has_weights = false;
-        let (is_perceptron, pairs) =
-            (space.is_perceptron, &batch.sets[simulation.phases[0].presentation.set]);
+        let (is_perceptron, joined) = (space.is_perceptron, self.joined.clone());
+        let (pairs, count) =
+            (joined.as_deref().unwrap_or(&batch.sets[0]), shortcuts::training_pairs(simulation));
         self.each_tile(|tile| {
-            tile.start_coefficients(set.count());
+            tile.start_coefficients(count);
             if is_perceptron {
-                at_width!(tile.start_perceptrons(pairs, set.count(), simulation.network.fan_in()));
+                at_width!(tile.start_perceptrons(pairs, count));
             }
         });
     }
@@ -286,6 +315,7 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
                 self.each_tile(|tile| tile.list_links(simulation.mask()));
             }
         }
+        self.tiles.iter_mut().filter_map(|tile| tile.perceptrons.as_mut()).for_each(|own| own.unsettle());
         self.order = Some(TrialOrder::new(simulation, pass, batch.keys[0]));
         self.restart(pass, simulation.phases[phase].key, batch.keys[0]);
     }
@@ -340,6 +370,11 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         storage::rescale((weights, biases), self.scales.worth, None);
     }
 
+    fn read_weight(&mut self, output: usize, input: usize, lanes: &mut [T]) {
+        lanes[0] = Tile::weight_among(&self.tiles, output, input);
+        storage::rescale((lanes, &mut []), self.scales.worth, None);
+    }
+
     fn lanes_with_weights_below(
         &mut self,
         limit: T,
@@ -353,9 +388,9 @@ impl<S: Simd, T: Real> Kernel<T> for Blocked<'_, S, T> {
         let limit = limit / T::of(self.scales.worth);
         if self.space.is_some() {
             // Small coefficients settle it, with no need of the weights.
-            let set = shortcuts::training_set(self.simulation);
-            let most_gain =
-                2.0 * self.coefficient_scale.max(1.0) * set.count() as f64 * set.largest_value().max(1.0);
+            let sets = self.simulation.trained_sets().iter();
+            let sizes: f64 = sets.map(|set| set.count() as f64 * set.largest_value().max(1.0)).sum();
+            let most_gain = 2.0 * self.coefficient_scale.max(1.0) * sizes;
             let bound = T::of(limit.min(T::max_value()).wide() / most_gain);
             if self.tiles.iter().all(|tile| tile.all_below(&tile.coefficients, bound)) {
                 return Ok(1);

@@ -1,4 +1,4 @@
-//! Threshold and sign units in pattern space, in whole numbers.
+//! Threshold, sign and stochastic units in pattern space, in whole numbers.
 //!
 //! Each unit keeps its net input for every pair, in steps of one error's change. A right answer costs one
 //! comparison, and a wrong one adds or subtracts a row of the Gram matrix. Nothing is ever rounded.
@@ -75,6 +75,8 @@ struct State {
 pub(super) struct Run<'a> {
     pub pairs: &'a [u32],
     pub gram: Rows<'a, i16>,
+    /// `[trial][unit]`: a unit is on if its net input is above this. If it is empty, all are 0.
+    pub cutoffs: &'a [[i32; Units::BITS as usize]],
     pub learn: bool,
     /// `[trial]`: gets the units that were wrong.
     pub wrong: &'a mut [Units],
@@ -107,9 +109,14 @@ impl Perceptrons {
         self.state.targets[pair]
     }
 
-    /// If the epoch showed every pair, a unit that made no error in it never will.
-    pub fn end_epoch(&mut self, showed_all: bool) {
-        if showed_all {
+    /// Makes ready for a phase that may have other pairs.
+    pub fn unsettle(&mut self) {
+        self.state.unsettled = Units::MAX >> (64 - self.state.units);
+    }
+
+    /// If the epoch `is_conclusive`, a unit that made no error in it will make none in the rest of the phase.
+    pub fn end_epoch(&mut self, is_conclusive: bool) {
+        if is_conclusive {
             self.state.unsettled &= self.state.erred;
         }
         self.state.erred = 0;
@@ -162,8 +169,18 @@ impl State {
                 run.pairs.iter().zip(run.wrong.iter_mut()).enumerate().skip(first)
             {
                 let (pair, mut on) = (pair as usize, 0);
-                for &(start, unit) in members {
-                    on |= Units::from(nets[start + pair] > I::default()) << unit;
+                if let Some(cutoffs) = run.cutoffs.get(trial) {
+                    // Stochastic units never settle, so the members are consecutive.
+                    let (start, first) = members[0];
+                    let (own, cutoffs) = (&nets[start + pair..], &cutoffs[first..][..members.len()]);
+                    for (member, &cutoff) in cutoffs.iter().enumerate().rev() {
+                        on = 2 * on + Units::from(own[member * stride].into() > i64::from(cutoff));
+                    }
+                    on <<= first;
+                } else {
+                    for &(start, unit) in members {
+                        on |= Units::from(nets[start + pair] > I::default()) << unit;
+                    }
                 }
                 let wrong = (on ^ self.targets[pair]) & group;
                 if wrong == 0 {

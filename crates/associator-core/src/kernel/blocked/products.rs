@@ -15,7 +15,7 @@ const MOST_CACHED_BYTES: usize = 1 << 19;
 
 /// Equally spaced rows of scalars.
 #[derive(Clone, Copy)]
-pub(super) struct Rows<'a, P> {
+pub(in crate::kernel) struct Rows<'a, P> {
     pub values: &'a [P],
     pub stride: usize,
 }
@@ -28,7 +28,7 @@ impl<'a, P> Rows<'a, P> {
 }
 
 /// A vector that can gain the product of another with a scalar.
-pub(super) trait Sum<S: Simd>: Copy {
+pub(in crate::kernel) trait Sum<S: Simd>: Copy {
     type Scalar: Copy;
     fn nothing(simd: S) -> Self;
     fn spread(simd: S, scalar: Self::Scalar) -> Self;
@@ -53,7 +53,7 @@ impl<S: Simd, T: Real> Sum<S> for Lanes<S, T> {
 
 /// As a factor, each lane holds two 16-bit terms. As a sum it holds 32 bits, so one step does the work of two.
 #[derive(Clone, Copy)]
-pub(super) struct I16Pairs<S: Simd>(pub S::i32s);
+pub(in crate::kernel) struct I16Pairs<S: Simd>(pub S::i32s);
 
 impl<S: Simd> Sum<S> for I16Pairs<S> {
     type Scalar = i32;
@@ -117,7 +117,7 @@ macro_rules! in_groups {
 
 /// `nets[trial] = sum over k of columns[k] * inputs[trial][k]`
 #[inline(never)]
-pub(super) fn forward<S: Simd, V: Sum<S>, const WIDTH: usize>(
+pub(in crate::kernel) fn forward<S: Simd, V: Sum<S>, const WIDTH: usize>(
     simd: S,
     columns: &[[V; WIDTH]],
     inputs: Rows<V::Scalar>,

@@ -19,7 +19,7 @@ pub(super) fn block_trials(simulation: &Simulation, pattern_space: bool) -> usiz
     match pattern_space {
         true if shortcuts::is_perceptron(simulation) => 2 * LONG_BLOCK,
         true => {
-            if shortcuts::training_set(simulation).count() < 512 {
+            if shortcuts::training_pairs(simulation) < 512 {
                 12
             } else {
                 48
@@ -37,9 +37,13 @@ pub(crate) fn can_share(simulation: &Simulation) -> bool {
     simulation.network.size() >= LEAST_SHARED && simulation.network.outputs > 64
 }
 
-/// The most trials in an epoch or a test.
+/// The most trials in an epoch or a test, or in a pass over the pairs of all the training sets.
 pub(super) fn longest_pass(simulation: &Simulation) -> usize {
-    simulation.sets.iter().map(|set| set.trials().max(set.count())).max().unwrap_or(1)
+    simulation
+        .sets
+        .iter()
+        .map(|set| set.trials().max(set.count()))
+        .fold(shortcuts::training_pairs(simulation), usize::max)
 }
 
 /// About the bytes of all but the weights.
@@ -54,7 +58,7 @@ pub(crate) fn buffer_bytes(simulation: &Simulation, pattern_space: bool) -> f64 
     if !pattern_space {
         return block_length;
     }
-    let pairs = shortcuts::training_set(simulation).count() as f64;
+    let pairs = shortcuts::training_pairs(simulation) as f64;
     let copied_inputs =
         if shortcuts::gram_coding(simulation).is_some() { inputs / 8.0 } else { inputs * bytes };
     block_length

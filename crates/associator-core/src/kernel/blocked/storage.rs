@@ -132,6 +132,12 @@ impl<S: Simd, T: Real> Tile<S, T> {
         self.constrain(network, false);
     }
 
+    /// The weight from `input` to `output` among `tiles`.
+    pub fn weight_among(tiles: &[Self], output: usize, input: usize) -> T {
+        let (tile, lanes) = (&tiles[output / tiles[0].units], Lanes::<S, T>::LEN);
+        tile.weights[input * tile.width + (output - tile.first) / lanes].lane(output % lanes)
+    }
+
     /// Gives each weight the value `weight(output, input, old weight)`.
     pub fn replace_weights(&mut self, weight: impl Fn(usize, usize, f64) -> f64) {
         let lanes = Lanes::<S, T>::LEN;
@@ -190,23 +196,18 @@ impl<S: Simd, T: Real> Tile<S, T> {
         Self::zeroed(self.simd, &mut self.coefficients, pairs * self.width);
     }
 
-    pub fn start_perceptrons<const WIDTH: usize>(
-        &mut self,
-        set: &PatternMatrix<T>,
-        pairs: usize,
-        fan_in: usize,
-    ) {
+    pub fn start_perceptrons<const WIDTH: usize>(&mut self, set: &PatternMatrix<T>, pairs: usize) {
         let (simd, mut targets) = (self.simd, vec![0; pairs]);
         vectorized!(simd, {
             for (pair, on) in targets.iter_mut().enumerate() {
-                let values = self.clean_targets::<WIDTH>(set, pair);
+                let values = self.masked(self.own_values::<WIDTH>(set.targets_onward(pair)));
                 for vector in 0..WIDTH {
                     *on |= Units::from(Lanes::of(simd, 0.5).lanes_below(values.get(vector)))
                         << (vector * Lanes::<S, T>::LEN);
                 }
             }
         });
-        self.perceptrons = Some(Perceptrons::new(self.units, fan_in, targets));
+        self.perceptrons = Some(Perceptrons::new(self.units, set.fan_in(), targets));
     }
 
     /// Harms the weights for good, or else makes the damaged copy that a test uses.

@@ -9,7 +9,7 @@ use super::{Blocked, PatternSpace};
 use crate::control::{Cancelled, Progress, share};
 use crate::kernel::scoring::Scoring;
 use crate::kernel::shortcuts;
-use crate::model::{Pass, Readout, Rounding};
+use crate::model::{Pass, Rounding};
 use crate::records::TestRow;
 use crate::simd::{Real, Simd};
 use crate::trials::Batch;
@@ -31,23 +31,27 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
         let is_recall = self.space.is_some() && shortcuts::is_recall(simulation, test);
         if is_recall {
             self.need_gram(batch, progress)?;
-        } else if damaged || !self.is_narrow || presentation.readout != Readout::PLAIN {
+        } else if damaged || !self.is_narrow || !simulation.is_plain(presentation) {
             self.need_weights(batch, progress)?;
         }
         let worth = self.scales.rest();
         if damaged {
             Harm::of(simulation, pass, replica, worth).apply(self.pool, &mut self.tiles);
         }
-        if presentation.readout != Readout::PLAIN {
+        if !simulation.is_plain(presentation) {
             let test = ReadoutTest { pass, epoch, rounding, batch, lane: 0, worth, damaged };
             return test.run(&mut self.tiles, &mut self.measures, row, self.pool, progress);
         }
         self.restart(pass, test.key.and(epoch), replica);
-        let (set, count) = (&batch.sets[presentation.set], simulation.set(presentation).count());
+        let (joined, count) =
+            (self.joined.clone().filter(|_| is_recall), simulation.set(presentation).count());
+        let set = joined.as_deref().unwrap_or(&batch.sets[presentation.set]);
         let scoring = Scoring::new(simd, &[simulation], pass, count, rounding);
         let needs = self.measures.needs;
         let has_integers = shortcuts::may_be_integer(simulation, test);
         for pairs in Vec::from_iter(0..count as u32).chunks(LONG_BLOCK) {
+            let before = pairs[0] as usize;
+            let pairs = &*self.renumbered(if is_recall { presentation.set } else { 0 }, pairs);
             let mut heaviest_row = None;
             let (source, inputs, scale) = match self.space.as_ref().filter(|_| is_recall) {
                 None => {
@@ -78,6 +82,7 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
                 overlaps: self.inputs.overlaps(),
                 scoring: &scoring,
                 integer_inputs: heaviest_row.map(|heaviest| (self.inputs.integer_rows(), heaviest)),
+                input_bits: None,
                 learning: None,
                 scale: T::of(scale * worth),
                 scales: &self.scales,
@@ -85,7 +90,7 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
                 is_test: true,
                 answers: true,
                 keep_sums: needs.outputs() || !row.patterns.is_empty(),
-                keep_outputs: !row.outputs.is_empty(),
+                keep_outputs: row.wants_outputs(),
                 pairs,
                 set,
                 source,
@@ -96,7 +101,7 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
             share(self.pool, self.tiles.iter_mut(), &mut self.scratches, |tile, scratch| {
                 at_width!(tile.take(&block, scratch))
             });
-            self.measures.add(&block, &self.tiles, Some((&mut row, pairs[0] as usize)));
+            self.measures.add(&block, &self.tiles, Some((&mut row, before)));
             progress.advance(pairs.len())?;
         }
         self.measures.finish(&scoring.counts, &mut self.tiles, row.measures);

@@ -7,16 +7,18 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::block::{NetSource, TrialBlock};
-use super::perceptron::{Perceptrons, Run, Units};
+use super::perceptron::{Perceptrons, Units};
 use super::products::{self, I16Pairs, Rows};
 use super::sums::TrialSums;
 use crate::control::{Archive, Persist, persist};
 use crate::kernel::damage::Links;
 use crate::model::{Pass, Simulation};
-use crate::patterns::PatternMatrix;
 use crate::random::{AddingGrid, Key, LaneGrid};
 use crate::simd::{Aligned, LaneSet, Lanes, Real, Simd, vectorized};
 use crate::trials::Draws;
+
+/// Fewer trials than this are learned faster by the matrix product than by counting bits.
+const LEAST_COUNTED: usize = 16;
 
 /// Calls `$tile.$method::<WIDTH>(...)` with the tile's width as a constant.
 macro_rules! at_width {
@@ -37,12 +39,14 @@ pub(super) struct Scratch<S: Simd, T: Real> {
     pub outputs: Vec<Lanes<S, T>>,
     /// The net inputs of curved units, if they are to be judged.
     nets: Vec<Lanes<S, T>>,
-    targets: Vec<Lanes<S, T>>,
-    thresholds: Vec<Lanes<S, T>>,
+    pub targets: Vec<Lanes<S, T>>,
+    pub thresholds: Vec<Lanes<S, T>>,
     pub steps: Vec<Lanes<S, T>>,
     packed: Vec<I16Pairs<S>>,
     integer_nets: Vec<I16Pairs<S>>,
-    wrong: Vec<Units>,
+    pub wrong: Vec<Units>,
+    /// The thresholds of stochastic perceptrons, in their whole numbers.
+    pub cutoffs: Vec<[i32; Units::BITS as usize]>,
 }
 
 impl<S: Simd, T: Real> Scratch<S, T> {
@@ -57,6 +61,7 @@ impl<S: Simd, T: Real> Scratch<S, T> {
             packed: Vec::new(),
             integer_nets: Vec::new(),
             wrong: vec![0; trials],
+            cutoffs: Vec::new(),
         }
     }
 }
@@ -145,17 +150,18 @@ impl<S: Simd, T: Real> Tile<S, T> {
     }
 
     #[inline(always)]
-    pub fn clean_targets<const WIDTH: usize>(
+    fn clean_targets<const WIDTH: usize>(
         &self,
-        set: &PatternMatrix<T>,
-        pair: usize,
+        block: &TrialBlock<S, T>,
+        trial: usize,
     ) -> Lanes<S, T, WIDTH> {
-        self.masked(self.own_values(set.targets_onward(pair)))
+        let targets = self.own_values(block.set.targets_onward(block.pairs[trial] as usize));
+        self.masked(targets * Lanes::of(self.simd, block.presentation.target))
     }
 
     /// Its own units' part of `values`, which has one for each output unit and then some spare ones.
     #[inline(always)]
-    fn own_values<const WIDTH: usize>(&self, values: &[T]) -> Lanes<S, T, WIDTH> {
+    pub fn own_values<const WIDTH: usize>(&self, values: &[T]) -> Lanes<S, T, WIDTH> {
         let (values, mut own) = (&values[self.first..][..WIDTH * Self::LANES], Lanes::zero(self.simd));
         for vector in 0..WIDTH {
             own.set(vector, Lanes::load(self.simd, &values[vector * Self::LANES..]));
@@ -167,8 +173,8 @@ impl<S: Simd, T: Real> Tile<S, T> {
     pub fn take<const WIDTH: usize>(&mut self, block: &TrialBlock<S, T>, scratch: &mut Scratch<S, T>) {
         vectorized!(self.simd, {
             let wants_outputs = block.keep_sums || block.keep_outputs;
-            if let NetSource::Perceptrons { gram } = block.source {
-                self.take_as_perceptrons::<WIDTH>(block, gram, scratch, wants_outputs);
+            if let NetSource::Perceptrons { gram, error_worth } = block.source {
+                self.take_as_perceptrons::<WIDTH>(block, (gram, error_worth), scratch, wants_outputs);
             } else {
                 self.prepare::<WIDTH>(block, scratch);
                 if let NetSource::Narrow = block.source {
@@ -195,8 +201,10 @@ impl<S: Simd, T: Real> Tile<S, T> {
     #[inline(always)]
     fn prepare<const WIDTH: usize>(&mut self, block: &TrialBlock<S, T>, scratch: &mut Scratch<S, T>) {
         self.tss = Lanes::zero(self.simd);
-        for (targets, &pair) in scratch.targets.as_chunks_mut::<WIDTH>().0.iter_mut().zip(block.pairs) {
-            self.clean_targets::<WIDTH>(block.set, pair as usize).unbundle(targets);
+        for (trial, targets) in
+            scratch.targets.as_chunks_mut::<WIDTH>().0[..block.pairs.len()].iter_mut().enumerate()
+        {
+            self.clean_targets::<WIDTH>(block, trial).unbundle(targets);
         }
         let draws = &mut self.draws[usize::from(block.is_test)];
         if draws.target_noise.columns() + draws.firing.columns() > 0 {
@@ -320,8 +328,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
             nets = nets * Lanes::splat(simd, worth);
         }
         if !scoring.on_cuts.is_empty() {
-            let excess = self.clean_targets(block.set, block.pairs[trial] as usize)
-                - self.own_values(&scoring.on_cuts);
+            let excess = self.clean_targets(block, trial) - self.own_values(&scoring.on_cuts);
             if let Some(offsets) = &scoring.offsets {
                 nets = nets - offsets.choose(excess);
             }
@@ -340,7 +347,13 @@ impl<S: Simd, T: Real> Tile<S, T> {
         let simd = self.simd;
         match block.source {
             NetSource::Weights { .. } => {
-                products::update(simd, self.weights.as_chunks_mut().0, block.inputs, steps);
+                let columns = self.weights.as_chunks_mut().0;
+                match block.input_bits {
+                    Some(bits) if steps.len() >= LEAST_COUNTED => {
+                        bits.update(simd, columns, steps);
+                    }
+                    _ => products::update(simd, columns, block.inputs, steps),
+                }
                 if block.lacks_diagonal {
                     self.clear_diagonal();
                 }
@@ -356,56 +369,6 @@ impl<S: Simd, T: Real> Tile<S, T> {
     }
 
     #[inline(always)]
-    fn take_as_perceptrons<const WIDTH: usize>(
-        &mut self,
-        block: &TrialBlock<S, T>,
-        gram: Rows<i16>,
-        scratch: &mut Scratch<S, T>,
-        wants_outputs: bool,
-    ) {
-        let (simd, off) = (self.simd, block.presentation.activation.range().0);
-        let (perceptrons, wrong) = (
-            self.perceptrons.as_mut().expect("the tile has perceptrons"),
-            &mut scratch.wrong[..block.pairs.len()],
-        );
-        perceptrons.run(simd, Run { pairs: block.pairs, gram, learn: block.learning.is_some(), wrong });
-        let (up, down, zero) = (Lanes::of(simd, 1.0 - off), Lanes::of(simd, off - 1.0), Lanes::zero(simd));
-        let changes =
-            block.pairs.iter().zip(&*wrong).filter(|&(_, &wrong)| wrong != 0 && block.learning.is_some());
-        for (&pair, &wrong) in changes {
-            let targets = perceptrons.targets(pair as usize);
-            for (vector, coefficients) in
-                self.coefficients[pair as usize * WIDTH..][..WIDTH].iter_mut().enumerate()
-            {
-                let lanes = |units: Units| (units >> (vector * Self::LANES)) as LaneSet;
-                *coefficients += up.in_lanes(lanes(targets), down).in_lanes(lanes(wrong), zero);
-            }
-        }
-
-        let errors: u32 = wrong.iter().map(|units| units.count_ones()).sum();
-        self.tss = Lanes::of(simd, f64::from(errors) * (1.0 - off).powi(2)).in_lanes(1, Lanes::zero(simd));
-        for trial in 0..if wants_outputs { block.pairs.len() } else { 0 } {
-            let targets = self
-                .perceptrons
-                .as_ref()
-                .map_or(0, |perceptrons| perceptrons.targets(block.pairs[trial] as usize));
-            for (into, on) in
-                [(&mut scratch.targets, targets), (&mut scratch.outputs, targets ^ wrong[trial])]
-            {
-                let mut values = Lanes::<S, T, WIDTH>::zero(simd);
-                for vector in 0..WIDTH {
-                    values.set(
-                        vector,
-                        Lanes::of(simd, 1.0)
-                            .in_lanes((on >> (vector * Self::LANES)) as LaneSet, Lanes::of(simd, off)),
-                    );
-                }
-                self.masked(values).unbundle(&mut into[trial * WIDTH..]);
-            }
-        }
-    }
-
-    #[inline(always)]
     fn keep<const WIDTH: usize>(&mut self, block: &TrialBlock<S, T>, scratch: &Scratch<S, T>) {
         let outputs = &scratch.outputs[..block.pairs.len() * WIDTH];
         self.sums.resize(if block.keep_sums { block.pairs.len() } else { 0 }, TrialSums::none());
@@ -413,8 +376,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
             let targets = self.masked(Lanes::<S, T, WIDTH>::bundle(&scratch.targets[trial * WIDTH..]));
             let is_noisy =
                 block.presentation.noise.target > 0.0 && (block.needs.bits || block.needs.largest_outputs);
-            let clean =
-                if is_noisy { self.clean_targets(block.set, block.pairs[trial] as usize) } else { targets };
+            let clean = if is_noisy { self.clean_targets(block, trial) } else { targets };
             let judged = if block.scoring.response.is_curved() { &scratch.nets } else { outputs };
             let answer = [
                 targets,
@@ -443,7 +405,12 @@ impl<S: Simd, T: Real> Tile<S, T> {
 }
 
 #[inline(never)]
-fn draw<S: Simd, T: Real>(simd: S, draws: &mut Draws<S, T>, trials: usize, scratch: &mut Scratch<S, T>) {
+pub(super) fn draw<S: Simd, T: Real>(
+    simd: S,
+    draws: &mut Draws<S, T>,
+    trials: usize,
+    scratch: &mut Scratch<S, T>,
+) {
     vectorized!(simd, {
         let stride = draws.target_noise.columns();
         draws.target_noise.draw(simd, trials, AddingGrid { values: &mut scratch.targets, stride });

@@ -5,10 +5,10 @@ use super::sizes::{GENERAL_BLOCK, LONG_BLOCK};
 use super::tile::{Tile, at_width};
 use super::{Blocked, PatternSpace, narrow};
 use crate::control::{Cancelled, Progress, share};
-use crate::kernel::Training;
 use crate::kernel::scoring::Scoring;
 use crate::kernel::units::Rates;
-use crate::model::{Needs, Order, Pass};
+use crate::kernel::{Training, shortcuts};
+use crate::model::{Activation, Needs, Order, Pass};
 use crate::simd::{Real, Simd, vectorized};
 use crate::trials::{Batch, TrialOrder};
 
@@ -34,8 +34,10 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
         let set = simulation.set(&phase.presentation);
         let measured = !training.measures.is_empty();
         let rates = vectorized!(simd, Rates::new(simd, &[simulation], index, self.coefficient_scale));
+        let scoring =
+            |trials| Scoring::new(simd, &[simulation], Pass::Phase(index), trials, training.rounding);
         let mut epochs = Epochs {
-            scoring: Scoring::new(simd, &[simulation], Pass::Phase(index), set.trials(), training.rounding),
+            scoring: scoring(order.interval_length()),
             learning: None,
             answers: measured || phase.needs_outputs(),
             needs: if measured { self.measures.needs } else { Needs::default() },
@@ -48,6 +50,9 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
         (self.is_fresh, self.has_weights) = (false, false);
         for _ in 0..training.epochs {
             epochs.learning = (training.stopping.learning != 0).then_some(rates);
+            if epochs.scoring.trials != order.interval_length() {
+                epochs.scoring = scoring(order.interval_length());
+            }
             let mut left = order.left();
             while left > 0 {
                 if progress.is_save_due() {
@@ -59,7 +64,9 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
                 progress.advance(pairs.len())?;
             }
             for perceptrons in self.tiles.iter_mut().filter_map(|tile| tile.perceptrons.as_mut()) {
-                perceptrons.end_epoch(phase.order != Order::Sampled);
+                perceptrons.end_epoch(
+                    phase.order != Order::Sampled && phase.presentation.activation != Activation::Stochastic,
+                );
             }
             let tss = self.measures.finish(
                 &epochs.scoring.counts,
@@ -79,6 +86,7 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
             Some(_) => GENERAL_BLOCK,
             None if answers => self.block_length,
             // Without outputs, the length of a block changes no rounding.
+            None if self.input_bits.is_some() => LONG_BLOCK,
             None => self.block_length.max(LONG_BLOCK / 4),
         };
         let multiple = if self.is_narrow { narrow::TRIALS } else { 2 };
@@ -89,7 +97,8 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
     fn train_block(&mut self, epochs: &Epochs<S, T>, first: u64, pairs: &[u32], batch: &Batch<T>) {
         let Epochs { ref scoring, learning, answers, needs } = *epochs;
         let (simd, phase) = (self.simd, &self.simulation.phases[self.phase]);
-        let set = &batch.sets[phase.presentation.set];
+        let (joined, pairs) = (self.joined.clone(), &*self.renumbered(phase.presentation.set, pairs));
+        let set = joined.as_deref().unwrap_or(&batch.sets[phase.presentation.set]);
         if let Some(factor) = self.scales.renormalise() {
             self.each_tile(|tile| tile.scale_stored(factor));
         }
@@ -98,6 +107,9 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
         match &mut self.space {
             None => {
                 self.inputs.fetch(simd, set, pairs, &mut self.draws[0].input_noise);
+                if let Some(bits) = &mut self.input_bits {
+                    bits.fill(simd, self.inputs.rows(), pairs.len(), self.simulation.network.fan_in());
+                }
                 if needs_overlaps && !self.is_narrow && change.is_none() {
                     self.inputs.find_overlaps(simd, pairs.len(), self.pool);
                 }
@@ -109,7 +121,7 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
                 if phase.learning.normalize && squares.is_empty() {
                     let square =
                         |pair| set.pair(0, pair).0.iter().map(|input| input.wide().powi(2)).sum::<f64>();
-                    squares.extend((0..self.simulation.set(&phase.presentation).count()).map(square));
+                    squares.extend((0..shortcuts::training_pairs(self.simulation)).map(square));
                 }
             }
         }
@@ -131,7 +143,7 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
             (None, None) => (NetSource::Weights { damaged: false }, self.inputs.rows()),
             (Some(PatternSpace { gram, is_perceptron: true, .. }), _) => {
                 let (gram, _) = gram.integer().expect("a perceptron's Gram matrix holds integers");
-                (NetSource::Perceptrons { gram }, self.inputs.rows())
+                (NetSource::Perceptrons { gram, error_worth: phase.learning.lrate }, self.inputs.rows())
             }
             (Some(_), _) => (NetSource::Coefficients, self.inputs.gram_rows()),
         };
@@ -142,6 +154,7 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
             lacks_diagonal: !self.simulation.network.self_connections && change.is_none(),
             is_test: false,
             integer_inputs: None,
+            input_bits: self.input_bits.as_ref(),
             keep_sums: needs.outputs(),
             keep_outputs: false,
             presentation: &phase.presentation,

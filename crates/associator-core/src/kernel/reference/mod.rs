@@ -95,7 +95,7 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         test: usize,
         epoch: u64,
         rounding: &[Rounding],
-        row: TestRow<T>,
+        mut row: TestRow<T>,
         batch: &Batch<T>,
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
@@ -110,8 +110,7 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         for pair in 0..set.count() {
             let clean = batch.sets[presentation.set].pair(0, pair);
             let mut trial = self.tested.present(simulation, presentation, &cuts, clean, &mut streams);
-            trial.is_accurate &=
-                set.events().is_none_or(|events| events.unanswerable.binary_search(&(pair as u32)).is_err());
+            trial.is_accurate &= set.unanswerable().binary_search(&(pair as u32)).is_err();
             totals.add(&trial);
             let mut alone = Totals::default();
             alone.add(&trial);
@@ -121,6 +120,9 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
             }
             for (value, out) in row.outputs.iter_mut().skip(pair * outputs).zip(&trial.output) {
                 *value = out.recordable();
+            }
+            if let Some(listener) = &mut row.listener {
+                listener(pair, &trial.output);
             }
             progress.advance(1)?;
         }
@@ -145,8 +147,8 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
         self.net.replace_weights(|output, input| weight(0, output, input));
     }
 
-    fn weight(&self, output: usize, input: usize) -> T {
-        self.net.weights[output][input]
+    fn read_weight(&mut self, output: usize, input: usize, lanes: &mut [T]) {
+        lanes[0] = self.net.weights[output][input];
     }
 
     fn lanes_with_weights_below(

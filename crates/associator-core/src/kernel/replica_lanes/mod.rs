@@ -25,7 +25,7 @@ use super::measures::Totals;
 use super::units::Rates;
 use super::{Kernel, MOST_FUSED_TESTS, Training, Which};
 use crate::control::{Archive, Cancelled, Progress, persist};
-use crate::model::{Needs, Pass, Readout, Rounding, Simulation, Test};
+use crate::model::{Needs, Pass, Rounding, Simulation, Test};
 use crate::records::{Group, Layout, TestRow};
 use crate::simd::{LaneSet, Lanes, Real, Simd, vectorized};
 use crate::trials::{Batch, replica_lanes};
@@ -167,7 +167,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         !self.is_single
             && self.tests[test].buffer.is_fixed()
             && !damage.is_any()
-            && presentation.readout == Readout::PLAIN
+            && self.simulation.is_plain(presentation)
     }
 
     fn train(
@@ -285,7 +285,7 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
     ) -> Result<(), Cancelled> {
         let pass = Pass::Test { test, phase: self.phase };
         let (place, damage, presentation) = self.simulation.pass(pass);
-        let is_plain = presentation.readout == Readout::PLAIN;
+        let is_plain = self.simulation.is_plain(presentation);
         let mut source = None;
         if self.is_single && !damage.is_any() && is_plain {
             self.tests[test].allow_for(rounding, batch);
@@ -342,6 +342,12 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         self.need_weights();
         let source = self.damaged.as_mut().filter(|_| which == Which::Damaged).unwrap_or(&mut self.weights);
         source.read(self.simulation.network.inputs, into);
+    }
+
+    fn read_weight(&mut self, output: usize, input: usize, lanes: &mut [T]) {
+        self.need_weights();
+        self.weights.settle();
+        self.weights.values[self.weights.place(output, input)].store(lanes);
     }
 
     fn lanes_with_weights_below(

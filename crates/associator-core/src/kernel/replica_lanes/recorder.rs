@@ -12,7 +12,7 @@ use crate::trials::replica_lanes::Trials;
 #[inline(always)]
 pub(super) fn keeps_outputs(needs: Needs, layout: &Layout, test: usize) -> bool {
     let shape = &layout.shape().tests[test];
-    needs.outputs() || shape.detail > Detail::Set || shape.groups > 0
+    needs.outputs() || shape.detail > Detail::Set || shape.groups > 0 || layout.shape().nearest
 }
 
 pub(super) struct Recorder<'a, S: Simd, T: Real> {

@@ -1,10 +1,12 @@
 //! A table as events, as pyndl and ndl2 keep them: in each row cues, outcomes, and perhaps a frequency.
 
+mod ngrams;
 mod roles;
 mod vocabulary;
 
 use associator_core::patterns::Events;
 
+use ngrams::Ngrams;
 use roles::Roles;
 pub(crate) use vocabulary::Vocabulary;
 use vocabulary::labels;
@@ -30,6 +32,10 @@ pub(crate) struct EventSettings {
     /// A file's name, or the events themselves.
     pub source: String,
     pub duplicates: Duplicates,
+    /// The length of the n-grams that take the place of the words in the cue column.
+    pub ngrams: Option<usize>,
+    /// The file whose rows the outcomes stand for.
+    pub vectors: Option<String>,
     pub columns: ColumnSettings,
     pub filters: Vec<RowFilter>,
 }
@@ -72,6 +78,7 @@ struct Reader<'a> {
     roles: Roles,
     settings: &'a EventSettings,
     vocabularies: &'a mut [Vocabulary; 2],
+    ngrams: Ngrams,
     /// Where new labels go if the vocabularies may not grow.
     unknown: Option<[Vocabulary; 2]>,
     sieves: Vec<Sieve<'a>>,
@@ -87,14 +94,16 @@ struct Reader<'a> {
 }
 
 /// Reads a table of events. New labels are added to `vocabularies` if `grows` is set, and otherwise left out.
+/// Outcomes that have vectors need no units of their own, so they are always added.
 pub(super) fn read(
     text: Opened,
     settings: &EventSettings,
     vocabularies: &mut [Vocabulary; 2],
     grows: bool,
 ) -> Result<Reading> {
-    let mut table = TableReader::new(text, Contents::Labels)?;
-    let roles = Roles::of(&mut table, &settings.columns, settings.is_inline())?;
+    let mut table =
+        TableReader::new(text, if settings.ngrams.is_some() { Contents::Words } else { Contents::Labels })?;
+    let roles = Roles::of(&mut table, settings)?;
     let mut sieves = Vec::new();
     for filter in &settings.filters {
         let column = roles.header.find(filter.key(), &filter.column)?;
@@ -106,12 +115,15 @@ pub(super) fn read(
         .iter()
         .map(|name| Ok((roles.header.find("by", name)?, LabelGatherer::default())));
     let kept = kept.collect::<Result<_>>()?;
-    vocabularies.iter_mut().for_each(|vocabulary| vocabulary.begin_file(settings.columns.match_case));
+    vocabularies[0].begin_file(settings.columns.match_case);
+    // Embeddings tell `May` from `may`.
+    vocabularies[1].begin_file(settings.columns.match_case || settings.vectors.is_some());
     let mut reader = Reader {
         roles,
         settings,
         vocabularies,
         unknown: (!grows).then(Default::default),
+        ngrams: Ngrams::default(),
         sieves,
         kept,
         events: Events::default(),
@@ -239,14 +251,20 @@ impl Reader<'_> {
         }
         let (unknown_cues, unknown_outcomes) =
             self.unknown.as_mut().map(|[cues, outcomes]| (cues, outcomes)).unzip();
-        let square = cue_labels.read(
-            cues,
-            &mut events.cues,
-            self.settings.duplicates == Duplicates::Count,
-            unknown_cues,
-        )?;
+        let counts = self.settings.duplicates == Duplicates::Count;
+        let square = match self.settings.ngrams {
+            Some(length) => {
+                cue_labels.read(self.ngrams.of(labels(cues), length), &mut events.cues, counts, unknown_cues)
+            }
+            None => cue_labels.read(labels(cues), &mut events.cues, counts, unknown_cues),
+        }?;
         events.longest_square = events.longest_square.max(square as f64);
-        let known = outcome_labels.read(outcomes, &mut events.outcomes, false, unknown_outcomes)?;
+        let known = outcome_labels.read(
+            labels(outcomes),
+            &mut events.outcomes,
+            false,
+            unknown_outcomes.filter(|_| self.settings.vectors.is_none()),
+        )?;
         if known == 0 && labels(outcomes).next().is_some() {
             events.unanswerable.push(events.outcomes.count() as u32 - 1);
         }

@@ -1,5 +1,6 @@
 //! Settles which columns of a table hold the cues, the outcomes and the frequency.
 
+use super::EventSettings;
 use crate::Result;
 use crate::error::refuse;
 use crate::formats::columns::ColumnSettings;
@@ -8,6 +9,7 @@ use crate::formats::table::{Header, Row, TableReader};
 use crate::wording::excerpt;
 
 const USUAL_NAMES: [[&str; 2]; 2] = [["cues", "cue"], ["outcomes", "outcome"]];
+const WORD_NAMES: [&str; 2] = ["word", "words"];
 /// Headers that suggest a count of repeats. Such a column is never ignored silently.
 const COUNT_NAMES: [&str; 4] = ["freq", "frequencies", "count", "counts"];
 const NAME_COLUMNS: &str = "name them with `cue_column` and `outcome_column`";
@@ -35,12 +37,22 @@ fn names_both(row: Row, settings: &ColumnSettings) -> bool {
 }
 
 impl Roles {
-    /// Works out the roles, and leaves `reader` at the first event. Inline text (`is_typed`) needs no tabs.
-    pub fn of(reader: &mut TableReader, settings: &ColumnSettings, is_typed: bool) -> Result<Self> {
-        let sample = reader.sample();
+    /// Works out the roles, and leaves `reader` at the first event. Inline text needs no tabs.
+    pub fn of(reader: &mut TableReader, events: &EventSettings) -> Result<Self> {
+        let (sample, is_typed, has_words) = (reader.sample(), events.is_inline(), events.ngrams.is_some());
         if sample.is_empty() {
             refuse!("there is no event; give at least one line of cues, a tab, and outcomes");
         }
+        let mut settings = events.columns.clone();
+        if has_words
+            && settings.cues.is_none()
+            && settings.header != Some(false)
+            && !names_both(sample[0], &settings)
+        {
+            settings.cues =
+                sample[0].cells().find(|cell| WORD_NAMES.contains(&folded(cell).as_str())).map(String::from);
+        }
+        let settings = &settings;
         // A title has one cell, or a blank line after it. Other rows above a header are the events of a joined file.
         let are_titles = |end: usize| {
             let last_event =
@@ -66,7 +78,7 @@ impl Roles {
 
         let separator = reader.separator();
         let roles = match place {
-            Some(place) => Self::headed(sample[place], &sample[place + 1..], settings, separator)?,
+            Some(place) => Self::headed(sample[place], &sample[place + 1..], settings, separator, has_words)?,
             None if separator != b'\t' && settings.header.is_none() && !is_typed => {
                 let row = sample[0];
                 let advice = "write the cues, a tab, and the outcomes, with `_` between labels, or begin with the header `cues,outcomes`";
@@ -88,20 +100,36 @@ impl Roles {
                 let find = |key, name: &Option<String>, usual| {
                     name.as_ref().map_or(Ok(usual), |name| header.find(key, name))
                 };
+                let is_counted = |row: &Row| row.width() == 2 && row.is_number(1);
+                if has_words && !is_named && sample.iter().all(is_counted) {
+                    refuse!(
+                        "the second column could be outcomes or frequencies; begin with a header, such as `word` and `frequency`"
+                    );
+                }
+                let is_word_list = has_words && sample.iter().all(|row| row.width() == 1);
                 Self {
                     sides: [
                         find("cue_column", &settings.cues, 0)?,
-                        find("outcome_column", &settings.outcomes, 1)?,
+                        find("outcome_column", &settings.outcomes, usize::from(!is_word_list))?,
                     ],
-                    frequency: (!is_named).then_some(2),
-                    width: if is_named { usize::MAX } else { 3 },
-                    is_first_in_doubt: settings.header.is_none(),
+                    frequency: (!is_named && !is_word_list).then_some(2),
+                    width: if is_named {
+                        usize::MAX
+                    } else if is_word_list {
+                        1
+                    } else {
+                        3
+                    },
+                    is_first_in_doubt: settings.header.is_none() && !is_word_list,
                     header,
                     separator,
                 }
             }
         };
-        if roles.sides[0] == roles.sides[1] && (settings.cues.is_none() || settings.outcomes.is_none()) {
+        if roles.sides[0] == roles.sides[1]
+            && !has_words
+            && (settings.cues.is_none() || settings.outcomes.is_none())
+        {
             refuse!(
                 "line {}: the cues and the outcomes would be one column; {NAME_COLUMNS}",
                 roles.header.line
@@ -118,7 +146,14 @@ impl Roles {
         Ok(roles)
     }
 
-    fn headed(row: Row, body: &[Row], settings: &ColumnSettings, separator: u8) -> Result<Self> {
+    /// With `has_words`, a word is its own outcome if no other column could be.
+    fn headed(
+        row: Row,
+        body: &[Row],
+        settings: &ColumnSettings,
+        separator: u8,
+        has_words: bool,
+    ) -> Result<Self> {
         // pyndl's third column needs no header, so rows one cell longer than the header need not have R's row names.
         let is_numbered = |row: &Row| row.is_number(0) && (row.begins_with_quote() || !row.is_number(1));
         let has_counts =
@@ -167,6 +202,7 @@ impl Roles {
             | ([None, None], &[cues, outcomes])
             | ([Some(cues), None], &[outcomes])
             | ([None, Some(outcomes)], &[cues]) => [cues, outcomes],
+            ([Some(words), None], &[]) | ([None, None], &[words]) if has_words => [words; 2],
             _ => refuse!("line {line}: the header has no columns `cues` and `outcomes`; {NAME_COLUMNS}"),
         };
         let headed = header.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
@@ -181,15 +217,16 @@ impl Roles {
         })
     }
 
-    /// Whether a row repeats the header, as in files that were joined end to end.
+    /// Whether a row repeats the header, as in files that were joined end to end. A word list may have the word `word`.
     pub fn is_header(&self, row: Row) -> bool {
-        (0..2).all(|side| {
-            let own = if self.header.is_given {
-                &self.header.cells[self.sides[side]]
-            } else {
-                USUAL_NAMES[side][0]
-            };
-            row.raw(self.sides[side]).trim_ascii().eq_ignore_ascii_case(own)
-        })
+        self.sides[0] != self.sides[1]
+            && (0..2).all(|side| {
+                let own = if self.header.is_given {
+                    &self.header.cells[self.sides[side]]
+                } else {
+                    USUAL_NAMES[side][0]
+                };
+                row.raw(self.sides[side]).trim_ascii().eq_ignore_ascii_case(own)
+            })
     }
 }

@@ -97,19 +97,19 @@ impl Vocabulary {
         grows.then(|| self.add(label)).transpose()
     }
 
-    /// Adds a cell's labels to `lists` as its next list. Returns the squared length of the vector that they make.
+    /// Adds some `labels` to `lists` as its next list. Returns the squared length of the vector that they make.
     ///
     /// If `unknown` is given, new labels are added to it and left out of the list.
     #[inline]
-    pub(super) fn read(
+    pub(super) fn read<'a>(
         &mut self,
-        cell: &str,
+        labels: impl Iterator<Item = &'a str>,
         lists: &mut Lists,
         counts: bool,
         mut unknown: Option<&mut Self>,
     ) -> Result<u64> {
         let (event, mut square) = (lists.count() as u32 + 1, 0);
-        for label in labels(cell) {
+        for label in labels {
             let Some(number) = self.number(label, unknown.is_none())? else {
                 unknown.as_mut().map(|unknown| unknown.number(label, true)).transpose()?;
                 continue;

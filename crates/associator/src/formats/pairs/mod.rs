@@ -203,6 +203,7 @@ pub(super) fn read(
     };
     let has_labels = roles.header.is_given || !classes.is_empty();
     let table = Table {
+        lists: [None, None],
         names,
         inputs,
         outputs,

@@ -6,6 +6,7 @@ use csv::{Reader, ReaderBuilder, StringRecord};
 use memchr::{memchr_iter, memrchr};
 
 use super::number;
+use crate::formats::rows;
 
 /// The number of rows examined to choose a dialect.
 const JUDGED_ROWS: usize = 50;
@@ -19,6 +20,10 @@ pub(crate) enum Contents {
     Values,
     /// Free text, in which pyndl gives quotes and commas no meaning.
     Labels,
+    /// The same, but perhaps in a single column.
+    Words,
+    /// A label and numbers in each row. Between single blanks, as word2vec writes them, quotes have no meaning.
+    Vectors,
 }
 
 #[derive(Clone, Copy)]
@@ -77,13 +82,24 @@ impl Dialect {
                 && lines.iter().any(|line| line.contains("  ") || line.trim() != *line),
             ..plain(separator)
         };
-        if contents == Contents::Labels && lines.iter().any(|line| line.contains('\t')) {
-            let tabs = dialect(b'\t');
-            return (Self { has_quotes: tabs.quotes_words, ..tabs }, 0);
+        let tabs = Self { has_quotes: dialect(b'\t').quotes_words, ..dialect(b'\t') };
+        if matches!(contents, Contents::Labels | Contents::Words)
+            && lines.iter().any(|line| line.contains('\t'))
+        {
+            return (tabs, 0);
+        }
+        let is_word2vec = |line: &&str| {
+            line.trim_end()
+                .split_once(' ')
+                .is_some_and(|(_, values)| values.split(' ').all(|cell| rows::value(cell).is_some()))
+        };
+        if contents == Contents::Vectors && lines.iter().all(is_word2vec) && !dialect(b' ').quotes_words {
+            return (Self { has_quotes: false, ..plain(b' ') }, 0);
         }
         // The last candidate wins a tie, because a comma may be a decimal mark and a blank may appear anywhere.
         let best = b" ,;\t".map(dialect).into_iter().max_by_key(|dialect| dialect.merit(start, contents));
-        (best.unwrap_or(plain(b',')), 0)
+        let best = best.unwrap_or(plain(b','));
+        (if contents == Contents::Words && !best.merit(start, contents).0 { tabs } else { best }, 0)
     }
 
     /// Scores this dialect on `start`. In order of importance: whether at least half of the rows have the same number
@@ -98,7 +114,11 @@ impl Dialect {
             }
         }
         let regular = widths.into_values().max().unwrap_or(0);
-        (2 * regular >= rows, if contents == Contents::Values { numbers } else { 0 }, regular)
+        (
+            2 * regular >= rows,
+            if matches!(contents, Contents::Values | Contents::Vectors) { numbers } else { 0 },
+            regular,
+        )
     }
 
     pub fn reader(self, text: &str) -> Reader<&[u8]> {

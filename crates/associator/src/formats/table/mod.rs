@@ -171,13 +171,14 @@ impl<'a> TableReader<'a> {
         Ok(self.pieces.reader.checksum())
     }
 
-    /// Parses pieces on at most this many `threads`, and passes the results to `take` in order.
+    /// Parses pieces on at most this many `threads`, and passes the results to `take` in order. Returns the checksum of
+    /// the text.
     pub fn parse_in_parallel<R>(
         self,
         threads: usize,
         parse: impl Fn(&Piece) -> Result<R> + Sync,
         take: impl FnMut(R) -> Result<()> + Send,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         let threads = if self.first.text.len() < PIECE_BYTES / 2 { 1 } else { threads };
         let source = Mutex::new((0, Some(self.first), self.pieces));
         // The sink holds the number of the next piece to take, and the first error, after which no more are taken.
@@ -208,6 +209,7 @@ impl<'a> TableReader<'a> {
             (1..threads).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
             work();
         });
-        sink.into_inner().expect("no thread has panicked").1
+        sink.into_inner().expect("no thread has panicked").1?;
+        Ok(source.into_inner().expect("no thread has panicked").2.reader.checksum())
     }
 }

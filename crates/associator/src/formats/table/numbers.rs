@@ -1,5 +1,7 @@
 //! The numbers in a table's cells, with either decimal mark.
 
+use std::ops::Range;
+
 use super::Row;
 use crate::formats::rows;
 use crate::wording::excerpt;
@@ -71,6 +73,16 @@ impl Numbers {
         } else {
             self.read_watchfully(row, column, value)
         }
+    }
+
+    /// Appends the numbers in some `columns` to `values`.
+    pub fn read_all(&mut self, row: Row, columns: Range<usize>, values: &mut Vec<f64>) -> Result<()> {
+        for column in columns {
+            let no_value =
+                || row.fault(column, format!("`{}` is not a finite number", excerpt(row.cell(column))));
+            values.push(self.read(row, column).ok_or_else(no_value)?);
+        }
+        Ok(())
     }
 
     #[inline(never)]

@@ -5,10 +5,13 @@ use crate::kernel::blocked::tile::Tile;
 use crate::kernel::scoring::Scoring;
 use crate::model::{Activation, Network, NoiseKind, Presentation, Rounding, Update};
 use crate::random::{AddingGrid, Distribution, Key, LaneGrid, Purpose, SWEEP_STREAMS, fill_units};
-use crate::simd::{LaneSet, Lanes, MAX_LANES, Real, Simd, set_bits, vectorized};
+use crate::simd::{LaneSet, Lanes, MAX_LANES, Real, Simd, prefetch_item, set_bits, vectorized};
 use crate::trials::Draws;
 
-/// One pattern on its way to an answer. Each list has whole vectors of units.
+/// The vectors in a bundle that is searched for the next turn.
+const SEARCHED: usize = 4;
+
+/// One pattern on its way to an answer. Each list has whole bundles of vectors.
 #[derive(Clone)]
 pub(super) struct Probe<S: Simd, T: Real> {
     pair: usize,
@@ -32,11 +35,13 @@ pub(super) struct Probe<S: Simd, T: Real> {
 
 impl<S: Simd, T: Real> Probe<S, T> {
     pub fn new(simd: S, network: &Network) -> Self {
-        let zeros = |units: usize| vec![Lanes::zero(simd); units.div_ceil(Lanes::<S, T>::LEN)];
+        let zeros = |units: usize| {
+            vec![Lanes::zero(simd); units.div_ceil(Lanes::<S, T>::LEN).next_multiple_of(SEARCHED)]
+        };
         let [sums, outputs, nets, targets, clean_targets, thresholds, times] =
             [network.outputs; 7].map(zeros);
         let (state, scalars) =
-            (zeros(network.inputs), vec![T::zero(); network.outputs.next_multiple_of(MAX_LANES)]);
+            (zeros(network.inputs), vec![T::zero(); network.outputs.next_multiple_of(SEARCHED * MAX_LANES)]);
         Self {
             pair: 0,
             state,
@@ -59,8 +64,12 @@ fn load<S: Simd, T: Real>(simd: S, values: &[T], rest: T, vectors: &mut [Lanes<S
     vectorized!(simd, {
         let (whole, mut last) = (values.chunks_exact(Lanes::<S, T>::LEN), [rest; MAX_LANES]);
         last[..whole.remainder().len()].copy_from_slice(whole.remainder());
-        for (vector, values) in vectors.iter_mut().zip(whole.chain([&last[..]])) {
+        let (first, later) = vectors.split_at_mut(whole.len());
+        for (vector, values) in first.iter_mut().zip(whole) {
             *vector = Lanes::load(simd, values);
+        }
+        for vector in later {
+            *vector = Lanes::load(simd, &std::mem::replace(&mut last, [rest; MAX_LANES]));
         }
     });
 }
@@ -107,7 +116,8 @@ impl<'a, S: Simd, T: Real> Layer<'a, S, T> {
     ) -> Self {
         let simulation = test.batch.condition(test.lane);
         let (network, (place, _, presentation)) = (simulation.network, simulation.pass(test.pass));
-        let mut shifts = vec![Lanes::zero(simd); network.outputs.div_ceil(Self::LANES)];
+        let mut shifts =
+            vec![Lanes::zero(simd); network.outputs.div_ceil(Self::LANES).next_multiple_of(SEARCHED)];
         if presentation.readout.feeds_back() {
             let shift = |unit| T::of(simulation.feedback_shift(presentation, unit));
             load(simd, &Vec::from_iter((0..network.outputs).map(shift)), T::zero(), &mut shifts);
@@ -151,7 +161,7 @@ impl<'a, S: Simd, T: Real> Layer<'a, S, T> {
                 source.draw(simd, 1, AddingGrid { values, stride: 0 });
             }
             draws.firing.draw(simd, 1, LaneGrid { values: &mut probe.thresholds, stride: 0 });
-            let last = probe.state.len() - 1;
+            let last = (self.network.inputs - 1) / Self::LANES;
             probe.state[last] = probe.state[last].in_lanes(self.last_lanes, Lanes::zero(simd));
         });
     }
@@ -163,25 +173,25 @@ impl<'a, S: Simd, T: Real> Layer<'a, S, T> {
         for (tile, sums) in tiles.iter().zip(sums.chunks_mut(tiles[0].width)) {
             let weights = if self.damaged { &tile.damaged } else { &tile.weights };
             let column = &weights[input * tile.width..];
-            if sums.len() == 4 {
+            if tile.width == 4 {
                 Lanes::<S, T, 4>::bundle(column)
                     .mul_add(value.repeated(), Lanes::bundle(sums))
                     .unbundle(sums);
                 continue;
             }
-            for (sum, weight) in sums.iter_mut().zip(column) {
+            for (sum, weight) in sums.iter_mut().zip(&column[..tile.width]) {
                 *sum = weight.mul_add(value, *sum);
             }
         }
     }
 
-    /// Gives `probe` its weighted sums, from the inputs that are positive. The others must be 0.
+    /// Gives `probe` its weighted sums, from the inputs that are not 0.
     #[inline(never)]
     pub fn sum_sparsely(&self, probe: &mut Probe<S, T>, tiles: &[Tile<S, T>]) {
         vectorized!(self.simd, {
             probe.sums.fill(Lanes::zero(self.simd));
             for (vector, inputs) in probe.state.iter().enumerate() {
-                for lane in set_bits(Lanes::zero(self.simd).lanes_below(*inputs)) {
+                for lane in set_bits(Lanes::zero(self.simd).lanes_below(inputs.abs())) {
                     self.add_column(&mut probe.sums, vector * Self::LANES + lane, inputs.lane(lane), tiles);
                 }
             }
@@ -198,7 +208,7 @@ impl<'a, S: Simd, T: Real> Layer<'a, S, T> {
         let is_async = readout.update == Update::Async;
         if is_stochastic && (sweep > 0 || is_async) {
             self.draw(probe, Purpose::Firing, sweep, Distribution::Logistic(self.presentation.temp));
-            load(self.simd, &probe.scalars, T::zero(), &mut probe.thresholds);
+            load(self.simd, &probe.scalars[..self.network.outputs], T::zero(), &mut probe.thresholds);
         }
         let has_changed = if is_async {
             self.draw(probe, Purpose::Order, sweep, Distribution::Noise(NoiseKind::Uniform, 1.0));
@@ -227,7 +237,7 @@ impl<'a, S: Simd, T: Real> Layer<'a, S, T> {
     /// A parallel sweep. Returns whether the state has changed.
     #[inline(never)]
     fn answer_at_once(&self, probe: &mut Probe<S, T>) -> bool {
-        let (simd, vectors) = (self.simd, probe.sums.len());
+        let (simd, vectors) = (self.simd, self.network.outputs.div_ceil(Self::LANES));
         vectorized!(simd, {
             for vector in 0..vectors {
                 [probe.nets[vector], probe.outputs[vector]] = self.respond(probe, vector);
@@ -250,7 +260,7 @@ impl<'a, S: Simd, T: Real> Layer<'a, S, T> {
     fn choose_winners(&self, probe: &mut Probe<S, T>) {
         let (simd, units) = (self.simd, self.network.outputs);
         let mut winners = 0;
-        for (vector, &targets) in probe.clean_targets.iter().enumerate() {
+        for (vector, &targets) in probe.clean_targets[..units.div_ceil(Self::LANES)].iter().enumerate() {
             let mut targets = targets;
             if let Some([shifts, _]) = &self.scoring.shifts {
                 targets += Lanes::load(simd, &shifts[vector * Self::LANES..]);
@@ -266,52 +276,83 @@ impl<'a, S: Simd, T: Real> Layer<'a, S, T> {
         }
     }
 
+    /// The least of `times`, and its unit, given the number of the vector that each lane's time comes from.
+    #[inline(always)]
+    fn earliest(times: Lanes<S, T>, vectors: Lanes<S, T>) -> (T, usize) {
+        let (simd, zero) = (times.simd(), Lanes::zero(times.simd()));
+        let time = -(zero - times).highest();
+        let vectors = times.if_above(Lanes::splat(simd, time), Lanes::of(simd, f64::INFINITY), vectors);
+        let vector = -(zero - vectors).highest();
+        let lane = vectors.lanes_below(Lanes::splat(simd, vector + T::one())).trailing_zeros() as usize;
+        (time, vector.wide() as usize * Self::LANES + lane)
+    }
+
     /// An asynchronous sweep, in the order of the probe's times. Returns whether the state has changed.
     ///
     /// A turn that would change nothing is skipped, so each step is a search for the next turn that does.
     #[inline(never)]
     fn take_turns(&self, probe: &mut Probe<S, T>, tiles: &[Tile<S, T>]) -> bool {
-        let (simd, vectors, is_curved) = (self.simd, probe.sums.len(), self.scoring.response.is_curved());
+        let (simd, is_curved) = (self.simd, self.scoring.response.is_curved());
         vectorized!(simd, {
             // Curved units are judged by their net inputs, so they take every turn.
-            let least_change = Lanes::of(simd, if is_curved { -1.0 } else { 0.0 });
+            let least_change = Lanes::<S, T, SEARCHED>::of(simd, if is_curved { -1.0 } else { 0.0 });
             let (never, zero) = (Lanes::of(simd, f64::INFINITY), Lanes::<S, T>::zero(simd));
-            let (response, worth, offset) = (self.scoring.response, self.worth, self.offset);
+            let (response, worth, offset) =
+                (self.scoring.response, self.worth.repeated(), self.offset.repeated());
             let (mut now, mut has_changed) = (zero - never, false);
             loop {
-                // Four searches take turns, so that none waits for itself.
-                let [mut a, mut b, mut c, mut d] = [never; 4];
-                let units = probe.sums.iter().zip(&probe.times).zip(probe.state.iter().zip(&self.shifts));
-                for (vector, ((&sums, &times), (&state, &shifts))) in units.enumerate() {
-                    let changes = (response.apply(sums * worth - offset, &probe.thresholds, vector) + shifts
-                        - state)
-                        .abs();
-                    let due = changes.if_above(least_change, now.if_above(times, never, times), never);
-                    (a, b, c, d) = (b, c, d, a.if_above(due, due, a));
+                // Each lane of a bundle finds its own earliest turn, and the bundle that has it.
+                let (mut earliest, mut places) = (never.repeated::<SEARCHED>(), zero.repeated::<SEARCHED>());
+                let [sums, times, state, shifts] = [&probe.sums, &probe.times, &probe.state, &self.shifts]
+                    .map(|values| values.as_chunks::<SEARCHED>().0);
+                let mut place = zero;
+                for (index, ((sums, times), (state, shifts))) in
+                    sums.iter().zip(times).zip(state.iter().zip(shifts)).enumerate()
+                {
+                    let (nets, times) = (Lanes::bundle(sums) * worth - offset, Lanes::bundle(times));
+                    let next =
+                        response.apply(nets, &probe.thresholds, index * SEARCHED) + Lanes::bundle(shifts);
+                    let due =
+                        (next - Lanes::bundle(state)).abs().if_above(least_change, times, never.repeated());
+                    let due = now.repeated().if_above(times, never.repeated(), due);
+                    places = earliest.if_above(due, place.repeated(), places);
+                    earliest = earliest.if_above(due, due, earliest);
+                    place += Lanes::of(simd, SEARCHED as f64);
                 }
-                (a, c) = (a.if_above(b, b, a), c.if_above(d, d, c));
-                let time = -(zero - a.if_above(c, c, a)).highest();
+                let (mut earliest_times, mut vectors) = (earliest.get(0), places.get(0));
+                for index in 1..SEARCHED {
+                    let (own, vector) =
+                        (earliest.get(index), places.get(index) + Lanes::of(simd, index as f64));
+                    // Of two turns at one time, the unit with the lower number has the first.
+                    let lower = vectors.if_above(vector, vector, vectors);
+                    vectors =
+                        earliest_times.if_above(own, vector, own.if_above(earliest_times, vectors, lower));
+                    earliest_times = earliest_times.if_above(own, own, earliest_times);
+                }
+                let (time, unit) = Self::earliest(earliest_times, vectors);
                 if time == T::infinity() {
                     break;
                 }
                 now = Lanes::splat(simd, time);
-                let (mut vector, mut lanes) = (0, 0);
-                while lanes == 0 {
-                    let differences = (probe.times[vector] - now).abs();
-                    lanes = differences.lanes_below(Lanes::splat(simd, T::min_positive_value()));
-                    vector += usize::from(lanes == 0);
-                }
-                let (lane, [nets, outputs]) = (lanes.trailing_zeros() as usize, self.respond(probe, vector));
+                // The earliest turn in the other lanes will most likely come next, so its weights are asked for now.
+                let (_, likely) =
+                    Self::earliest(earliest_times.if_above(now, earliest_times, never), vectors);
+                let (vector, lane) = (unit / Self::LANES, unit % Self::LANES);
+                let [nets, outputs] = self.respond(probe, vector);
                 let next = (outputs + self.shifts[vector]).lane(lane);
                 let change = next - std::mem::replace(probe.state[vector].lane_mut(lane), next);
                 *probe.nets[vector].lane_mut(lane) = nets.lane(lane);
                 *probe.times[vector].lane_mut(lane) = T::infinity();
                 if change != T::zero() {
                     has_changed = true;
-                    self.add_column(&mut probe.sums, vector * Self::LANES + lane, change, tiles);
+                    self.add_column(&mut probe.sums, unit, change, tiles);
+                }
+                for tile in tiles {
+                    let weights = if self.damaged { &tile.damaged } else { &tile.weights };
+                    (0..tile.width).for_each(|vector| prefetch_item(weights, likely * tile.width + vector));
                 }
             }
-            for vector in 0..vectors {
+            for vector in 0..probe.sums.len() {
                 probe.outputs[vector] = probe.state[vector] - self.shifts[vector];
             }
             has_changed

@@ -12,7 +12,7 @@ use super::sums::TrialSums;
 use super::tile::Tile;
 use crate::control::{Cancelled, Progress, Serial, ThreadPool, share};
 use crate::kernel::scoring::Scoring;
-use crate::model::{Measure, Needs, Pass, Readout, Rounding, Simulation, Update};
+use crate::model::{Measure, Needs, Pass, Rounding, Simulation, Update};
 use crate::records::TestRow;
 use crate::simd::{Aligned, Lanes, MAX_LANES, Real, Simd, vectorized};
 use crate::trials::{Batch, Draws};
@@ -36,7 +36,7 @@ macro_rules! at_any_width {
 
 /// About the bytes that such a test takes, if the simulation has one.
 pub(in crate::kernel) fn buffer_bytes(simulation: &Simulation) -> f64 {
-    let has_any = simulation.tests.iter().any(|test| test.presentation.readout != Readout::PLAIN);
+    let has_any = simulation.tests.iter().any(|test| !simulation.is_plain(&test.presentation));
     let (network, bytes) = (&simulation.network, simulation.precision.bytes());
     f64::from(has_any) * (BLOCK * (2 * network.fan_in() + 8 * network.outputs) * bytes) as f64
 }
@@ -78,7 +78,7 @@ impl<T: Real> ReadoutTest<'_, '_, T> {
                 .iter_mut()
                 .for_each(|tile| tile.replace_weights(|output, input, _| weight(lane, output, input)));
             let [values, patterns, outputs] = &mut own;
-            let row = TestRow { measures: values, patterns, outputs, groups: &mut [] };
+            let row = TestRow { measures: values, patterns, outputs, groups: &mut [], listener: None };
             Self { lane, ..self }.run(&mut tiles, &mut measures, row, &Serial, progress)?;
             for (part, own) in parts.iter_mut().zip(&own) {
                 part.iter_mut().skip(lane).step_by(lanes).zip(own).for_each(|(value, &own)| *value = own);
@@ -147,13 +147,13 @@ impl<T: Real> ReadoutTest<'_, '_, T> {
                 at_any_width!(tile.width, score(tile, probes, needs, &scoring));
             });
             for (pair, sums) in (first as u32..).zip(&mut tiles[0].sums) {
-                if set.events().is_some_and(|events| events.unanswerable.binary_search(&pair).is_ok()) {
+                if set.unanswerable().binary_search(&pair).is_ok() {
                     sums.miss_target();
                 }
             }
             measures.add_tss(tiles);
             measures.add_sums(tiles.iter().map(|tile| &tile.sums[..]), &scoring, Some((&mut row, first)));
-            if !row.outputs.is_empty() {
+            if row.wants_outputs() {
                 measures.write_outputs(tiles, &mut row, first);
             }
             // Progress counts a trial for all the batch's replicas at once.
@@ -174,7 +174,7 @@ impl<T: Real> ReadoutTest<'_, '_, T> {
         let (simd, network, lanes) = (tiles[0].simd, &self.batch.conditions[0].network, Lanes::<S, T>::LEN);
         for (place, probe) in probes.iter().enumerate() {
             let row = &mut inputs[place * stride..];
-            layer::store(simd, &probe.state, row);
+            layer::store(simd, &probe.state[..network.inputs.div_ceil(lanes)], row);
             row[network.inputs] = T::one();
         }
         let (rows, count) = (Rows { values: &*inputs, stride }, probes.len());

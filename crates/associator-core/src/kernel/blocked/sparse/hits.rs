@@ -1,6 +1,6 @@
 //! Hebbian learning without answers, which visits only the weights that change.
 
-use super::chunk::Hit;
+use super::chunk::{Chunk, Hit};
 use super::pass::{EventPass, TileChunk, stored_range};
 use crate::kernel::blocked::tile::Tile;
 use crate::kernel::general::changed;
@@ -13,8 +13,10 @@ const HITS_AHEAD: usize = 8;
 
 impl<S: Simd, T: Real> EventPass<'_, S, T> {
     /// Whether a trial does nothing at all to the units whose target is off.
-    pub fn learns_only_hits(&self, learning: &Rates<S, T>) -> bool {
+    pub fn learns_only_hits(&self, learning: &Rates<S, T>, chunk: &Chunk) -> bool {
         !self.answers
+            && self.has_plain_targets(chunk)
+            && chunk.cues.values.is_empty()
             && learning.rule.signal(0.0, 0.0) == 0.0
             && self.change.is_none_or(|change| change.retention.is_none())
             && self.presentation.activation != Activation::Stochastic

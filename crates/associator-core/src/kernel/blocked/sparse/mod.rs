@@ -1,10 +1,11 @@
-//! The kernel for events and sparse codes. A cue's weights to a tile's outputs are contiguous, so an event sums and changes one
+//! The kernel for sparse inputs, which it takes as events. A cue's weights to a tile's outputs are contiguous, so an event sums and changes one
 //! short run of vectors for each of its cues. Each tile goes through a whole chunk of events while it is in cache.
 
 mod binary;
 mod chunk;
 mod hits;
 mod pass;
+mod vectors;
 
 use std::sync::{Condvar, Mutex};
 
@@ -59,6 +60,8 @@ pub(in crate::kernel) struct Sparse<'a, S: Simd, T: Real> {
     measures: Measures<'a, S>,
     phase: usize,
     training: Option<PhaseState<S, T>>,
+    /// Where the tiles came from and go back to, if they outlive the kernel.
+    home: Option<&'a mut Vec<Tile<S, T>>>,
 }
 
 impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
@@ -68,11 +71,25 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
         measures: &'a [Measure],
         pool: &'a dyn ThreadPool,
     ) -> Self {
+        Self::with_home(simd, simulation, measures, pool, None)
+    }
+
+    /// The same, going on from the tiles in `home` if it is given any.
+    pub(super) fn with_home(
+        simd: S,
+        simulation: &'a Simulation,
+        measures: &'a [Measure],
+        pool: &'a dyn ThreadPool,
+        mut home: Option<&'a mut Vec<Tile<S, T>>>,
+    ) -> Self {
         let outputs = simulation.network.outputs;
-        let tiles = storage::tiles(simd, outputs, pass::widest::<T>());
+        let tiles = home
+            .as_deref_mut()
+            .map_or_else(|| storage::tiles(simd, outputs, pass::widest::<T>()), std::mem::take);
         Self {
             scratches: (0..pool.size().min(tiles.len())).map(|_| Scratch::new(simd)).collect(),
-            chunk: Chunk::new(simulation.network, pass::widest::<T>() * Lanes::<S, T>::LEN),
+            chunk: Chunk::new(simulation.network, tiles[0].width.next_power_of_two() * Lanes::<S, T>::LEN),
+            home,
             binary: None,
             has_copy: false,
             scales: TrialScales::new(),
@@ -220,13 +237,22 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
     }
 }
 
+impl<S: Simd, T: Real> Drop for Sparse<'_, S, T> {
+    fn drop(&mut self) {
+        if let Some(home) = self.home.take() {
+            self.reset_worth();
+            *home = std::mem::take(&mut self.tiles);
+        }
+    }
+}
+
 impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
     fn start(&mut self, batch: &Batch<T>) {
         let simulation = self.simulation;
         (self.phase, self.scales.worth) = (0, 1.0);
         self.measures.clear(&mut self.tiles);
         (self.binary, self.has_copy) = (BinaryWeights::new(simulation), false);
-        if self.binary.is_none() {
+        if self.binary.is_none() && self.home.is_none() {
             self.each_tile(|tile| tile.start(simulation, batch));
         }
     }
@@ -280,6 +306,7 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
                 change: change.as_ref(),
                 answers: measured || phase.needs_outputs(),
                 is_test: false,
+                damaged: false,
                 keep_sums: needs.outputs(),
                 keep_outputs: false,
                 needs,
@@ -314,25 +341,26 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         let test = Pass::Test { test, phase: self.phase };
         let (place, damage, presentation) = simulation.pass(test);
         let (set, damaged) = (simulation.set(presentation), damage.is_any());
-        let is_plain =
-            presentation.readout == Readout::PLAIN && presentation.noise.bound() == 0.0 && !damaged;
-        let Some(events) = batch.sets[presentation.set].events(set).filter(|_| is_plain) else {
+        let is_plain = presentation.readout == Readout::PLAIN && presentation.noise.input == 0.0;
+        let worth = self.scales.rest();
+        if damaged {
             self.need_weights(progress)?;
-            let worth = self.scales.rest();
-            if damaged {
-                Harm::of(simulation, test, replica, worth).apply(self.pool, &mut self.tiles);
-            }
+            Harm::of(simulation, test, replica, worth).apply(self.pool, &mut self.tiles);
+        }
+        let Some(events) = batch.sets[presentation.set].only_lists(set).filter(|_| is_plain) else {
+            self.need_weights(progress)?;
             let test = ReadoutTest { pass: test, epoch, rounding, batch, lane: 0, worth, damaged };
             return test.run(&mut self.tiles, &mut self.measures, row, self.pool, progress);
         };
         self.tiles.iter_mut().for_each(|tile| tile.restart(simulation, test, place.and(epoch), replica));
         let mut order = TrialOrder::new(simulation, test, replica);
         let scoring = Scoring::new(self.simd, &[simulation], test, order.left(), rounding);
-        if let Some(weights) = self
-            .binary
-            .as_ref()
-            .filter(|binary| row.outputs.is_empty() && binary.can_answer(set, presentation))
-        {
+        if let Some(weights) = self.binary.as_ref().filter(|binary| {
+            !row.wants_outputs()
+                && !damaged
+                && presentation.noise.target == 0.0
+                && binary.can_answer(set, presentation)
+        }) {
             let measures = (&mut self.measures, &mut self.tiles[..]);
             return weights.test(events, &scoring, measures, row, self.pool, progress);
         }
@@ -343,8 +371,9 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
             change: None,
             answers: true,
             is_test: true,
+            damaged,
             keep_sums: needs.outputs() || !row.patterns.is_empty(),
-            keep_outputs: !row.outputs.is_empty(),
+            keep_outputs: row.wants_outputs(),
             presentation,
             needs,
         };
@@ -368,12 +397,9 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
         storage::rescale((weights, biases), self.scales.worth, network.weight_range);
     }
 
-    fn weight(&self, output: usize, input: usize) -> T {
-        let (tile, lanes) = (&self.tiles[output / self.tiles[0].units], Lanes::<S, T>::LEN);
-        let mut weight =
-            [tile.weights[input * tile.width + (output - tile.first) / lanes].lane(output % lanes)];
-        storage::rescale((&mut weight, &mut []), self.scales.worth, self.simulation.network.weight_range);
-        weight[0]
+    fn read_weight(&mut self, output: usize, input: usize, lanes: &mut [T]) {
+        lanes[0] = Tile::weight_among(&self.tiles, output, input);
+        storage::rescale((lanes, &mut []), self.scales.worth, self.simulation.network.weight_range);
     }
 
     fn lanes_with_weights_below(
