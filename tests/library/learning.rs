@@ -129,6 +129,9 @@ impl Study {
                 Requirement::ScaledTargets => vec![format!("{phase}.target=0.7")],
                 Requirement::Intervals if has(Requirement::Criterion) => vec![],
                 Requirement::Intervals => vec![format!("record.every_events={}", dice.pick(&[6, 50]))],
+                Requirement::DrawnTrials => {
+                    vec![format!("{phase}.order=sampled"), format!("{phase}.trials={}", dice.pick(&[3, 45]))]
+                }
                 Requirement::SeveralSets => vec!["train.2.patterns=b".into()],
                 Requirement::InputNoise => vec![format!("{phase}.input_noise=0.3")],
                 Requirement::TargetNoise => vec![format!("{phase}.target_noise=0.3")],

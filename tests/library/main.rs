@@ -34,3 +34,4 @@ mod students;
 mod support;
 mod sweeps;
 mod theory;
+mod trials;

@@ -50,13 +50,14 @@ def test_finite_size_scaling_finds_covers_values(command):
     assert [float(line.split()[1]) for line in output.splitlines()] == pytest.approx([2, 0.5], abs=0.08)
 
 
-def test_fitting_recovers_the_learning_rate(command):
-    assert float(python(command.root / "examples/fit_learning_rate.py").split()[1]) == pytest.approx(
-        0.03, rel=0.05
-    )
+def test_fitting_recovers_each_participants_parameters(command):
+    _, *lines = python(command.root / "examples/fit_participants.py").splitlines()
+    assert [line.split()[0] for line in lines] == ["lrate", "decay", "temperature"]
+    for _, correlation, ratio in map(str.split, lines):
+        assert float(correlation) > 0.85 and float(ratio) == pytest.approx(1, abs=0.1)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/participants.md"])
 def test_the_python_in_the_docs_runs(command, page):
     blocks = re.findall(r"```python\n(.*?)```", (command.root / page).read_text(), re.S)
     assert blocks

@@ -17,7 +17,7 @@ pub fn refusal(key: &str, message: impl std::fmt::Display) -> PyErr {
     exception(Error::Input(format!("{key}: {message}")))
 }
 
-/// Anything that holds numbers in one or two axes. `key` is what messages call it.
+/// Anything that holds numbers in up to three axes. `key` is what messages call it.
 pub fn array(key: &str, object: &Bound<PyAny>) -> PyResult<Array> {
     let copy = |array: &Bound<PyArrayDyn<f64>>| {
         let array = array.try_readonly()?;
@@ -110,7 +110,10 @@ impl Converter {
         if object.hasattr("__fspath__")? {
             return self.value(key, &object.py().import("os.path")?.call_method1("expanduser", (object,))?);
         }
-        let parts: Vec<_> = key.split('.').collect();
+        let mut parts: Vec<_> = key.split('.').collect();
+        if let ["conditions", _, _, ..] = parts[..] {
+            parts.drain(..2);
+        }
         if let ["network", "weights"] | ["patterns", _, "input" | "target"] = parts[..] {
             let array = array(key, object)?;
             let name = array.name(key);

@@ -48,14 +48,18 @@ impl Network {
         &mut self,
         x: &Bound<'py, PyAny>,
         t: &Bound<PyAny>,
+        by_trial: bool,
         settings: &Bound<PyDict>,
     ) -> PyResult<Numbers<'py>> {
         let (py, inputs, targets) = (x.py(), array("x", x)?, array("t", t)?);
         let training = with_settings(settings, |settings| {
-            released(py, None, |watch| self.0.train(inputs, targets, settings, || watch.observe(0.0)))
+            released(py, None, |watch| match by_trial {
+                true => self.0.train_by_trial(inputs, targets, settings, || watch.observe(0.0)),
+                false => self.0.train(inputs, targets, settings, || watch.observe(0.0)),
+            })
         })?;
         warn(py, &training.warnings)?;
-        Ok(training.tss.into_pyarray(py))
+        Ok(if by_trial { training.outputs } else { training.tss }.into_pyarray(py))
     }
 
     fn predict<'py>(&mut self, x: &Bound<'py, PyAny>, settings: &Bound<PyDict>) -> PyResult<Numbers<'py>> {

@@ -34,6 +34,7 @@ const FILES: &[(&str, &str)] = configs![
     "amnesia.toml",
     "palimpsest.toml",
     "blocking.toml",
+    "conditioning.toml",
     "past-tense.toml",
     "case-roles.toml",
     "capacity-hebb.toml",

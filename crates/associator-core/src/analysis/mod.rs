@@ -37,7 +37,8 @@ impl Analysis {
         if let Some(values) = self.shared.get() {
             return Ok(values.clone());
         }
-        let (set, cut, network, mask) = (self.set(), self.cut(), &simulation.network, simulation.mask());
+        let (set, cut, network, mask) =
+            (&*self.set().of_replica(replica), self.cut(), &simulation.network, simulation.mask());
         let problem =
             Problem::new(cpu, set, (simulation.seed, replica), network.bias, mask).within_bounds(network);
         let wants = |property| properties.contains(&property);
@@ -70,6 +71,10 @@ impl Analysis {
         };
         let values: Vec<f64> = properties.iter().map(value).collect();
         progress.check()?;
-        Ok(if Problem::is_shared(set, mask) { self.shared.get_or_init(|| values).clone() } else { values })
+        Ok(if Problem::is_shared(self.set(), mask) {
+            self.shared.get_or_init(|| values).clone()
+        } else {
+            values
+        })
     }
 }

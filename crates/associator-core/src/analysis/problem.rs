@@ -22,9 +22,10 @@ pub struct Pairs {
 impl Pairs {
     /// The pairs that `replica` is shown.
     pub fn draw(cpu: Cpu, set: &PatternSet, seed: u64, replica: u64, bias: bool) -> Self {
+        let set = &*set.of_replica(replica);
         let mut drawn = PatternMatrix::<f64>::new(cpu, set, seed, bias, Some(1), &Serial);
         let replicas = [Key::replica(seed, replica)];
-        drawn.redraw(set, &replicas);
+        drawn.redraw(set, &replicas, &[replica]);
         drawn.refresh(set, &replicas, Key::phase(0).and(0));
         Self::of(&drawn, set, 0)
     }

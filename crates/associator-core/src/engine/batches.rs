@@ -27,10 +27,25 @@ impl<'a> ReplicaRange<'a> {
     }
 
     /// Simulates this many `replicas`, which `member` names, into `[batch][point][lane]` and `[replica][phase]`.
+    pub(super) fn fill_slab<T: Real>(
+        &self,
+        member: impl Fn(usize) -> Member<'a>,
+        replicas: usize,
+        results: Results<T>,
+        idle: &mut Option<Engine<'a, T>>,
+        progress: &mut Progress,
+    ) -> Result<(), Cancelled> {
+        if self.kernel.runs_by_replica(self.structure) {
+            return self.fill_by_replica(&Vec::from_iter((0..replicas).map(member)), results, progress);
+        }
+        self.fill_batches(member, replicas, results, idle, progress)
+    }
+
+    /// Does that for replicas that can share the lanes of a batch.
     ///
     /// A replica's results do not depend on its company. So the few that keep a batch waiting can be dropped
     /// from it, and started again with other slow ones.
-    pub(super) fn fill_slab<T: Real>(
+    pub(super) fn fill_batches<T: Real>(
         &self,
         member: impl Fn(usize) -> Member<'a>,
         replicas: usize,

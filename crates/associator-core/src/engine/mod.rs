@@ -4,7 +4,7 @@
 //! on the same `Timeline` of phases, stopping, divergence and damage.
 
 mod batches;
-
+mod by_replica;
 mod groups;
 mod learner;
 mod nearest;
@@ -16,6 +16,7 @@ mod solving;
 mod stepper;
 mod testing;
 mod timeline;
+mod trials;
 mod weight_measures;
 
 pub use learner::Learner;

@@ -160,6 +160,14 @@ impl<'a> ReplicaRange<'a> {
         let factorised = |set: &PatternSet| 32.0 * set.count() as f64 * (set.inputs() + set.outputs()) as f64;
         let mut wide = 16.0 * self.layout.summarised_points() as f64
             + simulation.analysis.as_ref().map_or(0.0, |analysis| factorised(analysis.set()));
+        if self.kernel.runs_by_replica(simulation) {
+            wide += (self.layout.points() * simulation.precision.bytes()) as f64 * lanes;
+        } else {
+            let own = simulation.sets.iter().filter(|set| set.longest_replica().is_some());
+            wide += own
+                .map(|set| (set.pooled().count() * simulation.precision.bytes()) as f64 * width)
+                .sum::<f64>();
+        }
         if self.widens() {
             wide += 8.0 * self.layout.points() as f64 * lanes;
         }

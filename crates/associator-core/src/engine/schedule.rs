@@ -132,7 +132,8 @@ impl<'a, T: Real> Schedule<'a, T> {
         let (layout, shape) = (self.layout, self.layout.shape());
         self.timeline.restart(&batch.conditions, batch.live);
         self.rows.fill(0);
-        // The analysis is not the schedule's to fill.
+        // Neither of these is filled at an epoch's end.
+        self.rows[layout.place(Group::Trials)] = 1;
         self.rows[layout.place(Group::Analysis)] = 1;
         if !options.weights {
             self.rows[layout.place(Group::Network)] = layout.section(Group::Network).epochs.len();
@@ -212,6 +213,7 @@ impl<'a, T: Real> Schedule<'a, T> {
             self.take_snapshots(batch, results.records, progress)?;
         }
         self.hold_frozen(results.records);
+        self.finish_trials(batch, results.records);
         for (lane, outcomes) in results.outcomes.chunks_exact_mut(phases.len()).enumerate() {
             outcomes[index] = self.timeline.stopping.outcome(lane, self.timeline.start);
             if self.simulation.interval.is_some() {
@@ -263,12 +265,14 @@ impl<'a, T: Real> Schedule<'a, T> {
         let phase = &self.simulation.phases[self.timeline.phase];
         let is_fresh = self.simulation.set(&phase.presentation).is_fresh();
         let keeps_all = section.epochs.last() == Some(&(section.epochs.len() as u64));
+        let [kept_outputs, _] = self.trial_spans();
         while self.timeline.stopping.epoch < stop {
             if progress.is_save_due() {
                 progress.save(|archive| self.persist(archive, batch, options, results));
             }
+            let (records, outputs) = results.records[..kept_outputs.end].split_at_mut(kept_outputs.start);
             let (records, test_records) =
-                results.records.split_at_mut(section.span(0..section.epochs.len(), lanes).end);
+                records.split_at_mut(section.span(0..section.epochs.len(), lanes).end);
             let Timeline { stopping, rounding, start, .. } = &mut self.timeline;
             let (epoch, row, resting) = (stopping.epoch, self.rows[0], stopping.resting);
             if stopping.learning | resting == 0 {
@@ -298,6 +302,7 @@ impl<'a, T: Real> Schedule<'a, T> {
             let fused_tests = &self.fused_tests[..fused];
             if phase.solution.is_some()
                 && measures.is_empty()
+                && outputs.is_empty()
                 && fused == 0
                 && self.simulation.interval.is_none()
             {
@@ -306,7 +311,7 @@ impl<'a, T: Real> Schedule<'a, T> {
                 continue;
             }
             self.kernel.train(
-                Training { epochs, rounding, measures, stopping, fused_tests, test_records },
+                Training { epochs, rounding, measures, outputs, stopping, fused_tests, test_records },
                 batch,
                 progress,
             )?;

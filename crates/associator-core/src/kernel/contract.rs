@@ -20,6 +20,8 @@ pub(crate) struct Training<'a, T> {
     pub rounding: &'a [Rounding],
     /// `[epoch][measure][lane]`, or empty if no measure is wanted.
     pub measures: &'a mut [T],
+    /// `[trial][output][lane]` for the whole phase, or empty if the outputs are not wanted.
+    pub outputs: &'a mut [T],
     /// Says which lanes learn, and hears of every epoch's end.
     pub stopping: &'a mut Stopping,
     /// Tests to run after every one of these epochs. Their rows are numbered by epoch.

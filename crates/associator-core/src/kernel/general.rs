@@ -18,6 +18,7 @@ pub(super) fn allows_blocks(requirement: Requirement) -> bool {
             | Events
             | SparseCodes
             | FreshPairs
+            | DrawnTrials
             | ScaledTargets
             | Intervals
             | Solution

@@ -45,6 +45,25 @@ fn must_be_listed(set: &PatternSet) -> bool {
 impl KernelKind {
     /// The fastest kernel for a simulation.
     pub fn choose(simulation: &Simulation) -> Self {
+        let fastest = Self::fastest(simulation);
+        match simulation.sets.iter().find_map(|set| set.longest_replica()) {
+            Some(longest) if fastest != Self::ReplicaLanes => Self::fastest(&simulation.of_replica(longest)),
+            _ => fastest,
+        }
+    }
+
+    /// Whether each replica must be run as a simulation of its own, which has only its own pairs.
+    pub fn runs_by_replica(self, simulation: &Simulation) -> bool {
+        let has_own_pairs = |set: &PatternSet| set.longest_replica().is_some();
+        let mut grouped = (0..simulation.tests.len()).filter(|&test| simulation.grouping(test).is_some());
+        simulation.sets.iter().any(|set| has_own_pairs(set))
+            && (self != Self::ReplicaLanes
+                || simulation.sets.iter().any(|set| set.is_uneven())
+                || simulation.phases.iter().any(|phase| phase.solution.is_some())
+                || grouped.any(|test| has_own_pairs(simulation.set(&simulation.tests[test].presentation))))
+    }
+
+    fn fastest(simulation: &Simulation) -> Self {
         let requirements = simulation.requirements();
         if Self::Sparse.obstacle(simulation).is_none()
             && simulation.trained_sets().iter().any(|set| must_be_listed(set))
@@ -76,7 +95,15 @@ impl KernelKind {
         use Requirement::*;
         let is_of_rank_one = matches!(
             requirement,
-            Rule(_) | Criterion | Threshold | Margin | AbsentRate | FallingRate | Normalization | Decay
+            Rule(_)
+                | DrawnTrials
+                | Criterion
+                | Threshold
+                | Margin
+                | AbsentRate
+                | FallingRate
+                | Normalization
+                | Decay
         );
         let is_elementwise = matches!(
             requirement,
@@ -92,7 +119,7 @@ impl KernelKind {
         match self {
             Self::Reference => true,
             // A phase that cannot be taken in pairs or blocks takes the general pass.
-            Self::ReplicaLanes if matches!(requirement, Events | ScaledTargets | Intervals) => false,
+            Self::ReplicaLanes if matches!(requirement, ScaledTargets | Intervals) => false,
             Self::ReplicaLanes | Self::Blocked | Self::General => {
                 is_of_rank_one
                     || is_elementwise

@@ -29,8 +29,7 @@ pub(super) fn training_pairs(simulation: &Simulation) -> usize {
 
 /// The most times that training shows one pair.
 pub(super) fn most_showings(simulation: &Simulation) -> f64 {
-    let showings =
-        |phase: &Phase| phase.epochs as f64 * f64::from(simulation.set(&phase.presentation).most_frequent());
+    let showings = |phase: &Phase| phase.epochs as f64 * simulation.set(&phase.presentation).most_frequent();
     simulation.phases.iter().map(showings).sum()
 }
 

@@ -26,6 +26,8 @@ pub enum Requirement {
     Intervals,
     #[strum(to_string = "fresh pairs")]
     FreshPairs,
+    #[strum(to_string = "`trials`")]
+    DrawnTrials,
     #[strum(to_string = "weights that are solved for")]
     Solution,
     #[strum(to_string = "different sets in different phases")]
@@ -99,6 +101,7 @@ impl Requirements {
         self.add(trained().any(|set| set.events().is_some()), Requirement::Events);
         self.add(simulation.interval.is_some(), Requirement::Intervals);
         self.add(trained().any(|set| set.is_fresh()), Requirement::FreshPairs);
+        self.add(trained().any(|set| !set.pooled().draw_bounds().is_empty()), Requirement::DrawnTrials);
         self.add(simulation.mask().is_some_and(|mask| mask.given().is_some()), Requirement::Mask);
         self.add(!self_connections, Requirement::NoSelfConnections);
         self.add(weight_range.is_some(), Requirement::WeightRange);

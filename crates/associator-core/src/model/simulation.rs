@@ -1,5 +1,6 @@
 //! All that describes one condition of an experiment.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{
@@ -45,6 +46,28 @@ pub struct Simulation {
 }
 
 impl Simulation {
+    /// The same with ordinary sets in the place of any in which each replica has its own pairs. It has no analysis.
+    pub fn of_replica(&self, replica: u64) -> Self {
+        let set = |set: &Arc<PatternSet>| match set.of_replica(replica) {
+            Cow::Borrowed(_) => set.clone(),
+            Cow::Owned(own) => own.into(),
+        };
+        let grouping = |(grouping, test): (&Option<Arc<LabelColumn>>, &Test)| {
+            let (all, Some(pairs)) = (grouping.as_ref()?, self.set(&test.presentation).own_pairs(replica))
+            else {
+                return grouping.clone();
+            };
+            let codes = pairs.iter().map(|&pair| all.codes[pair as usize]).collect();
+            Some(LabelColumn { header: all.header.clone(), values: all.values.clone(), codes }.into())
+        };
+        Self {
+            sets: self.sets.iter().map(set).collect(),
+            groupings: self.groupings.iter().zip(&self.tests).map(grouping).collect(),
+            analysis: None,
+            ..self.clone()
+        }
+    }
+
     /// The set that `presentation` shows.
     pub fn set(&self, presentation: &Presentation) -> &PatternSet {
         &self.sets[presentation.set]
@@ -102,6 +125,12 @@ impl Simulation {
         let square =
             self.set(presentation).longest_input_square() + f64::from(self.network.bias) + 2.0 * noise;
         1.0 / (if learning.normalize { 1.0 } else { square } * learning.highest_salience())
+    }
+
+    /// The trials in the first `epochs` of a phase. If it has recording intervals, they are counted as epochs.
+    pub(crate) fn trials_in(&self, phase: &Phase, epochs: u64) -> usize {
+        let (trials, intervals) = (self.set(&phase.presentation).trials(), self.intervals(phase));
+        (epochs / intervals) as usize * trials + (epochs % intervals) as usize * self.interval.unwrap_or(0)
     }
 
     /// Training trials of one replica that never stops early.

@@ -100,6 +100,7 @@ impl Rows {
                 let pairs = pairs.map(|(input, targets)| (&input[..inputs], targets));
                 teacher.answer(self.cpu, version.teacher, code.coding, pairs);
             }
+            Source::ByReplica(_) => unreachable!("a replica's own pairs are drawn as a set of their own"),
             Source::Orthogonal { targets, .. } => {
                 self.draw_orthogonal(input_streams, values);
                 draw_targets(targets, values);

@@ -16,8 +16,8 @@ pub struct Events {
     /// If there is one, each outcome is the number of a row of this table, and stands for that row's targets. An event's
     /// target is their sum. Otherwise each outcome is an output unit with a target of 1.
     pub vectors: Option<Arc<Table>>,
-    /// Each event's number of trials in a training epoch. If it is empty, each event has one.
-    pub repeats: Vec<u32>,
+    /// Each event's frequency. If it is empty, all are 1.
+    pub frequencies: Vec<f64>,
     /// The largest squared length `x . x` of any event's input.
     pub longest_square: f64,
     /// The most times that an event lists one cue.
@@ -82,6 +82,6 @@ impl Events {
 
     /// The bytes that it holds, apart from any vectors.
     pub fn memory(&self) -> usize {
-        self.cues.memory() + self.outcomes.memory() + 4 * (self.repeats.len() + self.unanswerable.len())
+        self.cues.memory() + self.outcomes.memory() + 8 * self.frequencies.len() + 4 * self.unanswerable.len()
     }
 }

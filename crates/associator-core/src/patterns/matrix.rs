@@ -1,5 +1,6 @@
 //! Holds a pattern set as numbers, for each replica of a batch.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::draw::{Rows, Version};
@@ -28,6 +29,8 @@ pub(crate) struct PatternMatrix<T> {
     teachers: Vec<T>,
     /// The epoch or test that fresh pairs were last drawn for.
     occasion: Option<Key>,
+    /// By replica, the rows of those that have pairs of their own, since the next condition will want them again.
+    own_rows: HashMap<u64, Vec<T>>,
 }
 
 impl<T: Real> PatternMatrix<T> {
@@ -61,6 +64,7 @@ impl<T: Real> PatternMatrix<T> {
             lists: (copies == 0 && set.sparse_code().is_some()).then(Events::default),
             teachers: vec![T::zero(); teachers],
             occasion: None,
+            own_rows: HashMap::new(),
             values,
             width,
             rows,
@@ -71,9 +75,18 @@ impl<T: Real> PatternMatrix<T> {
         matrix
     }
 
-    /// Moves on to other `replicas`, unless the set is shared. Fresh pairs wait for [`Self::refresh`].
-    pub fn redraw(&mut self, set: &PatternSet, replicas: &[Key]) {
-        if !set.is_shared() {
+    /// Moves on to other `replicas`, which have these `numbers`, unless the set is shared. Fresh pairs wait for [`Self::refresh`].
+    pub fn redraw(&mut self, set: &PatternSet, replicas: &[Key], numbers: &[u64]) {
+        if set.longest_replica().is_some() {
+            for (&number, values) in numbers.iter().zip(self.values.chunks_exact_mut(self.replica_stride)) {
+                let rows = self.own_rows.entry(number).or_insert_with(|| {
+                    let version = Version { replica: replicas[0], occasion: Key::NETWORK, teacher: &[] };
+                    self.rows.draw(&set.of_replica(number), &[], version, values);
+                    values.to_vec()
+                });
+                values.copy_from_slice(rows);
+            }
+        } else if !set.is_shared() {
             self.take_up(set, replicas);
         }
     }
@@ -172,7 +185,14 @@ impl<T: Real> PatternMatrix<T> {
                 .concat();
         let mut values = Aligned::zeroed(pairs.len() + MAX_LANES);
         values[..pairs.len()].copy_from_slice(&pairs);
-        Self { values, replica_stride: 0, lists: None, teachers: Vec::new(), ..matrices[0] }
+        Self {
+            values,
+            replica_stride: 0,
+            lists: None,
+            teachers: Vec::new(),
+            own_rows: HashMap::new(),
+            ..matrices[0]
+        }
     }
 
     /// The first replica's values, from a pair's targets to the end.

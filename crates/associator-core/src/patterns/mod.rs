@@ -1,8 +1,10 @@
 //! Pattern sets: what they are, and each replica's copy of them.
 
 mod active;
+mod by_replica;
 mod draw;
 mod events;
+mod frequency;
 mod label_column;
 mod levels;
 mod lists;
@@ -13,7 +15,9 @@ mod table;
 mod teacher;
 mod unit;
 
+pub use by_replica::ByReplica;
 pub use events::Events;
+pub(crate) use frequency::{DRAW_RANGE, drawn_pair};
 pub use label_column::LabelColumn;
 pub use levels::Levels;
 pub use lists::Lists;

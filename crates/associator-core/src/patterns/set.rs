@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::frequency::Showings;
 use super::unit::UnitSummary;
 use super::{Code, Coding, Events, LabelColumn, Levels, Source, Teacher};
 use crate::random::Key;
@@ -39,27 +40,27 @@ pub struct SetOptions {
 #[derive(Clone, Debug)]
 pub struct PatternSet {
     pub(super) key: Key,
-    source: Source,
+    pub(super) source: Source,
     pub(super) options: SetOptions,
-    inputs: usize,
-    count: usize,
+    pub(super) inputs: usize,
+    pub(super) count: usize,
     /// A summary of each unit before centring, the inputs and then the targets.
     pub(super) units: Vec<UnitSummary>,
     /// The amount that centring subtracts from each unit. It covers no units, the inputs, or all units.
     pub(super) offsets: Vec<f64>,
-    /// The pair of each trial in a sequential epoch, unless each pair has one trial.
-    trial_pairs: Option<Vec<u32>>,
-    target_levels: Levels,
-    values: ValueSummary,
+    pub(super) showings: Showings,
+    pub(super) trials: usize,
+    pub(super) target_levels: Levels,
+    pub(super) values: ValueSummary,
     /// The mean number of inputs that are not 0 before centring, if the inputs are sparse.
-    active_inputs: Option<f64>,
+    pub(super) active_inputs: Option<f64>,
     /// A sparse table as events, once they have been asked for.
-    lists: OnceLock<Arc<Events>>,
+    pub(super) lists: OnceLock<Arc<Events>>,
 }
 
 /// What is known of a set's values as the net is shown them, after centring.
 #[derive(Clone, Copy, Debug, Default)]
-struct ValueSummary {
+pub(super) struct ValueSummary {
     longest_input_square: f64,
     /// The largest magnitude of any input, and of any target.
     largest: [f64; 2],
@@ -78,11 +79,6 @@ impl PatternSet {
         if options.autoassociate {
             units.copy_within(..inputs, inputs);
         }
-        let trial_pairs = match &source {
-            Source::Table { rows, .. } => repeated(rows.iter().map(|&(_, trials)| trials)),
-            Source::Events { events, .. } => repeated(events.repeats.iter().copied()),
-            _ => None,
-        };
         let active_inputs = match &source {
             Source::Table { table, rows } => table.active_inputs(rows, MOST_SPARSE_DENSITY * inputs as f64),
             Source::Events { events, .. } => Some(events.cues.entries() as f64 / count as f64),
@@ -101,10 +97,12 @@ impl PatternSet {
             values: ValueSummary::default(),
             inputs,
             count,
-            trial_pairs,
+            showings: Showings::Once,
+            trials: count,
             units,
             source,
         };
+        set.list_trials();
         set.offsets = set.means(options.center);
         if let Source::Distortions { of, .. } = &set.source {
             set.offsets.extend(of.offsets.iter().skip(set.offsets.len()));
@@ -128,20 +126,19 @@ impl PatternSet {
             Center::Input => &self.units[..self.inputs],
             Center::Both => &self.units,
         };
-        let (Source::Table { table, rows }, Some(pairs)) = (&self.source, &self.trial_pairs) else {
+        let (Source::Table { table, rows }, Showings::Listed(_)) = (&self.source, &self.showings) else {
             return units.iter().map(|unit| unit.mean).collect();
         };
         let mut sums = vec![0.0; units.len()];
         for (side, first) in
             [0, self.inputs].into_iter().enumerate().filter(|&(_, first)| first < units.len())
         {
-            for &(row, trials) in rows {
-                table
-                    .entries(side, row)
-                    .for_each(|(unit, value)| sums[first + unit] += f64::from(trials) * value);
+            for &(row, frequency) in rows {
+                table.entries(side, row).for_each(|(unit, value)| sums[first + unit] += frequency * value);
             }
         }
-        sums.into_iter().map(|sum| sum / pairs.len() as f64).collect()
+        let total: f64 = rows.iter().map(|&(_, frequency)| frequency).sum();
+        sums.into_iter().map(|sum| sum / total).collect()
     }
 
     /// What centring subtracts from a unit. The inputs are numbered first.
@@ -163,6 +160,13 @@ impl PatternSet {
             Source::Events { events, .. } => events.most_repeated_cue.max(1).into(),
             _ => inputs.high.max(-inputs.low),
         };
+        let mut codings = sides.clone().map(|units| {
+            [Coding::Bipolar, Coding::Binary].map(|coding| units.clone().all(|unit| unit.is_in(coding)))
+        });
+        if largest_input > 1.0 {
+            // An event can list a cue twice, which the summary of its unit does not show.
+            codings[0] = [false; 2];
+        }
         ValueSummary {
             longest_input_square: self.longest_square(),
             largest: [largest_input, targets.high.max(-targets.low)],
@@ -172,9 +176,7 @@ impl PatternSet {
                 .fold(1.0, f64::min),
             has_integers: self.offsets.iter().all(|&offset| is_integer(offset))
                 && self.has_integers_before_centring(),
-            codings: sides.map(|units| {
-                [Coding::Bipolar, Coding::Binary].map(|coding| units.clone().all(|unit| unit.is_in(coding)))
-            }),
+            codings,
         }
     }
 
@@ -318,15 +320,6 @@ impl PatternSet {
         self.events().map_or(&[], |events| &events.unanswerable)
     }
 
-    /// A pair's number of trials in a training epoch.
-    pub(crate) fn frequency(&self, pair: usize) -> f64 {
-        match &self.source {
-            Source::Table { rows, .. } => rows[pair].1.into(),
-            Source::Events { events, .. } => events.repeats.get(pair).map_or(1.0, |&repeats| repeats.into()),
-            _ => 1.0,
-        }
-    }
-
     /// The largest ratio between the sizes of two inputs that are ever other than 0.
     pub(crate) fn input_size_ratio(&self) -> f64 {
         let sizes = self.units[..self.inputs].iter().map(UnitSummary::largest).filter(|&size| size > 0.0);
@@ -372,23 +365,16 @@ impl PatternSet {
         self.count
     }
 
-    /// The number of trials in a training epoch.
-    pub fn trials(&self) -> usize {
-        self.trial_pairs.as_ref().map_or(self.count, Vec::len)
-    }
-
-    /// The pair of each trial in a sequential training epoch.
-    pub fn trial_pairs(&self) -> impl Iterator<Item = u32> {
-        (0..self.trials()).map(|trial| self.trial_pairs.as_ref().map_or(trial as u32, |pairs| pairs[trial]))
-    }
-
     /// The name of a pair. Generated pairs are numbered from 0, and so are the copies of a prototype.
     pub fn name(&self, pair: usize) -> String {
         match &self.source {
             Source::Table { table, rows } => table.names[rows[pair].0].clone(),
             Source::Distortions { of, copies: 1, .. } => of.name(pair),
             Source::Distortions { of, copies, .. } => format!("{}.{}", of.name(pair / copies), pair % copies),
-            Source::Events { .. } | Source::Random { .. } | Source::Orthogonal { .. } => pair.to_string(),
+            Source::Events { .. }
+            | Source::Random { .. }
+            | Source::Orthogonal { .. }
+            | Source::ByReplica(_) => pair.to_string(),
         }
     }
 
@@ -398,6 +384,7 @@ impl PatternSet {
             Source::Table { table, .. } => table.labels.split_at_checked(table.inputs).map(Into::into),
             Source::Events { labels, .. } => Some([&labels[0], &labels[1]]),
             Source::Distortions { of, .. } => of.labels(),
+            Source::ByReplica(division) => division.pooled.labels(),
             Source::Random { .. } | Source::Orthogonal { .. } => None,
         }
     }
@@ -408,7 +395,7 @@ impl PatternSet {
             Source::Table { table, .. } => &table.label_columns,
             Source::Events { events, .. } => &events.label_columns,
             Source::Distortions { of, .. } => of.label_columns(),
-            Source::Random { .. } | Source::Orthogonal { .. } => &[],
+            Source::Random { .. } | Source::Orthogonal { .. } | Source::ByReplica(_) => &[],
         }
     }
 
@@ -426,6 +413,7 @@ impl PatternSet {
         match &self.source {
             Source::Table { table, .. } => &table.categorical,
             Source::Distortions { of, .. } => of.categorical_columns(),
+            Source::ByReplica(division) => division.pooled.categorical_columns(),
             _ => &[],
         }
     }
@@ -440,15 +428,6 @@ impl PatternSet {
         self.values
             .codings
             .map(|[bipolar, binary]| bipolar.then_some(Coding::Bipolar).or(binary.then_some(Coding::Binary)))
-    }
-
-    /// The most trials that one pair has in an epoch.
-    pub(crate) fn most_frequent(&self) -> u32 {
-        if let Source::Table { rows, .. } = &self.source {
-            rows.iter().map(|&(_, trials)| trials).max().unwrap_or(1)
-        } else {
-            1
-        }
     }
 
     /// The largest `x . x` among given inputs, or a bound on it for generated ones. Gaussian inputs exceed the bound
@@ -478,7 +457,11 @@ impl PatternSet {
             + size_of_val(&self.units[..])
             + size_of_val(&self.offsets[..])
             + rows
-            + self.trial_pairs.as_ref().map_or(0, |pairs| 4 * pairs.len())
+            + 4 * if let Showings::Listed(pairs) = &self.showings {
+                pairs.len()
+            } else {
+                self.draw_bounds().len()
+            }
     }
 
     /// The largest magnitude of any input or target.
@@ -522,6 +505,7 @@ impl PatternSet {
                 units[self.inputs..].iter().fold(self.target_levels, |all, unit| all.with(unit.levels))
             }
             Source::Distortions { of, .. } => of.source_levels(),
+            Source::ByReplica(division) => division.pooled.source_levels(),
             _ => self.target_levels,
         }
     }
@@ -529,11 +513,4 @@ impl PatternSet {
 
 fn is_integer(value: f64) -> bool {
     value == value as i32 as f64
-}
-
-/// Lists each pair's number once for each of its trials, or returns `None` if every pair has one trial.
-fn repeated(trials: impl Iterator<Item = u32> + Clone) -> Option<Vec<u32>> {
-    let pairs =
-        (0..).zip(trials.clone()).flat_map(|(pair, trials)| std::iter::repeat_n(pair, trials as usize));
-    trials.clone().any(|trials| trials != 1).then(|| pairs.collect())
 }

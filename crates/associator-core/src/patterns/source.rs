@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::unit::UnitSummary;
-use super::{Code, Coding, Events, PatternSet, Table, Teacher};
+use super::{ByReplica, Code, Coding, Events, PatternSet, Table, Teacher};
 
 /// Where a set's pairs come from.
 #[derive(Clone, Debug)]
@@ -12,8 +12,8 @@ pub enum Source {
     Table {
         /// The whole table, including rows that are not in the set.
         table: Arc<Table>,
-        /// The rows in the set, each with its number of trials in a training epoch.
-        rows: Vec<(usize, u32)>,
+        /// The rows in the set, each with its frequency.
+        rows: Vec<(usize, f64)>,
     },
     /// Inputs of 1 where an event lists them, and otherwise 0. The targets are likewise, or are sums of vectors.
     Events {
@@ -22,6 +22,8 @@ pub enum Source {
         /// The labels of the input units and of the output units.
         labels: Arc<[Vec<String>; 2]>,
     },
+    /// Given pairs, of which each replica has its own.
+    ByReplica(Arc<ByReplica>),
     /// Independent draws for every unit.
     Random {
         /// The number of pairs.
@@ -76,6 +78,7 @@ impl Source {
                 }
                 all
             }
+            Self::ByReplica(ref division) => division.pooled.source().units(),
             Self::Orthogonal { count, inputs, targets } => generated(count, (inputs, Code::SIGNS), targets),
             Self::Distortions { ref of, copies, flips } => {
                 let mut units = of.units.clone();

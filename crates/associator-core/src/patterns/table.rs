@@ -21,8 +21,8 @@ pub struct Table {
     pub lists: [Option<Lists>; 2],
     /// One label for each unit, the inputs and then the outputs. It is empty if the units have no labels.
     pub labels: Vec<String>,
-    /// Each pair's number of trials in a training epoch. If it is empty, each pair has one.
-    pub frequencies: Vec<u32>,
+    /// Each pair's frequency. If it is empty, all are 1.
+    pub frequencies: Vec<f64>,
     /// The columns that are kept as text.
     pub label_columns: Vec<LabelColumn>,
     /// The headers of the columns that have a unit for each of their values.
@@ -80,6 +80,14 @@ impl Table {
         }
     }
 
+    /// The frequencies, if all are whole numbers.
+    pub fn whole_frequencies(&self) -> Option<Vec<u32>> {
+        self.frequencies
+            .iter()
+            .map(|&frequency| (frequency.fract() == 0.0).then_some(frequency as u32))
+            .collect()
+    }
+
     /// The bytes that it holds.
     pub fn memory(&self) -> usize {
         8 * self.values.len()
@@ -105,7 +113,7 @@ impl Table {
     }
 
     /// The mean number of inputs that are not 0 in some `rows`, if the inputs are sparse or it is at most `most`.
-    pub(super) fn active_inputs(&self, rows: &[(usize, u32)], most: f64) -> Option<f64> {
+    pub(super) fn active_inputs(&self, rows: &[(usize, f64)], most: f64) -> Option<f64> {
         let total = rows.iter().try_fold(0.0, |total, &(row, _)| {
             let total = total + self.entries(0, row).filter(|&(_, value)| value != 0.0).count() as f64;
             (self.lists[0].is_some() || total <= most * rows.len() as f64).then_some(total)
@@ -114,7 +122,7 @@ impl Table {
     }
 
     /// Some `rows` as events. With `lists_targets`, which needs targets of 0 and 1, they have no vectors.
-    pub(super) fn events(self: &Arc<Self>, rows: &[(usize, u32)], lists_targets: bool) -> Events {
+    pub(super) fn events(self: &Arc<Self>, rows: &[(usize, f64)], lists_targets: bool) -> Events {
         let side = |side| Lists::of_rows(rows.iter().map(|&(row, _)| self.entries(side, row)));
         if lists_targets {
             return Events { cues: side(0), outcomes: side(1), ..Events::default() };

@@ -1,13 +1,12 @@
 //! Numbers every value that one replica records.
 //!
-//! A *point* is one such value. Points fall into sections (training, each test, traces, the analysis, the
+//! A *point* is one such value. Points fall into sections (training, each test, traces, trials, the analysis, the
 //! network), and a section has one row for each recorded epoch. A batch of replicas records `[point][lane]`.
 
 use std::ops::Range;
 
 use super::Cadence;
-use crate::model::Measure;
-use crate::model::Property;
+use crate::model::{Measure, Property, Simulation};
 
 /// How much a test records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Hash, strum::Display, strum::VariantArray)]
@@ -49,6 +48,8 @@ pub struct Shape {
     pub intervals: Option<(u64, Vec<u64>)>,
     /// The weights that are recorded on their own, and when.
     pub traces: Option<(usize, Cadence)>,
+    /// The training trials whose outputs are kept, which is all of them or 0.
+    pub trials: usize,
     /// The measures of training and of every test, other than those that only tests have.
     pub measures: Vec<Measure>,
     /// The measures of the weights that every test takes too.
@@ -76,6 +77,8 @@ pub enum Group {
     Test(usize),
     /// Single weights.
     Traces,
+    /// Every training trial. They all lie in one row.
+    Trials,
     /// Properties of a set. They have no epoch, and take one row.
     Analysis,
     /// Weights and biases.
@@ -93,6 +96,10 @@ pub enum Quantity {
     GroupMeasure(Measure),
     /// `[pattern][output]`
     Activation,
+    /// `[trial][output]`
+    TrialActivation,
+    /// `[trial]`: the number of the pair that was shown.
+    TrialPattern,
     /// `[output][input]`
     Weights,
     /// `[output]`
@@ -117,11 +124,22 @@ pub struct RecordedArray {
 }
 
 impl Shape {
+    /// The same, with as many trials and test patterns as `simulation` has.
+    pub(crate) fn with_sets_of(&self, simulation: &Simulation) -> Self {
+        let mut shape =
+            Self { trials: self.trials.min(simulation.training_trials() as usize), ..self.clone() };
+        for (shape, test) in shape.tests.iter_mut().zip(&simulation.tests) {
+            shape.patterns = simulation.set(&test.presentation).count();
+        }
+        shape
+    }
+
     fn groups(&self) -> impl Iterator<Item = (Group, Option<&Cadence>)> {
         let tests =
             self.tests.iter().enumerate().map(|(index, test)| (Group::Test(index), Some(&test.cadence)));
         [(Group::Train, self.train.as_ref())].into_iter().chain(tests).chain([
             (Group::Traces, self.traces.as_ref().map(|(_, cadence)| cadence)),
+            (Group::Trials, (self.trials > 0).then_some(&Cadence::Last)),
             (Group::Analysis, (!self.properties.is_empty()).then_some(&Cadence::Last)),
             (Group::Network, self.weights.as_ref()),
         ])
@@ -150,6 +168,10 @@ impl Shape {
             Group::Traces => {
                 Vec::from_iter(self.traces.as_ref().map(|&(count, _)| (Quantity::Trace, [1, count])))
             }
+            Group::Trials => vec![
+                (Quantity::TrialActivation, [self.trials, self.outputs]),
+                (Quantity::TrialPattern, [1, self.trials]),
+            ],
             Group::Analysis => {
                 self.properties.iter().map(|&property| (Quantity::Property(property), [1, 1])).collect()
             }
@@ -274,7 +296,7 @@ impl Layout {
             let mut epochs = cadence.map_or(Vec::new(), |cadence| cadence.epochs(&shape.phase_ends));
             match group {
                 Group::Train => epochs.retain(|&epoch| epoch > 0),
-                Group::Analysis => epochs.fill(0),
+                Group::Trials | Group::Analysis => epochs.fill(0),
                 Group::Test(_) | Group::Traces | Group::Network => {}
             }
             let mut width = 0;
@@ -316,6 +338,16 @@ impl Layout {
         self.section(variable.group).span(row..row + 1, 1).start + variable.column
     }
 
+    /// Each stretch of its points, with the point at which that begins in a layout that has more trials and patterns.
+    pub(crate) fn stretches_within(&self, wider: &Self) -> impl Iterator<Item = (Range<usize>, usize)> {
+        self.variables.iter().zip(&wider.variables).flat_map(move |(own, other)| {
+            (0..self.epochs(own.group).len()).map(move |row| {
+                let first = self.point(own, row);
+                (first..first + own.extent[0] * own.extent[1], wider.point(other, row))
+            })
+        })
+    }
+
     /// Values recorded for one replica.
     pub fn points(&self) -> usize {
         self.points
@@ -341,7 +373,8 @@ impl Layout {
         match group {
             Group::Train => 0,
             Group::Test(index) => 1 + index,
-            Group::Traces => self.sections.len() - 3,
+            Group::Traces => self.sections.len() - 4,
+            Group::Trials => self.sections.len() - 3,
             Group::Analysis => self.sections.len() - 2,
             Group::Network => self.sections.len() - 1,
         }

@@ -46,7 +46,9 @@ pub(super) fn covers(simulation: &Simulation, variable: &RecordedArray) -> Resul
             require(matches!(measure, Measure::Tss | Measure::Mse | Measure::Ndp), NoClosedForm::Measure)?;
         }
         Quantity::Activation | Quantity::Weights | Quantity::Bias => {}
-        Quantity::Property(_) | Quantity::Trace => return Err(NoClosedForm::Measure),
+        Quantity::Property(_) | Quantity::Trace | Quantity::TrialActivation | Quantity::TrialPattern => {
+            return Err(NoClosedForm::Measure);
+        }
     }
     require(
         simulation.connectivity.as_ref().is_none_or(|connectivity| connectivity.is_shared()),

@@ -42,7 +42,7 @@ pub fn exceeded_bound(simulation: &Simulation, phase: &Phase, replicas: u64, cpu
 /// The bound on a rate that is neither normalised nor falling.
 fn constant_bound(simulation: &Simulation, phase: &Phase, replicas: u64, cpu: Cpu) -> f64 {
     let (presentation, network, mask) = (&phase.presentation, &simulation.network, simulation.mask());
-    let (set, learning) = (simulation.set(presentation), &phase.learning);
+    let (set, learning) = (simulation.set(presentation).pooled(), &phase.learning);
     let salience = |input: usize| learning.salience.as_ref().map_or(1.0, |salience| salience[input]);
     // The inputs that the output units learn from, each list once. One missing input makes little difference.
     let learners: Vec<Vec<usize>> =

@@ -97,7 +97,7 @@ impl<'a, T: Real> Batch<'a, T> {
             self.conditions_serial = self.serial;
         }
         for (matrix, set) in self.sets.iter_mut().zip(&simulation.sets) {
-            matrix.redraw(set, &self.keys[..self.live]);
+            matrix.redraw(set, &self.keys[..self.live], &self.replicas[..self.live]);
         }
     }
 }

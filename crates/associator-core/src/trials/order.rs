@@ -2,7 +2,7 @@
 
 use crate::control::{Archive, Persist, persist};
 use crate::model::{Order, Pass, Simulation};
-use crate::patterns::PatternSet;
+use crate::patterns::{DRAW_RANGE, PatternSet, drawn_pair};
 use crate::random::{Key, Purpose, Stream};
 
 /// Hands out the pairs of a phase or a test, a few trials at a time.
@@ -25,9 +25,7 @@ impl TrialOrder {
         let (place, _, presentation) = simulation.pass(pass);
         let set = simulation.set(presentation);
         let (order, pairs, interval): (_, Vec<u32>, _) = match pass {
-            Pass::Phase(phase) => {
-                (simulation.phases[phase].order, set.trial_pairs().collect(), simulation.interval)
-            }
+            Pass::Phase(phase) => (simulation.phases[phase].order, epoch_of(set), simulation.interval),
             Pass::Test { .. } => (Order::Sequential, (0..set.count() as u32).collect(), None),
         };
         let stream = Stream::new(place.to(Purpose::Order), replica, 0);
@@ -36,7 +34,7 @@ impl TrialOrder {
 
     /// Drops what is left of this epoch, and goes on with `order` over the pairs of `set`.
     pub fn change(&mut self, order: Order, set: &PatternSet) {
-        self.pairs = set.trial_pairs().collect();
+        self.pairs = epoch_of(set);
         (self.order, self.used, self.interval) = (order, 0, self.pairs.len());
     }
 
@@ -91,7 +89,10 @@ impl TrialOrder {
 
     fn shuffle(&mut self, set: &PatternSet) {
         let Self { pairs, stream, .. } = self;
-        let trials = pairs.len();
+        let (trials, bounds) = (pairs.len(), set.draw_bounds());
+        if !bounds.is_empty() {
+            return pairs.fill_with(|| drawn_pair(bounds, stream.below(DRAW_RANGE as usize) as u32));
+        }
         pairs.clear();
         pairs.extend(set.trial_pairs());
         if self.order == Order::Permuted {
@@ -100,6 +101,13 @@ impl TrialOrder {
             *pairs = (0..trials).map(|_| pairs[stream.below(trials)]).collect();
         }
     }
+}
+
+/// The pair of each trial in a sequential epoch. If they are drawn, only their number counts.
+fn epoch_of(set: &PatternSet) -> Vec<u32> {
+    let mut pairs = Vec::from_iter(set.trial_pairs());
+    pairs.resize(set.trials(), 0);
+    pairs
 }
 
 impl Persist for TrialOrder {

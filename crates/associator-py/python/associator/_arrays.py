@@ -19,12 +19,18 @@ def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[
         )
     if isinstance(given, xr.DataArray) and given.ndim > 2:
         given = given.squeeze([name for name in given.dims[:-2] if given.sizes[name] == 1])
+    units = []
+    if isinstance(given, xr.DataArray) and given.ndim == 3:
+        given = given.transpose("replica", ..., missing_dims="ignore")
+        given = given.transpose(..., "pattern", given.dims[1]) if given.dims[2] == "pattern" else given
+        labels = given.indexes.get(given.dims[2], pd.RangeIndex(given.shape[2]))
+        units = [] if labels.equals(pd.RangeIndex(given.shape[2])) else [str(label) for label in labels]
     if isinstance(given, pd.DataFrame) and given.index.name in ("input", "cues"):
         given = given.T
     if isinstance(given, xr.DataArray) and 0 < given.ndim <= 2:
         is_transposed = given.ndim == 2 and (given.dims[0] in ("input", "cues") or given.dims[1] == "pattern")
         given = (given.T if is_transposed else given).to_pandas()
-    rows, columns, axes = [], [], ["", ""]
+    rows, columns, axes = [], units, ["", ""]
     if isinstance(given, pd.DataFrame | pd.Series):
         rows = [str(label) for label in given.index]
         if isinstance(given, pd.DataFrame):

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from _associator import native
 
+from ._errors import InputError
+
 Activation = Literal["linear", "threshold", "sign", "sigmoid", "stochastic", "tanh"]
 
 
@@ -92,9 +94,17 @@ class Network:
         """The number of output units."""
         return self._net.units[1]
 
-    def train(self, x: ArrayLike, t: ArrayLike, **settings: Unpack[TrainSettings]) -> NDArray[np.float64]:
-        """Learns inputs `x` and targets `t`. Returns each epoch's tss, up to one that meets `ecrit`."""
-        return self._net.train(x, t, settings)
+    def train(
+        self, x: ArrayLike, t: ArrayLike, *, trials: bool = False, **settings: Unpack[TrainSettings]
+    ) -> NDArray[np.float64]:
+        """Learns inputs `x` and targets `t`. Returns each epoch's tss, up to one that meets `ecrit`.
+
+        With `trials`, it returns each trial's outputs before they were learned from, `[trial, output]`.
+        """
+        if not isinstance(trials, bool | np.bool_):
+            raise InputError(f"trials: here it must be True or False, not {trials!r:.60}")
+        values = self._net.train(x, t, bool(trials), settings)
+        return values.reshape(-1, self.outputs) if trials else values
 
     def predict(self, x: ArrayLike, **settings: Unpack[TestSettings]) -> NDArray[np.float64]:
         """The outputs, `[pattern, output]`. They have one axis if `x` is one pattern with one axis."""

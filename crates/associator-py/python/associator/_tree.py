@@ -25,16 +25,19 @@ Filler = Callable[[str, tuple[int, ...], NDArray[Any]], Any]
 def tree_of(groups: "list[_Group]", fill: Filler = lambda _, shape, flat: flat.reshape(shape)) -> xr.DataTree:
     """`fill` makes a variable's data from its path, its shape and the values that came with it."""
     datasets, root_axes = {}, groups[0][2]
+    replica_labels = root_axes.pop("replica_label", None)
     for path, attributes, axes, variables in groups:
         lengths = {name: len(labels) for name, labels in (root_axes | axes).items()}
         data = {
             name: (dims, fill(f"{path}/{name}", tuple(lengths[dim] for dim in dims), values))
             for name, (dims, values) in variables.items()
         }
-        coordinates = {
+        coordinates: dict[str, Any] = {
             name: np.array(labels, object) if isinstance(labels, list) else labels
             for name, labels in axes.items()
         }
+        if replica_labels is not None and (not path or any("replica" in dims for dims, _ in data.values())):
+            coordinates["replica_label"] = ("replica", np.array(replica_labels, object))
         datasets[f"/{path}"] = xr.Dataset(data, coordinates, attributes)
     return xr.DataTree.from_dict(datasets)
 

@@ -1,5 +1,6 @@
 //! The experiment file: reading it, changing it, and writing it back.
 
+mod conditions;
 mod handbook;
 mod path;
 mod settings;
@@ -10,6 +11,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use toml::{Table, Value};
 
+use conditions::NamedCondition;
 use path::{SettingPath, assign};
 pub(crate) use path::{named_set, position};
 use settings::Section;
@@ -18,7 +20,7 @@ pub(crate) use settings::{
     SetSettings, SingleNetSettings, TestSettings,
 };
 pub(crate) use sweep::Sweep;
-pub(crate) use value::{Kept, Rate, RuleChoice, Snapshots, TestActivation, WeightRange, word};
+pub(crate) use value::{Kept, Rate, RuleChoice, Snapshots, TestActivation, WeightRange, as_number, word};
 
 use crate::Result;
 use crate::error::{bad_input, refuse};
@@ -33,6 +35,8 @@ pub struct Experiment {
     pub(crate) label: String,
     pub(crate) files: Files,
     pub(crate) run: RunSettings,
+    /// Whether `replicas` was given, and is not just its default.
+    pub(crate) states_replicas: bool,
     pub(crate) model: ModelSettings,
     pub(crate) sweep: Sweep,
     pub(crate) record: RecordSettings,
@@ -60,6 +64,12 @@ impl Experiment {
         self.files.frames.push((name, frame.text.into()));
     }
 
+    /// The settings of one condition.
+    pub(crate) fn model_in(&self, condition: usize) -> Result<ModelSettings> {
+        let mut model = self.model.clone();
+        self.sweep.apply(condition, &self.model, &mut model).map(|()| model)
+    }
+
     pub(crate) fn parse(text: &str, label: String, files: Files) -> Result<Self> {
         let table = text.parse().map_err(|error: toml::de::Error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
@@ -78,7 +88,16 @@ impl Experiment {
 
     fn of(table: &Table, label: String, files: Files) -> Result<Self> {
         let (run, model, sweep, record) = Default::default();
-        let mut experiment = Self { label, files, run, model, sweep, record, analysis: None };
+        let mut experiment = Self {
+            label,
+            files,
+            run,
+            states_replicas: table.contains_key("replicas"),
+            model,
+            sweep,
+            record,
+            analysis: None,
+        };
         experiment.read(table).map_err(|error| error.at(&experiment.label))?;
         Ok(experiment)
     }
@@ -103,7 +122,7 @@ impl Experiment {
                         .map(|(index, phase)| section(&table(index), phase))
                         .collect::<Result<_>>()?;
                 }
-                "sweep" => {}
+                "conditions" | "sweep" => {}
                 _ => assign(&mut self.run, "", key, value)?,
             }
         }
@@ -122,12 +141,25 @@ impl Experiment {
             });
             self.record.weights.get_or_insert(Snapshots(None));
         }
+        for (name, table) in file
+            .get("conditions")
+            .map(|tables| named_tables("conditions", tables))
+            .transpose()?
+            .into_iter()
+            .flatten()
+        {
+            let mut condition = NamedCondition { name: name.clone(), overrides: Vec::new() };
+            condition
+                .read("", table, &self.model)
+                .map_err(|error| error.at(format_args!("conditions.{name}")))?;
+            self.sweep.named.push(condition);
+        }
         for (key, values) in
             file.get("sweep").map(|sweep| as_table("sweep", sweep)).transpose()?.into_iter().flatten()
         {
             self.sweep.add(key, values, &self.model).map_err(|error| error.at("sweep"))?;
         }
-        Ok(())
+        self.sweep.check_named()
     }
 
     /// The seed of all draws.
@@ -138,7 +170,8 @@ impl Experiment {
     /// Overrides one setting, and cancels any sweep of it.
     ///
     /// `key` is dotted: `replicas`, `train.lrate` for every phase, `train.2.lrate`, `test.NAME.noise`.
-    /// `sweep.KEY` adds or replaces a sweep. `value` is TOML, in which words need no quotes.
+    /// `sweep.KEY` adds or replaces a sweep, and `conditions.NAME.KEY` a setting of a named condition.
+    /// `value` is TOML, in which words need no quotes.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
         self.set_value(key, lenient(value))
     }
@@ -160,14 +193,31 @@ impl Experiment {
             }
             Some(("sweep", key)) => {
                 if let Ok(path) = SettingPath::parse(key, &changed.model) {
-                    changed.sweep.0.retain(|swept| !path.covers(&swept.path));
+                    changed.sweep.keys.retain(|swept| !path.covers(&swept.path));
                 }
                 changed.sweep.add(key, &value, &changed.model)?;
             }
+            Some(("conditions", key)) => changed.set_in_condition(key, &value)?,
             _ => changed.set_in_model(&key, &value)?,
         }
+        changed.sweep.check_named()?;
+        changed.states_replicas |= key == "replicas";
         *self = changed;
         Ok(())
+    }
+
+    /// `key` is the name of a condition, which may be new, and then a dotted key or nothing.
+    fn set_in_condition(&mut self, key: &str, value: &Value) -> Result<()> {
+        let ((name, key), named) = (key.split_once('.').unwrap_or((key, "")), &mut self.sweep.named);
+        let place = named.iter().position(|known| known.name == name).unwrap_or(named.len());
+        if place == named.len() {
+            named.push(NamedCondition { name: checked_name("conditions", name)?, overrides: Vec::new() });
+        }
+        match key {
+            "" => named[place].read("", as_table(&format!("conditions.{name}"), value)?, &self.model),
+            _ => named[place].add(key, value, &self.model),
+        }
+        .map_err(|error| error.at(format_args!("conditions.{name}")))
     }
 
     fn set_in_model(&mut self, key: &str, value: &Value) -> Result<()> {
@@ -185,8 +235,8 @@ impl Experiment {
             }
             _ => error,
         })?;
-        self.sweep.0.retain(|swept| !path.covers(&swept.path));
-        if let Some(swept) = self.sweep.0.iter().find(|swept| swept.path.covers(&path)) {
+        self.sweep.keys.retain(|swept| !path.covers(&swept.path));
+        if let Some(swept) = self.sweep.keys.iter().find(|swept| swept.path.covers(&path)) {
             refuse!("the sweep of `{0}` would replace this; set `{0}` first, which cancels it", swept.path);
         }
         Ok(())
@@ -197,16 +247,21 @@ impl Experiment {
         let table = |section: &dyn Section| -> Table {
             section.keys().iter().filter_map(|&key| Some((key.to_owned(), section.get(key)?))).collect()
         };
+        // Where `kind` varies, a set's own does not say which keys count.
         let sets = self.model.sets.iter().map(|(name, set)| {
             (
                 name.clone(),
                 Value::Table(
-                    table(set).into_iter().filter(|(key, _)| set.uses(key) || self.sweeps_kind()).collect(),
+                    table(set)
+                        .into_iter()
+                        .filter(|(key, _)| set.uses(key) || self.sweep.varies("kind"))
+                        .collect(),
                 ),
             )
         });
         let tests = self.model.tests.iter().map(|(name, test)| (name.clone(), Value::Table(table(test))));
-        let swept = self.sweep.0.iter().map(|key| (key.path.to_string(), Value::Array(key.values.clone())));
+        let swept =
+            self.sweep.keys.iter().map(|key| (key.path.to_string(), Value::Array(key.values.clone())));
         let weights =
             self.record.weights.clone().or(Some(Snapshots(Some(associator_core::records::Cadence::Last))));
 
@@ -219,15 +274,13 @@ impl Experiment {
         );
         file.insert("test".into(), tests.collect::<Table>().into());
         file.extend(self.analysis.as_ref().map(|analysis| ("analysis".into(), table(analysis).into())));
+        let named =
+            self.sweep.named.iter().map(|condition| (condition.name.clone(), condition.table().into()));
+        file.insert("conditions".into(), named.collect::<Table>().into());
         file.insert("sweep".into(), swept.collect::<Table>().into());
         file.insert("record".into(), table(&RecordSettings { weights, ..self.record.clone() }).into());
         file.retain(|_, value| value.as_table().is_none_or(|table| !table.is_empty()));
         file.to_string()
-    }
-
-    /// With `kind` swept, a set's own `kind` does not say which keys count.
-    fn sweeps_kind(&self) -> bool {
-        self.sweep.0.iter().any(|swept| swept.path.key() == "kind")
     }
 }
 
@@ -291,16 +344,21 @@ pub(crate) fn section_of<T: Section + Default>(settings: &[(&str, Value)], witho
     Ok(section)
 }
 
-fn named_sections<T: Section + Default>(table: &str, value: &Value) -> Result<Vec<(String, T)>> {
+/// The tables `[TABLE.NAME]`, each with its name.
+fn named_tables<'a>(table: &str, value: &'a Value) -> Result<Vec<(String, &'a Table)>> {
     let entries = value.as_table().filter(|entries| entries.values().all(Value::is_table));
     let Some(entries) = entries else {
         refuse!("each table under `{table}` needs a name: begin it with the line [{table}.NAME]")
     };
     at_most_sections(table, entries.len())?;
-    let named = |(name, value): (&String, _)| {
-        Ok((checked_name(table, name)?, section(&format!("{table}.{name}"), value)?))
+    entries.iter().map(|(name, value)| Ok((checked_name(table, name)?, as_table(name, value)?))).collect()
+}
+
+fn named_sections<T: Section + Default>(table: &str, value: &Value) -> Result<Vec<(String, T)>> {
+    let named = |(name, _): (String, _)| {
+        section(&format!("{table}.{name}"), &value[&name]).map(|section| (name, section))
     };
-    entries.iter().map(named).collect()
+    named_tables(table, value)?.into_iter().map(named).collect()
 }
 
 fn at_most_sections(table: &str, count: usize) -> Result<()> {

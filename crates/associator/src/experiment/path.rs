@@ -11,7 +11,8 @@ use crate::error::{bad_input, refuse};
 use crate::wording::{count, excerpt, list, suggestion};
 use crate::{Error, Result};
 
-pub(super) const TABLES: [&str; 7] = ["network", "patterns", "train", "test", "analysis", "sweep", "record"];
+pub(super) const TABLES: [&str; 8] =
+    ["network", "patterns", "train", "test", "analysis", "conditions", "sweep", "record"];
 
 /// The settings of a set whose entries can be set and swept one by one.
 const SET_TABLES: [&str; 3] = ["frequency", "where", "where_not"];
@@ -151,6 +152,11 @@ impl SettingPath {
         let is_word = self.key.starts_with(char::is_alphabetic)
             && self.key.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
         is_word && !matches!(self.table, Table::Entry(_, "frequency") | Table::Salience(..))
+    }
+
+    /// Whether it is the frequency of one pair.
+    pub(super) fn is_frequency(&self) -> bool {
+        matches!(self.table, Table::Entry(_, "frequency"))
     }
 
     /// Whether a pair of numbers is one value of it.

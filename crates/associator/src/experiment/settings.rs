@@ -8,8 +8,8 @@ use associator_core::records::{Cadence, Detail};
 use toml::Value;
 
 use super::value::{
-    self, Kept, PrecisionChoice, Rate, RuleChoice, Seed, Snapshots, TestActivation, WeightRange, Written,
-    chance, integer, names, positive, size, switch, word, words,
+    self, Frequency, Kept, PrecisionChoice, Rate, RuleChoice, Seed, Snapshots, TestActivation, WeightRange,
+    Written, chance, integer, names, positive, size, switch, word, words,
 };
 use crate::Result;
 use crate::formats::events::Duplicates;
@@ -136,6 +136,7 @@ section!(SetSettings {
     cue_column: Option<String> = None => value::name,
     outcome_column: Option<String> = None => value::name,
     labels: Option<Vec<String>> = None => names,
+    replica_column: Option<String> = None => value::name,
     r#where: Option<Vec<(String, Vec<String>)>> = None => value::wanted_values,
     where_not: Option<Vec<(String, Vec<String>)>> = None => value::wanted_values,
     missing: Option<Vec<String>> = None => names,
@@ -161,7 +162,7 @@ section!(SetSettings {
     shared: bool = false => switch,
     only: Option<Vec<String>> = None => names,
     except: Option<Vec<String>> = None => names,
-    frequency: Option<Vec<(String, u64)>> = None => value::frequencies,
+    frequency: Option<Vec<(String, Frequency)>> = None => value::frequencies,
     center: Option<Center> = None => word::<Center>,
 });
 
@@ -173,7 +174,9 @@ impl SetSettings {
             "events" | "duplicates" | "ngrams" | "vectors" | "cue_column" | "outcome_column" => {
                 self.events.is_some()
             }
-            "header" | "labels" | "where" | "where_not" | "missing" | "match_case" => self.kind.is_none(),
+            "header" | "labels" | "replica_column" | "where" | "where_not" | "missing" | "match_case" => {
+                self.kind.is_none()
+            }
             _ if self.events.is_some() => false,
             "file" | "pairs" | "input" | "target" | "only" | "except" | "frequency" => self.kind.is_none(),
             "input_columns" | "target_columns" | "categorical" => self.kind.is_none(),
@@ -212,6 +215,9 @@ impl SetSettings {
         let is_new = |name: &String, labels: &[(&str, String)]| {
             (name != "name" || self.events.is_some()) && labels.iter().all(|(_, known)| known != name)
         };
+        if let Some(column) = self.replica_column.as_ref().filter(|column| is_new(column, &labels)) {
+            labels.push(("replica_column", column.clone()));
+        }
         for filter in self.filters() {
             if is_new(&filter.column, &labels) {
                 labels.push((filter.key(), filter.column));
@@ -223,7 +229,7 @@ impl SetSettings {
             inputs: self.input_columns.clone(),
             targets: self.target_columns.clone(),
             categorical: self.categorical.clone().unwrap_or_default(),
-            groups: groups.iter().filter(is_wanted).cloned().collect(),
+            groups: groups.iter().chain(&self.replica_column).filter(is_wanted).cloned().collect(),
             labels,
             cues: self.cue_column.clone(),
             outcomes: self.outcome_column.clone(),
@@ -269,6 +275,7 @@ section!(PhaseSettings {
     target: Option<f64> = None => positive,
     epochs: u64 = 1 => integer::<0, EPOCHS>,
     order: Order = Order::Sequential => word::<Order>,
+    trials: Option<usize> = None => value::pairs,
     noise: f64 = 0.0 => size,
     input_noise: Option<f64> = None => size,
     target_noise: Option<f64> = None => size,
@@ -321,6 +328,7 @@ section!(RecordSettings {
     every: Cadence = Cadence::Every(1) => value::every,
     every_events: Option<u64> = None => integer::<1, EVENTS>,
     traces: Option<Vec<[String; 2]>> = None => value::traces,
+    trials: bool = false => switch,
     replicas: Kept = Kept::All => value::kept,
     weights: Option<Snapshots> = None => value::snapshots,
     theory: bool = false => switch,

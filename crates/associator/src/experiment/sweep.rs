@@ -1,12 +1,13 @@
-//! The `[sweep]` table: a grid of conditions.
+//! The conditions of an experiment: the named ones, crossed with the grid of the `[sweep]` table.
 
 use std::collections::HashSet;
 
 use toml::{Table, Value};
 
+use super::conditions::NamedCondition;
 use super::path::SettingPath;
 use super::settings::{ModelSettings, RunSettings};
-use super::value::{finite, integer, quoted, switch};
+use super::value::{RuleChoice, finite, integer, quoted, switch};
 use crate::Result;
 use crate::error::{bad_input, refuse};
 use crate::limits;
@@ -21,9 +22,22 @@ pub(crate) struct SweptKey {
     pub values: Vec<Value>,
 }
 
-/// The swept settings in the file's order. The last varies fastest.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Sweep(pub Vec<SweptKey>);
+pub(crate) struct Sweep {
+    /// They vary slowest.
+    pub named: Vec<NamedCondition>,
+    /// The swept settings in the file's order. The last varies fastest.
+    pub keys: Vec<SweptKey>,
+}
+
+/// Refuses a setting that all conditions must share. `verb` says what was asked of it.
+pub(super) fn check_can_vary(dotted: &str, verb: &str) -> Result<()> {
+    if RunSettings::KEYS.contains(&dotted) || dotted.starts_with("record.") || dotted.starts_with("analysis.")
+    {
+        refuse!("`{dotted}` cannot {verb}; only settings under network, patterns, train and test can");
+    }
+    Ok(())
+}
 
 impl Sweep {
     /// Adds one entry of the table.
@@ -37,19 +51,21 @@ impl Sweep {
                 .iter()
                 .try_for_each(|(key, value)| self.add(&format!("{dotted}.{key}"), value, model));
         }
-        if RunSettings::KEYS.contains(&dotted)
-            || dotted.starts_with("record.")
-            || dotted.starts_with("analysis.")
-        {
-            refuse!("`{dotted}` cannot be swept; only settings under network, patterns, train and test can");
-        }
+        check_can_vary(dotted, "be swept")?;
         let path = SettingPath::parse(dotted, model)?;
-        if let Some(other) = self.0.iter().find(|other| other.path.covers(&path) || path.covers(&other.path))
+        if let Some(other) =
+            self.keys.iter().find(|other| other.path.covers(&path) || path.covers(&other.path))
         {
             refuse!("`{dotted}` and `{}` sweep the same setting; keep one", other.path);
         }
+        let takes_fractions = model
+            .phases
+            .iter()
+            .any(|phase| phase.trials.is_some() || matches!(phase.rule, RuleChoice::AtOnce(_)));
         let given = match (range, given.as_array()) {
-            (Some(range), _) => steps(range).map_err(|error| error.at(dotted))?,
+            (Some(range), _) => {
+                steps(range, path.is_frequency() && !takes_fractions).map_err(|error| error.at(dotted))?
+            }
             (_, Some(values)) if !values.is_empty() => values.clone(),
             _ => refuse!(
                 "{dotted}: must be a list of at least one value, or {{ from = A, to = B, steps = K }}, not {}",
@@ -57,7 +73,7 @@ impl Sweep {
             ),
         };
         let conditions = self.conditions() as f64 * given.len() as f64;
-        if conditions > limits::CONDITIONS as f64 || self.0.len() == limits::SWEEP_AXES {
+        if conditions > limits::CONDITIONS as f64 || self.keys.len() == limits::SWEEP_AXES {
             refuse!(
                 "with `{dotted}` the grid has {} conditions, and the limit is {} over at most {} keys; sweep fewer values or steps",
                 significant(conditions, 7),
@@ -91,38 +107,86 @@ impl Sweep {
             }
             values.push(checked);
         }
-        self.0.push(SweptKey { path, values });
+        self.keys.push(SweptKey { path, values });
+        Ok(())
+    }
+
+    /// Refuses a named condition that sets what is swept, or a grid that the named conditions make too large.
+    pub(super) fn check_named(&self) -> Result<()> {
+        for condition in &self.named {
+            for (path, _) in &condition.overrides {
+                if let Some(swept) =
+                    self.keys.iter().find(|key| key.path.covers(path) || path.covers(&key.path))
+                {
+                    refuse!(
+                        "conditions.{}: it sets `{path}`, and the sweep sets `{}`; keep one",
+                        condition.name,
+                        swept.path
+                    );
+                }
+            }
+        }
+        if self.conditions() as u64 > limits::CONDITIONS {
+            refuse!(
+                "with the sweep there are {} conditions, and the limit is {}",
+                grouped(self.conditions() as u64),
+                grouped(limits::CONDITIONS)
+            );
+        }
         Ok(())
     }
 
     pub fn conditions(&self) -> usize {
-        self.0.iter().map(|key| key.values.len()).product()
+        self.named.len().max(1) * self.grid_size()
+    }
+
+    /// The number of conditions that each named one has.
+    pub fn grid_size(&self) -> usize {
+        self.keys.iter().map(|key| key.values.len()).product()
+    }
+
+    /// Whether the experiment has neither a sweep nor named conditions.
+    pub fn is_empty(&self) -> bool {
+        self.named.is_empty() && self.keys.is_empty()
+    }
+
+    /// Whether a setting with this last part, such as `epochs`, is swept or is set by a named condition.
+    pub fn varies(&self, key: &str) -> bool {
+        let named = self.named.iter().flat_map(|condition| &condition.overrides).map(|(path, _)| path);
+        named.chain(self.keys.iter().map(|swept| &swept.path)).any(|path| path.key() == key)
     }
 
     /// Each swept key and its value in one condition.
     pub fn values(&self, condition: usize) -> impl Iterator<Item = (&SettingPath, &Value)> {
-        let mut stride = self.conditions();
-        self.0.iter().map(move |key| {
+        let mut stride = self.grid_size();
+        self.keys.iter().map(move |key| {
             stride /= key.values.len();
             (&key.path, &key.values[condition / stride % key.values.len()])
         })
     }
 
-    /// Turns `model`, which holds the base settings or another condition's, into `condition`.
-    pub fn apply(&self, condition: usize, model: &mut ModelSettings) -> Result<()> {
+    /// Turns `model`, which holds the `base` settings or another condition's, into `condition`.
+    pub fn apply(&self, condition: usize, base: &ModelSettings, model: &mut ModelSettings) -> Result<()> {
+        if let Some(named) = self.named.get(condition / self.grid_size()) {
+            model.clone_from(base);
+            named.apply(model)?;
+        }
         self.values(condition).try_for_each(|(path, value)| path.assign(model, value).map(drop))
     }
 
     /// `train.noise = 0.5, train.lrate = 0.1`; empty without a sweep.
     pub fn describe(&self, condition: usize) -> String {
-        self.values(condition)
-            .map(|(path, value)| format!("{path} = {}", quoted(value)))
-            .collect::<Vec<_>>()
-            .join(", ")
+        let named = self
+            .named
+            .get(condition / self.grid_size())
+            .map(|named| format!("condition = {}", quoted(&named.name.as_str().into())));
+        let swept = self.values(condition).map(|(path, value)| format!("{path} = {}", quoted(value)));
+        Vec::from_iter(named.into_iter().chain(swept)).join(", ")
     }
 }
 
-fn steps(range: &Table) -> Result<Vec<Value>> {
+/// With `is_count`, the values are rounded to whole numbers.
+fn steps(range: &Table, is_count: bool) -> Result<Vec<Value>> {
     if let Some(key) = range.keys().find(|key| !RANGE_KEYS.contains(&key.as_str())) {
         refuse!("unknown key `{key}`; {}", suggestion(key, RANGE_KEYS));
     }
@@ -145,7 +209,7 @@ fn steps(range: &Table) -> Result<Vec<Value>> {
         let share = step as f64 / (steps - 1).max(1) as f64;
         let value = if log { from * (to / from).powf(share) } else { from * (1.0 - share) + to * share };
         // So that a result can be asked for 0.3, not 0.30000000000000004.
-        Value::Float(round_to_digits(value, 14))
+        Value::Float(if is_count { value.round() } else { round_to_digits(value, 14) })
     };
     Ok((0..steps).map(value).collect())
 }

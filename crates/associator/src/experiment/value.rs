@@ -25,7 +25,7 @@ fn wrong(value: &Value, allowed: impl Display) -> Error {
     bad_input!("must be {allowed}, not {}", quoted(value))
 }
 
-fn as_number(value: &Value) -> Option<f64> {
+pub(crate) fn as_number(value: &Value) -> Option<f64> {
     value.as_float().or(value.as_integer().map(|integer| integer as f64))
 }
 
@@ -239,10 +239,17 @@ pub(super) fn kept(value: &Value) -> Result<Kept> {
         .map_err(|_| wrong(value, "\"all\" or a whole number, 0 or more"))
 }
 
-pub(super) fn frequencies(value: &Value) -> Result<Vec<(String, u64)>> {
+/// How often a pair is shown, compared with one that has no frequency.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Frequency(pub f64);
+
+pub(super) fn frequencies(value: &Value) -> Result<Vec<(String, Frequency)>> {
     let table = value.as_table().ok_or_else(|| wrong(value, "a table such as { name = 3 }"))?;
-    let entry = |(name, trials): (&String, _)| {
-        Ok((name.clone(), integer::<0, { limits::TRIALS_IN_EPOCH }>(trials).map_err(|error| error.at(name))?))
+    let allowed = format!("from 0 to {}", crate::wording::grouped(limits::TRIALS_IN_EPOCH));
+    let entry = |(name, given): (&String, _)| {
+        let frequency =
+            number(given, 0.0, limits::TRIALS_IN_EPOCH as f64, &allowed).map_err(|error| error.at(name))?;
+        Ok((name.clone(), Frequency(frequency)))
     };
     table.iter().map(entry).collect()
 }
@@ -360,7 +367,8 @@ written! {
         Kept::First(count) => (count as i64).into(),
     };
     Vec<(String, Vec<String>)> => |entries| entries.iter().map(|(column, values)| (column.clone(), Value::from(values.clone()))).collect::<toml::Table>();
-    Vec<(String, u64)> => |entries| entries.iter().map(|(name, trials)| (name.clone(), Value::from(*trials as i64))).collect::<toml::Table>();
+    Frequency => |frequency| if frequency.0.fract() == 0.0 { Value::from(frequency.0 as i64) } else { frequency.0.into() };
+    Vec<(String, Frequency)> => |entries| entries.iter().filter_map(|(name, frequency)| Some((name.clone(), frequency.written()?))).collect::<toml::Table>();
 }
 
 impl<T: Written> Written for Option<T> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::hash::Hasher;
 
-use associator_core::patterns::{Lists, Table};
+use associator_core::patterns::{LabelColumn, Lists, Table};
 use twox_hash::XxHash3_64;
 
 use super::Layer;
@@ -12,6 +12,9 @@ use super::units::{Places, gather};
 use crate::error::refuse;
 use crate::wording::{excerpt, grouped, list};
 use crate::{Result, limits};
+
+/// The header of the label column that holds the first axis of arrays `[replica, pattern, unit]`.
+const REPLICA_AXIS: &str = "<replica>";
 
 /// Finite numbers in row-major order, perhaps with names for the rows and columns.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,6 +27,8 @@ pub struct Array {
     pub(crate) lists: Option<Lists>,
     /// Whether the array was given with one axis. It is then stored as one column.
     pub(crate) has_one_axis: bool,
+    /// The length of its first axis, if it was given with three. The rows then run through the first two.
+    pub(crate) replicas: Option<usize>,
     /// The row labels and the column labels. Either list may be empty.
     pub(crate) labels: [Vec<String>; 2],
     /// The layer that the rows stand for, if these are weights and their axis names say so.
@@ -33,7 +38,7 @@ pub struct Array {
 }
 
 impl Array {
-    /// An array of one or two axes.
+    /// An array of one or two axes, or patterns `[replica, pattern, unit]`.
     pub fn new(shape: &[usize], values: Vec<f64>) -> Result<Self> {
         let [rows, columns] = Self::rows_and_columns(shape)?;
         if rows.checked_mul(columns) != Some(values.len()) {
@@ -43,14 +48,49 @@ impl Array {
         if !values.iter().fold(true, |all, value| all & value.is_finite())
             && let Some(place) = values.iter().position(|value| !value.is_finite())
         {
+            let (row, mut indices) = (place / columns, vec![place % columns]);
+            indices.splice(
+                ..0,
+                if let [_, patterns, _] = *shape { vec![row / patterns, row % patterns] } else { vec![row] },
+            );
             refuse!(
-                "[{}, {}] is {}; every value must be finite",
-                place / columns,
-                place % columns,
+                "[{}] is {}; every value must be finite",
+                Vec::from_iter(indices.iter().map(usize::to_string)).join(", "),
                 values[place]
             );
         }
-        Ok(Self { rows, columns, values, has_one_axis: shape.len() == 1, ..Self::default() })
+        Ok(Self {
+            rows,
+            columns,
+            values,
+            has_one_axis: shape.len() == 1,
+            replicas: (shape.len() == 3).then(|| shape[0]),
+            ..Self::default()
+        })
+    }
+
+    /// Refuses an array of three axes, which only an experiment's patterns may have.
+    pub(crate) fn check_has_no_replicas(&self) -> Result<()> {
+        self.replicas.map_or(Ok(()), |replicas| {
+            refuse!(
+                "has the shape ({}); it needs two axes, and at least one value",
+                list([replicas, self.rows / replicas, self.columns])
+            )
+        })
+    }
+
+    /// The same patterns for each of this many `replicas`.
+    fn repeated(&self, replicas: usize) -> Result<Self> {
+        let array = self.clone().written_out()?;
+        let [names, units] = array.labels;
+        let names = names.iter().cycle().take(replicas * names.len()).cloned().collect();
+        Ok(Self {
+            rows: replicas * array.rows,
+            values: array.values.repeat(replicas),
+            replicas: Some(replicas),
+            labels: [names, units],
+            ..array
+        })
     }
 
     /// A sparse array in compressed rows. Row `r` has the entries from `starts[r]` up to `starts[r + 1]`, and each entry has
@@ -103,6 +143,7 @@ impl Array {
         match *shape {
             [rows] if rows > 0 => Ok([rows, 1]),
             [rows, columns] if rows > 0 && columns > 0 => Ok([rows, columns]),
+            [replicas, rows, columns] if !shape.contains(&0) => Ok([replicas.saturating_mul(rows), columns]),
             _ => refuse!("has the shape ({}); it needs two axes, and at least one value", list(shape)),
         }
     }
@@ -135,6 +176,7 @@ impl Array {
             columns: rows,
             values,
             lists: None,
+            replicas: None,
             has_one_axis: false,
             labels: [across, along],
             rows_are,
@@ -165,6 +207,7 @@ impl Array {
             self.columns as u64 + (self.rows_are.map_or(0, |layer| 1 + layer as u64) << 32),
         );
         checksum.write(bytemuck::cast_slice(&self.values));
+        self.replicas.inspect(|replicas| checksum.write(&replicas.to_le_bytes()));
         self.lists.iter().for_each(|lists| add_lists(&mut checksum, lists));
         self.labels.iter().for_each(|labels| checksum.write((labels.join("\0") + "\n").as_bytes()));
         format!("<{setting} {:016x}>", checksum.finish())
@@ -189,15 +232,39 @@ pub(crate) fn side_by_side(sides: [(&[f64], usize); 2], rows: usize) -> Vec<f64>
     values
 }
 
-/// Makes pairs from two arrays `[pattern, unit]`, each passed with its name for messages. The pairs may be unnamed.
+/// The replica of each pair, if the table was made from arrays `[replica, pattern, unit]`.
+pub(crate) fn replica_axis(table: &Table) -> Option<&LabelColumn> {
+    table.label_columns.iter().find(|column| column.header == REPLICA_AXIS)
+}
+
+/// Makes pairs from two arrays `[pattern, unit]` or `[replica, pattern, unit]`, each passed with its name for messages. The pairs may be unnamed.
 pub(crate) fn pairs(
-    (inputs, input): (Cow<Array>, &str),
+    (mut inputs, input): (Cow<Array>, &str),
     (mut targets, target): (Cow<Array>, &str),
 ) -> Result<Table> {
     if inputs.has_one_axis && inputs.rows > 1 {
         refuse!(
             "{input} has one axis, so it could be one pattern or one unit; give it the shape [pattern, unit]"
         );
+    }
+    let replicas = inputs.replicas.or(targets.replicas);
+    if let Some(replicas) = replicas {
+        let shapes = [&inputs, &targets]
+            .map(|array| [array.replicas.unwrap_or(replicas), array.rows / array.replicas.unwrap_or(1)]);
+        if let [[first, rows], [second, others]] = shapes
+            && shapes[0] != shapes[1]
+        {
+            refuse!(
+                "{input} has {first} x {rows} patterns, but {target} has {second} x {others}; give both as [replica, pattern, unit], or one as [pattern, unit] for all replicas"
+            );
+        }
+        for array in [&mut inputs, &mut targets].into_iter().filter(|array| array.replicas.is_none()) {
+            crate::system::check_memory(
+                16.0 * (replicas * array.rows) as f64 * array.columns as f64,
+                "give fewer patterns",
+            )?;
+            *array = Cow::Owned(array.repeated(replicas)?);
+        }
     }
     if inputs.rows != targets.rows {
         refuse!(
@@ -235,7 +302,15 @@ pub(crate) fn pairs(
             );
         }
     }
+    let replica_axis = replicas.map(|replicas| LabelColumn {
+        header: REPLICA_AXIS.into(),
+        values: (0..replicas).map(|replica| replica.to_string()).collect(),
+        codes: (0..replicas as u32)
+            .flat_map(|replica| std::iter::repeat_n(replica, inputs.rows / replicas))
+            .collect(),
+    });
     Ok(Table {
+        label_columns: Vec::from_iter(replica_axis),
         names,
         inputs: inputs.columns,
         outputs: targets.columns,

@@ -52,7 +52,10 @@ impl PatternFile {
             checksum.write(word.as_bytes());
             checksum.write(&[0]);
         }
-        checksum.write(cast_slice(&table.frequencies));
+        match table.whole_frequencies() {
+            Some(whole) => checksum.write(cast_slice(&whole)),
+            None => checksum.write(cast_slice(&table.frequencies)),
+        }
         for column in &table.label_columns {
             checksum.write(
                 [&column.header]
@@ -217,6 +220,7 @@ impl Files {
                 values: (0..table.rows()).flat_map(|row| table.dense(side, row)).copied().collect(),
                 lists: table.lists[side].clone(),
                 labels: [table.names.clone(), table.labels.get(units).unwrap_or_default().into()],
+                replicas: array::replica_axis(table).map(|column| column.values.len()),
                 ..Array::default()
             })
         })

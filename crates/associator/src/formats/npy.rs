@@ -61,8 +61,12 @@ impl Array {
             ),
         }?;
         if order == Order::Fortran {
-            values =
-                (0..values.len()).map(|place| values[place % columns * rows + place / columns]).collect();
+            let (replicas, patterns) =
+                if let [replicas, patterns, _] = shape[..] { (replicas, patterns) } else { (1, rows) };
+            let stored_row = |row: usize| row % patterns * replicas + row / patterns;
+            values = (0..values.len())
+                .map(|place| values[place % columns * rows + stored_row(place / columns)])
+                .collect();
         }
         Self::new(&shape, values)
     }

@@ -87,10 +87,12 @@ pub(super) fn read_in_pieces(
     })
 }
 
-/// Numbers the pairs from 0, if they have no names.
+/// Numbers each replica's pairs from 0, if they have no names.
 pub(super) fn numbered(mut table: Table) -> Table {
     if table.names.is_empty() {
-        table.names = (0..table.rows()).map(|pair| pair.to_string()).collect();
+        let each =
+            table.rows() / super::array::replica_axis(&table).map_or(1, |replicas| replicas.values.len());
+        table.names = (0..table.rows()).map(|row| (row % each).to_string()).collect();
     }
     table
 }
@@ -123,14 +125,12 @@ pub(super) fn refuse_totals(
 }
 
 /// Checks that `number`, which was parsed from `text`, is a valid frequency, and returns it.
-pub(super) fn frequency(text: &[u8], number: Option<f64>, limit: u64) -> Result<u32, String> {
+pub(super) fn frequency(text: &[u8], number: Option<f64>, limit: u64) -> Result<f64, String> {
     // `2.000` could as well be two thousand.
     let is_grouped = text.ends_with(b".000") || text.ends_with(b",000");
-    let is_count =
-        |number: &f64| !is_grouped && number.fract() == 0.0 && (0.0..=limit as f64).contains(number);
-    number.filter(is_count).map(|number| number as u32).ok_or_else(|| {
+    number.filter(|number| !is_grouped && (0.0..=limit as f64).contains(number)).ok_or_else(|| {
         let shown = excerpt(&String::from_utf8_lossy(text));
-        format!("a frequency is a whole number from 0 to {}, in plain digits, not `{shown}`", grouped(limit))
+        format!("a frequency is a number from 0 to {}, in plain digits, not `{shown}`", grouped(limit))
     })
 }
 

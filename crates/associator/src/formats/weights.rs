@@ -113,6 +113,7 @@ impl SavedWeights {
 
     /// `array` has a row for each unit of one layer, and perhaps one more row or column for the biases.
     pub fn from_array(array: Array, net: WeightsFor) -> Result<Self> {
+        array.check_has_no_replicas()?;
         let mut array = array
             .with_columns(net.shape.filter(|&[outputs, _]| outputs == 1).map_or(1, |[_, inputs]| inputs + 1));
         if net.rows.map_or_else(|| rows_by_label(&array, net), Ok)? == Layer::Inputs {

@@ -65,14 +65,15 @@ impl InspectedSet {
         let (simulation, analyses) = analyses_of(&experiment)
             .map_err(|error| if is_experiment { error.at(&name) } else { error.without("patterns.set: ") })?;
         let inspected = |((own_name, _), analysis): (&(String, _), Analysis)| {
-            let set = analysis.set().clone();
+            let whose = if analysis.set().longest_replica().is_some() { ", replica 0" } else { "" };
+            let set = analysis.set().of_replica(0).into_owned();
             check_memory(
                 64.0 * set.count() as f64 * (set.inputs() + set.outputs()) as f64,
                 "inspect a smaller set",
             )?;
-            let name = if is_experiment { own_name } else { &name };
+            let name = format!("{}{whose}", if is_experiment { own_name } else { &name });
             let name = match experiment.sweep.describe(0) {
-                condition if condition.is_empty() => name.clone(),
+                condition if condition.is_empty() => name,
                 condition => format!("{name} (with {condition})"),
             };
             let is_masked = simulation.mask().is_some() && simulation.network.fits(&set);

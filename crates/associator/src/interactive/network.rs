@@ -86,6 +86,8 @@ pub struct History {
 pub struct Training {
     /// Of each epoch, up to the one that met `ecrit`. It is NaN from a divergence on.
     pub tss: Vec<f64>,
+    /// `[trial][output]` for those epochs, if they were asked for in the place of `tss`.
+    pub outputs: Vec<f64>,
     /// A divergence, an unstable rate, a criterion not met, or targets out of the units' reach.
     pub warnings: Vec<String>,
 }
@@ -130,8 +132,32 @@ impl Network {
         settings: Settings,
         mut go_on: impl FnMut() -> bool,
     ) -> Result<Training> {
-        let settings: PhaseSettings = section_of(settings, &["patterns", "target"])?;
-        check_memory(40.0 * settings.epochs as f64, "lower `epochs`")?;
+        self.run_phase(inputs, targets, settings, false, &mut go_on)
+    }
+
+    /// Like [`Self::train`], but gives each trial's outputs, as they were before it was learned, and no tss.
+    pub fn train_by_trial(
+        &mut self,
+        inputs: Array,
+        targets: Array,
+        settings: Settings,
+        mut go_on: impl FnMut() -> bool,
+    ) -> Result<Training> {
+        self.run_phase(inputs, targets, settings, true, &mut go_on)
+    }
+
+    fn run_phase(
+        &mut self,
+        inputs: Array,
+        targets: Array,
+        settings: Settings,
+        by_trial: bool,
+        go_on: &mut dyn FnMut() -> bool,
+    ) -> Result<Training> {
+        let settings: PhaseSettings = section_of(settings, &["patterns", "target", "trials"])?;
+        let epoch_bytes =
+            if by_trial { 16.0 * inputs.rows as f64 * (self.shape.outputs + 1) as f64 } else { 40.0 };
+        check_memory(epoch_bytes * settings.epochs as f64, "lower `epochs`")?;
         let set = self.set(inputs, Some(targets))?;
         let mut simulation = self.simulation(set, &settings)?;
         let damage = simulation.phases[0].damage;
@@ -156,12 +182,17 @@ impl Network {
         );
         self.history.phases += 1;
 
-        let shape = Shape {
-            measures: vec![Measure::Tss],
-            train: Some(Cadence::Every(1)),
-            ..self.bare(settings.epochs)
+        let (shape, trials) = (self.bare(settings.epochs), simulation.sets[0].trials());
+        let (shape, per_epoch) = match by_trial {
+            true => {
+                (Shape { trials: trials * settings.epochs as usize, ..shape }, trials * self.shape.outputs)
+            }
+            false => (Shape { measures: vec![Measure::Tss], train: Some(Cadence::Every(1)), ..shape }, 1),
         };
-        let (mut tss, outcome) = self.run(&simulation, shape, &mut go_on)?;
+        let (mut values, outcome) = self.run(&simulation, shape, go_on)?;
+        values.truncate(
+            per_epoch * if outcome.diverged { settings.epochs } else { outcome.epochs_run } as usize,
+        );
         let phase = &simulation.phases[0];
         let mut warnings = Vec::from_iter(unreachable_targets(&simulation, phase));
         if outcome.diverged {
@@ -169,12 +200,13 @@ impl Network {
             warnings.push(format!("the net diverged at lrate = {lrate}; {fix}"));
         } else {
             warnings.extend(unstable_rate(&simulation, phase, 1, Cpu::best()));
-            tss.truncate(outcome.epochs_run as usize);
+
             if phase.ecrit > 0.0 && !outcome.reached_ecrit {
                 warnings.push(unmet_criterion("the net", phase.epochs, phase.ecrit));
             }
         }
-        Ok(Training { tss, warnings })
+        let (tss, outputs) = if by_trial { (Vec::new(), values) } else { (values, Vec::new()) };
+        Ok(Training { tss, outputs, warnings })
     }
 
     /// The outputs, `[pattern][output]`. It takes the settings of a test.
@@ -226,6 +258,7 @@ impl Network {
         let model::Network { inputs, outputs, bias, .. } = self.shape;
         let [weights, biases] = [weights, biases].map(|array| array.map(Array::written_out).transpose());
         let (weights, biases, mut parts) = (weights?, biases?, self.weights()?);
+        weights.iter().chain(&biases).try_for_each(Array::check_has_no_replicas)?;
         let mut history = History { weight_scale: Some(1.0), ..self.history.clone() };
         if let Some(weights) =
             weights.map(|weights| weights.with_columns(if outputs == 1 { inputs } else { 1 }))
@@ -326,6 +359,8 @@ impl Network {
 
     /// Checks the patterns against the net. Without `targets` they are 0.
     fn set(&mut self, inputs: Array, targets: Option<Array>) -> Result<PatternSet> {
+        inputs.check_has_no_replicas().map_err(|error| error.at("the input"))?;
+        targets.iter().try_for_each(Array::check_has_no_replicas).map_err(|error| error.at("the target"))?;
         let inputs = inputs.with_columns(self.shape.inputs);
         let (rows, columns) = (inputs.rows, self.shape.outputs);
         check_memory(
@@ -440,7 +475,7 @@ fn test_settings(settings: Settings) -> Result<TestSettings> {
 }
 
 fn whole(table: Table) -> PatternSet {
-    let rows = (0..table.rows()).map(|row| (row, 1)).collect();
+    let rows = (0..table.rows()).map(|row| (row, 1.0)).collect();
     PatternSet::new("", Source::Table { table: table.into(), rows }, SetOptions::default())
 }
 

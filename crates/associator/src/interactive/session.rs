@@ -54,8 +54,8 @@ impl Curve {
 impl Session {
     /// Tests, the analysis and what is recorded play no part.
     pub fn new(mut experiment: Experiment) -> Result<Self> {
+        experiment.model = experiment.model_in(0)?;
         let (sweep, label) = (std::mem::take(&mut experiment.sweep), experiment.label.clone());
-        sweep.apply(0, &mut experiment.model)?;
         (experiment.model.tests, experiment.analysis, experiment.record) = Default::default();
         if let [(only, _)] = &experiment.model.sets[..] {
             experiment

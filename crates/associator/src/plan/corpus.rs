@@ -51,7 +51,7 @@ pub(super) struct Corpora {
 
 impl Corpora {
     /// The sets of `model` that are events, by their places. `groups` has the columns that tests group each by.
-    /// `known` has the labels of the tables that the net is trained on.
+    /// `known` has the labels of the tables that the net is trained on, and of other named conditions.
     pub fn sets(
         &mut self,
         model: &ModelSettings,
@@ -186,7 +186,7 @@ impl Corpora {
         let mut built = HashMap::new();
         for (place, _, settings) in sets {
             let events = read[settings].clone();
-            let trials: f64 = events.repeats.iter().map(|&repeats| f64::from(repeats)).sum();
+            let trials: f64 = events.frequencies.iter().sum();
             self.memory += 4.0 * trials + 100.0 * (labels[0].len() + labels[1].len()) as f64;
             check_memory(self.memory + 4.0 * trials, "use fewer events, or sweep fewer files")?;
             let source = Source::Events { events, labels: labels.clone() };

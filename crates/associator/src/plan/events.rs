@@ -11,19 +11,24 @@ use crate::wording::{count, excerpt, suggestion};
 use crate::{Experiment, Result};
 
 fn has_events(simulation: &Simulation) -> bool {
-    simulation.sets.iter().any(|set| set.events().is_some())
+    simulation.sets.iter().any(|set| set.pooled().events().is_some())
 }
 
 pub(super) fn check(experiment: &Experiment, model: &ModelSettings, simulation: &Simulation) -> Result<()> {
     let is_centred = simulation.sets.iter().any(|set| !set.target_means().is_empty());
     for (number, (settings, phase)) in (1..).zip(model.phases.iter().zip(&simulation.phases)) {
-        let is_on_events = simulation.set(&phase.presentation).events().is_some();
+        let is_on_events = simulation.set(&phase.presentation).pooled().events().is_some();
         if is_on_events && !matches!(settings.lrate, Rate::Fixed(_)) && phase.solution.is_none() {
             refuse!("train.{number}.lrate: a phase on events needs a number, such as `lrate = 0.01`");
         }
         if phase.presentation.target != 1.0 && is_centred {
             refuse!(
                 "train.{number}.target: centred targets cannot be scaled; remove it, or `center` only the inputs"
+            );
+        }
+        if simulation.set(&phase.presentation).is_uneven() && experiment.record.every_events.is_some() {
+            refuse!(
+                "record.every_events: the replicas differ in their trials, so they have no intervals in common; use `record.trials`"
             );
         }
         if phase.ecrit > 0.0 && experiment.record.every_events.is_some() {
@@ -76,14 +81,15 @@ pub(super) fn traces(experiment: &Experiment, simulation: &Simulation) -> Result
 
 /// Weights and outputs mean nothing without their labels, and a result has one list of them.
 pub(super) fn check_labels(simulations: &[Simulation], layouts: &[Layout]) -> Result<()> {
-    let is_by_unit =
-        |variable: &RecordedArray| matches!(variable.quantity, Quantity::Weights | Quantity::Activation);
+    let is_by_unit = |variable: &RecordedArray| {
+        matches!(variable.quantity, Quantity::Weights | Quantity::Activation | Quantity::TrialActivation)
+    };
     if simulations.iter().any(has_events)
         && layouts.iter().flat_map(Layout::variables).any(is_by_unit)
         && [0, 1].iter().any(|&side| unit_labels(simulations, side).is_none())
     {
         refuse!(
-            "the sweep's conditions differ in their labels or in the order of them, so their weights and outputs cannot share a result; set `record.weights = \"none\"` and no test's `detail` to \"unit\", or run them apart"
+            "the sweep's conditions differ in their labels or in the order of them, so their weights and outputs cannot share a result; set `record.weights = \"none\"`, no `record.trials` and no test's `detail` to \"unit\", or run them apart"
         );
     }
     Ok(())

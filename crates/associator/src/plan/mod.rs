@@ -8,6 +8,7 @@ mod events;
 mod fingerprint;
 mod groups;
 pub(crate) mod passes;
+mod replica_sets;
 mod resolve;
 mod resources;
 mod schema;
@@ -98,6 +99,8 @@ pub struct Plan {
     pub(crate) schema: Schema,
     /// Replicas that keep their single results.
     pub(crate) kept: u64,
+    /// What the replicas are called in the sets' `replica_column`.
+    pub(crate) replica_labels: Option<Vec<String>>,
     /// That of the single results: the highest of any condition.
     pub(crate) precision: Precision,
     /// The size of one replica's single results.
@@ -182,15 +185,27 @@ impl Plan {
         Ok(Self { budget: plan.budget(system::cores()).unwrap_or(least), ..plan })
     }
 
-    fn build(experiment: Experiment, options: Options, cpu: Cpu) -> Result<Self> {
+    fn build(mut experiment: Experiment, options: Options, cpu: Cpu) -> Result<Self> {
         let passes = experiment.model.phases.len() + experiment.model.tests.len();
         let condition_bytes = (2e3 + 400.0 * passes as f64) * experiment.sweep.conditions() as f64;
         check_memory(condition_bytes, "sweep fewer values")?;
+        let names = experiment
+            .model
+            .sets
+            .iter()
+            .map(|(name, _)| name)
+            .chain(experiment.model.tests.iter().map(|(name, _)| name));
+        if !experiment.sweep.named.is_empty() && names.into_iter().any(|name| name == schema::NAMED_AXIS) {
+            refuse!(
+                "`condition` is the name of a dimension of the result, so a set or a test cannot have it; choose another"
+            );
+        }
         let mut library = sets::Library::new(&experiment);
+        library.common_labels = resolve::common_labels(&experiment);
         let (mut model, mut shapes) = (experiment.model.clone(), HashMap::default());
         let (mut simulations, mut layout_of) = (Vec::new(), Vec::new());
         for condition in 0..experiment.sweep.conditions() {
-            experiment.sweep.apply(condition, &mut model)?;
+            experiment.sweep.apply(condition, &experiment.model, &mut model)?;
             let simulation = resolve::simulation(&experiment, &model, &mut library).map_err(|error| {
                 match experiment.sweep.describe(condition) {
                     label if label.is_empty() => error,
@@ -208,7 +223,24 @@ impl Plan {
             layout_of.push(*shapes.entry(resolve::shape(&experiment, &model, &simulation)).or_insert(count));
             simulations.push(simulation);
         }
-        let sets::Read { sources, notes, paths: mut inputs, memory } = library.finish();
+        let sets::Read { sources, notes, paths: mut inputs, memory, replicas: found } = library.finish();
+        if let Some(found) =
+            found.as_ref().filter(|found| found.labels.len() as u64 != experiment.run.replicas)
+        {
+            if experiment.states_replicas {
+                refuse!(
+                    "replicas: the set `{}` has the pairs of {}, not {}; remove `replicas`, or choose among them with `where`",
+                    found.set,
+                    count(found.labels.len() as u64, "replica"),
+                    experiment.run.replicas
+                );
+            }
+            (experiment.run.replicas, experiment.states_replicas) = (found.labels.len() as u64, true);
+            if simulations.iter().any(|simulation| simulation.connectivity.is_some()) {
+                // Starting weights are read for as many replicas as there are.
+                return Self::build(experiment, options, cpu);
+            }
+        }
         let own_bytes = memory + condition_bytes;
         inputs.extend(experiment.files.origin.clone());
 
@@ -262,6 +294,7 @@ impl Plan {
             layouts,
             schema,
             kept,
+            replica_labels: found.filter(|found| found.are_named).map(|found| found.labels),
             precision,
             replica_bytes,
             own_bytes,
@@ -388,9 +421,9 @@ fn layouts(
     kept: u64,
     precision: Precision,
 ) -> Result<Vec<Layout>> {
-    // A mean of weights that learned different patterns means nothing.
+    // A mean of weights that learned different random patterns means nothing.
     let alike = simulations.iter().all(|simulation| {
-        simulation.phases.iter().all(|phase| simulation.set(&phase.presentation).is_shared())
+        simulation.phases.iter().all(|phase| simulation.set(&phase.presentation).pooled().is_shared())
     });
     let summarise_weights = alike && (experiment.run.replicas, kept) != (1, 1);
     let weights = match experiment.record.weights.clone() {

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use associator_core::model::{
-    Activation, Damage, Learning, Network, Noise, Phase, Presentation, Readout, Rounding, Rule, Solution,
-    Test, Update,
+    Activation, Damage, Learning, Network, Noise, Order, Phase, Presentation, Readout, Rounding, Rule,
+    Solution, Solver, Test, Update,
 };
-use associator_core::patterns::Levels;
+use associator_core::patterns::{Levels, PatternSet};
 use associator_core::random::Key;
 
 use crate::Result;
@@ -65,6 +65,9 @@ pub(crate) fn phase(
     if let Some(key) = settings.stray_key() {
         refuse!("{key}: it has no meaning under the rule \"{rule}\"; remove it");
     }
+    if settings.trials.is_some() && order != Order::Sampled {
+        refuse!("trials: it is the number of draws in an epoch, so it needs `order = \"sampled\"`");
+    }
     let (rule, solution) = match rule {
         RuleChoice::ByTrials(rule) => (rule, None),
         RuleChoice::AtOnce(solver) => {
@@ -106,6 +109,20 @@ pub(crate) fn phase(
         order,
         ecrit,
     })
+}
+
+/// Refuses a fractional frequency in a phase that would have to show a pair that many times.
+pub(super) fn check_frequencies(settings: &PhaseSettings, set: &PatternSet) -> Result<()> {
+    let takes_fractions =
+        settings.trials.is_some() || settings.rule == RuleChoice::AtOnce(Solver::LeastSquares);
+    if let Some(pair) = (!takes_fractions).then(|| set.first_fractional()).flatten() {
+        refuse!(
+            "patterns: the pair `{}` has a frequency of {}, and a fraction needs `order = \"sampled\"` with `trials`, or the rule \"least_squares\"; if that column is not a frequency, list it in the set's `labels` or `input_columns`",
+            excerpt(&set.name(pair)),
+            set.frequency(pair)
+        );
+    }
+    Ok(())
 }
 
 /// The factor of every input, unless all are 1. An entry names an input by its label, or else by its number from 0.

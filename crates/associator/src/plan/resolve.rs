@@ -1,6 +1,7 @@
 //! Turns one condition's settings into a simulation, and the shape of its records.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use associator_core::model::Connectivity;
@@ -74,14 +75,27 @@ fn resolve(
     // A set that nothing uses is checked all the same.
     let usage = Usage::of(model)?;
     let (all, units) = library.sets(model, &usage)?;
-    let (mut used, trained) = (Vec::from_iter(usage.all()), usage.trained.len());
+    // A set is trained on once for each number of `trials` that phases draw from it.
+    let phase_sets =
+        model.phases.iter().map(|phase| Ok((named_set(model, phase.patterns.as_deref())?, phase.trials)));
+    let (phase_sets, mut training) = (phase_sets.collect::<Result<Vec<_>>>()?, Vec::new());
+    for set in &phase_sets {
+        training.extend((!training.contains(set)).then_some(*set));
+    }
+    let mut used =
+        Vec::from_iter(training.iter().map(|&(index, _)| index).chain(usage.tested.iter().copied()));
+    let trained = training.len();
     check_fit(model, &all, &used)?;
     let place = |name: &Option<String>| {
         let index = named_set(model, name.as_deref()).ok();
         used.iter().position(|&used| Some(used) == index).expect("the usage lists every set that is named")
     };
 
-    let shown = Vec::from_iter(used.iter().map(|&index| all[index].clone()));
+    let mut shown = training
+        .iter()
+        .map(|&(index, trials)| library.for_training(&all[index], trials))
+        .collect::<Result<Vec<_>>>()?;
+    shown.extend(usage.tested.iter().map(|&index| all[index].clone()));
     let mut layer = Cow::Borrowed(&model.network);
     if shown[..trained].iter().any(|set| set.is_autoassociative()) {
         // A unit that is given its own target can copy it, which hides what the others have stored.
@@ -90,7 +104,10 @@ fn resolve(
     let (network, connectivity) = library.connectivities.network(&layer, (&shown, trained), &units)?;
     let labels = shown.iter().find_map(|set| set.labels()).map_or(&[][..], |[inputs, _]| inputs);
     let phase = |(index, settings): (usize, &PhaseSettings)| {
-        passes::phase(settings, index, place(&settings.patterns), (&model.network, &network), labels)
+        let set =
+            training.iter().position(|set| *set == phase_sets[index]).expect("every phase's set is listed");
+        passes::check_frequencies(settings, &shown[set])
+            .and_then(|()| passes::phase(settings, index, set, (&model.network, &network), labels))
             .map_err(|error| error.in_table(format_args!("train.{}", index + 1)))
     };
     let phases: Vec<_> = model.phases.iter().enumerate().map(phase).collect::<Result<_>>()?;
@@ -141,9 +158,16 @@ fn resolve(
         let own: &Arc<PatternSet> = &all[index];
         let shown = used.iter().position(|&used| used == index).map(|place| (sets[place].clone(), levels));
         let (set, levels) = shown.unwrap_or_else(|| (own.clone(), own.source_levels()));
-        Analysis::new(set, levels.cut(model.network.activation))
+        let (name, settings) = &model.sets[index];
+        Ok(Analysis::new(
+            library.replica_sets.of(&set, name, settings)?,
+            levels.cut(model.network.activation),
+        ))
     };
-    let analyses = analysed.into_iter().map(judged).collect();
+    let analyses = analysed.into_iter().map(judged).collect::<Result<_>>()?;
+    for (set, &index) in sets.iter_mut().zip(&used) {
+        *set = library.replica_sets.of(set, &model.sets[index].0, &model.sets[index].1)?;
+    }
 
     let starting_rounding = connectivity
         .as_ref()
@@ -180,6 +204,13 @@ fn resolve(
         simulation.weight_scale = simulation.counting_scale().unwrap_or(1.0);
     }
     simulation.precision = experiment.run.precision.0.unwrap_or_else(|| simulation.safe_precision());
+    let is_inexact = |set: &Arc<PatternSet>| set.count() > 1 << f32::MANTISSA_DIGITS;
+    if experiment.record.trials
+        && simulation.precision == Precision::F32
+        && simulation.trained_sets().iter().any(is_inexact)
+    {
+        refuse!("record.trials: f32 cannot hold the numbers of so many pairs; set `precision = \"f64\"`");
+    }
     check_accuracy(experiment, &simulation, |place| &model.sets[used[place]].0)?;
     Ok((simulation, analyses))
 }
@@ -246,6 +277,7 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
             )
         }),
         traces: (!simulation.traces.is_empty()).then(|| (simulation.traces.len(), record.every.clone())),
+        trials: if record.trials { simulation.training_trials() as usize } else { 0 },
         weight_measures: if simulation.tests.is_empty() { Vec::new() } else { weight_measures },
         nearest: record.measures.contains(&Measure::Nearest),
         train: (record.train && !measures.is_empty()).then(|| record.every.clone()),
@@ -257,10 +289,10 @@ pub(super) fn shape(experiment: &Experiment, model: &ModelSettings, simulation: 
     }
 }
 
-/// An experiment without a sweep, with no thought of what a run would record. Also gives the files that it read.
+/// Replica 0 of an experiment without a sweep, with no thought of what a run would record. Also gives the files that it read.
 pub(crate) fn simulation_of(experiment: &Experiment) -> Result<(Simulation, Sources)> {
     let mut library = Library::new(experiment);
-    let simulation = simulation(experiment, &experiment.model, &mut library)?;
+    let simulation = simulation(experiment, &experiment.model, &mut library)?.of_replica(0);
     let values = |set: &Arc<PatternSet>| set.count() as f64 * (set.inputs() + set.outputs()) as f64;
     check_memory(
         16.0 * (simulation.network.size() as f64 + simulation.sets.iter().map(values).sum::<f64>()),
@@ -271,7 +303,36 @@ pub(crate) fn simulation_of(experiment: &Experiment) -> Result<(Simulation, Sour
 
 /// The first condition, and every set as its `[analysis]` would take it.
 pub(crate) fn analyses_of(experiment: &Experiment) -> Result<(Simulation, Vec<Analysis>)> {
-    let (mut library, mut model) = (Library::new(experiment), experiment.model.clone());
-    experiment.sweep.apply(0, &mut model)?;
-    resolve(experiment, &model, &mut library, 0..model.sets.len())
+    resolve(
+        experiment,
+        &experiment.model_in(0)?,
+        &mut Library::new(experiment),
+        0..experiment.model.sets.len(),
+    )
+}
+
+/// The cues and outcomes that any of the named conditions is trained on, if they differ in their events. With all of
+/// them in each condition's net, the conditions can share a result.
+pub(super) fn common_labels(experiment: &Experiment) -> [Vec<String>; 2] {
+    let (sweep, mut library, mut all) = (&experiment.sweep, Library::new(experiment), Vec::new());
+    let has_events =
+        experiment.model.sets.iter().any(|(_, set)| set.events.is_some()) || sweep.varies("events");
+    for named in 0..if has_events && sweep.named.len() > 1 { sweep.named.len() } else { 0 } {
+        let mut labels = || -> Result<_> {
+            let model = experiment.model_in(named * sweep.grid_size())?;
+            let usage = Usage::of(&model)?;
+            let (sets, _) = library.sets(&model, &usage)?;
+            let events = usage.trained.iter().map(|&index| &sets[index]).find(|set| set.events().is_some());
+            Ok(events.and_then(|set| set.labels()).map(|labels| labels.map(<[String]>::to_vec)))
+        };
+        // Any fault is reported when the condition itself is planned.
+        all.extend(labels().ok().flatten());
+    }
+    if all.iter().all(|labels| *labels == all[0]) {
+        return Default::default();
+    }
+    [0, 1].map(|side| {
+        let mut seen = HashSet::new();
+        all.iter().flat_map(|labels| &labels[side]).filter(|label| seen.insert(*label)).cloned().collect()
+    })
 }

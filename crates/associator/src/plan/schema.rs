@@ -7,13 +7,16 @@ use associator_core::model::Measure;
 use associator_core::model::Simulation;
 use associator_core::records::{Group, Layout, Placement, Quantity, RecordedArray};
 use associator_core::theory::Validity;
-use toml::Value;
 
+use crate::experiment::as_number;
 use crate::wording::shortened;
 use crate::{Axis, Experiment, Labels};
 
 /// The most bytes in a name that netCDF reads.
 const LONGEST_NAME: usize = 255;
+
+/// The dimension of the named conditions.
+pub(super) const NAMED_AXIS: &str = "condition";
 
 /// A group of arrays that share their epochs.
 #[derive(Debug)]
@@ -26,6 +29,11 @@ pub(crate) struct GroupSchema {
 }
 
 impl GroupSchema {
+    /// Whether its first axis is that of its epochs.
+    pub fn has_epochs(&self) -> bool {
+        !matches!(self.group, Group::Trials | Group::Analysis)
+    }
+
     /// For each of its epochs, 1 if a condition with this layout has it.
     pub fn recorded(&self, layout: &Layout) -> Vec<i8> {
         let mut own = layout.marks(self.group).peekable();
@@ -55,7 +63,8 @@ impl ArraySchema {
             Quantity::PatternMeasure(Measure::Tss) => "pattern_pss".into(),
             Quantity::PatternMeasure(measure) => format!("pattern_{measure}"),
             Quantity::GroupMeasure(measure) => format!("group_{measure}"),
-            Quantity::Activation => "activation".into(),
+            Quantity::Activation | Quantity::TrialActivation => "activation".into(),
+            Quantity::TrialPattern => "pattern".into(),
             Quantity::Weights => "weights".into(),
             Quantity::Bias => "bias".into(),
             Quantity::Trace => "weight".into(),
@@ -70,6 +79,8 @@ impl ArraySchema {
             Quantity::PatternMeasure(_) => &["epoch", "pattern"],
             Quantity::GroupMeasure(_) => &["epoch", "group"],
             Quantity::Activation => &["epoch", "pattern", "output"],
+            Quantity::TrialActivation => &["trial", "output"],
+            Quantity::TrialPattern => &["trial"],
             Quantity::Weights => &["epoch", "output", "input"],
             Quantity::Bias => &["epoch", "output"],
             Quantity::Trace => &["epoch", "connection"],
@@ -117,7 +128,7 @@ impl Schema {
                 schema.arrays.push(ArraySchema {
                     group: schema.groups.len(),
                     quantity,
-                    summarised,
+                    summarised: summarised && quantity != Quantity::TrialPattern,
                     theory: None,
                     extent,
                     size: 0,
@@ -143,6 +154,10 @@ impl Schema {
                     axes[1].labels =
                         Labels::Text(traces.map(|[cue, outcome]| format!("{cue} -> {outcome}")).collect());
                     "traces".into()
+                }
+                Group::Trials => {
+                    axes.remove(0);
+                    "trials".into()
                 }
                 Group::Analysis => {
                     axes.clear();
@@ -196,7 +211,7 @@ impl Schema {
 /// The axes after `epoch`, each as long as any array needs. Every array is stretched to fit them.
 fn inner_axes(arrays: &mut [ArraySchema], epochs: usize) -> Vec<Axis> {
     let mut axes = Vec::new();
-    for name in ["pattern", "group", "connection", "output", "input"] {
+    for name in ["trial", "pattern", "group", "connection", "output", "input"] {
         let slot = |array: &ArraySchema| {
             array.axes().iter().rev().position(|&axis| axis == name).map(|from_end| 1 - from_end)
         };
@@ -208,7 +223,7 @@ fn inner_axes(arrays: &mut [ArraySchema], epochs: usize) -> Vec<Axis> {
                 array.extent[slot] = length;
             }
         }
-        axes.push(Axis::numbered(name, 0, length as u64));
+        axes.push(Axis::numbered(name, u64::from(name == "trial"), length as u64));
     }
     for array in arrays {
         array.size = (epochs as u64).saturating_mul(array.extent[0] as u64 * array.extent[1] as u64);
@@ -247,9 +262,10 @@ fn pattern_names(simulations: &[Simulation], test: usize, count: usize) -> Vec<S
 
 /// Dimensions, groups and variables that a sweep dimension must not be named after.
 fn is_taken(name: &str, experiment: &Experiment) -> bool {
-    const TAKEN: &str = "replica epoch pattern input output phase train test network outcome analysis patterns activation weights bias event traces connection group";
+    const TAKEN: &str = "replica epoch pattern input output phase train test network outcome analysis patterns activation weights bias event traces connection group trials replica_label";
     let model = &experiment.model;
     TAKEN.split(' ').any(|taken| taken == name)
+        || (name == "trial" && experiment.record.trials)
         || model.sets.iter().any(|(set, _)| set == name)
         || model.tests.iter().any(|(test, _)| test == name)
 }
@@ -263,8 +279,9 @@ fn within_limit(name: String) -> String {
 }
 
 fn sweep_axes(experiment: &Experiment) -> Vec<Axis> {
-    let swept = &experiment.sweep.0;
-    let mut axes: Vec<Axis> = Vec::new();
+    let swept = &experiment.sweep.keys;
+    let names = Vec::from_iter(experiment.sweep.named.iter().map(|condition| condition.name.clone()));
+    let mut axes = Vec::from_iter((!names.is_empty()).then(|| Axis::new(NAMED_AXIS, Labels::Text(names))));
     for key in swept {
         let last = key.path.key();
         let alone = swept.iter().filter(|other| other.path.key() == last).count() == 1;
@@ -282,7 +299,7 @@ fn sweep_axes(experiment: &Experiment) -> Vec<Axis> {
         let values = || key.values.iter();
         let integers: Option<Vec<i64>> =
             values().map(|value| value.as_integer().or(value.as_bool().map(i64::from))).collect();
-        let numbers: Option<Vec<f64>> = values().map(Value::as_float).collect();
+        let numbers: Option<Vec<f64>> = values().map(as_number).collect();
         let text =
             || values().map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)).collect();
         let labels = integers

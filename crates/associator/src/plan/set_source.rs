@@ -12,7 +12,7 @@ use crate::system::check_memory;
 use crate::wording::{bytes, excerpt, grouped, suggestion};
 use crate::{Result, limits, system};
 
-fn at_most_trials(trials: f64, shrink: &str) -> Result<usize> {
+pub(super) fn at_most_trials(trials: f64, shrink: &str) -> Result<usize> {
     if trials > limits::TRIALS_IN_EPOCH as f64 {
         refuse!(
             "an epoch would have {trials:e} trials, and the limit is {}; lower {shrink}",
@@ -29,8 +29,8 @@ pub(super) fn select(table: Arc<Table>, settings: &SetSettings) -> Result<Source
         list.iter().flatten().map(String::as_str).collect()
     }
     let (only, except) = (names(&settings.only), names(&settings.except));
-    let frequency: HashMap<&str, u64> =
-        settings.frequency.iter().flatten().map(|(name, trials)| (name.as_str(), *trials)).collect();
+    let frequency: HashMap<&str, f64> =
+        settings.frequency.iter().flatten().map(|(name, frequency)| (name.as_str(), frequency.0)).collect();
     let mut mentioned = (settings.only.iter().flatten().map(|name| ("only", name)))
         .chain(settings.except.iter().flatten().map(|name| ("except", name)))
         .chain(settings.frequency.iter().flatten().map(|(name, _)| ("frequency", name)))
@@ -57,17 +57,10 @@ pub(super) fn select(table: Arc<Table>, settings: &SetSettings) -> Result<Source
         admitted.iter_mut().zip(&column.codes).for_each(|(stays, &code)| *stays &= verdicts[code as usize]);
     }
     let rows = table.names.iter().enumerate().filter(|&(row, name)| admitted[row] && chosen(name));
-    let rows: Vec<(usize, u32)> = rows
-        .map(|(row, name)| {
-            (
-                row,
-                frequency
-                    .get(name.as_str())
-                    .map_or(table.frequencies.get(row).copied().unwrap_or(1), |&trials| trials as u32),
-            )
-        })
-        .collect();
-    if at_most_trials(rows.iter().map(|&(_, trials)| f64::from(trials)).sum(), "`frequency`")? == 0 {
+    let frequency =
+        |row: usize, name: &str| frequency.get(name).or(table.frequencies.get(row)).copied().unwrap_or(1.0);
+    let rows = Vec::from_iter(rows.map(|(row, name)| (row, frequency(row, name))));
+    if at_most_trials(rows.iter().map(|&(_, frequency)| frequency.ceil()).sum(), "`frequency`")? == 0 {
         refuse!("the set is empty: `only`, `except`, `where` and `frequency` leave no pair");
     }
     Ok(Source::Table { table, rows })

@@ -11,7 +11,8 @@ use associator_core::patterns::{Center, PatternSet, SetOptions, Source, Table};
 use super::connectivity::Connectivities;
 use super::corpus::Corpora;
 use super::groups::{Groupings, group_columns};
-use super::set_source::{distortions, generated, select};
+use super::replica_sets::{ReplicaLabels, ReplicaSets, has_replicas};
+use super::set_source::{at_most_trials, distortions, generated, select};
 use super::units::{Matching, Usage};
 use super::values::check_precision;
 use crate::error::refuse;
@@ -46,6 +47,9 @@ pub(super) struct Library<'a> {
     precision: Option<Precision>,
     pub connectivities: Connectivities<'a>,
     pub groupings: Groupings,
+    pub replica_sets: ReplicaSets,
+    /// The cues and outcomes that the net has in every named condition, whether or not its own events do.
+    pub common_labels: [Vec<String>; 2],
     corpora: Corpora,
     matching: Matching,
     /// By where the pairs are and how they are read, with the places of the sets that use them.
@@ -53,6 +57,8 @@ pub(super) struct Library<'a> {
     built: HashMap<Recipe, Arc<PatternSet>>,
     /// Sets that are centred on another's means, by both sets and the `center` of the first.
     centred: HashMap<([*const PatternSet; 2], Option<Center>), Arc<PatternSet>>,
+    /// Sets whose trials are drawn, by the set and the number of trials.
+    sampled: HashMap<(*const PatternSet, usize), Arc<PatternSet>>,
     /// The latest settings of each set and their text, which is slow to make and seldom changes.
     spelled: HashMap<usize, (SetSettings, String)>,
     /// The bytes of all that is built.
@@ -71,6 +77,8 @@ pub(super) struct Read {
     pub paths: Vec<PathBuf>,
     /// The bytes of all that was built from them.
     pub memory: f64,
+    /// The replicas of the sets, if they give each its own pairs.
+    pub replicas: Option<ReplicaLabels>,
 }
 
 impl<'a> Library<'a> {
@@ -79,6 +87,9 @@ impl<'a> Library<'a> {
             files: &experiment.files,
             precision: experiment.run.precision.0,
             connectivities: Connectivities::new(experiment),
+            replica_sets: ReplicaSets::default(),
+            common_labels: Default::default(),
+            sampled: HashMap::default(),
             corpora: Corpora::default(),
             groupings: Groupings::default(),
             matching: Matching::default(),
@@ -96,6 +107,7 @@ impl<'a> Library<'a> {
     pub fn finish(self) -> Read {
         let Self { connectivities, corpora, .. } = self;
         Read {
+            replicas: self.replica_sets.replicas,
             sources: Sources { patterns: self.read, events: corpora.read, ..connectivities.read },
             notes: [connectivities.notes, corpora.notes, self.matching.notes].concat(),
             paths: [self.paths, connectivities.paths, corpora.paths].concat(),
@@ -112,7 +124,11 @@ impl<'a> Library<'a> {
         let groups = group_columns(model);
         let request = Request { model, groups: &groups, units: None };
         let is_events = |index: usize| model.sets[index].1.events.is_some();
-        let mut known = <[Vec<String>; 2]>::default();
+        let mut known = if usage.trained.iter().any(|&index| is_events(index)) {
+            self.common_labels.clone()
+        } else {
+            Default::default()
+        };
         for &index in usage.trained.iter().filter(|&&index| !is_events(index) && usage.all().any(is_events)) {
             let set = self.descend(request, index, &mut Vec::new())?;
             known
@@ -138,6 +154,17 @@ impl<'a> Library<'a> {
             }
         }
         Ok((all, units))
+    }
+
+    /// A `set` as a phase trains on it, which may draw a number of `trials` from it in each epoch.
+    pub fn for_training(&mut self, set: &Arc<PatternSet>, trials: Option<usize>) -> Result<Arc<PatternSet>> {
+        let Some(trials) = trials else { return Ok(set.clone()) };
+        at_most_trials(trials as f64, "`trials`")?;
+        let sampled = self.sampled.entry((Arc::as_ptr(set), trials)).or_insert_with(|| {
+            self.memory += (set.memory() + 4 * set.count()) as f64;
+            set.sampled(trials).into()
+        });
+        Ok(sampled.clone())
     }
 
     /// A `set` as it is tested: centred on the means of the `training` set unless `center` is "none".
@@ -184,7 +211,13 @@ impl<'a> Library<'a> {
                 if model.sets[parent].1.events.is_some() {
                     refuse!("patterns.{name}.of: events cannot be distorted");
                 }
-                Some(self.descend(request, parent, chain)?)
+                let prototypes = self.descend(request, parent, chain)?;
+                if has_replicas(&prototypes, &model.sets[parent].1) {
+                    refuse!(
+                        "patterns.{name}.of: a set that gives each replica its own pairs cannot be distorted"
+                    );
+                }
+                Some(prototypes)
             }
             _ => None,
         };

@@ -28,6 +28,9 @@ const LANES_PER_EMPTY: u64 = 32;
 /// The results of one task, unless a single batch has more.
 pub(super) const TASK_BYTES: f64 = (4 << 20) as f64;
 
+/// The work of setting up a replica that runs as a simulation of its own.
+const BY_REPLICA_WORK: f64 = 5e3;
+
 /// About the most sweeps that recall takes to settle.
 const USUAL_SWEEPS: u64 = 10;
 
@@ -50,7 +53,8 @@ pub(super) fn trials(simulation: &Simulation, layout: &Layout) -> f64 {
 /// The work of one replica apart from its training.
 pub(super) fn other_work(simulation: &Simulation, layout: &Layout, kernel: KernelKind) -> f64 {
     let own = |set: &PatternSet, work: f64| if set.is_shared() { 0.0 } else { work };
-    let mut work = 30.0
+    let mut work = if kernel.runs_by_replica(simulation) { BY_REPLICA_WORK } else { 30.0 }
+        + (layout.shape().trials * (simulation.network.outputs + 1)) as f64 / 2.0
         + simulation
             .sets
             .iter()
@@ -145,7 +149,8 @@ pub(super) fn choose_pooled(conditions: &mut [Condition], replicas: u64, cpu: Cp
     conditions.iter().for_each(|condition| sizes[condition.class] += 1);
     for condition in conditions {
         let (lanes, size) = (condition.kernel.lanes(cpu) as u64, sizes[condition.class]);
-        let leaves_lanes = !replicas.is_multiple_of(lanes) && replicas < MOST_POOLED_BATCHES * lanes;
+        let leaves_lanes = (!replicas.is_multiple_of(lanes) && replicas < MOST_POOLED_BATCHES * lanes)
+            || condition.kernel.runs_by_replica(&condition.simulation);
         let engine = (condition.kernel, &condition.simulation, cpu);
         condition.is_pooled =
             size > 1 && leaves_lanes && !run_apart(size * replicas, engine, condition.replica_work);
@@ -203,7 +208,11 @@ impl Plan {
                 work += self.item_work(item);
                 bytes += self.item_bytes(item);
                 let is_pooled = self.pooled_class(item).is_some();
-                let fills_lanes = is_pooled && empty * LANES_PER_EMPTY > pooled;
+                let Condition { kernel, simulation, .. } = &self.conditions[item.condition];
+                // Where only the conditions of one replica share a batch, it takes as many conditions as there are lanes.
+                let wants_conditions =
+                    || kernel.runs_by_replica(simulation) && pooled < lanes * self.replicas();
+                let fills_lanes = is_pooled && (empty * LANES_PER_EMPTY > pooled || wants_conditions());
                 let is_in_first_batch =
                     fills_lanes && pooled + item.replicas.end - item.replicas.start <= lanes;
                 task.is_empty()

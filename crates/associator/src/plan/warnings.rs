@@ -28,7 +28,7 @@ impl Plan {
         warnings.extend(self.each_phase(|_, simulation, phase| {
             unstable_rate(simulation, &simulation.phases[phase], self.replicas(), self.cpu)
         }));
-        let (model, sweep) = (&self.experiment.model, &self.experiment.sweep.0);
+        let (model, sweep) = (&self.experiment.model, &self.experiment.sweep.keys);
         let is_swept = |table: &str| {
             sweep.iter().any(|key| key.path.key() == "noise" && key.path.to_string().starts_with(table))
         };
@@ -143,7 +143,7 @@ impl Plan {
             let in_phase = if phases > 1 { format!("phase {}: ", phase + 1) } else { String::new() };
             for (condition, message) in &found[..found.len().min(if everywhere { 1 } else { SHOWN })] {
                 let place = match (conditions, everywhere) {
-                    (1, _) if self.experiment.sweep.0.is_empty() => String::new(),
+                    (1, _) if self.experiment.sweep.is_empty() => String::new(),
                     (2.., true) => "in every condition: ".into(),
                     _ => format!("with {}: ", self.condition_label(*condition)),
                 };

@@ -51,7 +51,7 @@ impl ResultFile {
         let experiment = self.experiment.get_or_init(|| Experiment::from_toml(&text, "").ok()).as_ref();
         let in_epochs = experiment.filter(|experiment| experiment.record.every_events.is_none());
         if in_epochs.is_some_and(|experiment| {
-            experiment.sweep.0.iter().all(|swept| !matches!(swept.path.key(), "epochs" | "every"))
+            experiment.sweep.keys.iter().all(|swept| !matches!(swept.path.key(), "epochs" | "every"))
         }) {
             return Ok(Epochs(vec![true; length as usize]));
         }
@@ -62,13 +62,12 @@ impl ResultFile {
         let values = self.first_cells(&format!("{group}/{first}"), condition, length)?;
         let finite = values.iter().rposition(|value| !value.is_nan()).map_or(0, |last| last + 1);
         let end = match in_epochs {
-            Some(Experiment { sweep, model, .. }) => {
-                let lengths = sweep.0.iter().map(|swept| swept.values.len());
+            Some(experiment) => {
+                let lengths = experiment.sweep.keys.iter().map(|swept| swept.values.len());
                 let number = lengths
                     .zip(condition)
                     .fold(0, |number, (length, &index)| number * length + index as usize);
-                let mut model = model.clone();
-                sweep.apply(number, &mut model)?;
+                let model = experiment.model_in(number)?;
                 let last: u64 = model.phases.iter().map(|phase| phase.epochs).sum();
                 self.axis(group, "epoch", None)?.integers().partition_point(|&epoch| epoch as u64 <= last)
             }

@@ -94,6 +94,16 @@ impl Group {
         Ok(Scale { name: axis.name.clone(), length: axis.length(), dataset })
     }
 
+    /// Gives `axis` further coordinates, which are `labels`. They are stored as an axis is.
+    pub fn text_coordinate(&self, name: &str, axis: &Scale, labels: &[String]) -> H5Result<()> {
+        match (self, &axis.dataset) {
+            (Self::File(group), Some(axis)) => group
+                .write_vlen_strings(name, &Vec::from_iter(labels.iter().map(String::as_str)))?
+                .attach_scale(0, axis),
+            _ => self.scale(&Axis::new(name, Labels::Text(labels.into()))).map(drop),
+        }
+    }
+
     /// `arrival` is the number of values that usually come at once.
     pub fn array<T: Element>(
         &self,

@@ -107,8 +107,10 @@ fn write_events(group: &Group, file: &EventFile, stands_alone: bool) -> H5Result
 
 fn write_patterns(group: &Group, table: &Table) -> H5Result<()> {
     let pattern = group.scale(&Axis { name: "pattern".into(), labels: Labels::Text(table.names.clone()) })?;
-    if !table.frequencies.is_empty() {
-        group.whole("frequency", &[&pattern], &table.frequencies)?;
+    match table.whole_frequencies() {
+        Some(whole) if whole.is_empty() => {}
+        Some(whole) => group.whole("frequency", &[&pattern], &whole)?,
+        None => group.whole("frequency", &[&pattern], &table.frequencies)?,
     }
     if !table.categorical.is_empty() {
         group.scale(&Axis::new("categorical", Labels::Text(table.categorical.clone())))?;
@@ -281,7 +283,7 @@ impl ResultFile {
             values,
             lists: [input_lists, target_lists],
             labels: [text_labels(input), text_labels(output)].concat(),
-            frequencies: frequencies.into_iter().flatten().map(|trials| trials as u32).collect(),
+            frequencies: frequencies.unwrap_or_default(),
         })
     }
 }

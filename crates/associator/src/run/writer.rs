@@ -309,6 +309,9 @@ fn lay_out(
     go_on: GoOn,
 ) -> H5Result<Option<Vec<VariableWriter>>> {
     let (schema, frame) = (&plan.schema, Frame::new(plan, root, compressor)?);
+    if let Some((replica, labels)) = frame.replica.as_ref().zip(plan.replica_labels.as_ref()) {
+        root.text_coordinate("replica_label", replica, &labels[..plan.kept as usize])?;
+    }
     let mut variables = Vec::new();
     let mut tests = None;
     for arrays in schema.arrays.chunk_by(|a, b| a.group == b.group) {
@@ -327,7 +330,7 @@ fn lay_out(
             &frame
         };
         let scales = scales(&group, &settings.axes)?;
-        if let Some(epoch) = scales.first().filter(|_| !frame.sweep.is_empty()) {
+        if let Some(epoch) = scales.first().filter(|_| settings.has_epochs() && !frame.sweep.is_empty()) {
             let axes: Vec<&Scale> = frame.sweep.iter().chain([epoch]).collect();
             let mut flags = group.array::<i8>(RECORDED, &axes, None, 0, None)?;
             (0..plan.conditions.len()).try_for_each(|condition| {

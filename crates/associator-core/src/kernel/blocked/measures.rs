@@ -61,6 +61,10 @@ impl<S: Simd, T: Real> Tile<S, T> {
     }
 }
 
+fn units_of<S: Simd, T: Real>(tiles: &[Tile<S, T>]) -> usize {
+    tiles.last().map_or(0, |tile| tile.first + tile.units)
+}
+
 pub(super) struct Measures<'a, S: Simd> {
     simd: S,
     pub list: &'a [Measure],
@@ -167,16 +171,15 @@ impl<'a, S: Simd> Measures<'a, S> {
 
     /// Gives the outputs that the tiles have kept to a test's row, after those of `before` patterns.
     pub fn write_outputs<T: Real>(&self, tiles: &[Tile<S, T>], row: &mut TestRow<T>, before: usize) {
-        let units = tiles.last().map_or(0, |tile| tile.first + tile.units);
-        let Some(listener) = &mut row.listener else {
-            return self.copy_outputs(tiles, units, &mut row.outputs[before * units..]);
-        };
-        let mut outputs = vec![T::zero(); tiles[0].outputs.len() / tiles[0].width * units];
-        self.copy_outputs(tiles, units, &mut outputs);
+        let Some(listener) = &mut row.listener else { return self.copy_outputs(tiles, row.outputs, before) };
+        let mut outputs = vec![T::zero(); tiles[0].outputs.len() / tiles[0].width * units_of(tiles)];
+        self.copy_outputs(tiles, &mut outputs, 0);
         listener(before, &outputs);
     }
 
-    fn copy_outputs<T: Real>(&self, tiles: &[Tile<S, T>], units: usize, into: &mut [T]) {
+    /// Copies them into `[trial][output]`, after those of `before` trials.
+    pub fn copy_outputs<T: Real>(&self, tiles: &[Tile<S, T>], into: &mut [T], before: usize) {
+        let (units, into) = (units_of(tiles), &mut into[before * units_of(tiles)..]);
         vectorized!(self.simd, {
             for tile in tiles {
                 for (values, outputs) in

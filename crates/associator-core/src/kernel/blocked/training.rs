@@ -17,6 +17,7 @@ struct Epochs<S: Simd, T: Real> {
     scoring: Scoring<S, T>,
     learning: Option<Rates<S, T>>,
     answers: bool,
+    keep_outputs: bool,
     needs: Needs,
 }
 
@@ -39,7 +40,8 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
         let mut epochs = Epochs {
             scoring: scoring(order.interval_length()),
             learning: None,
-            answers: measured || phase.needs_outputs(),
+            answers: measured || !training.outputs.is_empty() || phase.needs_outputs(),
+            keep_outputs: !training.outputs.is_empty(),
             needs: if measured { self.measures.needs } else { Needs::default() },
         };
         if epochs.answers {
@@ -60,6 +62,9 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
                 }
                 let (first, pairs) = (order.next_trial(), order.take(set, length));
                 self.train_block(&epochs, first, pairs, batch);
+                if epochs.keep_outputs {
+                    self.measures.copy_outputs(&self.tiles, training.outputs, first as usize);
+                }
                 left -= pairs.len();
                 progress.advance(pairs.len())?;
             }
@@ -95,7 +100,7 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
 
     /// Runs one block of `pairs`, which begins with the trial numbered `first` in its phase.
     fn train_block(&mut self, epochs: &Epochs<S, T>, first: u64, pairs: &[u32], batch: &Batch<T>) {
-        let Epochs { ref scoring, learning, answers, needs } = *epochs;
+        let Epochs { ref scoring, learning, answers, keep_outputs, needs } = *epochs;
         let (simd, phase) = (self.simd, &self.simulation.phases[self.phase]);
         let (joined, pairs) = (self.joined.clone(), &*self.renumbered(phase.presentation.set, pairs));
         let set = joined.as_deref().unwrap_or(&batch.sets[phase.presentation.set]);
@@ -156,7 +161,7 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
             integer_inputs: None,
             input_bits: self.input_bits.as_ref(),
             keep_sums: needs.outputs(),
-            keep_outputs: false,
+            keep_outputs,
             presentation: &phase.presentation,
             learning,
             pairs,

@@ -76,6 +76,8 @@ impl<T: Real> Kernel<T> for Reference<'_, T> {
                 let pair = batch.sets[presentation.set].pair(0, pair as usize);
                 let trial = self.net.present(simulation, presentation, &cuts, pair, streams);
                 self.totals.add(&trial);
+                let kept = training.outputs.iter_mut().skip(number as usize * trial.output.len());
+                kept.zip(&trial.output).for_each(|(value, output)| *value = output.recordable());
                 if training.stopping.learning != 0 {
                     self.net.learn(simulation, self.phase, &trial, number);
                 }

@@ -42,7 +42,8 @@ pub(super) fn buffer_bytes(simulation: &Simulation, lanes: usize) -> f64 {
     single
         + presentations
             .map(|presentation| {
-                replica_lanes::memory(row_bytes, simulation.set(presentation).trials(), lanes)
+                let set = simulation.set(presentation);
+                replica_lanes::memory(row_bytes, set.trials().max(set.count()), lanes)
             })
             .sum::<f64>()
 }
@@ -176,7 +177,8 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         batch: &Batch<T>,
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
-        let Training { epochs, rounding, measures: mut rows, stopping, fused_tests, test_records } = training;
+        let Training { epochs, rounding, measures: mut rows, outputs, stopping, fused_tests, test_records } =
+            training;
         fused_tests.iter().for_each(|&test| self.restart_test(test, 0, rounding, batch));
         self.follow(batch, stopping.learning);
         self.phases[self.phase].allow_for(rounding, batch);
@@ -187,7 +189,8 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
         let learning_lanes = if self.is_single { all_or_none(stopping.learning) } else { stopping.learning };
         let measured = !rows.is_empty();
         let needs = if measured { recorder.needs } else { Needs::default() };
-        let (answers, keep_outputs) = (measured || phase.needs_outputs(), needs.outputs());
+        let keep_outputs = needs.outputs() || !outputs.is_empty();
+        let answers = measured || keep_outputs || phase.needs_outputs();
 
         vectorized!(simd, {
             let lanes = Lanes::<S, T>::LEN;
@@ -205,6 +208,10 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
             let end = stopping.epoch + epochs;
             while stopping.epoch < end && !progress.is_save_due() {
                 learning.next_trial = self.trials;
+                let mut kept = outputs
+                    .get_mut(self.trials as usize * layout.shape().outputs * lanes..)
+                    .unwrap_or_default()
+                    .chunks_exact_mut(lanes);
                 let learning = Some(&learning);
                 let most = if phase.ecrit > 0.0 { 1 } else { end - stopping.epoch };
                 let (trials, repeats, single_answers) = if let Some((single, source)) = &mut single {
@@ -237,6 +244,9 @@ impl<S: Simd, T: Real> Kernel<T> for ReplicaLanes<'_, S, T> {
                 for repeat in 0..repeats {
                     let mut totals = if continued { self.unfinished.1 } else { Totals::zero(simd) };
                     let answer = answers.take(&stretches[0]);
+                    for (output, values) in answer.outputs.iter().zip(&mut kept) {
+                        output.recordable().store(values);
+                    }
                     recorder.add(&mut totals, needs, scoring, &trials.repeat(repeat), answer, None);
                     if done > 0 {
                         self.unfinished.1 = totals;

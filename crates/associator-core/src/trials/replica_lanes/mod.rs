@@ -184,7 +184,12 @@ impl<S: Simd, T: Real> TrialBuffer<S, T> {
         // Nothing can be prepared beyond an epoch of fresh pairs.
         let epochs = if set.is_fresh() { 1 } else { epochs };
         let network = simulation.network;
-        let (width, epoch) = (network.fan_in() + network.outputs, listed.len());
+        let (epoch, bounds) = if matches!(pass, Pass::Phase(_)) {
+            (set.trials(), set.draw_bounds())
+        } else {
+            (set.count(), &[][..])
+        };
+        let width = network.fan_in() + network.outputs;
         let row_bytes = width * size_of::<Lanes<S, T>>();
         // Rounds divide the run evenly, so that little is prepared beyond its end.
         let rounds = epochs.max(1).div_ceil((chunk_trials(row_bytes) / epoch).max(1) as u64);
@@ -200,7 +205,7 @@ impl<S: Simd, T: Real> TrialBuffer<S, T> {
             values
         };
         Self {
-            order: LaneOrder::new(simd, order, epoch),
+            order: LaneOrder::new(simd, order, epoch, bounds),
             pairs: Pairs::new(
                 set,
                 network.fan_in(),

@@ -4,6 +4,7 @@ use fearless_simd::{Select, prelude::*};
 
 use crate::control::{Archive, Persist};
 use crate::model::Order;
+use crate::patterns::{DRAW_RANGE, drawn_pair};
 use crate::random::{Key, LaneStreams, Purpose};
 use crate::simd::{MAX_LANES, Simd, Words, vectorized};
 
@@ -16,16 +17,18 @@ const TRACED_TOGETHER: usize = 6;
 pub(crate) struct LaneOrder<S: Simd> {
     order: Order,
     trials: usize,
+    /// Those of a set whose pairs are drawn by their frequencies, or empty.
+    bounds: Vec<u32>,
     stream: Option<LaneStreams<S>>,
     /// `[trial]`: the slot that Fisher and Yates's shuffle swaps into its place.
     swaps: Vec<Words<S>>,
 }
 
 impl<S: Simd> LaneOrder<S> {
-    pub fn new(simd: S, order: Order, trials: usize) -> Self {
+    pub fn new(simd: S, order: Order, trials: usize, bounds: &[u32]) -> Self {
         let swaps =
             vec![Words::<S>::splat(simd, 0); if order == Order::Permuted { Self::room(trials) } else { 0 }];
-        Self { order, trials, stream: None, swaps }
+        Self { order, trials, bounds: bounds.into(), stream: None, swaps }
     }
 
     /// The length of a list that [`Self::draw_epoch`] can fill.
@@ -46,7 +49,12 @@ impl<S: Simd> LaneOrder<S> {
         let (trials, slots) = (self.trials, &mut slots[..Self::room(self.trials)]);
         vectorized!(simd, {
             let Some(mut stream) = self.stream else { return list(simd, slots) };
-            if self.order == Order::Sampled {
+            if !self.bounds.is_empty() {
+                for slot in &mut slots[..trials] {
+                    *slot = stream.below(DRAW_RANGE);
+                    slot.as_mut_slice().iter_mut().for_each(|draw| *draw = drawn_pair(&self.bounds, *draw));
+                }
+            } else if self.order == Order::Sampled {
                 for slot in &mut slots[..trials] {
                     *slot = stream.below(trials as u32);
                 }

@@ -180,13 +180,13 @@ impl Reader<'_> {
         }
         self.watch(row, [&cells[0], &cells[1]]);
 
-        let repeats = self.repeats(row)?;
+        let frequency = self.frequency(row)?;
         // Every filter must see every row, so that it knows all the values in its column.
         let refusals = self.sieves.iter_mut().map(|sieve| sieve.admits(row)).filter(|admits| !admits).count();
-        if repeats == 0 || refusals > 0 {
+        if frequency == 0.0 || refusals > 0 {
             return Ok(());
         }
-        self.trials += u64::from(repeats);
+        self.trials += frequency.ceil() as u64;
         if self.trials > limits::EVENTS {
             refuse!(
                 "line {}: with their repeats there are more than {} events, the limit",
@@ -195,7 +195,7 @@ impl Reader<'_> {
             );
         }
         self.kept.iter_mut().for_each(|(column, values)| values.push(row.cell(*column)));
-        self.add([&cells[0], &cells[1]], repeats)
+        self.add([&cells[0], &cells[1]], frequency)
             .map_err(|error| error.at(format_args!("line {}", row.line())))
     }
 
@@ -226,13 +226,13 @@ impl Reader<'_> {
         }
     }
 
-    fn repeats(&self, row: Row) -> Result<u32> {
-        let Some(column) = self.roles.frequency.filter(|&column| column < row.len()) else { return Ok(1) };
+    fn frequency(&self, row: Row) -> Result<f64> {
+        let Some(column) = self.roles.frequency.filter(|&column| column < row.len()) else { return Ok(1.0) };
         let cell = row.cell(column);
         let is_headed = self.roles.header.is_given
             && self.roles.header.cells.get(column).is_some_and(|name| !name.is_empty());
         if cell.is_empty() && !is_headed {
-            return Ok(1);
+            return Ok(1.0);
         }
         let hint = if self.rows == 1 && self.roles.is_first_in_doubt {
             "; if this line is a header, give the set `header = true`"
@@ -243,11 +243,11 @@ impl Reader<'_> {
             .map_err(|problem| row.fault(column, problem + hint))
     }
 
-    fn add(&mut self, [cues, outcomes]: [&str; 2], repeats: u32) -> Result<()> {
+    fn add(&mut self, [cues, outcomes]: [&str; 2], frequency: f64) -> Result<()> {
         let (events, [cue_labels, outcome_labels]) = (&mut self.events, &mut *self.vocabularies);
-        if repeats != 1 || !events.repeats.is_empty() {
-            events.repeats.resize(events.cues.count(), 1);
-            events.repeats.push(repeats);
+        if frequency != 1.0 || !events.frequencies.is_empty() {
+            events.frequencies.resize(events.cues.count(), 1.0);
+            events.frequencies.push(frequency);
         }
         let (unknown_cues, unknown_outcomes) =
             self.unknown.as_mut().map(|[cues, outcomes]| (cues, outcomes)).unzip();

@@ -22,7 +22,7 @@ struct Rows {
     names: Vec<String>,
     /// The values of the numeric columns, `[row][column]`.
     values: Vec<f64>,
-    frequencies: Vec<u32>,
+    frequencies: Vec<f64>,
     /// One for each of [`Roles::categorical`], and then for each of [`Roles::labels`].
     words: Vec<LabelGatherer>,
     numbers: Numbers,

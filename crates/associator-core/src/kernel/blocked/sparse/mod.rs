@@ -35,7 +35,7 @@ const CHUNK_EVENTS: [usize; 3] = [1 << 18, 1 << 15, 1 << 10];
 const TILES_IN_A_ROUND: usize = 32;
 
 pub(in crate::kernel) fn buffer_bytes(simulation: &Simulation) -> f64 {
-    let longest = simulation.sets.iter().map(|set| set.trials()).max().unwrap_or(0);
+    let longest = simulation.sets.iter().map(|set| set.trials().max(set.count())).max().unwrap_or(0);
     let active = simulation.sets.iter().filter_map(|set| set.sparse_code()).flatten().max().unwrap_or(0);
     let binary_weights = if active > 0 { simulation.network.size() / 8 } else { 0 };
     (4 * longest + (200 + 20 * active) * longest.min(CHUNK_EVENTS[0]) + binary_weights) as f64
@@ -283,7 +283,8 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
     ) -> Result<(), Cancelled> {
         let (simd, simulation, index) = (self.simd, self.simulation, self.phase);
         let (phase, measured) = (&simulation.phases[index], !training.measures.is_empty());
-        if measured {
+        let keep_outputs = !training.outputs.is_empty();
+        if measured || keep_outputs {
             self.need_weights(progress)?;
             self.binary = None;
         }
@@ -304,18 +305,23 @@ impl<S: Simd, T: Real> Kernel<T> for Sparse<'_, S, T> {
                 scoring: &scoring,
                 learning: (training.stopping.learning != 0).then_some(rates),
                 change: change.as_ref(),
-                answers: measured || phase.needs_outputs(),
+                answers: measured || keep_outputs || phase.needs_outputs(),
                 is_test: false,
                 damaged: false,
                 keep_sums: needs.outputs(),
-                keep_outputs: false,
+                keep_outputs,
                 needs,
             };
             loop {
                 if progress.is_save_due() {
                     break 'epochs;
                 }
-                if self.run_chunk(&pass, &mut order, batch, None, progress)? {
+                let first = order.next_trial() as usize;
+                let is_last = self.run_chunk(&pass, &mut order, batch, None, progress)?;
+                if keep_outputs {
+                    self.measures.copy_outputs(&self.tiles, training.outputs, first);
+                }
+                if is_last {
                     break;
                 }
             }
