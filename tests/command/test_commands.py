@@ -78,12 +78,12 @@ def test_examples_are_listed_printed_and_copied_with_their_files(associator):
     assert "differs" in associator.refusal("examples", "--copy", copy.parent)
 
 
-def test_divergence_and_capped_replicas_are_warnings(associator):
+def test_divergence_is_a_warning_and_capped_replicas_are_a_column(associator):
     run = ["run", "central-tendency", "--replicas=40", "--force", "--set=precision=f32"]
     done = associator(*run, "--set=train.lrate=1")
     assert "40 of 40 replicas diverged" in done.stderr and "stable learning rate" in done.stderr
     done = associator(*run, "--set=train.ecrit=1.2")
-    assert "without meeting ecrit" in done.stderr and "of 40 replicas met ecrit" in done.stdout
+    assert "used up" not in done.stderr and " capped " in done.stdout
 
 
 def test_names_cannot_drive_the_terminal(associator):

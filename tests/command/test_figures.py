@@ -161,7 +161,7 @@ def test_much_is_thinned_in_little_memory(associator):
         (["--lines", "epoch", "-x", "epoch"], "two places"),
         (["--band", "quantiles"], "keeps 0"),
         (["--at", "replica=0"], "no single replica"),
-        (["-o", "a.pdf"], ".svg, .png or .html"),
+        (["-o", "a.eps"], ".svg, .png, .pdf or .html"),
         (["-o", "out.h5", "--force"], "also an input"),
         (["-o", "taken.svg"], "--force"),
     ],

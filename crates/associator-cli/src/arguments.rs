@@ -4,7 +4,9 @@ use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use associator::{Error, Experiment, Isa, KernelKind, Options, Plan, Result, Shard};
+use associator::{
+    Error, Experiment, Isa, KernelKind, Options, Plan, REPLICA_LABEL, Result, ResultFile, Shard,
+};
 use associator_figures::Band;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantArray;
@@ -40,7 +42,7 @@ pub enum Command {
     Inspect(InspectArguments),
     /// Print a result's curves, per-pattern tables and weights
     Show(ShowArguments),
-    /// Write one variable of a result as long CSV, or its weights for pyndl
+    /// Write a variable or a group of a result as long CSV, or its weights for pyndl
     Export(ExportArguments),
     /// Draw a figure of a result, or write a report with all its figures
     Plot(PlotArguments),
@@ -71,7 +73,7 @@ pub struct ShowArguments {
     pub result: PathBuf,
     /// Show only this group or variable, such as test/clean or train/ndp
     pub path: Option<String>,
-    /// Choose a swept value, an epoch or a replica, such as noise=0.5 or epoch=10
+    /// Choose a swept value, an epoch, a trial or a replica, such as noise=0.5 or epoch=10
     #[arg(long, value_name = "DIMENSION=VALUE")]
     pub at: Vec<String>,
     /// Show every row and column; tables by pattern or unit are still of one epoch
@@ -84,14 +86,20 @@ pub struct ExportArguments {
     /// A result file
     #[arg(value_name = "RESULT.h5")]
     pub result: PathBuf,
-    /// The variable, such as train/tss_mean
+    /// A variable such as train/tss_mean, or a group such as train, test/clean or test
     pub path: String,
     /// The CSV file, or a .nc file of weights for pyndl [default: standard output]
     #[arg(short, long, value_name = "OUT.csv")]
     pub output: Option<PathBuf>,
-    /// For a .nc file, choose a swept value, a replica or an epoch
+    /// Keep only this value, such as noise=0.5, epoch=10 or replica=0; repeat it to keep several
     #[arg(long, value_name = "DIMENSION=VALUE")]
     pub at: Vec<String>,
+    /// Give a group's table this further dimension, such as pattern, group or output
+    #[arg(long, value_name = "DIMENSION")]
+    pub by: Option<String>,
+    /// Give a group's means and standard deviations in place of its single results
+    #[arg(long)]
+    pub summaries: bool,
     /// Replace an existing file
     #[arg(long)]
     pub force: bool,
@@ -105,7 +113,7 @@ pub struct PlotArguments {
     /// Variables or groups, such as train/tss or test/clean [default: what best suits the result]
     #[arg(value_name = "PATH")]
     pub variables: Vec<String>,
-    /// A .svg or .png figure, or a .html report [default: the result's name with .svg, in this folder]
+    /// A .svg, .png or .pdf figure, or a .html report [default: the result's name with .svg, in this folder]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
     /// The dimension along the x axis
@@ -129,6 +137,12 @@ pub struct PlotArguments {
     /// The title
     #[arg(long, value_name = "TEXT")]
     pub title: Option<String>,
+    /// The title of the x axis
+    #[arg(long, value_name = "TEXT")]
+    pub xlabel: Option<String>,
+    /// The title of the y axis
+    #[arg(long, value_name = "TEXT")]
+    pub ylabel: Option<String>,
     /// Replace an existing file
     #[arg(long)]
     pub force: bool,
@@ -253,8 +267,18 @@ impl PlanArguments {
     }
 }
 
-/// Splits the argument of `--at` into its dimension and its value.
-pub fn dimension_and_value(choice: &str) -> Result<(&str, &str)> {
-    let sides = choice.split_once('=').map(|(name, value)| (name.trim(), value));
-    sides.ok_or_else(|| Error::Input(format!("--at {choice}: write DIMENSION=VALUE, such as epoch=10")))
+/// Splits each argument of `--at` into its dimension and its value. A replica's label becomes its number.
+pub fn choices(result: &ResultFile, at: &[String]) -> Result<Vec<(String, String)>> {
+    let choice = |choice: &String| {
+        let refusal = |message: &str| Error::Input(format!("--at {choice}: {message}"));
+        let (name, value) =
+            choice.split_once('=').ok_or_else(|| refusal("write DIMENSION=VALUE, such as epoch=10"))?;
+        if name.trim() != REPLICA_LABEL {
+            return Ok((name.trim().into(), value.into()));
+        }
+        let labels = result.replica_labels()?.ok_or_else(|| refusal("the replicas have no labels"))?;
+        let replica = labels.find(value).map_err(|error| refusal(&error.to_string()))?;
+        Ok(("replica".into(), replica.to_string()))
+    };
+    at.iter().map(choice).collect()
 }

@@ -10,7 +10,8 @@ use associator::{Destination, Error, Result, ResultFile};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use crate::arguments::{MergeArguments, RunArguments};
-use crate::show::summary;
+use crate::show::criteria::Criteria;
+use crate::show::summary::summary;
 use crate::terminal::{complain, print, warn};
 
 /// The number of steps in the progress bar.
@@ -43,7 +44,7 @@ pub fn merge(arguments: &MergeArguments) -> Result<()> {
     let destination = Destination::new(&arguments.output).replacing(arguments.force);
     warn(&watched(None, |observe| associator::merge(&arguments.shards, destination, observe))?.warnings);
     let (wrote, result) = (wrote(&arguments.output, start), ResultFile::open(&arguments.output)?);
-    print(&format!("{}{wrote}", summary::curves(&result)?))
+    print(&format!("{}{wrote}", summary(&result, &Criteria::default())?))
 }
 
 pub fn run(arguments: &RunArguments) -> Result<()> {
@@ -74,7 +75,10 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
             complain("note", "none of the work was kept, so another run starts from the beginning");
         }
     }
-    let report = report?;
+    let mut report = report?;
+    // The summary has a column for capped replicas.
+    let capped = plan.capped_warnings(&report.outcomes);
+    report.warnings.retain(|warning| !capped.contains(warning));
     warn(&report.warnings);
     let ending = match report.resumed {
         0.0 => wrote(&output, start),
@@ -92,7 +96,7 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
         String::new()
     };
     print(&format!(
-        "{conditions}{}, {}, seed {} ({} on {}, {}, {})\n\n{}{}{ending}",
+        "{conditions}{}, {}, seed {} ({} on {}, {}, {})\n\n{}{ending}",
         count(sizes.replicas, "replica"),
         count(sizes.epochs, "epoch"),
         result.attribute("seed")?,
@@ -100,8 +104,7 @@ pub fn run(arguments: &RunArguments) -> Result<()> {
         sizes.isa,
         sizes.describe_precision(),
         count(sizes.threads as u64, "thread"),
-        summary::curves(&result)?,
-        summary::criteria(&plan, &report),
+        summary(&result, &Criteria::of(&plan, &report))?,
     ))
 }
 

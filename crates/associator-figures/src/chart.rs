@@ -12,8 +12,13 @@ pub enum Body {
     Maps(Maps),
 }
 
+#[derive(Default)]
 pub struct Curves {
     pub x_title: String,
+    /// A title for every panel's y axis, in place of its own.
+    pub y_label: Option<String>,
+    /// Whether the lines are the outlines of bars, which their bands fill.
+    pub is_histogram: bool,
     /// The names at x = 0, 1, 2 and so on, if x is not a quantity.
     pub categories: Vec<String>,
     pub is_x_whole: bool,
@@ -31,6 +36,16 @@ pub struct Curves {
     pub columns: usize,
 }
 
+impl Curves {
+    /// Adds `line` to the panel that has the title of `panel`, or else to `panel` as a new one.
+    pub fn add(&mut self, line: Line, panel: Panel) {
+        match self.panels.iter_mut().find(|known| known.title == panel.title) {
+            Some(known) => known.lines.push(line),
+            None => self.panels.push(Panel { lines: vec![line], ..panel }),
+        }
+    }
+}
+
 /// One set of axes. Panels with the same `y_title` share a y scale.
 pub struct Panel {
     pub title: String,
@@ -41,6 +56,13 @@ pub struct Panel {
     pub lines: Vec<Line>,
 }
 
+impl Panel {
+    pub fn new(title: String, y_title: &str) -> Self {
+        Self { title, y_title: y_title.into(), log_y: false, reach: f64::INFINITY, lines: Vec::new() }
+    }
+}
+
+#[derive(Default)]
 pub struct Line {
     /// Its place in the legend.
     pub style: usize,

@@ -3,7 +3,7 @@
 use associator::{Error, Result};
 
 use crate::Request;
-use crate::contents::{Contents, Variable};
+use crate::contents::{Contents, TRIAL, Variable};
 
 /// Fewer points than this make no curve.
 pub const LEAST_POINTS: u64 = 3;
@@ -29,7 +29,7 @@ pub fn complete(contents: &Contents, request: &Request) -> Result<Request> {
         let Ok(first) = contents.variable(&figure.variables[0]) else { return false };
         named.iter().all(|name| {
             first.length(name) > 0
-                || ![contents.time, "pattern", "group", "connection", "output", "input"]
+                || ![contents.time, TRIAL, "pattern", "group", "connection", "output", "input"]
                     .contains(&name.as_str())
         })
     };
@@ -107,7 +107,7 @@ pub fn figures(contents: &Contents) -> Vec<Request> {
     }
 
     let (mut followed, mut details) = (Vec::new(), Vec::new());
-    for variable in those(&|variable| variable.name() == "activation") {
+    for variable in those(&|variable| variable.name() == "activation" && variable.rank() == 2) {
         if is_curve(variable)
             && variable.length("pattern") <= FOLLOWED[0]
             && variable.length("output") <= FOLLOWED[1]
@@ -145,15 +145,26 @@ pub fn figures(contents: &Contents) -> Vec<Request> {
         .map(|tests| request(&tests, Some("variable")))
         .collect();
 
+    // Without a sweep, a value that is measured once has only its spread over replicas to show.
+    let mut spread = those(&|variable| {
+        let is_once = variable.inner.iter().all(|&(_, length)| length == 1);
+        let is_result = variable.group() == "analysis" || variable.group().starts_with("test/");
+        along.is_none() && variable.kept > 1 && variable.rank() == 0 && is_once && is_result
+    });
+    spread.dedup_by(|later, first| later.group() == first.group());
+    let histograms = spread.into_iter().map(|variable| request(&[variable], None)).collect();
+
     let has_many_conditions = contents.sweep.iter().any(|axis| axis.length() > 8);
+    // Whoever records trials wants to see them, if the conditions are few enough.
+    let trials = vec![request(&those(&|variable| variable.path == "trials/activation"), Some(TRIAL))];
     let (first, second) = if is_capacity || has_many_conditions || contents.sweeps_epochs {
-        (swept, learning)
+        ([swept, trials].concat(), learning)
     } else {
-        (learning, swept)
+        ([trials, learning].concat(), swept)
     };
     let (early, late) =
         if contents.sweep.is_empty() { (followed, Vec::new()) } else { (Vec::new(), followed) };
-    let mut figures = [early, first, second, compared, weights, late, details].concat();
+    let mut figures = [early, first, second, compared, weights, late, details, histograms].concat();
     figures.retain(|figure| !figure.variables.is_empty());
     figures
 }

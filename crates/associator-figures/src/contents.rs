@@ -2,9 +2,12 @@
 
 use std::collections::HashSet;
 
-use associator::toml::Table;
+use associator::toml::{Table, Value};
 use associator::wording::suggestion;
-use associator::{Axis, Error, Result, ResultFile};
+use associator::{Axis, Error, Result, ResultFile, Switches};
+
+/// The axis of the group `trials`, which has no epochs.
+pub const TRIAL: &str = "trial";
 
 pub struct Contents<'a> {
     pub result: &'a ResultFile,
@@ -13,13 +16,17 @@ pub struct Contents<'a> {
     pub time: &'static str,
     pub replicas: u64,
     pub sweep: Vec<Axis>,
+    pub switches: Switches,
+    pub replica_labels: Option<Axis>,
     pub variables: Vec<Variable>,
     /// For each condition, whether any replica diverged.
     pub diverged: Vec<bool>,
-    /// The last epoch of every phase but the last; empty if a sweep changes them.
+    /// The last epoch of every phase but the last; empty if conditions differ in them.
     pub phase_ends: Vec<f64>,
-    /// Whether conditions may end at different epochs.
+    /// Whether `[sweep]` changes the number of epochs.
     pub sweeps_epochs: bool,
+    /// Whether conditions may end at different epochs, by `[sweep]` or by `[conditions]`.
+    pub ends_differ: bool,
 }
 
 /// A per-replica variable together with its summaries, whichever of them are there.
@@ -66,10 +73,17 @@ impl Variable {
         self.inner.iter().find(|(name, _)| name == axis).map_or(0, |&(_, length)| length)
     }
 
-    /// The number of axes after any `epoch`: 0 for a measure, 1 for a measure of each pattern, 2 for a matrix.
+    /// The number of axes after any `epoch` or `trial`: 0 for a measure, 1 for a measure of each pattern, 2 for a matrix.
     pub fn rank(&self) -> usize {
-        self.inner.iter().filter(|(name, _)| name != "epoch" && name != "event").count()
+        self.inner.iter().filter(|(name, _)| !["epoch", "event", TRIAL].contains(&name.as_str())).count()
     }
+}
+
+/// Whether `table`, or any table within it, has a key for a phase's epochs.
+fn sets_epochs(table: &Table) -> bool {
+    table.iter().any(|(key, value)| {
+        key.rsplit('.').next() == Some("epochs") || value.as_table().is_some_and(sets_epochs)
+    })
 }
 
 impl<'a> Contents<'a> {
@@ -87,13 +101,16 @@ impl<'a> Contents<'a> {
         }
         let experiment: Table = result.attribute("experiment")?.parse().unwrap_or_default();
         let time = result.time_axis()?;
-        let swept = experiment.get("sweep").and_then(|sweep| sweep.as_table());
-        let sweeps_epochs =
-            swept.is_some_and(|swept| swept.keys().any(|key| key.ends_with(".epochs") || time == "event"));
+        let changes_epochs = |name| {
+            let table = experiment.get(name).and_then(Value::as_table);
+            table.is_some_and(|table| sets_epochs(table) || (time == "event" && !table.is_empty()))
+        };
+        let sweeps_epochs = changes_epochs("sweep");
+        let ends_differ = sweeps_epochs || changes_epochs("conditions");
         let training = experiment
             .get("train")
             .and_then(|phases| phases.as_array())
-            .filter(|_| !sweeps_epochs && time == "epoch");
+            .filter(|_| !ends_differ && time == "epoch");
         let mut phase_ends: Vec<f64> = training
             .into_iter()
             .flatten()
@@ -110,10 +127,18 @@ impl<'a> Contents<'a> {
             replicas: result.replicas()?,
             diverged,
             phase_ends,
+            switches: result.switches(&sweep)?,
+            replica_labels: result.replica_labels()?,
+            ends_differ,
             sweep,
             variables,
             sweeps_epochs,
         })
+    }
+
+    /// Whether a dimension counts the steps of training.
+    pub fn is_time(&self, name: &str) -> bool {
+        name == self.time || name == TRIAL
     }
 
     /// The variable at `path`, or the first in the group of that name.

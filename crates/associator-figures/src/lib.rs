@@ -37,6 +37,10 @@ pub struct Request {
     pub log: Option<[bool; 2]>,
     /// The title. By default it gives the file's name and what is shown.
     pub title: Option<String>,
+    /// The title of the x axis, in place of its dimension's name.
+    pub x_label: Option<String>,
+    /// The title of the y axis, in place of the variable's name.
+    pub y_label: Option<String>,
 }
 
 /// The spread drawn around a mean.

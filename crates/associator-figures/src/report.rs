@@ -16,8 +16,10 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 pub fn report(result: &ResultFile, request: &Request) -> Result<String> {
     let contents = Contents::of(result)?;
     let mut requests = choose::figures(&contents);
-    let is_plain =
-        request.x.is_none() && request.lines.is_empty() && request.panels.is_empty() && request.at.is_empty();
+    let is_plain = [&request.x, &request.x_label, &request.y_label].iter().all(|given| given.is_none())
+        && request.lines.is_empty()
+        && request.panels.is_empty()
+        && request.at.is_empty();
     requests.iter_mut().for_each(|figure| (figure.band, figure.log) = (request.band, request.log));
     if !(is_plain && request.variables.is_empty()) {
         requests.insert(0, Request { title: None, ..choose::complete(&contents, request)? });
@@ -91,6 +93,7 @@ pub fn report(result: &ResultFile, request: &Request) -> Result<String> {
 fn outcomes(contents: &Contents) -> Result<Markup> {
     let variable = |name: &str| contents.result.variable(&format!("outcome/{name}_mean"));
     let (axes, epochs) = (variable("epochs_run")?.axes, variable("epochs_run")?.read()?);
+    let axes: Vec<Axis> = axes.into_iter().map(|axis| contents.switches.spell(axis)).collect();
     let [met, diverged] = ["reached_ecrit", "diverged"].map(|name| variable(name)?.read());
     let (met, diverged, phases) = (met?, diverged?, axes[axes.len() - 1].length() as usize);
     let replicas = |share: f64| (share * contents.replicas as f64).round() as u64;

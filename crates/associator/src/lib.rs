@@ -48,7 +48,8 @@ pub use interactive::{History, InspectedSet, Network, Session, Settings, Trainin
 pub use loading::Import;
 pub use plan::{Options, Overview, Plan, Shard};
 pub use results::{
-    Attribute, Axis, Epochs, Labels, Node, ResultFile, StoredVariable, Values, Variable, quantile,
+    Attribute, Axis, Epochs, Labels, Node, REPLICA_LABEL, ResultFile, StoredVariable, Switches, Table,
+    TableRequest, Values, Variable, quantile,
 };
 pub use run::{Cluster, Report, answer_job, merge};
 pub use system::destination::Destination;

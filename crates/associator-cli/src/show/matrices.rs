@@ -1,4 +1,4 @@
-//! A test's patterns and the net's weights at one epoch, and traced weights over epochs, as tables.
+//! A test's patterns and the net's weights at one epoch, traced weights over epochs, and outputs over trials, as tables.
 
 use associator::wording::count;
 use associator::{Axis, Labels, Result};
@@ -11,7 +11,9 @@ use crate::terminal::table;
 const ROWS: u64 = 40;
 const COLUMNS: u64 = 16;
 
-/// The first rows and columns, at one epoch, of a variable that has an `epoch` axis and one or two more.
+pub const TRIALS_HEADING: &str = "outputs by trial";
+
+/// The first rows and columns, at one epoch, of a variable that has an `epoch` or `trial` axis and up to two more.
 struct Corner {
     epoch: i64,
     /// A note for the heading that says whether the values are means or one replica's.
@@ -52,7 +54,11 @@ impl Corner {
                 &[&vec![1; leading.len()][..], &[rows], extent].concat(),
             )
         };
-        let recorded = result.epochs(super::split(path).0, condition)?.rows();
+        let first_cells = || slice(0, epochs.len() as u64, &vec![1; axes.len()]);
+        let recorded = match super::split(path).0 {
+            "trials" => (0..unpadded(&first_cells()?)).collect(),
+            group => result.epochs(group, condition)?.rows(),
+        };
         // A sweep of `bias` or `detail` leaves some conditions without this variable. Others lack only some groups.
         let is_blank = |values: Vec<f64>| values.iter().all(|value| value.is_nan());
         let has_others = || match (&axes[..], recorded.last()) {
@@ -60,7 +66,7 @@ impl Corner {
             _ => Ok(false),
         };
         if !(condition.is_empty() || selection.has_diverged(condition))
-            && is_blank(slice(0, epochs.len() as u64, &vec![1; axes.len()])?)
+            && is_blank(first_cells()?)
             && !has_others()?
         {
             return Ok(Vec::new());
@@ -91,13 +97,23 @@ impl Corner {
         if condition.is_empty() {
             return;
         }
-        let length =
-            |values: &Vec<f64>| values.iter().rposition(|value| !value.is_nan()).map_or(0, |last| last + 1);
-        if let Some(last) = self.values.iter().rposition(|row| length(row) > 0) {
+        if let Some(last) = self.values.iter().rposition(|row| unpadded(row) > 0) {
             self.values.truncate(last + 1);
-            let columns = self.values.iter().map(length).max().unwrap_or(0);
+            let columns = self.values.iter().map(|row| unpadded(row)).max().unwrap_or(0);
             self.values.iter_mut().for_each(|row| row.truncate(columns));
         }
+    }
+}
+
+/// The number of `values` before the NaNs that pad their end.
+fn unpadded(values: &[f64]) -> usize {
+    values.iter().rposition(|value| !value.is_nan()).map_or(0, |last| last + 1)
+}
+
+fn output_title(outputs: &Axis, unit: usize) -> String {
+    match &outputs.labels {
+        Labels::Text(labels) => labels[unit].clone(),
+        _ => format!("out {unit}"),
     }
 }
 
@@ -143,10 +159,7 @@ pub fn patterns(selection: &Selection, group: &str, paths: &[&str], condition: &
             Some((_, name)) if corner.axes.len() == 1 => {
                 rows[0].push(name.trim_start_matches("pattern_").trim_start_matches("group_").into())
             }
-            _ => rows[0].extend((0..corner.values[0].len()).map(|unit| match &corner.axes[1].labels {
-                Labels::Text(labels) => labels[unit].clone(),
-                _ => format!("out {unit}"),
-            })),
+            _ => rows[0].extend((0..corner.values[0].len()).map(|unit| output_title(&corner.axes[1], unit))),
         }
         let fixed = formatter(&corner.values);
         for (pattern, values) in corner.values.iter().enumerate() {
@@ -178,6 +191,41 @@ pub fn traces(selection: &Selection, condition: &[u64]) -> Result<String> {
             .collect();
     let note = cut_note(&first.axes[0], shown);
     Ok(format!("traces by {}{}\n{}{note}\n", selection.time, first.owner, table(&rows, 0)))
+}
+
+/// One row for each trial shown, and a column for each output. A single replica also has the pair that it was shown.
+pub fn trials(selection: &Selection, condition: &[u64]) -> Result<String> {
+    let mut corners = Corner::at(selection, "trials/activation", condition, |rows, trials| {
+        match (selection.trial, selection.epoch) {
+            (Some(trial), _) => rows.iter().copied().filter(|&row| trials[row] == trial).collect(),
+            (None, Some(_)) => Vec::new(),
+            (None, None) => selection.landmarks(rows, trials, ROWS as usize),
+        }
+    })?;
+    corners.iter_mut().for_each(|corner| corner.trim(condition));
+    let Some(first) = corners.first() else { return Ok(String::new()) };
+    let pairs = if selection.replica.is_some() || selection.result.replicas()? == 1 {
+        let same_rows = |_: &[usize], trials: &[i64]| {
+            corners.iter().filter_map(|corner| trials.binary_search(&corner.epoch).ok()).collect()
+        };
+        Corner::at(selection, "trials/pattern", condition, same_rows)?
+    } else {
+        Vec::new()
+    };
+
+    let shown = first.values.len().min(if selection.all { usize::MAX } else { COLUMNS as usize });
+    let mut header = vec!["trial".to_owned()];
+    header.extend(pairs.first().map(|_| "pattern".into()));
+    header.extend((0..shown).map(|unit| output_title(&first.axes[0], unit)));
+    let line = |(row, corner): (usize, &Corner)| {
+        let pair = pairs.get(row).map(|pair| pair.values[0][0].to_string());
+        let outputs = corner.values.iter().take(shown).map(|output| number(output[0]));
+        std::iter::once(corner.epoch.to_string()).chain(pair).chain(outputs).collect()
+    };
+    let rows: Vec<Vec<String>> =
+        std::iter::once(header).chain(corners.iter().enumerate().map(line)).collect();
+    let note = if shown == COLUMNS as usize { cut_note(&first.axes[0], shown) } else { String::new() };
+    Ok(format!("{TRIALS_HEADING}{}\n{}{note}\n", first.owner, table(&rows, 0)))
 }
 
 /// One row for each output unit, with its bias last.

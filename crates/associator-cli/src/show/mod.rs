@@ -1,5 +1,6 @@
 //! `associator show`: a result as terminal text.
 
+pub mod criteria;
 mod matrices;
 mod selection;
 mod statistics;
@@ -14,7 +15,7 @@ use selection::Selection;
 use statistics::{Statistics, number};
 
 use crate::arguments::ShowArguments;
-use crate::terminal::{print, table};
+use crate::terminal::{plain, print, table};
 
 /// Up to this many conditions are shown one after another; more become the rows of a table.
 const SPELLED_OUT: usize = 4;
@@ -30,7 +31,10 @@ fn is_by_group(path: &str) -> bool {
 
 fn is_per_pattern(path: &str) -> bool {
     let (_, name) = split(path);
-    name.starts_with("pattern_") || is_by_group(path) || name == "activation" || path == "traces/weight"
+    name.starts_with("pattern_")
+        || is_by_group(path)
+        || name == "activation"
+        || matches!(path, "traces/weight" | "trials/pattern")
 }
 
 pub fn show(arguments: &ShowArguments) -> Result<()> {
@@ -40,7 +44,9 @@ pub fn show(arguments: &ShowArguments) -> Result<()> {
     let paths = chosen(&selection, &everything, arguments.path.as_deref())?;
 
     let mut text = String::new();
-    if selection.conditions.len() <= SPELLED_OUT || (arguments.all && selection.epoch.is_none()) {
+    let is_spelled_out =
+        selection.conditions.len() <= SPELLED_OUT || (arguments.all && selection.epoch.is_none());
+    if is_spelled_out {
         for condition in &selection.conditions {
             let settings = selection
                 .axis_names()
@@ -58,7 +64,7 @@ pub fn show(arguments: &ShowArguments) -> Result<()> {
         let example =
             format!("{}={}", selection.sweep[0].name, selection.labels(&selection.conditions[0])[0]);
         text += &format!(
-            "For curves, patterns and weights, choose at most {SPELLED_OUT} conditions, as with --at {example}\n"
+            "For curves, patterns, trials and weights, choose at most {SPELLED_OUT} conditions, as with --at {example}\n"
         );
     }
     if let Some(epoch) = selection.epoch.filter(|_| !text.contains(selection.time)) {
@@ -67,14 +73,23 @@ pub fn show(arguments: &ShowArguments) -> Result<()> {
             selection.time
         )));
     }
+    if let Some(trial) =
+        selection.trial.filter(|_| is_spelled_out && !text.contains(matrices::TRIALS_HEADING))
+    {
+        return Err(Error::Input(format!("--at trial={trial}: nothing chosen was recorded at that trial")));
+    }
     let shown: HashSet<&str> = paths.into_iter().collect();
     let others: Vec<&String> =
         everything.iter().filter(|path| arguments.path.is_none() && !shown.contains(path.as_str())).collect();
+    let label = selection.replica.zip(result.replica_labels()?);
+    let label =
+        label.map(|(replica, labels)| format!("; replica {replica} is {}", plain(&labels.label(replica))));
     print(&format!(
-        "{}: {}, seed {}\n\n{text}{}",
+        "{}: {}, seed {}{}\n\n{text}{}",
         arguments.result.display(),
         count(result.replicas()?, "replica"),
         result.attribute("seed")?,
+        label.unwrap_or_default(),
         if others.is_empty() {
             String::new()
         } else {
@@ -119,6 +134,10 @@ fn one_condition(selection: &Selection, paths: &[&str], condition: &[u64]) -> Re
     let mut text = String::new();
     for members in paths.chunk_by(|a, b| split(a).0 == split(b).0) {
         let group = split(members[0]).0;
+        if group == "trials" {
+            text += &matrices::trials(selection, condition)?;
+            continue;
+        }
         let (per_pattern, plain): (Vec<&str>, Vec<&str>) =
             members.iter().partition(|path| is_per_pattern(path));
         if group == "network" {

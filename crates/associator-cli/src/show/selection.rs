@@ -8,6 +8,7 @@ const LANDMARKS: usize = 7;
 
 pub struct Selection<'a> {
     pub result: &'a ResultFile,
+    /// The sweep's axes, with switches as words.
     pub sweep: Vec<Axis>,
     /// For each condition of the whole sweep, whether any replica diverged.
     diverged: Vec<bool>,
@@ -16,6 +17,7 @@ pub struct Selection<'a> {
     /// The name of the time axis (`epoch` or `event`), and the value chosen along it.
     pub time: &'static str,
     pub epoch: Option<i64>,
+    pub trial: Option<i64>,
     pub replica: Option<u64>,
     /// Whether to show every row and column, however long the tables get.
     pub all: bool,
@@ -26,18 +28,19 @@ impl<'a> Selection<'a> {
     pub fn new(result: &'a ResultFile, choices: &[String], all: bool) -> Result<Self> {
         let (sweep, diverged) = result.conditions()?;
         let time = result.time_axis()?;
-        let (mut epoch, mut replica, mut fixed) = (None, None, vec![None; sweep.len()]);
-        for choice in choices {
-            let refusal = |message: String| Error::Input(format!("--at {choice}: {message}"));
-            let (name, value) = crate::arguments::dimension_and_value(choice)?;
+        let (mut epoch, mut trial, mut replica, mut fixed) = (None, None, None, vec![None; sweep.len()]);
+        let trials = result.axis("trials", "trial", Some(&[0])).is_ok().then_some("trial");
+        for (name, value) in &crate::arguments::choices(result, choices)? {
+            let refusal = |message: String| Error::Input(format!("--at {name}={value}: {message}"));
             let whole = || {
                 value
                     .trim()
                     .parse::<u64>()
                     .map_err(|_| refusal("the value must be a whole number, 0 or more".into()))
             };
-            match (name, sweep.iter().position(|axis| axis.name == name)) {
+            match (name.as_str(), sweep.iter().position(|axis| axis.name == *name)) {
                 (name, _) if name == time => epoch = Some(whole()? as i64),
+                (name, _) if Some(name) == trials => trial = Some(whole()? as i64),
                 ("replica", _) => {
                     let kept = result
                         .variable("outcome/diverged")
@@ -51,7 +54,8 @@ impl<'a> Selection<'a> {
                         Some(sweep[index].find(value).map_err(|error| refusal(error.to_string()))?);
                 }
                 (name, None) => {
-                    let names = sweep.iter().map(|axis| axis.name.as_str()).chain([time, "replica"]);
+                    let names =
+                        sweep.iter().map(|axis| axis.name.as_str()).chain([time, "replica"]).chain(trials);
                     return Err(refusal(format!("there is no such dimension; {}", suggestion(name, names))));
                 }
             }
@@ -63,7 +67,9 @@ impl<'a> Selection<'a> {
                 place.iter().zip(&fixed).all(|(&index, fixed)| fixed.is_none_or(|fixed| fixed == index))
             })
             .collect();
-        Ok(Self { result, sweep, diverged, conditions, time, epoch, replica, all })
+        let switches = result.switches(&sweep)?;
+        let sweep = sweep.into_iter().map(|axis| switches.spell(axis)).collect();
+        Ok(Self { result, sweep, diverged, conditions, time, epoch, trial, replica, all })
     }
 
     pub fn labels(&self, condition: &[u64]) -> Vec<String> {
@@ -81,11 +87,15 @@ impl<'a> Selection<'a> {
         (0..shown).map(|row| &self.conditions[row * (count - 1) / (shown - 1).max(1)][..]).collect()
     }
 
+    /// A condition's place in the whole sweep.
+    pub fn number(&self, condition: &[u64]) -> usize {
+        self.sweep.iter().zip(condition).fold(0, |place, (axis, index)| place * axis.length() + index)
+            as usize
+    }
+
     /// Whether any replica of a condition diverged.
     pub fn has_diverged(&self, condition: &[u64]) -> bool {
-        let place =
-            self.sweep.iter().zip(condition).fold(0, |place, (axis, index)| place * axis.length() + index);
-        self.diverged[place as usize]
+        self.diverged[self.number(condition)]
     }
 
     /// Of `rows`, the one at the chosen epoch, or else the last.
@@ -98,7 +108,12 @@ impl<'a> Selection<'a> {
         if self.epoch.is_some() {
             return self.one_row(rows, epochs).into_iter().collect();
         }
-        if self.all || rows.len() <= LANDMARKS + 3 {
+        self.landmarks(rows, epochs, LANDMARKS + 3)
+    }
+
+    /// All of `rows` if there are at most `few`, and otherwise the ends and round numbers between.
+    pub fn landmarks(&self, rows: &[usize], epochs: &[i64], few: usize) -> Vec<usize> {
+        if self.all || rows.len() <= few {
             return rows.to_vec();
         }
         let round = (0..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10i64.pow(power)));

@@ -1,8 +1,11 @@
 //! The few lines that `run` prints about its result.
 
-use associator::wording::{count, grouped};
-use associator::{Outcome, Plan, Report, Result, ResultFile};
+use std::collections::HashSet;
 
+use associator::wording::{count, list};
+use associator::{Result, ResultFile};
+
+use super::criteria::Criteria;
 use super::selection::Selection;
 use super::split;
 use super::statistics::{Statistics, number};
@@ -12,9 +15,10 @@ use crate::terminal::table;
 const CONDITIONS: usize = 24;
 const CURVES: usize = 4;
 
-/// The first measure of training and of each test: against epochs, or at the end of each condition.
-pub fn curves(result: &ResultFile) -> Result<String> {
-    let (selection, mut paths) = (Selection::new(result, &[], false)?, result.recorded()?);
+/// A table of the main measures and of `criteria`, and a line that names the other measures.
+pub fn summary(result: &ResultFile, criteria: &Criteria) -> Result<String> {
+    let (selection, recorded) = (Selection::new(result, &[], false)?, result.recorded()?);
+    let mut paths = recorded.clone();
     paths.retain(|path| {
         path.starts_with("train/") || path.starts_with("test/") || path.starts_with("analysis/")
     });
@@ -22,9 +26,19 @@ pub fn curves(result: &ResultFile) -> Result<String> {
     paths.retain(|path| !super::is_per_pattern(path));
     paths.truncate(CURVES);
 
+    let conditions = selection.some_conditions(CONDITIONS);
+    let numbers: Vec<usize> = conditions.iter().map(|condition| selection.number(condition)).collect();
+    let notes = criteria.note(&numbers) + &further(result, &recorded, &paths);
+    let table = curves(&selection, &conditions, &paths, criteria)?;
+    Ok(if notes.is_empty() { table } else { format!("{table}{notes}\n") })
+}
+
+/// The measures at `paths`: against epochs, or at the end of each condition that is `shown`.
+fn curves(selection: &Selection, shown: &[&[u64]], paths: &[String], criteria: &Criteria) -> Result<String> {
+    let result = selection.result;
     let (has_spread, mut titles, mut curves) = (result.replicas()? > 1, Vec::new(), Vec::new());
-    for path in &paths {
-        let statistics = Statistics::open(&selection, path)?;
+    for path in paths {
+        let statistics = Statistics::open(selection, path)?;
         titles.push(path.trim_start_matches("test/").trim_start_matches("analysis/").replace('/', " "));
         titles.extend(
             has_spread
@@ -49,12 +63,13 @@ pub fn curves(result: &ResultFile) -> Result<String> {
     let cells = |columns: &[Vec<f64>], row: Option<usize>| -> Vec<String> {
         columns.iter().map(|values| row.map_or(String::new(), |row| number(values[row]))).collect()
     };
-    if curves.is_empty() {
+    if curves.is_empty() && criteria.is_empty() {
         return Ok(String::new());
     }
 
     if selection.sweep.is_empty() {
-        let (columns, mut lines) = (columns(&[])?, vec![[vec![selection.time.into()], titles].concat()]);
+        let (columns, mut lines) =
+            (columns(&[])?, vec![[vec![selection.time.into()], titles, criteria.titles()].concat()]);
         let mut epochs: Vec<i64> = curves.iter().flat_map(Statistics::steps).copied().collect();
         epochs.sort_unstable();
         epochs.dedup();
@@ -70,18 +85,19 @@ pub fn curves(result: &ResultFile) -> Result<String> {
             };
             let values =
                 curves.iter().zip(&columns).flat_map(|(curve, columns)| cells(columns, place(curve)));
-            lines.push(std::iter::once(epochs[row].to_string()).chain(values).collect());
+            let ending = if row + 1 == epochs.len() { criteria.cells(0) } else { Vec::new() };
+            lines.push(std::iter::once(epochs[row].to_string()).chain(values).chain(ending).collect());
         }
         return Ok(table(&lines, 0) + "\n");
     }
 
-    let shown = selection.some_conditions(CONDITIONS);
-    let mut lines = vec![[selection.axis_names(), titles].concat()];
-    for condition in &shown {
+    let mut lines = vec![[selection.axis_names(), titles, criteria.titles()].concat()];
+    for condition in shown {
         let mut line = selection.labels(condition);
         for (curve, columns) in curves.iter().zip(columns(condition)?) {
             line.extend(cells(&columns, result.epochs(&curve.group, condition)?.last()));
         }
+        line.extend(criteria.cells(selection.number(condition)));
         lines.push(line);
     }
     let all = selection.conditions.len();
@@ -97,40 +113,30 @@ pub fn curves(result: &ResultFile) -> Result<String> {
     ))
 }
 
-/// Reports how many replicas met each phase's criterion, and when. Those that never met it count as the slowest.
-pub fn criteria(plan: &Plan, report: &Report) -> String {
-    let mut lines = String::new();
-    if report.outcomes.len() > CONDITIONS {
-        let total = |test: fn(&Outcome) -> bool| {
-            report.outcomes.iter().flatten().map(|counts| counts.count(test)).sum::<u64>()
-        };
-        let any = total(|outcome| outcome.reached_ecrit) > 0;
-        return if any {
-            "`associator show RESULT.h5 outcome` tells how many replicas met ecrit, and when.\n\n".into()
-        } else {
-            lines
-        };
+/// Names what was `recorded` but is not `shown`, and gives a command that prints the first of it.
+fn further(result: &ResultFile, recorded: &[String], shown: &[String]) -> String {
+    let others = || recorded.iter().filter(|path| !shown.contains(path) && split(path).0 != "outcome");
+    let Some(first) = others().next() else { return String::new() };
+    let shown_names: HashSet<&str> = shown.iter().map(|path| split(path).1).collect();
+    let names = others().map(|path| match split(path) {
+        (group @ ("traces" | "trials"), _) => group,
+        (_, name) if shown_names.contains(name) => path,
+        (_, name) => name,
+    });
+    let mut seen = HashSet::new();
+    format!(
+        "Also recorded: {}.\nTo see one: associator show {} {}\n",
+        list(names.filter(|&name| seen.insert(name))),
+        quoted(&result.path().to_string_lossy()),
+        quoted(first)
+    )
+}
+
+/// `word` as a shell needs it.
+fn quoted(word: &str) -> String {
+    if word.chars().all(|character| character.is_alphanumeric() || "_-./".contains(character)) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
     }
-    for (condition, phases) in report.outcomes.iter().enumerate() {
-        for (phase, counts) in phases.iter().enumerate() {
-            let (all, reached) = (counts.count(|_| true), counts.count(|outcome| outcome.reached_ecrit));
-            if reached == 0 {
-                continue;
-            }
-            let mut place = plan.condition_label(condition);
-            if phases.len() > 1 {
-                place += &format!("{}phase {}", if place.is_empty() { "" } else { ", " }, phase + 1);
-            }
-            let median = counts
-                .median_epochs_to_criterion()
-                .map_or("beyond the cap".into(), |epochs| count(epochs, "epoch"));
-            let met = match all {
-                1 => format!("met ecrit after {median}"),
-                _ => format!("{} of {} met ecrit; median {median}", grouped(reached), count(all, "replica")),
-            };
-            let separator = if place.is_empty() { "" } else { ": " };
-            lines += &format!("{place}{separator}{met}\n");
-        }
-    }
-    if lines.is_empty() { lines } else { lines + "\n" }
 }

@@ -114,7 +114,7 @@ impl<'a> ReplicaRange<'a> {
             &mut results,
             progress,
         )?;
-        let batch = Some(batch).filter(|_| size_of_val(results.records) < HUGE_RECORD_BYTES);
+        let batch = (size_of_val(results.records) < HUGE_RECORD_BYTES).then_some(batch);
         schedule.finish(results.records);
         *idle = batch.map(|batch| Engine { structure, batch, schedule });
         // Starting a batch counts as a trial, so that runs without training can be cancelled too.

@@ -129,15 +129,12 @@ impl<T: Real> Schedule<'_, T> {
         let is_known = solution.serial == batch.serial || (is_shared && solution.serial > 0);
         if list.contains(&Measure::WeightDistance) && !is_known {
             let mut weights = faer::Mat::new();
-            for lane in 0..if is_shared { lanes } else { batch.live } {
+            for (lane, &replica) in
+                batch.replicas[..if is_shared { lanes } else { batch.live }].iter().enumerate()
+            {
                 if lane == 0 || !is_shared {
-                    let problem = Problem::new(
-                        cpu,
-                        set,
-                        (simulation.seed, batch.replicas[lane]),
-                        network.bias,
-                        simulation.mask(),
-                    );
+                    let problem =
+                        Problem::new(cpu, set, (simulation.seed, replica), network.bias, simulation.mask());
                     weights = problem.least_squares_weights(0.0, progress)?;
                 }
                 let parts = <[_; 2]>::from(weights.as_ref().split_at_col(network.inputs));

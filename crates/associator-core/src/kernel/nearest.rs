@@ -128,8 +128,8 @@ impl<S: Simd, const WIDTH: usize> Candidates for Vectors<S, WIDTH> {
                 // Last first, so that the row that takes a finished one's place has been looked at.
                 for place in (0..open.len()).rev() {
                     let ((query, floor), mut near) = (open[place], 0u64);
-                    for vector in 0..WIDTH {
-                        near |= scores[place][vector].0.simd_gt(floor).to_bitmask() << (vector * Self::LANES);
+                    for (vector, score) in scores[place].iter().enumerate() {
+                        near |= score.0.simd_gt(floor).to_bitmask() << (vector * Self::LANES);
                     }
                     if set_bits(near)
                         .filter_map(|lane| pairs.get(lane))

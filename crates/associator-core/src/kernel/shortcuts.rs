@@ -129,5 +129,5 @@ pub(super) fn counted_codings(simulation: &Simulation) -> Option<[Coding; 2]> {
     let counts = common_lrate(simulation) == Some(simulation.weight_scale)
         && simulation.training_trials() <= f64::from(1 << 24)
         && simulation.requirements().unmet(is_plain).is_none();
-    Some([inputs?, targets?]).filter(|_| counts)
+    counts.then_some([inputs?, targets?])
 }

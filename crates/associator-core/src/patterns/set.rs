@@ -286,7 +286,7 @@ impl PatternSet {
         let Source::Random { inputs: (_, inputs), targets: (_, targets), .. } = self.source else {
             return None;
         };
-        Some([inputs.ones()?, targets.ones()?]).filter(|_| !self.is_centred())
+        (!self.is_centred()).then_some([inputs.ones()?, targets.ones()?])
     }
 
     /// The mean number of inputs that are not 0, if its pairs can be kept as lists of those.

@@ -30,8 +30,8 @@ pub(crate) fn fill_gaussians<S: Simd, T: Real>(
         let lanes = Lanes::<S, T>::LEN;
         let parts = units.min(MAX_LANES).div_ceil(lanes);
         let mut generators = [LaneStreams::across_units(simd, streams, replica, 0); MAX_LANES / 4];
-        for part in 1..parts {
-            generators[part] = LaneStreams::across_units(simd, streams, replica, part * lanes);
+        for (part, generator) in generators[..parts].iter_mut().enumerate().skip(1) {
+            *generator = LaneStreams::across_units(simd, streams, replica, part * lanes);
         }
         for row in values.chunks_mut(stride) {
             let (whole, rest) = row[..units].as_chunks_mut::<{ 2 * MAX_LANES }>();

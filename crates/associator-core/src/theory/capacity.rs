@@ -12,7 +12,7 @@ pub(super) fn is_even(targets: Code, cut: f64) -> bool {
 
 pub(super) fn formula(simulation: &Simulation, property: Property) -> Option<Formula<'_>> {
     let (analysis, network) = (simulation.analysis.as_ref()?, &simulation.network);
-    let set = Some(analysis.set()).filter(|_| simulation.mask().is_none())?;
+    let set = simulation.mask().is_none().then(|| analysis.set())?;
     let [inputs, targets] = own_independent_codes(set)?;
     let validity = as_gaussian(inputs, set.inputs())?;
     let (pairs, fan_in) = (set.count(), set.inputs() + usize::from(network.bias));

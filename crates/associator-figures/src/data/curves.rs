@@ -3,10 +3,10 @@
 use associator::wording::{grouped, list};
 use associator::{Axis, Error, Result, quantile};
 
-use super::selection::{Selection, VARIABLE, check_names, label};
+use super::selection::{Selection, VARIABLE, check_names};
 use crate::chart::{Body, Chart, Curves, Line, Panel, Point};
 use crate::choose::{LEAST_POINTS, sweep_axis};
-use crate::contents::{Contents, Variable};
+use crate::contents::{Contents, TRIAL, Variable};
 use crate::{Band, Request};
 
 /// The most points on a line that can be told apart, and the most names along an axis that can be read.
@@ -14,13 +14,13 @@ const MOST_POINTS: u64 = 1500;
 const MOST_CATEGORIES: u64 = 48;
 /// All lines are drawn if there are at most the first number. Otherwise they are thinned to the second.
 const MOST_LINES: [u64; 2] = [20, 9];
-const MOST_PANELS: u64 = 16;
+pub const MOST_PANELS: u64 = 16;
 /// The marks of more phases than this would hide the lines.
 const MOST_PHASES: usize = 50;
 /// A predicted error is a difference of large sums, so below this fraction of them it is only rounding error.
 const ROUNDING: f64 = 1e-12;
-/// The most values of single replicas that are read to compute quantiles.
-const MOST_RANKED: u64 = 4_000_000;
+/// The most values of single replicas that are read for quantiles or a histogram.
+pub const MOST_RANKED: u64 = 4_000_000;
 
 /// The dimensions along x, of the lines, and of the panels.
 struct Roles {
@@ -34,7 +34,7 @@ pub fn chart(contents: &Contents, variables: &[&Variable], request: &Request) ->
     let mut selections = variables.iter().map(select).collect::<Result<Vec<_>>>()?;
     check_names(request, &selections)?;
     let roles = Roles::settle(contents, &mut selections, request)?;
-    let band = request.band.unwrap_or(if roles.x == contents.time && !variables[0].is_share() {
+    let band = request.band.unwrap_or(if contents.is_time(&roles.x) && !variables[0].is_share() {
         Band::Sd
     } else {
         Band::Se
@@ -63,13 +63,8 @@ pub fn chart(contents: &Contents, variables: &[&Variable], request: &Request) ->
             .filter(|_| roles.panels.len() > 1)
             .unwrap_or(0),
         x_title: roles.x.clone(),
-        categories: Vec::new(),
         is_x_whole: true,
-        log_x: false,
-        legend: Vec::new(),
-        is_ordered: false,
-        band: None,
-        panels: Vec::new(),
+        ..Curves::default()
     };
     let mut builder = Builder {
         contents,
@@ -86,7 +81,7 @@ pub fn chart(contents: &Contents, variables: &[&Variable], request: &Request) ->
     builder.order_legend();
     builder.choose_scales();
 
-    let what = if groups.len() == 1 && groups[0] != "network" {
+    let what = if groups.len() == 1 && !["network", "trials"].contains(&groups[0]) {
         format!("{} {}", groups[0], list(names))
     } else {
         list(names)
@@ -106,10 +101,13 @@ impl Roles {
         let is_free = |name: &&str| first.count(name) > 1 && !is_grouped(name);
         let x = (request.x.as_deref())
             .or(Some(contents.time).filter(|name| is_free(name) && first.count(name) >= LEAST_POINTS))
+            .or(Some(TRIAL).filter(is_free))
             .or(sweep_axis(contents).filter(is_free))
             .or(first.varied().filter(|&name| name != contents.time).find(is_free))
             .or(Some(VARIABLE).filter(|name| selections.len() > 1 && !is_grouped(name)))
-            .or(first.place(contents.time).map(|_| contents.time).filter(|name| !is_grouped(name)));
+            .or([contents.time, TRIAL]
+                .into_iter()
+                .find(|name| first.place(name).is_some() && !is_grouped(name)));
         let Some(x) = x.map(String::from) else {
             return Err(Error::Input(format!(
                 "{} has no dimension left for the x axis; `associator show` prints it",
@@ -178,7 +176,9 @@ impl Builder<'_> {
         selection.thin_together(lines, (most / share(lines)).max(1), &mut self.notes);
         selection.thin_together(panels, (MOST_PANELS / share(panels)).max(1), &mut self.notes);
         let Some(along) = selection.place(x) else { return Ok(None) };
-        let is_named = !is_quantity(&self.contents.result.axis(selection.variable.group(), x, Some(&[0]))?);
+        let mut sample = selection.dimensions[along].clone();
+        sample.thin(MOST_CATEGORIES, false);
+        let is_named = !is_quantity(&selection.axis(&sample)?);
         let is_geometric = self.request.log.is_some_and(|[x, _]| x);
         self.notes.extend(
             selection.dimensions[along]
@@ -214,25 +214,15 @@ impl Builder<'_> {
             None => vec![place_of(&mut self.curves.categories, variable_label.into()) as f64],
         };
         let describe = |names: &[String], places: &[u64], with_names: bool| {
-            list(names.iter().filter_map(|name| match selection.place(name) {
-                Some(axis) if with_names => Some(format!("{name} = {}", label(&axes[axis], places[axis]))),
-                Some(axis) => Some(label(&axes[axis], places[axis])),
-                None => (name == VARIABLE).then(|| variable_label.into()),
-            }))
+            selection.describe(&axes, names, places, with_names, variable_label)
         };
         let shares_panels = roles.lines.iter().chain([&roles.x]).any(|name| name == VARIABLE);
         for mut places in selection.combinations(&[&roles.panels[..], &roles.lines].concat()) {
             let has_diverged =
                 |places: &[u64]| selection.has_diverged(places) && variable.group() != "analysis";
             let style = place_of(&mut self.curves.legend, describe(&roles.lines, &places, false));
-            let mut line = Line {
-                style,
-                points: Vec::new(),
-                diverged: Vec::new(),
-                explodes: false,
-                is_error: is_error(variable.name()),
-                has_limit_theory,
-            };
+            let mut line =
+                Line { style, is_error: is_error(variable.name()), has_limit_theory, ..Line::default() };
             for (place, &x) in (0..).zip(&xs) {
                 along.into_iter().for_each(|along| places[along] = place);
                 let offset = selection.offset(&places);
@@ -245,7 +235,7 @@ impl Builder<'_> {
                 });
                 line.diverged.extend((values[offset].is_nan() && has_diverged(&places)).then_some(x));
             }
-            if roles.x == self.contents.time {
+            if self.contents.is_time(&roles.x) {
                 line.diverged.truncate(1);
                 line.explodes = !line.diverged.is_empty();
                 line.points.retain(|point| !point.value.is_nan());
@@ -254,17 +244,7 @@ impl Builder<'_> {
 
             let title = describe(&roles.panels, &places, true);
             let y_title = if shares_panels && self.names_differ { "value" } else { variable.name() };
-            let panels = &mut self.curves.panels;
-            match panels.iter_mut().find(|panel| panel.title == title) {
-                Some(panel) => panel.lines.push(line),
-                None => panels.push(Panel {
-                    title,
-                    y_title: y_title.into(),
-                    log_y: false,
-                    reach: f64::INFINITY,
-                    lines: vec![line],
-                }),
-            }
+            self.curves.add(line, Panel::new(title, y_title));
         }
         Ok(())
     }
@@ -432,7 +412,7 @@ fn is_quantity(axis: &Axis) -> bool {
 }
 
 /// Returns the index of `name` in `names`, adding it if it is new.
-fn place_of(names: &mut Vec<String>, name: String) -> usize {
+pub fn place_of(names: &mut Vec<String>, name: String) -> usize {
     names.iter().position(|known| *known == name).unwrap_or_else(|| {
         names.push(name);
         names.len() - 1

@@ -1,9 +1,8 @@
 //! A matrix, of weights or of outputs, as heat maps.
 
-use associator::wording::list;
 use associator::{Error, Result};
 
-use super::selection::{Selection, check_names, label};
+use super::selection::{Selection, check_names};
 use crate::Request;
 use crate::chart::{Body, Chart, Map, Maps};
 use crate::contents::{Contents, Variable};
@@ -41,9 +40,7 @@ pub fn chart(contents: &Contents, variable: &Variable, request: &Request) -> Res
     let parts = parts.map(|part| Ok((part, part.read(part.centre())?))).collect::<Result<Vec<_>>>()?;
 
     let map = |mut places: Vec<u64>| {
-        let named = panels.iter().filter_map(|name| selection.place(name));
-        let title =
-            list(named.map(|axis| format!("{} = {}", axes[axis].name, label(&axes[axis], places[axis]))));
+        let title = selection.describe(&axes, &panels, &places, true, "");
         let mut values = Vec::new();
         for row in 0..axes[sides[0]].length() {
             for ((part, stored), columns) in parts.iter().zip([axes[sides[1]].length(), 1]) {

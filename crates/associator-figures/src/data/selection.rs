@@ -11,6 +11,7 @@ use crate::contents::{Contents, Variable};
 /// The dimension that runs over a figure's variables.
 pub const VARIABLE: &str = "variable";
 
+#[derive(Clone)]
 pub struct Dimension {
     pub name: String,
     /// The indices that are shown, rising; `None` for all of them.
@@ -36,6 +37,11 @@ impl Dimension {
         let all = Some(self.count()).filter(|&all| all > most)?;
         self.chosen = Some((0..most).map(|place| self.index(place)).collect());
         Some(format!("The first {most} of {} values of {} are shown.", grouped(all), self.name))
+    }
+
+    /// Keeps the first `count` of all the indices, whichever were kept before.
+    pub fn keep_first(&mut self, count: u64) {
+        self.chosen = Some((0..count).collect());
     }
 
     /// Keeps `most` of the indices, including both ends, spaced evenly or geometrically.
@@ -128,7 +134,7 @@ impl<'a> Selection<'a> {
             return;
         };
         let epochs = &mut self.dimensions[place];
-        if self.contents.sweeps_epochs {
+        if self.contents.ends_differ {
             self.last_epoch = Some(place);
         } else {
             epochs.chosen = Some(vec![epochs.length - 1]);
@@ -148,10 +154,37 @@ impl<'a> Selection<'a> {
 
     /// The coordinates that are shown, along each dimension.
     pub fn axes(&self) -> Result<Vec<Axis>> {
-        let axis = |dimension: &Dimension| {
-            self.contents.result.axis(self.variable.group(), &dimension.name, Some(&dimension.indices()))
-        };
-        self.dimensions.iter().map(|dimension| axis(dimension).map(told_apart)).collect()
+        self.dimensions.iter().map(|dimension| self.axis(dimension)).collect()
+    }
+
+    /// The coordinates that are shown along one dimension, as a reader would name them.
+    pub fn axis(&self, dimension: &Dimension) -> Result<Axis> {
+        let (name, indices) = (dimension.name.as_str(), dimension.indices());
+        let mut axis = self.contents.result.axis(self.variable.group(), name, Some(&indices))?;
+        match (name, &self.contents.replica_labels) {
+            ("replica", Some(labels)) => {
+                axis.labels = Labels::Text(indices.iter().map(|&index| labels.label(index)).collect());
+            }
+            ("pattern", _) => axis.labels = numbered(&axis, &indices).unwrap_or(axis.labels),
+            _ => {}
+        }
+        Ok(told_apart(self.contents.switches.spell(axis)))
+    }
+
+    /// The coordinates at `places` along the dimensions `names`. `variable` stands for the dimension of that name.
+    pub fn describe(
+        &self,
+        axes: &[Axis],
+        names: &[String],
+        places: &[u64],
+        with_names: bool,
+        variable: &str,
+    ) -> String {
+        list(names.iter().filter_map(|name| match self.place(name) {
+            Some(axis) if with_names => Some(format!("{name} = {}", label(&axes[axis], places[axis]))),
+            Some(axis) => Some(label(&axes[axis], places[axis])),
+            None => (name == VARIABLE).then(|| variable.into()),
+        }))
     }
 
     /// The suffix of the stored variable that has the values themselves.
@@ -256,6 +289,15 @@ impl<'a> Selection<'a> {
     }
 }
 
+/// The labels of `axis` as numbers, if they only count its `indices`, from 0 or from 1.
+fn numbered(axis: &Axis, indices: &[u64]) -> Option<Labels> {
+    let counts_from = |first: &u64| {
+        (0..).zip(indices).all(|(place, index)| axis.label(place) == (index + first).to_string())
+    };
+    let first = [0, 1].into_iter().find(counts_from)?;
+    Some(Labels::Integers(indices.iter().map(|index| (index + first) as i64).collect()))
+}
+
 /// Makes repeated labels distinct by numbering the later ones, since pairs may share a name.
 fn told_apart(mut axis: Axis) -> Axis {
     let mut seen = HashMap::<String, usize>::new();
@@ -270,7 +312,7 @@ fn told_apart(mut axis: Axis) -> Axis {
 }
 
 /// A coordinate, to as few digits as tell it from its neighbours.
-pub fn label(axis: &Axis, place: u64) -> String {
+fn label(axis: &Axis, place: u64) -> String {
     let Some(number) = axis.number(place).filter(|number| number.fract() != 0.0) else {
         return axis.label(place);
     };

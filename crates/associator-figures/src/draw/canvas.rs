@@ -4,7 +4,7 @@ use associator::wording::{printable, shortened};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthChar;
 
 use crate::chart::Chart;
 
@@ -18,7 +18,11 @@ pub const SMALL: f64 = 11.0;
 pub const NORMAL: f64 = 12.0;
 const LARGE: f64 = 14.0;
 const MARGIN: f64 = 12.0;
-const NOTE_HEIGHT: f64 = 15.0;
+/// The height of a line of `SMALL` or `NORMAL` text, and of the page's title.
+pub const LINE_HEIGHT: f64 = 15.0;
+const TITLE_HEIGHT: f64 = 18.0;
+/// A narrow page grows to this width before its title is wrapped.
+const TITLE_ROOM: f64 = 480.0;
 /// Drawing units per pixel. `plotters` uses integer coordinates, so the units must be small.
 const UNITS: f64 = 10.0;
 
@@ -50,9 +54,55 @@ pub fn width(text: &str, size: f64) -> f64 {
     size * text.chars().map(|character| share(character) * character.width().unwrap_or(1) as f64).sum::<f64>()
 }
 
-/// Fits user text on one line of width `room` by cutting out its middle, and removes characters that XML forbids.
+/// Makes user text safe to show, and removes characters that XML forbids.
+fn cleaned(text: &str) -> String {
+    printable(text).replace(['\u{fffe}', '\u{ffff}'], " ")
+}
+
+/// Fits user text on one line of width `room` by cutting out its middle.
 pub fn fitted(text: &str, size: f64, room: f64) -> String {
-    shortened(&printable(text).replace(['\n', '\u{fffe}', '\u{ffff}'], " "), |text| width(text, size) <= room)
+    shortened(&cleaned(text).replace('\n', " "), |text| width(text, size) <= room)
+}
+
+/// Breaks user text into lines of width `room`: between words, or within a word that is too long for a line.
+pub fn wrapped(text: &str, size: f64, room: f64) -> Vec<String> {
+    let mut lines = Vec::new();
+    for paragraph in cleaned(text).lines() {
+        let mut line = String::new();
+        for word in paragraph.split_whitespace() {
+            if width(&format!("{line} {word}"), size) > room && !line.is_empty() {
+                lines.push(std::mem::take(&mut line));
+            } else if !line.is_empty() {
+                line.push(' ');
+            }
+            for character in word.chars() {
+                if width(&format!("{line}{character}"), size) > room && !line.is_empty() {
+                    lines.push(std::mem::take(&mut line));
+                }
+                line.push(character);
+            }
+        }
+        lines.push(line);
+    }
+    lines
+}
+
+/// The height that the longest of `titles` needs beyond one line, when they are wrapped to `room`.
+pub fn overflow<'a>(titles: impl IntoIterator<Item = &'a String>, room: f64) -> f64 {
+    let lines = titles.into_iter().map(|title| wrapped(title, NORMAL, room).len()).fold(1, usize::max);
+    (lines - 1) as f64 * LINE_HEIGHT
+}
+
+/// Writes the title of a panel or an axis, wrapped to `room`. Its first line is centred on `(x, y)`.
+pub fn write_title(area: &Area, title: &str, room: f64, is_upward: bool, (x, y): (f64, f64)) -> DrawResult {
+    wrapped(title, NORMAL, room).iter().enumerate().try_for_each(|(row, line)| {
+        let offset = row as f64 * LINE_HEIGHT;
+        if is_upward {
+            write_upward(area, line, font(NORMAL, &INK), HPos::Center, (x + offset, y))
+        } else {
+            write(area, line, font(NORMAL, &INK), HPos::Center, (x, y + offset))
+        }
+    })
 }
 
 pub fn widest(texts: &[String], size: f64, most: f64) -> f64 {
@@ -106,20 +156,19 @@ impl Page {
     ) -> String {
         let grid =
             (self.columns as f64 * self.panel.0, self.panels.div_ceil(self.columns) as f64 * self.panel.1);
-        let room = (grid.0 + self.side.0).max(width(&chart.title, LARGE).min(1100.0)).ceil();
-        let (top, notes) = (2.0 * MARGIN + LARGE, wrapped(&printable(&chart.notes.join(" ")), room));
+        let room = (grid.0 + self.side.0).max(width(&chart.title, LARGE).min(TITLE_ROOM)).ceil();
+        let (title, notes) =
+            (wrapped(&chart.title, LARGE, room), wrapped(&chart.notes.join(" "), SMALL, room));
+        let top = 2.0 * MARGIN + LARGE + title.len().saturating_sub(1) as f64 * TITLE_HEIGHT;
         let bottom = top + grid.1.max(self.side.1);
-        let size = (room + 2.0 * MARGIN, (bottom + notes.len() as f64 * NOTE_HEIGHT + MARGIN).ceil());
+        let size = (room + 2.0 * MARGIN, (bottom + notes.len() as f64 * LINE_HEIGHT + MARGIN).ceil());
         let (whole, mut svg) = ((units(size.0) as u32, units(size.1) as u32), String::new());
         let draw = |page: Area| -> DrawResult {
             page.fill(&WHITE)?;
-            write(
-                &page,
-                &fitted(&chart.title, LARGE, room),
-                font(LARGE, &INK),
-                HPos::Left,
-                (MARGIN, MARGIN + LARGE / 2.0),
-            )?;
+            for (line, text) in title.iter().enumerate() {
+                let place = (MARGIN, MARGIN + LARGE / 2.0 + line as f64 * TITLE_HEIGHT);
+                write(&page, text, font(LARGE, &INK), HPos::Left, place)?;
+            }
             let part = |x, y, (width, height)| {
                 page.clone().shrink(at(MARGIN + x, top + y), (units(width) as u32, units(height) as u32))
             };
@@ -129,8 +178,8 @@ impl Page {
             }
             side(&part(grid.0, 0.0, (self.side.0, bottom - top)))?;
             for (line, note) in notes.iter().enumerate() {
-                let place = (MARGIN, bottom + (line as f64 + 0.7) * NOTE_HEIGHT);
-                write(&page, &fitted(note, SMALL, room), font(SMALL, &FAINT_INK), HPos::Left, place)?;
+                let place = (MARGIN, bottom + (line as f64 + 0.7) * LINE_HEIGHT);
+                write(&page, note, font(SMALL, &FAINT_INK), HPos::Left, place)?;
             }
             page.present()
         };
@@ -145,15 +194,4 @@ impl Page {
         // Cells that touch would otherwise show seams.
         .replace("<rect ", "<rect shape-rendering=\"crispEdges\" ")
     }
-}
-
-fn wrapped(text: &str, room: f64) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace().filter(|word| word.width() > 0) {
-        match lines.last_mut().filter(|line| width(&format!("{line} {word}"), SMALL) <= room) {
-            Some(line) => *line += &format!(" {word}"),
-            None => lines.push(word.into()),
-        }
-    }
-    lines
 }

@@ -5,8 +5,8 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{
-    Area, DrawResult, FAINT_INK, INK, NORMAL, Page, SMALL, at, fitted, font, stroke, units, widest, width,
-    write, write_upward,
+    Area, DrawResult, FAINT_INK, INK, NORMAL, Page, SMALL, at, fitted, font, overflow, stroke, units, widest,
+    width, wrapped, write, write_title, write_upward,
 };
 use super::palette::line_colour;
 use super::scale::Scale;
@@ -17,6 +17,7 @@ const ROW_HEIGHT: f64 = 17.0;
 /// A line of at most this many points has a mark on each. A longer one has a few, to identify it without colour.
 const MARKED: usize = 25;
 const LONGEST_NAME: f64 = 110.0;
+const LONGEST_KEY: f64 = 190.0;
 const GREY: RGBColor = RGBColor(150, 150, 150);
 
 type Plot<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<Scale, Scale>>;
@@ -34,17 +35,19 @@ enum Key {
 
 pub fn draw(chart: &Chart, curves: &Curves) -> String {
     let (keys, texts): (Vec<Key>, Vec<String>) = legend(curves).into_iter().unzip();
-    let (count, text_width) = (curves.panels.len(), widest(&texts, SMALL, 190.0));
+    let (count, text_width) = (curves.panels.len(), widest(&texts, SMALL, LONGEST_KEY));
     let columns = Page::columns(count, curves.columns);
     let (width, height) = [(560.0, 360.0), (370.0, 280.0), (300.0, 240.0), (260.0, 210.0)][columns - 1];
     let width = f64::max(width, 70.0 + 13.0 * curves.categories.len() as f64);
     let side =
         if keys.is_empty() { (0.0, 0.0) } else { (44.0 + text_width, 10.0 + ROW_HEIGHT * keys.len() as f64) };
     let names = Names::of(&curves.categories, width - 70.0);
-    let page = Page { panels: count, columns, panel: (width, height + names.extra_height()), side };
+    let titles = Titles::of(curves, (width, height));
+    let panel = (width + titles.left, height + names.extra_height() + titles.top + titles.bottom);
+    let page = Page { panels: count, columns, panel, side };
     page.draw(
         chart,
-        |index, area| draw_panel(curves, &curves.panels[index], &names, page.panel, area),
+        |index, area| draw_panel(curves, &curves.panels[index], &names, &titles, page.panel, area),
         |area| {
             let mut rows = keys.iter().zip(&texts).enumerate();
             rows.try_for_each(|(row, (key, text))| {
@@ -60,8 +63,8 @@ fn legend(curves: &Curves) -> Vec<(Key, String)> {
     let has_theory = has(|point| point.theory.is_finite());
     let mut entries = Vec::new();
     if curves.legend.iter().any(|text| !text.is_empty()) {
-        entries
-            .extend((!curves.legend_title.is_empty()).then(|| (Key::Heading, curves.legend_title.clone())));
+        let heading = wrapped(&curves.legend_title, SMALL, LONGEST_KEY);
+        entries.extend(heading.into_iter().map(|line| (Key::Heading, line)));
         entries
             .extend(curves.legend.iter().enumerate().map(|(style, text)| (Key::Line(style), text.clone())));
     } else if curves.band.is_some() || has_theory {
@@ -97,7 +100,7 @@ fn draw_key(curves: &Curves, key: &Key, text: &str, y: f64, area: &Area) -> Draw
             if curves.categories.is_empty() {
                 area.draw(&PathElement::new(across, stroke(colour(curves, style), LINE_WIDTH)))?;
             }
-            if curves.legend.len() > 1 || !curves.categories.is_empty() {
+            if (curves.legend.len() > 1 && !curves.is_histogram) || !curves.categories.is_empty() {
                 draw_mark(area, middle, style, colour(curves, style))?;
             }
         }
@@ -161,6 +164,31 @@ impl Names {
     }
 }
 
+/// The room for the titles of each panel and of its axes, and the margins that their further lines add.
+struct Titles {
+    /// The longest line of a panel's title, of the x axis's and of the y axis's.
+    rooms: [f64; 3],
+    top: f64,
+    bottom: f64,
+    left: f64,
+}
+
+impl Titles {
+    fn of(curves: &Curves, (width, height): (f64, f64)) -> Self {
+        let rooms = [width - 8.0, width - 80.0, height - 60.0];
+        Self {
+            top: overflow(curves.panels.iter().map(|panel| &panel.title), rooms[0]),
+            bottom: overflow([&curves.x_title], rooms[1]),
+            left: overflow(curves.panels.iter().map(|panel| y_title(curves, panel)), rooms[2]),
+            rooms,
+        }
+    }
+}
+
+fn y_title<'a>(curves: &'a Curves, panel: &'a Panel) -> &'a String {
+    curves.y_label.as_ref().unwrap_or(&panel.y_title)
+}
+
 fn scales(curves: &Curves, panel: &Panel, (width, height): (f64, f64)) -> (Scale, Scale) {
     let lines = || curves.panels.iter().flat_map(|panel| &panel.lines);
     let xs = || {
@@ -204,7 +232,10 @@ fn scales(curves: &Curves, panel: &Panel, (width, height): (f64, f64)) -> (Scale
     });
     let highest = points().map(|point| point.value).fold(0.0, f64::max);
     let origin = (0.0..0.7 * highest).contains(&lowest).then_some(0.0);
-    let mut y = Scale::covering(ys.chain(origin), panel.log_y, false, (height / 40.0) as usize);
+    let mut y = Scale::covering(ys.chain(origin), panel.log_y, curves.is_histogram, (height / 40.0) as usize);
+    if curves.is_histogram && !panel.log_y {
+        y.low = 0.0;
+    }
     if alike().any(|line| !line.diverged.is_empty()) {
         // Leave room for the crosses that mark divergence.
         y.high += 0.08 * (y.high - y.low);
@@ -216,14 +247,20 @@ fn draw_panel(
     curves: &Curves,
     panel: &Panel,
     names: &Names,
+    titles: &Titles,
     (width, height): (f64, f64),
     area: &Area,
 ) -> DrawResult {
-    let (x, y) = scales(curves, panel, (width, height - names.extra_height()));
+    let (x, y) = scales(
+        curves,
+        panel,
+        (width - titles.left, height - names.extra_height() - titles.top - titles.bottom),
+    );
     let y_labels: Vec<String> = y.ticks.iter().map(|(_, label)| label.clone()).collect();
-    let has_title = !panel.title.is_empty() && panel.title != panel.y_title;
-    let (left, right) = (f64::max(58.0, 30.0 + widest(&y_labels, SMALL, 90.0)), 14.0);
-    let (top, bottom) = (if has_title { 22.0 } else { 8.0 }, 46.0 + names.extra_height());
+    let has_title = !panel.title.is_empty() && panel.title != *y_title(curves, panel);
+    let (left, right) = (titles.left + f64::max(58.0, 30.0 + widest(&y_labels, SMALL, 90.0)), 14.0);
+    let (top, bottom) =
+        (titles.top + if has_title { 22.0 } else { 8.0 }, 46.0 + names.extra_height() + titles.bottom);
     let mut plot = ChartBuilder::on(area)
         .margin_top(units(top))
         .margin_right(units(right))
@@ -240,28 +277,10 @@ fn draw_panel(
     let (room, middle) = (width - left - right, (width + left - right) / 2.0);
     if has_title {
         let centre = middle.min(width - self::width(&panel.title, NORMAL).min(width - 8.0) / 2.0 - 4.0);
-        write(
-            area,
-            &fitted(&panel.title, NORMAL, width - 8.0),
-            font(NORMAL, &INK),
-            HPos::Center,
-            (centre, 9.0),
-        )?;
+        write_title(area, &panel.title, titles.rooms[0], false, (centre, 9.0))?;
     }
-    write(
-        area,
-        &fitted(&curves.x_title, NORMAL, room),
-        font(NORMAL, &INK),
-        HPos::Center,
-        (middle, height - 14.0),
-    )?;
-    write_upward(
-        area,
-        &panel.y_title,
-        font(NORMAL, &INK),
-        HPos::Center,
-        (9.0, (top + height - bottom) / 2.0),
-    )?;
+    write_title(area, &curves.x_title, titles.rooms[1], false, (middle, height - 14.0 - titles.bottom))?;
+    write_title(area, y_title(curves, panel), titles.rooms[2], true, (9.0, (top + height - bottom) / 2.0))?;
     for (place, name) in names.texts.iter().enumerate() {
         let across = left + room * x.share(place as f64);
         if names.are_upright {
@@ -385,6 +404,9 @@ impl Pen<'_, '_> {
             for stretch in self.clipped(&places) {
                 self.plot.draw(&PathElement::new(stretch, stroke(colour, LINE_WIDTH)))?;
             }
+        }
+        if self.curves.is_histogram {
+            return Ok(());
         }
         let are_short =
             self.curves.panels.iter().flat_map(|panel| &panel.lines).all(|line| line.points.len() <= MARKED);

@@ -5,14 +5,16 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{
-    Area, DrawResult, FAINT_INK, INK, NORMAL, Page, SMALL, at, fitted, font, stroke, widest, width, write,
-    write_upward,
+    Area, DrawResult, FAINT_INK, INK, NORMAL, Page, SMALL, at, fitted, font, overflow, stroke, widest, width,
+    write, write_title, write_upward,
 };
 use super::palette::diverging_colour;
 use super::scale::Scale;
 use crate::chart::{Chart, Map, Maps};
 
 const LONGEST_LABEL: f64 = 110.0;
+/// A small map's panel grows to give the titles of its sides this much room.
+const TITLE_ROOM: f64 = 140.0;
 /// The gap between the weights and the biases.
 const GAP: f64 = 6.0;
 const VALUE_SIZE: f64 = 10.0;
@@ -25,6 +27,8 @@ struct Grid {
     cell: (f64, f64),
     corner: (f64, f64),
     size: (f64, f64),
+    /// The longest line of a title that reads across, and of one that reads upward.
+    rooms: [f64; 2],
     /// The magnitude that gets the strongest colour, or `None` if each panel has its own scale.
     largest: Option<f64>,
 }
@@ -55,25 +59,34 @@ pub fn draw(chart: &Chart, maps: &Maps) -> String {
     let are_upright = widths[1] + 4.0 > cell.0;
     let sizes = || maps.panels.iter().map(largest_in);
     let largest = sizes().fold(0.0, f64::max);
+    let size = (cell.0 * across + if maps.has_biases { GAP } else { 0.0 }, cell.1 * rows);
+    let titles: Vec<String> = maps.panels.iter().map(|map| map.title.clone()).collect();
+    let upward = size.1.max(widest(&maps.titles[..1], NORMAL, TITLE_ROOM));
+    let left = 28.0 + widths[0] + overflow([&maps.titles[0]], upward);
+    let whole = (left + size.0).max(widest(&titles, NORMAL, room + 60.0)).max(widest(
+        &maps.titles[1..],
+        NORMAL,
+        TITLE_ROOM,
+    ));
+    let rooms = [whole, upward];
     let grid = Grid {
-        corner: (28.0 + widths[0], if maps.panels[0].title.is_empty() { 4.0 } else { 22.0 }),
-        size: (cell.0 * across + if maps.has_biases { GAP } else { 0.0 }, cell.1 * rows),
+        corner: (left, if titles[0].is_empty() { 4.0 } else { 22.0 + overflow(&titles, whole) }),
+        size,
+        rooms,
         // Panels share a scale only if their magnitudes are similar, since small values would look blank.
         largest: sizes().all(|size| size == 0.0 || 10.0 * size >= largest).then_some(largest),
         labels,
         are_upright,
         cell,
     };
-    let titles: Vec<String> = maps.panels.iter().map(|map| map.title.clone()).collect();
-    let panel = (
-        (grid.corner.0 + grid.size.0).max(widest(&titles, NORMAL, room + 60.0)) + 14.0,
-        grid.corner.1 + grid.size.1.max(50.0) + 36.0 + if are_upright { widths[1] } else { 12.0 },
-    );
+    let column_titles: Vec<String> = maps.panels.iter().map(|map| grid.column_title(maps, map)).collect();
+    let below = if are_upright { widths[1] } else { 12.0 } + overflow(&column_titles, whole);
+    let panel = (whole + 14.0, grid.corner.1 + upward.max(50.0) + 36.0 + below);
     let bar = (panel.1 - 70.0).clamp(110.0, 260.0);
     let page = Page { panels: maps.panels.len(), columns, panel, side: (92.0, bar + 36.0) };
     page.draw(
         chart,
-        |index, area| grid.draw(maps, &maps.panels[index], panel.0, area),
+        |index, area| grid.draw(maps, &maps.panels[index], area),
         |area| match grid.largest {
             Some(largest) => draw_bar(&maps.value_title, positive(largest), bar, area),
             None => draw_bar("of the largest", 1.0, bar, area),
@@ -90,7 +103,15 @@ fn positive(size: f64) -> f64 {
 }
 
 impl Grid {
-    fn draw(&self, maps: &Maps, map: &Map, room: f64, area: &Area) -> DrawResult {
+    fn column_title(&self, maps: &Maps, map: &Map) -> String {
+        if self.largest.is_none() && !map.has_diverged {
+            format!("{}; largest size {}", maps.titles[1], significant(largest_in(map), 3))
+        } else {
+            maps.titles[1].clone()
+        }
+    }
+
+    fn draw(&self, maps: &Maps, map: &Map, area: &Area) -> DrawResult {
         let Self { cell, corner: (left, top), size, .. } = *self;
         let columns = self.labels[1].len();
         let largest = positive(self.largest.unwrap_or_else(|| largest_in(map)));
@@ -157,21 +178,13 @@ impl Grid {
             }
         }
         let below = if self.are_upright { widest(&self.labels[1], SMALL, LONGEST_LABEL) } else { 12.0 };
-        let own_scale = if self.largest.is_none() && !map.has_diverged {
-            format!("; largest size {}", significant(largest_in(map), 3))
-        } else {
-            String::new()
-        };
-        write(
-            area,
-            &(maps.titles[1].clone() + &own_scale),
-            font(NORMAL, &INK),
-            HPos::Center,
-            (middle, bottom + below + 17.0),
-        )?;
-        write_upward(area, &maps.titles[0], font(NORMAL, &INK), HPos::Center, (9.0, top + size.1 / 2.0))?;
-        let title = fitted(&map.title, NORMAL, room - 14.0);
-        write(area, &title, font(NORMAL, &INK), HPos::Center, (middle.max(width(&title, NORMAL) / 2.0), 9.0))
+        let [whole, upward] = self.rooms;
+        write_title(area, &maps.titles[0], upward, true, (9.0, top + upward / 2.0))?;
+        for (title, y) in [(&self.column_title(maps, map), bottom + below + 17.0), (&map.title, 9.0)] {
+            let half = width(title, NORMAL).min(whole) / 2.0;
+            write_title(area, title, whole, false, (middle.max(half).min(whole + 14.0 - half), y))?;
+        }
+        Ok(())
     }
 }
 

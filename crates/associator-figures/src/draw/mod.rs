@@ -1,9 +1,10 @@
-//! Charts as SVG, by way of `plotters`, and SVG as PNG.
+//! Charts as SVG, by way of `plotters`, and SVG as PNG or PDF.
 
 mod canvas;
 mod curves;
 mod maps;
 mod palette;
+mod pdf;
 mod scale;
 
 use associator::{Error, Result};
@@ -32,17 +33,28 @@ impl Figure {
         Self { title: chart.title.clone(), svg }
     }
 
-    /// Renders the figure as a PNG file, using the DejaVu Sans font that is built into the program.
-    pub fn png(&self) -> Result<Vec<u8>> {
-        let failure = |error: &dyn std::fmt::Display| Error::Failure(format!("cannot make the PNG: {error}"));
+    /// Lays the figure out with the DejaVu Sans font that is built into the program.
+    fn tree(&self) -> Result<usvg::Tree, usvg::Error> {
         let font = usvg::FontdbResolver::new(|| {
             let mut fonts = usvg::fontdb::Database::new();
             fonts.load_font_data(dejavu::sans::regular().into());
             fonts
         });
         let resolvers = usvg::Resolvers { font: &font, ..usvg::Resolvers::default() };
-        let tree = usvg::Tree::from_str(&self.svg, &usvg::Options::default(), &resolvers)
-            .map_err(|error| failure(&error))?;
+        usvg::Tree::from_str(&self.svg, &usvg::Options::default(), &resolvers)
+    }
+
+    /// Renders the figure as a PDF file, which embeds the letters that it uses.
+    pub fn pdf(&self) -> Result<Vec<u8>> {
+        let tree = self.tree().map_err(|error| error.to_string());
+        tree.and_then(|tree| pdf::render(&tree, dejavu::sans::regular(), &self.title))
+            .map_err(|reason| Error::Failure(format!("cannot make the PDF: {reason}")))
+    }
+
+    /// Renders the figure as a PNG file.
+    pub fn png(&self) -> Result<Vec<u8>> {
+        let failure = |error: &dyn std::fmt::Display| Error::Failure(format!("cannot make the PNG: {error}"));
+        let tree = self.tree().map_err(|error| failure(&error))?;
         let pixels = tree
             .size()
             .to_int_size()

@@ -40,7 +40,8 @@ impl Scale {
             let round = RangedCoordf64::from(range)
                 .key_points(most)
                 .into_iter()
-                .filter(|value| !is_whole || value.fract() == 0.0);
+                .filter(|value| !is_whole || (value - value.round()).abs() < 1e-6)
+                .map(|value| if is_whole { value.round() } else { value });
             let tiny = 1e-9 * (scale.high - scale.low);
             let values: Vec<f64> = round.map(|value| if value.abs() < tiny { 0.0 } else { value }).collect();
             let is_plain = values.iter().all(|value| *value == 0.0 || (1e-4..1e7).contains(&value.abs()));

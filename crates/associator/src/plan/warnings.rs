@@ -110,7 +110,6 @@ impl Plan {
 
     /// Replicas that diverged, or used up their epochs. `outcomes` is `[condition][phase]`.
     pub(crate) fn outcome_warnings(&self, outcomes: &[Vec<OutcomeCounts>]) -> Vec<String> {
-        let of_all = |some: u64| format!("{} of {}", grouped(some), count(self.replicas(), "replica"));
         let mut warnings = self.each_phase(|condition, simulation, index| {
             let (diverged, phase) = (
                 outcomes[condition][index].count(|outcome| outcome.diverged && outcome.epochs_run > 0),
@@ -118,16 +117,33 @@ impl Plan {
             );
             (diverged > 0).then(|| {
                 let (lrate, fix) = (highest_rate(phase), divergence_fix(simulation, phase));
-                format!("{} diverged at {lrate}, and are NaN from then on; {fix}", of_all(diverged))
+                format!("{} diverged at {lrate}, and are NaN from then on; {fix}", self.of_all(diverged))
             })
         });
-        warnings.extend(self.each_phase(|condition, simulation, index| {
-            let Phase { ecrit, epochs, .. } = simulation.phases[index];
-            let capped =
-                outcomes[condition][index].count(|outcome| !outcome.reached_ecrit && !outcome.diverged);
-            (ecrit > 0.0 && capped > 0).then(|| unmet_criterion(&of_all(capped), epochs, ecrit))
-        }));
+        warnings.extend(self.capped_warnings(outcomes));
         warnings
+    }
+
+    /// Those of a report's warnings that are about capped replicas, for a caller that shows them in another way.
+    pub fn capped_warnings(&self, outcomes: &[Vec<OutcomeCounts>]) -> Vec<String> {
+        self.each_phase(|condition, simulation, index| {
+            let Phase { ecrit, epochs, .. } = simulation.phases[index];
+            let capped = self.capped(outcomes, condition, index).filter(|&capped| capped > 0)?;
+            Some(unmet_criterion(&self.of_all(capped), epochs, ecrit))
+        })
+    }
+
+    /// The number of replicas that used up a phase's epochs without meeting `ecrit`.
+    ///
+    /// `None` if the phase has no criterion, or `outcomes` lacks the condition.
+    pub fn capped(&self, outcomes: &[Vec<OutcomeCounts>], condition: usize, phase: usize) -> Option<u64> {
+        let counts = outcomes.get(condition)?.get(phase)?;
+        (self.conditions[condition].simulation.phases[phase].ecrit > 0.0)
+            .then(|| counts.count(|outcome| !outcome.reached_ecrit && !outcome.diverged))
+    }
+
+    fn of_all(&self, some: u64) -> String {
+        format!("{} of {}", grouped(some), count(self.replicas(), "replica"))
     }
 
     /// Asks `warn` about every phase of every condition, and says where each answer applies.

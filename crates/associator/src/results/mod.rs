@@ -10,11 +10,13 @@ mod export;
 mod file;
 mod gather;
 pub(crate) mod group;
+mod names;
 mod outline;
 mod pyndl;
 mod reader;
 pub(crate) mod sources;
 mod statistics;
+mod table;
 pub(crate) mod tree;
 mod weights;
 
@@ -24,8 +26,10 @@ pub use axis::{Axis, Labels};
 pub use epochs::Epochs;
 pub(crate) use file::{OpenFile, text_checksum};
 pub(crate) use group::Group;
+pub use names::Switches;
 pub use reader::{ResultFile, StoredVariable};
 pub use statistics::quantile;
+pub use table::{Table, TableRequest};
 pub use tree::{Attribute, Node, Values, Variable};
 
 use crate::Result;
@@ -39,6 +43,9 @@ pub(crate) const PART_STREAM: &str = "part";
 
 /// The variable that says, in each group of a sweep, which epochs each condition has.
 pub(crate) const RECORDED: &str = "recorded";
+
+/// The root's coordinate that gives each replica a name.
+pub const REPLICA_LABEL: &str = "replica_label";
 
 /// The attribute that names a variable's axes, with `/` between them. It serves readers that cannot
 /// follow dimension scales, as `rust-hdf5` cannot.

@@ -27,7 +27,7 @@ impl ResultFile {
             node.attributes.push((name, value));
         }
         for name in self.checked(group.dataset_names())? {
-            if self.checked(self.file.dataset(&within(&name)))?.attr(AXES).is_ok() {
+            if self.is_variable(&within(&name))? {
                 let axes = self.dimensions(&within(&name))?.into_iter().map(|(axis, _)| axis).collect();
                 node.variables.push(Variable {
                     values: self.gather(&within(&name), &[Vec::new()])?,
@@ -85,9 +85,12 @@ impl ResultFile {
 impl ResultFile {
     /// The paths of the recorded variables, group by group, without the suffixes `_mean`, `_sd` and `_theory`.
     pub fn recorded(&self) -> Result<Vec<String>> {
-        let is_weights = |path: &str| matches!(path, "network/weights" | "network/bias");
-        let named =
-            |path: &String| path.strip_suffix("_mean").or(is_weights(path).then_some(path)).map(String::from);
+        let may_lack_mean = |path: &str| {
+            matches!(path, "network/weights" | "network/bias" | "trials/activation" | "trials/pattern")
+        };
+        let named = |path: &String| {
+            path.strip_suffix("_mean").or(may_lack_mean(path).then_some(path)).map(String::from)
+        };
         let is_result = |path: &&String| path.contains('/') && !path.starts_with("patterns/");
         let mut paths: Vec<String> = self.paths()?.iter().filter(is_result).filter_map(named).collect();
         paths.dedup();

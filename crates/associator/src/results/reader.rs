@@ -10,7 +10,7 @@ use rust_hdf5::{H5Dataset, H5File};
 use super::encoding::Encoding;
 use super::file::text_checksum;
 use super::gather::gather;
-use super::{AXES, FORMAT_VERSION, PART_STREAM};
+use super::{AXES, FORMAT_VERSION, PART_STREAM, REPLICA_LABEL};
 use crate::error::{bad_input, refuse};
 use crate::formats::has_extension;
 use crate::wording::{bytes, suggestion};
@@ -135,14 +135,18 @@ impl ResultFile {
     /// Reads every variable, which checks its checksums.
     pub(crate) fn verify(&self) -> Result<()> {
         for path in self.paths()? {
-            if self.checked(self.file.dataset(&path))?.attr(AXES).is_ok() {
+            if self.is_variable(&path)? {
                 let variable = self.variable(&path)?;
-                variable
-                    .blocks(1 << 20)
+                blocks(variable.shape(), 1 << 20)
                     .try_for_each(|(starts, counts)| variable.read_slice(&starts, &counts).map(drop))?;
             }
         }
         Ok(())
+    }
+
+    /// Whether the dataset at `path` holds values, rather than coordinates.
+    pub(super) fn is_variable(&self, path: &str) -> Result<bool> {
+        Ok(path != REPLICA_LABEL && self.checked(self.file.dataset(path))?.attr(AXES).is_ok())
     }
 
     /// The variable at `path`, with its axes.
@@ -221,6 +225,30 @@ fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
     bad_input!("{} is truncated or damaged: {cause}", path.display())
 }
 
+/// Divides an array of this shape into slices of at most `most` values. Yields their starts and counts in row-major order.
+pub(super) fn blocks(shape: Vec<u64>, most: u64) -> impl Iterator<Item = (Vec<u64>, Vec<u64>)> {
+    let (mut counts, mut room) = (shape.clone(), most);
+    for count in counts.iter_mut().rev() {
+        (*count, room) = (room.clamp(1, (*count).max(1)), room / (*count).max(1));
+    }
+    let grid: Vec<Axis> = shape
+        .iter()
+        .zip(&counts)
+        .map(|(length, count)| Axis::numbered("", 0, length.div_ceil(*count)))
+        .collect();
+    (0..grid.iter().map(Axis::length).product()).map(move |block| {
+        let starts: Vec<u64> =
+            Axis::indices(&grid, block).iter().zip(&counts).map(|(index, count)| index * count).collect();
+        let counts = starts
+            .iter()
+            .zip(&counts)
+            .zip(&shape)
+            .map(|((start, &count), length)| count.min(length - start))
+            .collect();
+        (starts, counts)
+    })
+}
+
 impl StoredVariable<'_> {
     /// The file that holds it.
     pub fn file(&self) -> &ResultFile {
@@ -230,30 +258,6 @@ impl StoredVariable<'_> {
     /// The last part of its path.
     pub fn name(&self) -> &str {
         self.dataset.name().rsplit('/').next().unwrap_or_default()
-    }
-
-    /// Divides the variable into slices of at most `most` values. Yields their starts and counts in row-major order.
-    pub(crate) fn blocks(&self, most: u64) -> impl Iterator<Item = (Vec<u64>, Vec<u64>)> {
-        let (shape, mut counts, mut room) = (self.shape(), self.shape(), most);
-        for count in counts.iter_mut().rev() {
-            (*count, room) = (room.clamp(1, (*count).max(1)), room / (*count).max(1));
-        }
-        let grid: Vec<Axis> = shape
-            .iter()
-            .zip(&counts)
-            .map(|(length, count)| Axis::numbered("", 0, length.div_ceil(*count)))
-            .collect();
-        (0..grid.iter().map(Axis::length).product()).map(move |block| {
-            let starts: Vec<u64> =
-                Axis::indices(&grid, block).iter().zip(&counts).map(|(index, count)| index * count).collect();
-            let counts = starts
-                .iter()
-                .zip(&counts)
-                .zip(&shape)
-                .map(|((start, &count), length)| count.min(length - start))
-                .collect();
-            (starts, counts)
-        })
     }
 
     /// Whether its values are stored in single precision.

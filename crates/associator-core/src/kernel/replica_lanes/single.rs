@@ -247,7 +247,7 @@ impl<S: Simd, T: Real> SingleReplica<S, T> {
             trials,
             LaneGrid { values: &mut self.thresholds[input_vectors..], stride: width },
         );
-        for (vector, inputs) in rows[..trials * width].iter().zip(self.inputs.chunks_exact_mut(Self::LANES)) {
+        for (vector, inputs) in rows[..trials * width].iter().zip(self.inputs.chunks_mut(Self::LANES)) {
             vector.store(inputs);
         }
         // A bias unit takes no noise.
