@@ -5,11 +5,11 @@ from numba import njit, prange
 from numpy.typing import NDArray
 
 
-@njit(parallel=True, fastmath=True, cache=True)  # type: ignore[misc]
+@njit(parallel=True, fastmath=True, cache=True)
 def outputs_by_trial(
     x: NDArray[np.float64], t: NDArray[np.float64], rates: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """`[rate, participant, trial]`, for cues `[participant, trial, cue]` and one outcome, in their precision."""
+    """`[rate, participant, trial]`, for cues `[participant, trial, cue]` and one outcome."""
     participants, trials, cues = x.shape
     outputs = np.empty((len(rates), participants, trials), x.dtype)
     for rate in prange(len(rates)):

@@ -52,7 +52,7 @@ def studies(bench: Bench) -> Iterator[Row]:
         }
         for title, changes in variants.items():
             if title == "plain training" or changes:
-                settings = {"replicas": replicas} | net(n, m, count, 25) | SUMMARY | changes
+                settings: dict[str, Any] = {"replicas": replicas} | net(n, m, count, 25) | SUMMARY | changes
                 nets = np.prod([settings["replicas"], settings.get('sweep."train.lrate".steps', 1)])
                 flop = nets * 25 * count * n * m * (6 if "test.t.every" in settings else 4)
                 seconds = bench.run(bench.write(settings))

@@ -43,7 +43,7 @@ def test_arrays_of_three_axes_give_each_replica_its_own_trials(tmp_path):
 
 def test_arrays_of_three_axes_are_refused_where_they_have_no_meaning():
     x = np.ones((3, 5, 2))
-    with pytest.raises(associator.InputError, match="3 x 5 patterns, but .* 5 x 3"):
+    with pytest.raises(associator.InputError, match=r"3 x 5 patterns, but .* 5 x 3"):
         associator.run({"patterns": {"data": {"input": x, "target": np.ones((5, 3, 1))}}, "train": {}})
     with pytest.raises(associator.InputError, match="two axes"):
         associator.Network(2, 2).train(x, x)
@@ -81,7 +81,9 @@ def test_outputs_equal_padasips(normalize):
     rng = np.random.default_rng(2)
     x, lrate = rng.normal(size=(300, 6)), 0.5 if normalize else 0.05
     t = x @ rng.normal(size=6) + rng.normal(0, 0.1, 300)
-    kind, settings = (padasip.filters.FilterNLMS, {"eps": 0}) if normalize else (padasip.filters.FilterLMS, {})
+    kind, settings = (
+        (padasip.filters.FilterNLMS, {"eps": 0}) if normalize else (padasip.filters.FilterLMS, {})
+    )
     expected, *_ = kind(6, mu=lrate, w="zeros", **settings).run(t, x)
     outputs = associator.Network(6, 1).train(x, t, lrate=lrate, normalize=normalize, trials=True)
     np.testing.assert_allclose(outputs, expected[:, None], atol=1e-12)
@@ -103,6 +105,8 @@ def test_a_nets_trials_run_across_epochs_and_end_at_the_criterion():
 
 
 def test_trials_too_large_for_the_disk_are_refused_beforehand(tmp_path):
-    with pytest.raises(associator.InputError, match="disk|free"):
-        associator.run("central-tendency", set={"record.trials": True}, replicas=10**10, output=tmp_path / "a.h5")
+    with pytest.raises(associator.InputError, match=r"disk|free"):
+        associator.run(
+            "central-tendency", set={"record.trials": True}, replicas=10**10, output=tmp_path / "a.h5"
+        )
     assert not list(tmp_path.glob("*.h5*"))
