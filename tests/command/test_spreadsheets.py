@@ -56,7 +56,7 @@ def test_a_sheet_as_people_save_it_reads_as_the_clean_one(associator, text):
         ("a,b,|,c\n1,nan,,1\n", ["line 2, column 2", "`nan`"]),
         ("a;b;|;c\n1.250;0;;1\n", ["line 2, column 1", "thousands"]),
         ('a,b,|,c\n"1,250",0.5,,1\n', ["line 2, column 1", "thousands"]),
-        ("a,|,c,frequency\n1,,1,0.5\n", ["line 2, column 4", "whole number"]),
+        ("a,|,c,frequency\n1,,1,-1\n", ["line 2, column 4", "a frequency is a number"]),
         ("a;|;c;frequency\n1;;1;2.000\n", ["line 2, column 4", "plain digits"]),
         ("a;|;c;frequency\n1;;1;1,000\n", ["line 2, column 4", "plain digits"]),
         ("n,b,|,c\n1,0,,1\n2,0,,1\n3,1,,1\n", ["line 1, column 1", "number the pairs"]),
@@ -111,7 +111,7 @@ def test_arrays_of_any_real_type_and_order_are_read(associator, dtype, order):
     [
         (np.ones((3, 2)), "3 x 2"),
         (np.ones(2), "one axis"),
-        (np.ones((2, 2, 2)), "two axes"),
+        (np.ones((2, 2, 2, 2)), "two axes"),
         (np.ones((2, 0)), "at least one value"),
         (np.ones((2, 2), complex), "not real numbers"),
         (np.array([[None], [1]]), "x.npy"),

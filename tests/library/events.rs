@@ -245,9 +245,9 @@ fn refusals_name_the_line_or_the_key() {
     let files: [(&[u8], &[&str]); 12] = [
         (b"V1\tV2\na\tx", &["line 1", "header = true"]),
         (b"cues,outcomes\n\"a,x\nb,y", &["line 2", "never closed"]),
-        (b"cues\toutcomes\tfrequency\na\tx\t", &["line 2", "whole number"]),
+        (b"cues\toutcomes\tfrequency\na\tx\t", &["line 2", "a frequency is a number"]),
         (b"cues\toutcomes\r\na\tx\r\n\r\na x\r\n", &["a.tab", "line 4", "no tab"]),
-        (b"a\tx\t-1", &["line 1", "whole number"]),
+        (b"a\tx\t-1", &["line 1", "a frequency is a number"]),
         (b"a\tx\t2.000", &["plain digits"]),
         (b"a\tx\t1\tmore", &["three columns"]),
         (b"freq\tcues\toutcomes", &["column 1", "`frequency`"]),

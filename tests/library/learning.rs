@@ -164,6 +164,13 @@ impl Study {
                 }
                 Requirement::Normalization => vec![format!("{phase}.normalize=true")],
                 Requirement::Decay => vec![format!("{phase}.decay={}", dice.pick(&[0.003, 0.07, 0.19]))],
+                // Lesions make ties common, and under such decay the allowance for them has faded within an epoch.
+                Requirement::FastDecay if has(Requirement::Lesions) => {
+                    vec![
+                        format!("{phase}.decay={}", dice.pick(&[0.3, 1.0])),
+                        "network.threshold=0.013".into(),
+                    ]
+                }
                 Requirement::FastDecay => vec![format!("{phase}.decay={}", dice.pick(&[0.3, 1.0]))],
                 Requirement::Salience => vec![format!(
                     "{phase}.salience={{ {} = 0.4, {} = 0, {} = 1.7 }}",

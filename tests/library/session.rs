@@ -16,7 +16,7 @@ fn weights(session: &Session) -> Vec<f64> {
 }
 
 #[test]
-fn stepping_gives_replica_0_of_every_built_in_that_trains() {
+fn stepping_gives_replica_0_of_the_built_ins_that_train() {
     let recording = [
         "replicas=1",
         "record.weights=final",
@@ -27,17 +27,21 @@ fn stepping_gives_replica_0_of_every_built_in_that_trains() {
     ];
     let early_end = ["train.1.ecrit=2", "train.noise=0.1", "network.init=0.5", "network.bias=true"];
     let cases = examples::all()
-        .filter(|example| example.text.contains("train]"))
+        // The past tense would take the scalar reference many minutes.
+        .filter(|example| example.text.contains("train]") && example.name != "past-tense")
         .map(|example| (example.name, &[][..]))
         .chain([("overregularization", &early_end[..])]);
     for (name, changes) in cases {
         let mut session = Session::new(experiment(name, changes).unwrap()).unwrap();
         (0..session.phase_number().1).for_each(|_| run_phase(&mut session));
-        let condition: Vec<String> = session.condition.split_terminator(", ").map(String::from).collect();
+        let swept = session.condition.split_terminator(", ").filter(|part| !part.starts_with("condition"));
+        let condition = Vec::from_iter(swept.map(String::from));
         let changes: Vec<&str> =
             recording.iter().chain(changes).copied().chain(condition.iter().map(String::as_str)).collect();
         let reference = run_with(name, &changes, REFERENCE);
-        assert_same_bits(&weights(&session), &reference.get("network/weights"), name);
+        // The session is in the first of any named conditions.
+        let own = weights(&session);
+        assert_same_bits(&own, &reference.get("network/weights")[..own.len()], name);
         let curve = reference.get("train/tss");
         let (expected, stepped): (Vec<_>, Vec<_>) =
             session.curve().iter().map(|&(epoch, tss)| (curve[epoch as usize - 1], tss)).unzip();

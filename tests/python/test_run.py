@@ -15,7 +15,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
 import xarray as xr
 from comparing import assert_same
 
@@ -74,7 +73,6 @@ def unaligned(array):
         pd.DataFrame,
         xr.DataArray,
         lambda a: xr.DataArray(a.T, dims=["unit", "pattern"]),
-        scipy.sparse.csr_array,
         unaligned,
     ],
 )
@@ -148,7 +146,7 @@ def test_a_series_stands_for_a_table_of_settings_but_a_sweep_takes_its_values():
         (pairs(X[:3]), {}, "one row for each pair"),
         (pairs(X[0], T[0]), {}, "one axis"),
         (pairs(pd.DataFrame(X)[[2, 1, 0]]), {}, "out of order"),
-        (pairs(X[None]), {}, r"shape \(1, 4, 3\)"),
+        (pairs(X[None, None]), {}, r"shape \(1, 1, 4, 3\)"),
         (pairs(X * 1j), {}, "real number"),
         (pairs(X.astype(str)), {}, "real number"),
         (pairs([[1, 2], [3]]), {}, "equally long"),

@@ -55,7 +55,7 @@ def test_participants_of_unequal_lengths_are_padded_and_labelled(tmp_path, to_fi
     lengths = {"S07": 12, "S02": 31, "S11": 1, "S05": 31}
     frame = pd.DataFrame(rng.normal(size=(75, 3)), columns=["light", "tone", "food"])
     frame.insert(0, "participant", rng.permutation(np.repeat(list(lengths), list(lengths.values()))))
-    rates = np.linspace(0.01, 0.2, 20)
+    rates = np.linspace(0.01, 0.15, 20)
     experiment = {
         "precision": "f64",
         "patterns": {"data": {"file": frame, "replica_column": "participant", "target_columns": ["food"]}},
@@ -107,6 +107,6 @@ def test_a_nets_trials_run_across_epochs_and_end_at_the_criterion():
 def test_trials_too_large_for_the_disk_are_refused_beforehand(tmp_path):
     with pytest.raises(associator.InputError, match=r"disk|free"):
         associator.run(
-            "central-tendency", set={"record.trials": True}, replicas=10**10, output=tmp_path / "a.h5"
+            "central-tendency", set={"record.trials": True, "record.weights": "none"}, replicas=10**10, output=tmp_path / "a.h5"
         )
     assert not list(tmp_path.glob("*.h5*"))

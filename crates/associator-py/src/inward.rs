@@ -25,6 +25,7 @@ pub fn array(key: &str, object: &Bound<PyAny>) -> PyResult<Array> {
         values
             .try_reserve_exact(given.len())
             .map_err(|_| refusal(key, "there is no memory for a copy of it"))?;
+        associator::prefer_huge_pages(values.spare_capacity_mut());
         values.extend_from_slice(given);
         Array::new(array.shape(), values).map_err(|error| refusal(key, error))
     };
@@ -51,9 +52,13 @@ pub fn array(key: &str, object: &Bound<PyAny>) -> PyResult<Array> {
             .map_err(|error| refusal(key, error));
     }
     let converted = arrays.call_method1("numbers", (key, object))?;
-    let (values, rows, columns, [along, across]) =
-        converted.extract::<(Bound<PyArrayDyn<f64>>, _, _, [String; 2])>()?;
-    copy(&values)?.with_axes(&along, &across).labelled(rows, columns).map_err(|error| refusal(key, error))
+    let (values, replicas, rows, columns, [along, across]) =
+        converted.extract::<(Bound<PyArrayDyn<f64>>, _, _, _, [String; 2])>()?;
+    let array = copy(&values)?.with_axes(&along, &across);
+    array
+        .labelled(rows, columns)
+        .and_then(|array| array.with_replica_labels(replicas))
+        .map_err(|error| refusal(key, error))
 }
 
 /// A DataFrame, or events as pairs of cues and outcomes.

@@ -40,7 +40,7 @@ pub use associator_core::model::Measure;
 pub use associator_core::model::{Activation, Damage, Learning, Order, Phase, Precision, Rounding, Rule};
 pub use associator_core::patterns::Levels;
 pub use associator_core::records::{Outcome, OutcomeCounts};
-pub use associator_core::simd::Isa;
+pub use associator_core::simd::{Isa, prefer_huge_pages};
 pub use error::{Error, Result};
 pub use experiment::Experiment;
 pub use formats::{Array, Column, Frame};

@@ -87,6 +87,11 @@ impl Corner {
         choose(&recorded, epochs).into_iter().map(corner).collect()
     }
 
+    /// How many of its rows are shown, where they become the columns of a table.
+    fn columns_shown(&self, selection: &Selection) -> usize {
+        self.values.len().min(if selection.all { usize::MAX } else { COLUMNS as usize })
+    }
+
     fn note(&self) -> String {
         let shown = [self.values.len(), self.values[0].len()];
         self.axes.iter().zip(shown).map(|(axis, shown)| cut_note(axis, shown)).collect()
@@ -179,7 +184,7 @@ pub fn traces(selection: &Selection, condition: &[u64]) -> Result<String> {
     let corners =
         Corner::at(selection, "traces/weight", condition, |rows, epochs| selection.curve_rows(rows, epochs))?;
     let [first, _, ..] = &corners[..] else { return Ok(String::new()) };
-    let shown = first.values.len().min(if selection.all { usize::MAX } else { COLUMNS as usize });
+    let shown = first.columns_shown(selection);
     let header = (0..shown as u64).map(|connection| first.axes[0].label(connection));
     let line = |corner: &Corner| {
         let values = corner.values[..shown].iter().map(|weight| number(weight[0]));
@@ -191,6 +196,23 @@ pub fn traces(selection: &Selection, condition: &[u64]) -> Result<String> {
             .collect();
     let note = cut_note(&first.axes[0], shown);
     Ok(format!("traces by {}{}\n{}{note}\n", selection.time, first.owner, table(&rows, 0)))
+}
+
+/// One row for each of some `conditions`, at its last epoch or the chosen one, and a column for each traced weight.
+pub fn traces_across(selection: &Selection, conditions: &[&[u64]]) -> Result<String> {
+    let (mut rows, mut heading, mut note) = (Vec::new(), String::new(), String::new());
+    for condition in conditions {
+        let Some(corner) = Corner::read(selection, "traces/weight", condition)? else { continue };
+        let shown = corner.columns_shown(selection);
+        if rows.is_empty() {
+            let connections = (0..shown as u64).map(|connection| corner.axes[0].label(connection));
+            rows.push([selection.axis_names(), vec![selection.time.into()], connections.collect()].concat());
+            (heading, note) = (format!("traces{}\n", corner.owner), cut_note(&corner.axes[0], shown));
+        }
+        let weights = corner.values[..shown].iter().map(|weight| number(weight[0]));
+        rows.push([selection.labels(condition), vec![corner.epoch.to_string()], weights.collect()].concat());
+    }
+    Ok(if rows.is_empty() { heading } else { format!("{heading}{}{note}\n", table(&rows, 0)) })
 }
 
 /// One row for each trial shown, and a column for each output. A single replica also has the pair that it was shown.
@@ -213,7 +235,7 @@ pub fn trials(selection: &Selection, condition: &[u64]) -> Result<String> {
         Vec::new()
     };
 
-    let shown = first.values.len().min(if selection.all { usize::MAX } else { COLUMNS as usize });
+    let shown = first.columns_shown(selection);
     let mut header = vec!["trial".to_owned()];
     header.extend(pairs.first().map(|_| "pattern".into()));
     header.extend((0..shown).map(|unit| output_title(&first.axes[0], unit)));

@@ -61,6 +61,9 @@ pub fn show(arguments: &ShowArguments) -> Result<()> {
         for path in paths.iter().filter(|path| !is_per_pattern(path) && !path.starts_with("network/")) {
             text += &across_conditions(&selection, path)?;
         }
+        if paths.contains(&"traces/weight") {
+            text += &matrices::traces_across(&selection, &selection.some_conditions(ROWS))?;
+        }
         let example =
             format!("{}={}", selection.sweep[0].name, selection.labels(&selection.conditions[0])[0]);
         text += &format!(

@@ -28,8 +28,12 @@ pub fn summary(result: &ResultFile, criteria: &Criteria) -> Result<String> {
 
     let conditions = selection.some_conditions(CONDITIONS);
     let numbers: Vec<usize> = conditions.iter().map(|condition| selection.number(condition)).collect();
+    let mut table = curves(&selection, &conditions, &paths, criteria)?;
+    if paths.is_empty() && recorded.iter().any(|path| path == "traces/weight") {
+        table += &super::matrices::traces_across(&selection, &conditions)?;
+        paths.push("traces/weight".into());
+    }
     let notes = criteria.note(&numbers) + &further(result, &recorded, &paths);
-    let table = curves(&selection, &conditions, &paths, criteria)?;
     Ok(if notes.is_empty() { table } else { format!("{table}{notes}\n") })
 }
 

@@ -10,7 +10,7 @@ use crate::control::ThreadPool;
 use crate::control::{Cancelled, Progress};
 use crate::kernel::KernelKind;
 use crate::model::{Measure, Precision, Simulation};
-use crate::patterns::{Coding, PatternSet};
+use crate::patterns::{Coding, PatternSet, SHELF_BYTES};
 use crate::records::{Group, Layout, Moments, Outcome, OutcomeCounts, Placement, Values};
 use crate::simd::{Cpu, Real};
 
@@ -164,9 +164,7 @@ impl<'a> ReplicaRange<'a> {
             wide += (self.layout.points() * simulation.precision.bytes()) as f64 * lanes;
         } else {
             let own = simulation.sets.iter().filter(|set| set.longest_replica().is_some());
-            wide += own
-                .map(|set| (set.pooled().count() * simulation.precision.bytes()) as f64 * width)
-                .sum::<f64>();
+            wide += own.count() as f64 * (2 * SHELF_BYTES) as f64;
         }
         if self.widens() {
             wide += 8.0 * self.layout.points() as f64 * lanes;

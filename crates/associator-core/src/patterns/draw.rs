@@ -63,16 +63,20 @@ impl Rows {
                 self.draw_units(target_streams, targets, &mut values[fan_in..]);
             }
         };
-        let offset = |unit: usize| offsets.get(unit).copied().unwrap_or(0.0);
+
         match *set.source() {
             Source::Table { ref table, ref rows } => {
-                // Centre before rounding to `T`, or a large mean would swamp the pattern.
-                for (row, &(source, _)) in values.chunks_exact_mut(width).zip(rows) {
-                    let [input, target] = [0, 1].map(|side| table.whole(side, source));
-                    for (unit, (value, given)) in
-                        self.units(row).zip(input.iter().chain(&*target)).enumerate()
-                    {
-                        *value = T::of(given - offset(unit));
+                for (side, place) in [0, fan_in].into_iter().enumerate() {
+                    let offsets = offsets.get(side * inputs..).unwrap_or_default();
+                    for (row, &(source, _)) in values.chunks_exact_mut(width).zip(rows) {
+                        let (row, given) = (&mut row[place..], table.whole(side, source));
+                        if offsets.is_empty() {
+                            row.iter_mut().zip(&*given).for_each(|(value, &given)| *value = T::of(given));
+                        }
+                        // Centre before rounding to `T`, or a large mean would swamp the pattern.
+                        for ((value, given), offset) in row.iter_mut().zip(&*given).zip(offsets) {
+                            *value = T::of(given - offset);
+                        }
                     }
                 }
                 return;

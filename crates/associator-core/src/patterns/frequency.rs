@@ -32,7 +32,8 @@ impl PatternSet {
 
     /// The first pair whose frequency is not a whole number.
     pub fn first_fractional(&self) -> Option<usize> {
-        matches!(self.source(), Source::Table { .. } | Source::Events { .. })
+        let is_given = matches!(self.source(), Source::Table { .. } | Source::Events { .. });
+        (is_given && !matches!(self.showings, Showings::Once))
             .then(|| self.frequencies().position(|frequency| frequency.fract() != 0.0))?
     }
 
@@ -44,7 +45,8 @@ impl PatternSet {
         {
             return;
         }
-        let most = if self.first_fractional().is_some() { 1.0 } else { f64::INFINITY };
+        let most =
+            if self.frequencies().any(|frequency| frequency.fract() != 0.0) { 1.0 } else { f64::INFINITY };
         let pairs = (0..)
             .zip(self.frequencies())
             .flat_map(|(pair, frequency)| std::iter::repeat_n(pair, frequency.ceil().min(most) as usize));

@@ -1,11 +1,10 @@
 //! Holds a pattern set as numbers, for each replica of a batch.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use super::draw::{Rows, Version};
 use super::teacher::draw_teacher;
-use super::{Events, PatternSet};
+use super::{Events, PatternSet, Shelf};
 use crate::control::{ThreadPool, share};
 use crate::random::Key;
 use crate::simd::{Aligned, Cpu, Lanes, MAX_LANES, Real, Simd};
@@ -29,8 +28,8 @@ pub(crate) struct PatternMatrix<T> {
     teachers: Vec<T>,
     /// The epoch or test that fresh pairs were last drawn for.
     occasion: Option<Key>,
-    /// By replica, the rows of those that have pairs of their own, since the next condition will want them again.
-    own_rows: HashMap<u64, Vec<T>>,
+    /// The values of other batches, if each replica has pairs of its own.
+    shelf: Shelf<Aligned<T>>,
 }
 
 impl<T: Real> PatternMatrix<T> {
@@ -64,7 +63,7 @@ impl<T: Real> PatternMatrix<T> {
             lists: (copies == 0 && set.sparse_code().is_some()).then(Events::default),
             teachers: vec![T::zero(); teachers],
             occasion: None,
-            own_rows: HashMap::new(),
+            shelf: Shelf::new(),
             values,
             width,
             rows,
@@ -78,13 +77,13 @@ impl<T: Real> PatternMatrix<T> {
     /// Moves on to other `replicas`, which have these `numbers`, unless the set is shared. Fresh pairs wait for [`Self::refresh`].
     pub fn redraw(&mut self, set: &PatternSet, replicas: &[Key], numbers: &[u64]) {
         if set.longest_replica().is_some() {
+            let bytes = size_of_val(&self.values[..]);
+            if self.shelf.exchange(numbers, &mut self.values, bytes) {
+                return;
+            }
+            let version = Version { replica: replicas[0], occasion: Key::NETWORK, teacher: &[] };
             for (&number, values) in numbers.iter().zip(self.values.chunks_exact_mut(self.replica_stride)) {
-                let rows = self.own_rows.entry(number).or_insert_with(|| {
-                    let version = Version { replica: replicas[0], occasion: Key::NETWORK, teacher: &[] };
-                    self.rows.draw(&set.of_replica(number), &[], version, values);
-                    values.to_vec()
-                });
-                values.copy_from_slice(rows);
+                self.rows.draw(&set.of_replica(number), &[], version, values);
             }
         } else if !set.is_shared() {
             self.take_up(set, replicas);
@@ -190,7 +189,7 @@ impl<T: Real> PatternMatrix<T> {
             replica_stride: 0,
             lists: None,
             teachers: Vec::new(),
-            own_rows: HashMap::new(),
+            shelf: Shelf::new(),
             ..matrices[0]
         }
     }

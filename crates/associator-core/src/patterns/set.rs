@@ -205,8 +205,7 @@ impl PatternSet {
                 let square = |row: usize| -> f64 {
                     if self.offsets.is_empty() {
                         let listed = table.lists[0].iter().flat_map(|lists| lists.row(row));
-                        let input = faer::ColRef::from_slice(table.dense(0, row));
-                        return input.transpose() * input
+                        return squared_length(table.dense(0, row))
                             + listed.map(|(_, value)| value * value).sum::<f64>();
                     }
                     table
@@ -509,6 +508,16 @@ impl PatternSet {
             _ => self.target_levels,
         }
     }
+}
+
+/// Four sums take turns, so that none waits for itself.
+#[inline]
+fn squared_length(values: &[f64]) -> f64 {
+    let ((fours, rest), mut sums) = (values.as_chunks::<4>(), [0.0; 4]);
+    for values in fours {
+        sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value * value);
+    }
+    sums.iter().sum::<f64>() + rest.iter().map(|value| value * value).sum::<f64>()
 }
 
 fn is_integer(value: f64) -> bool {

@@ -61,6 +61,7 @@ impl Table {
     }
 
     /// One side of a row, with every value written out.
+    #[inline]
     pub fn whole(&self, side: usize, row: usize) -> Cow<'_, [f64]> {
         let Some(lists) = &self.lists[side] else { return self.dense(side, row).into() };
         let mut values = vec![0.0; self.units(side)];
@@ -97,8 +98,10 @@ impl Table {
 
     /// Summarises every unit over some `rows`.
     pub(super) fn summaries(&self, rows: impl Iterator<Item = usize> + Clone) -> Vec<UnitSummary> {
-        let is_binary = |row| self.entries(0, row).all(|(_, value)| value == 0.0 || value == 1.0);
-        let mirror = f64::from((0..self.rows()).all(is_binary));
+        let is_binary =
+            |values: &[f64]| values.iter().fold(true, |all, &value| all & ((value == 0.0) | (value == 1.0)));
+        let listed = self.lists[0].iter().map(|lists| &lists.values[..]);
+        let mirror = f64::from(listed.chain((0..self.rows()).map(|row| self.dense(0, row))).all(is_binary));
         let side = |side: usize| match &self.lists[side] {
             Some(lists) => {
                 UnitSummary::of_lists(rows.clone().map(|row| lists.row(row)), self.units(side), mirror)

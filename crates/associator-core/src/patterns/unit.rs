@@ -74,30 +74,65 @@ pub(super) struct UnitSummary {
     pub mirror: f64,
 }
 
+/// The columns that are summarised side by side, as one vector of the portable instruction set.
+const TOGETHER: usize = 2;
+
+/// Running figures of neighbouring columns.
+#[derive(Clone, Copy)]
+struct ColumnFigures {
+    sums: [f64; TOGETHER],
+    squares: [f64; TOGETHER],
+    lows: [f64; TOGETHER],
+    highs: [f64; TOGETHER],
+    /// How often a value was neither of two that had come before.
+    third_values: [f64; TOGETHER],
+}
+
+impl ColumnFigures {
+    const NONE: Self = Self {
+        sums: [0.0; TOGETHER],
+        squares: [0.0; TOGETHER],
+        lows: [f64::INFINITY; TOGETHER],
+        highs: [f64::NEG_INFINITY; TOGETHER],
+        third_values: [0.0; TOGETHER],
+    };
+
+    #[inline(always)]
+    fn add(&mut self, values: [f64; TOGETHER]) {
+        for (place, value) in values.into_iter().enumerate() {
+            let (low, high) = (self.lows[place], self.highs[place]);
+            self.sums[place] += value;
+            self.squares[place] += value * value;
+            self.third_values[place] +=
+                if (low < high) & (value != low) & (value != high) { 1.0 } else { 0.0 };
+            self.lows[place] = if value < low { value } else { low };
+            self.highs[place] = if value > high { value } else { high };
+        }
+    }
+}
+
 impl UnitSummary {
     /// Summarises each of the `width` columns of `rows`.
     pub fn of_columns(rows: impl Iterator<Item = impl AsRef<[f64]>>, width: usize, mirror: f64) -> Vec<Self> {
-        // Each statistic has a list of its own, so that the loop over units is vectorised.
-        let [mut sums, mut squares, mut lows, mut highs, mut third_values] =
-            [0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY, 0.0].map(|start| vec![start; width]);
-        let mut count = 0.0;
+        let (mut groups, mut count) = (vec![ColumnFigures::NONE; width.div_ceil(TOGETHER)], 0.0);
         for row in rows {
-            let figures =
-                sums.iter_mut().zip(&mut squares).zip(&mut lows).zip(&mut highs).zip(&mut third_values);
-            for (((((sum, square), low), high), thirds), &value) in figures.zip(row.as_ref()) {
-                *sum += value;
-                *square += value * value;
-                *thirds += if (*low < *high) & (value != *low) & (value != *high) { 1.0 } else { 0.0 };
-                *low = if value < *low { value } else { *low };
-                *high = if value > *high { value } else { *high };
+            let (whole, rest) = row.as_ref().as_chunks();
+            groups.iter_mut().zip(whole).for_each(|(figures, &values)| figures.add(values));
+            if let Some(&first) = rest.first() {
+                groups[whole.len()]
+                    .add(std::array::from_fn(|place| rest.get(place).copied().unwrap_or(first)));
             }
             count += 1.0;
         }
-        let summary = |unit: usize| Self {
-            mean: sums[unit] / count,
-            variance: squares[unit] / count - (sums[unit] / count).powi(2),
-            levels: Levels { low: lows[unit], high: highs[unit], graded: third_values[unit] > 0.0 },
-            mirror,
+        let summary = |unit: usize| {
+            let (figures, place) = (&groups[unit / TOGETHER], unit % TOGETHER);
+            let (mean, graded) = (figures.sums[place] / count, figures.third_values[place] > 0.0);
+            Self {
+                mean,
+                variance: figures.squares[place] / count - mean.powi(2),
+                levels: Levels { low: figures.lows[place], high: figures.highs[place], graded },
+                mirror,
+            }
         };
         (0..width).map(summary).collect()
     }

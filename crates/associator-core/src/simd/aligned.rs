@@ -16,7 +16,8 @@ pub(crate) struct Aligned<P> {
 impl<P: Pod + Default> Aligned<P> {
     /// Allocates a buffer of zeros. The operating system clears a large one page by page, as it is first used.
     pub fn zeroed(length: usize) -> Self {
-        let memory = vec![P::default(); length + LINE / size_of::<P>()];
+        let mut memory = vec![P::default(); length + LINE / size_of::<P>()];
+        super::prefer_huge_pages(&mut memory);
         Self { start: memory.as_ptr().addr().wrapping_neg() % LINE / size_of::<P>(), memory, length }
     }
 
@@ -24,6 +25,14 @@ impl<P: Pod + Default> Aligned<P> {
     pub fn stride(length: usize) -> usize {
         let per_line = LINE / size_of::<P>();
         (length.next_multiple_of(super::MAX_LANES).div_ceil(per_line) | 1) * per_line
+    }
+}
+
+impl<P: Pod + Default> Clone for Aligned<P> {
+    fn clone(&self) -> Self {
+        let mut copy = Self::zeroed(self.length);
+        copy.copy_from_slice(self);
+        copy
     }
 }
 

@@ -5,6 +5,7 @@ mod cpu;
 mod dot;
 mod lanes;
 mod math;
+mod pages;
 mod real;
 
 pub(crate) use aligned::Aligned;
@@ -14,4 +15,5 @@ pub(crate) use dot::dot;
 pub(crate) use fearless_simd::Simd;
 pub use lanes::MAX_LANES;
 pub(crate) use lanes::{LaneSet, Lanes, Words, lanes_of, set_bits};
+pub use pages::{prefer_huge_pages, with_room};
 pub(crate) use real::Real;

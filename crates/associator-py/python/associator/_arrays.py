@@ -11,26 +11,40 @@ from numpy.typing import NDArray
 from ._errors import InputError
 
 
-def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[str], list[str]]:
-    """The values in row-major order, any labels of the rows and of the columns, and the axes' names."""
+def _labels(given: xr.DataArray, axis: int) -> list[str]:
+    """The coordinates along one axis, unless they only count from 0. A result's replicas have theirs apart."""
+    name, numbered = given.dims[axis], pd.RangeIndex(given.shape[axis])
+    if name == "replica" and "replica_label" in given.coords:
+        return [str(label) for label in given["replica_label"].values]
+    labels = given.indexes.get(name, numbered)
+    return [] if labels.equals(numbered) else [str(label) for label in labels]
+
+
+def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[str], list[str], list[str]]:
+    """The values in row-major order, any labels of the replicas, rows and columns, and the axes' names."""
     if isinstance(given, xr.DataTree | dict):
         raise InputError(
             f"{key}: must be an array, such as tree['network/weights'], not a {type(given).__name__}"
         )
     if isinstance(given, xr.DataArray) and given.ndim > 2:
         given = given.squeeze([name for name in given.dims[:-2] if given.sizes[name] == 1])
-    units = []
+    if isinstance(given, xr.DataArray) and set(given.dims) == {"replica", "pattern"}:
+        given = given.expand_dims("unit", axis=2)
+    replicas: list[str] = []
+    rows: list[str] = []
+    columns: list[str] = []
     if isinstance(given, xr.DataArray) and given.ndim == 3:
         given = given.transpose("replica", ..., missing_dims="ignore")
         given = given.transpose(..., "pattern", given.dims[1]) if given.dims[2] == "pattern" else given
-        labels = given.indexes.get(given.dims[2], pd.RangeIndex(given.shape[2]))
-        units = [] if labels.equals(pd.RangeIndex(given.shape[2])) else [str(label) for label in labels]
+        replicas, columns = _labels(given, 0), _labels(given, 2)
+        if given.dims[1] in given.indexes:
+            rows = [str(label) for label in given.indexes[given.dims[1]]] * given.shape[0]
     if isinstance(given, pd.DataFrame) and given.index.name in ("input", "cues"):
         given = given.T
     if isinstance(given, xr.DataArray) and 0 < given.ndim <= 2:
         is_transposed = given.ndim == 2 and (given.dims[0] in ("input", "cues") or given.dims[1] == "pattern")
         given = (given.T if is_transposed else given).to_pandas()
-    rows, columns, axes = [], units, ["", ""]
+    axes = ["", ""]
     if isinstance(given, pd.DataFrame | pd.Series):
         rows = [str(label) for label in given.index]
         if isinstance(given, pd.DataFrame):
@@ -56,7 +70,7 @@ def numbers(key: str, given: Any) -> tuple[NDArray[np.float64], list[str], list[
             if not isinstance(value, kinds.Real | np.bool_):
                 where = f"column {columns[place[-1]]!r}" if len(columns) > 1 else f"{list(place)}"
                 raise InputError(f"{key}: {where} holds {value!r:.60}; every value must be a real number")
-    return np.require(np.atleast_1d(array), np.float64, ["C", "A", "E"]), rows, columns, axes
+    return np.require(np.atleast_1d(array), np.float64, ["C", "A", "E"]), replicas, rows, columns, axes
 
 
 def compressed_rows(

@@ -6,6 +6,7 @@ use super::path::SettingPath;
 use super::settings::ModelSettings;
 use super::sweep::check_can_vary;
 use crate::Result;
+use crate::error::refuse;
 
 /// One named condition.
 #[derive(Clone, Debug)]
@@ -18,9 +19,7 @@ pub(crate) struct NamedCondition {
 impl NamedCondition {
     /// Adds the override of one setting of `model`.
     pub(super) fn add(&mut self, dotted: &str, value: &Value, model: &ModelSettings) -> Result<()> {
-        check_can_vary(dotted, "differ between conditions")?;
-        let path = SettingPath::parse(dotted, model)?;
-        path.assign(&mut model.clone(), value)?;
+        let path = checked(dotted, value, model)?;
         self.overrides.retain(|(earlier, _)| !path.covers(earlier));
         self.overrides.push((path, value.clone()));
         Ok(())
@@ -35,10 +34,27 @@ impl NamedCondition {
                 .filter(|nested| !nested.is_empty() && !is_whole_setting(prefix, key, model))
             {
                 Some(nested) => self.read(&format!("{prefix}{key}."), nested, model)?,
-                None => self.add(&format!("{prefix}{key}"), value, model)?,
+                None => {
+                    // A key for one phase wins over a key for all, wherever it stands in the table.
+                    let path = checked(&format!("{prefix}{key}"), value, model)?;
+                    let narrower =
+                        self.overrides.iter().position(|(own, _)| path.covers(own) && !own.covers(&path));
+                    self.overrides.insert(narrower.unwrap_or(self.overrides.len()), (path, value.clone()));
+                }
             }
         }
         Ok(())
+    }
+
+    /// Drops its overrides of a setting that is now set for all conditions.
+    pub(super) fn cancel(&mut self, path: &SettingPath) -> Result<()> {
+        self.overrides.retain(|(own, _)| !path.covers(own));
+        self.overrides.iter().find(|(own, _)| own.covers(path)).map_or(Ok(()), |(own, _)| {
+            refuse!(
+                "`{own}` in the condition `{}` would replace this; set `{own}` first, which cancels it",
+                self.name
+            )
+        })
     }
 
     pub(super) fn apply(&self, model: &mut ModelSettings) -> Result<()> {
@@ -49,6 +65,14 @@ impl NamedCondition {
     pub(super) fn table(&self) -> Table {
         self.overrides.iter().map(|(path, value)| (path.to_string(), value.clone())).collect()
     }
+}
+
+/// The path of a setting that may differ between conditions, and may have this `value`.
+fn checked(dotted: &str, value: &Value, model: &ModelSettings) -> Result<SettingPath> {
+    check_can_vary(dotted, "differ between conditions")?;
+    let path = SettingPath::parse(dotted, model)?;
+    path.assign(&mut model.clone(), value)?;
+    Ok(path)
 }
 
 /// Whether a key in quotes names a setting such as `"train.salience"`, whose value is itself a table.

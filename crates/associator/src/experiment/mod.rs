@@ -37,6 +37,8 @@ pub struct Experiment {
     pub(crate) run: RunSettings,
     /// Whether `replicas` was given, and is not just its default.
     pub(crate) states_replicas: bool,
+    /// The replicas' labels, once planning has found any in the sets.
+    pub(crate) replica_labels: Option<Vec<String>>,
     pub(crate) model: ModelSettings,
     pub(crate) sweep: Sweep,
     pub(crate) record: RecordSettings,
@@ -93,6 +95,7 @@ impl Experiment {
             files,
             run,
             states_replicas: table.contains_key("replicas"),
+            replica_labels: None,
             model,
             sweep,
             record,
@@ -239,7 +242,7 @@ impl Experiment {
         if let Some(swept) = self.sweep.keys.iter().find(|swept| swept.path.covers(&path)) {
             refuse!("the sweep of `{0}` would replace this; set `{0}` first, which cancels it", swept.path);
         }
-        Ok(())
+        self.sweep.named.iter_mut().try_for_each(|condition| condition.cancel(&path))
     }
 
     /// The experiment as a file, with its constant defaults filled in.

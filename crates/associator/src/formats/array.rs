@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::hash::Hasher;
 
 use associator_core::patterns::{LabelColumn, Lists, Table};
+use associator_core::simd::with_room;
 use twox_hash::XxHash3_64;
 
 use super::Layer;
@@ -29,6 +30,8 @@ pub struct Array {
     pub(crate) has_one_axis: bool,
     /// The length of its first axis, if it was given with three. The rows then run through the first two.
     pub(crate) replicas: Option<usize>,
+    /// The labels along that axis, if it has any.
+    pub(crate) replica_labels: Vec<String>,
     /// The row labels and the column labels. Either list may be empty.
     pub(crate) labels: [Vec<String>; 2],
     /// The layer that the rows stand for, if these are weights and their axis names say so.
@@ -161,6 +164,15 @@ impl Array {
         Ok(Self { labels: [rows, columns], ..array })
     }
 
+    /// Names the replicas of an array of three axes. An empty list names none.
+    pub fn with_replica_labels(self, labels: Vec<String>) -> Result<Self> {
+        labels.iter().try_for_each(|label| super::check_label(label))?;
+        if !labels.is_empty() && Some(HashSet::<&String>::from_iter(&labels).len()) != self.replicas {
+            refuse!("needs a label of its own for each replica");
+        }
+        Ok(Self { replica_labels: labels, ..self })
+    }
+
     /// Names the axes. For weights, `input` (or `cues`) and `output` (or `outcomes`) tell which layer the rows are.
     pub fn with_axes(self, rows: &str, columns: &str) -> Self {
         Self { rows_are: Layer::named(rows).or(Layer::named(columns).map(Layer::other)), ..self }
@@ -177,6 +189,7 @@ impl Array {
             values,
             lists: None,
             replicas: None,
+            replica_labels: Vec::new(),
             has_one_axis: false,
             labels: [across, along],
             rows_are,
@@ -208,6 +221,7 @@ impl Array {
         );
         checksum.write(bytemuck::cast_slice(&self.values));
         self.replicas.inspect(|replicas| checksum.write(&replicas.to_le_bytes()));
+        checksum.write(self.replica_labels.join("\0").as_bytes());
         self.lists.iter().for_each(|lists| add_lists(&mut checksum, lists));
         self.labels.iter().for_each(|labels| checksum.write((labels.join("\0") + "\n").as_bytes()));
         format!("<{setting} {:016x}>", checksum.finish())
@@ -224,7 +238,7 @@ pub(super) fn add_lists(checksum: &mut XxHash3_64, lists: &Lists) {
 
 /// Joins each of the `rows` of two `sides`, which are values with their numbers of columns. A sparse side has no values.
 pub(crate) fn side_by_side(sides: [(&[f64], usize); 2], rows: usize) -> Vec<f64> {
-    let mut values = Vec::with_capacity(sides[0].0.len() + sides[1].0.len());
+    let mut values = with_room(sides[0].0.len() + sides[1].0.len());
     let mut sides = sides.map(|(values, columns)| values.chunks(columns));
     for _ in 0..rows {
         sides.iter_mut().filter_map(Iterator::next).for_each(|row| values.extend(row));
@@ -275,6 +289,15 @@ pub(crate) fn pairs(
             targets.columns
         );
     }
+    let [replica_labels, others] = [&inputs, &targets].map(|array| &array.replica_labels);
+    if let Some((own, other)) = replica_labels.iter().zip(others).find(|(own, other)| own != other) {
+        refuse!(
+            "{input} has the replica `{}` where {target} has `{}`; give both the same replicas in the same order",
+            excerpt(own),
+            excerpt(other)
+        );
+    }
+    let replica_labels = if replica_labels.is_empty() { others } else { replica_labels }.clone();
     let [names, target_names] = [&inputs, &targets].map(|array| &array.labels[0]);
     // If the two lists share no name, they are just different naming schemes, and not rows out of order.
     if let Some(row) = names.iter().zip(target_names).position(|(name, other)| name != other)
@@ -304,7 +327,9 @@ pub(crate) fn pairs(
     }
     let replica_axis = replicas.map(|replicas| LabelColumn {
         header: REPLICA_AXIS.into(),
-        values: (0..replicas).map(|replica| replica.to_string()).collect(),
+        values: (0..replicas)
+            .map(|replica| replica_labels.get(replica).cloned().unwrap_or_else(|| replica.to_string()))
+            .collect(),
         codes: (0..replicas as u32)
             .flat_map(|replica| std::iter::repeat_n(replica, inputs.rows / replicas))
             .collect(),

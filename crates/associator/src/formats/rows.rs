@@ -4,7 +4,6 @@ use associator_core::patterns::Table;
 
 use crate::Result;
 use crate::error::refuse;
-use crate::wording::{excerpt, grouped};
 
 /// Less text than this is not worth a thread.
 const PIECE_BYTES: usize = 1 << 20;
@@ -122,16 +121,6 @@ pub(super) fn refuse_totals(
         refuse!("the last {kind}, `{name}`, is the sum of the others; remove it, or rename it if it belongs");
     }
     Ok(())
-}
-
-/// Checks that `number`, which was parsed from `text`, is a valid frequency, and returns it.
-pub(super) fn frequency(text: &[u8], number: Option<f64>, limit: u64) -> Result<f64, String> {
-    // `2.000` could as well be two thousand.
-    let is_grouped = text.ends_with(b".000") || text.ends_with(b",000");
-    number.filter(|number| !is_grouped && (0.0..=limit as f64).contains(number)).ok_or_else(|| {
-        let shown = excerpt(&String::from_utf8_lossy(text));
-        format!("a frequency is a number from 0 to {}, in plain digits, not `{shown}`", grouped(limit))
-    })
 }
 
 #[cfg(test)]

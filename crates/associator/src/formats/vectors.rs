@@ -1,7 +1,7 @@
 //! Reads the vectors that outcomes stand for, from a table with a label in each row or from word2vec's text format.
 
 use associator_core::patterns::Table;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::table::{Contents, Header, Numbers, Opened, Piece, Row, TableReader, counts_up};
 use crate::Result;
@@ -41,12 +41,15 @@ fn layout(reader: &mut TableReader, is_wanted: impl Fn(&str) -> bool) -> Result<
         return Err(rows[0].fault(labels, "each row needs a label and then its numbers"));
     }
     let units: Vec<String> = match has_header {
-        true => (labels + 1..header.cells.len()).take(width).map(|column| header.label(column)).collect(),
+        true => (labels + 1..header.cells.len())
+            .filter(|&column| !header.cells[column].is_empty())
+            .map(|column| header.label(column))
+            .collect(),
         false => (0..width).map(|unit| unit.to_string()).collect(),
     };
-    if units.len() < width || units.contains(&String::new()) {
+    if units.len() != width || HashSet::from_iter(&units).len() < width {
         refuse!(
-            "line {}: the header does not label each of the {}",
+            "line {}: the header must have one label of its own for each of the {}",
             header.line,
             count(width as u64, "column")
         );
@@ -81,6 +84,7 @@ pub(super) fn read(text: Opened, wanted: &[String], threads: usize) -> Result<(u
         Ok((found, values, numbers))
     };
     let (mut values, mut numbers) = (vec![0.0; wanted.len() * width], Numbers::new(separator));
+    associator_core::simd::prefer_huge_pages(&mut values);
     let mut is_found = vec![false; wanted.len()];
     let checksum = reader.parse_in_parallel(threads, parse, |(found, rows, later)| {
         for (place, row) in found.into_iter().zip(rows.chunks_exact(width)) {

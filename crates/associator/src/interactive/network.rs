@@ -163,7 +163,7 @@ impl Network {
         let damage = simulation.phases[0].damage;
         let solution = simulation.phases[0].solution;
         solution.map_or(Ok(()), |solution| {
-            check_solver(&simulation, solution.solver, !self.history.lesions.is_empty())
+            check_solver(&simulation, solution.solver, !self.history.lesions.is_empty(), by_trial)
         })?;
         if let Some(solution) = solution {
             check_memory(solution.memory(&simulation, &simulation.sets[0]), "give fewer patterns")?;

@@ -9,7 +9,7 @@ pub(super) fn check(experiment: &Experiment, simulation: &Simulation) -> Result<
     for (number, phase) in (1..).zip(&simulation.phases) {
         let has_lesions = simulation.phases[..number].iter().any(|earlier| earlier.damage.has_lesions());
         if let Some(solution) = phase.solution {
-            check_solver(simulation, solution.solver, has_lesions)
+            check_solver(simulation, solution.solver, has_lesions, experiment.record.trials)
                 .map_err(|error| error.in_table(format_args!("train.{number}")))?;
         }
     }
@@ -17,8 +17,18 @@ pub(super) fn check(experiment: &Experiment, simulation: &Simulation) -> Result<
     check_teachers(experiment, simulation)
 }
 
-/// `has_lesions` says whether earlier training has removed connections.
-pub(crate) fn check_solver(simulation: &Simulation, solver: Solver, has_lesions: bool) -> Result<()> {
+/// `has_lesions` says whether earlier training has removed connections, and `by_trial` whether each trial's outputs are kept.
+pub(crate) fn check_solver(
+    simulation: &Simulation,
+    solver: Solver,
+    has_lesions: bool,
+    by_trial: bool,
+) -> Result<()> {
+    if by_trial {
+        refuse!(
+            "rule: \"{solver}\" learns all pairs at once, so it has no outputs by trial; test the net instead"
+        );
+    }
     let obstacle = match solver {
         _ if has_lesions => Some("earlier lesions"),
         Solver::LeastSquares => simulation.network.weight_range.map(|_| "`network.weight_range`"),

@@ -188,7 +188,8 @@ impl<'a> Connectivities<'a> {
                 if net.rows.is_some() {
                     refuse!("this file says which way its weights lie; remove `network.weight_rows`");
                 }
-                results::starting_weights(&self.on_disk(name), replicas)?.into()
+                let labels = self.experiment.replica_labels.as_deref();
+                results::starting_weights(&self.on_disk(name), replicas, labels)?.into()
             }
             _ => SavedWeights::read(&self.on_disk(name), net, file, files.reading_threads())?.into(),
         };

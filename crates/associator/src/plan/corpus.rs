@@ -306,7 +306,7 @@ fn put_first<'a>(
         let mut joined = Vocabulary::default();
         saved.labels[side].iter().try_for_each(|label| joined.add(label).map(drop))?;
         // Events that tell cases apart keep them apart.
-        joined.begin_file(match_case || case_clash(&vocabulary.labels).is_some());
+        joined.match_earlier(match_case || case_clash(&vocabulary.labels).is_some());
         for label in &vocabulary.labels {
             numbers[side].extend(joined.number(label, true)?);
         }

@@ -99,8 +99,6 @@ pub struct Plan {
     pub(crate) schema: Schema,
     /// Replicas that keep their single results.
     pub(crate) kept: u64,
-    /// What the replicas are called in the sets' `replica_column`.
-    pub(crate) replica_labels: Option<Vec<String>>,
     /// That of the single results: the highest of any condition.
     pub(crate) precision: Precision,
     /// The size of one replica's single results.
@@ -224,20 +222,22 @@ impl Plan {
             simulations.push(simulation);
         }
         let sets::Read { sources, notes, paths: mut inputs, memory, replicas: found } = library.finish();
-        if let Some(found) =
-            found.as_ref().filter(|found| found.labels.len() as u64 != experiment.run.replicas)
-        {
-            if experiment.states_replicas {
+        if let Some(found) = found {
+            let replicas = found.labels.len() as u64;
+            if experiment.states_replicas && replicas != experiment.run.replicas {
                 refuse!(
                     "replicas: the set `{}` has the pairs of {}, not {}; remove `replicas`, or choose among them with `where`",
                     found.set,
-                    count(found.labels.len() as u64, "replica"),
+                    count(replicas, "replica"),
                     experiment.run.replicas
                 );
             }
-            (experiment.run.replicas, experiment.states_replicas) = (found.labels.len() as u64, true);
-            if simulations.iter().any(|simulation| simulation.connectivity.is_some()) {
-                // Starting weights are read for as many replicas as there are.
+            let labels = found.are_named.then_some(found.labels);
+            let is_news = (replicas, &labels) != (experiment.run.replicas, &experiment.replica_labels);
+            (experiment.run.replicas, experiment.replica_labels) = (replicas, labels);
+            experiment.states_replicas = true;
+            if is_news && !sources.weights.is_empty() {
+                // Starting weights are read for the replicas that there are.
                 return Self::build(experiment, options, cpu);
             }
         }
@@ -294,7 +294,6 @@ impl Plan {
             layouts,
             schema,
             kept,
-            replica_labels: found.filter(|found| found.are_named).map(|found| found.labels),
             precision,
             replica_bytes,
             own_bytes,

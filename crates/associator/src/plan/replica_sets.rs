@@ -18,7 +18,7 @@ pub(crate) struct ReplicaLabels {
     /// The set that had them first, and so decides their order.
     pub set: String,
     pub labels: Vec<String>,
-    /// Whether they come from a column, and are not just the numbers along an axis.
+    /// Whether they are more than the numbers along an axis.
     pub are_named: bool,
 }
 
@@ -59,7 +59,7 @@ impl ReplicaSets {
     fn divide(&mut self, set: &PatternSet, name: &str, settings: &SetSettings) -> Result<Vec<Vec<u32>>> {
         if set.is_centred() {
             refuse!(
-                "each replica has its own pairs, so there is no one mean to `center` them on; centre them beforehand"
+                "each replica has its own pairs, so `center` cannot be used in this set or in training; centre the values beforehand"
             );
         }
         let column = match (&settings.replica_column, set.source()) {
@@ -101,7 +101,8 @@ impl ReplicaSets {
                 excerpt(&values[code])
             );
         }
-        let are_named = settings.replica_column.is_some();
+        let are_named = settings.replica_column.is_some()
+            || (0..).zip(&labels).any(|(number, label): (u32, _)| *label != number.to_string());
         let first =
             self.replicas.get_or_insert_with(|| ReplicaLabels { set: name.into(), labels, are_named });
         let mut own: HashMap<&String, _> =

@@ -52,7 +52,11 @@ pub const REPLICA_LABEL: &str = "replica_label";
 const AXES: &str = "axes";
 
 /// The weights that a run of `replicas` starts from. Messages leave the path to the caller.
-pub(crate) fn starting_weights(path: &Path, replicas: u64) -> Result<SavedWeights> {
+pub(crate) fn starting_weights(
+    path: &Path,
+    replicas: u64,
+    labels: Option<&[String]>,
+) -> Result<SavedWeights> {
     pyndl::open(path)
-        .map_or_else(|| ResultFile::open(path)?.final_weights(replicas), |file| pyndl::read(&file))
+        .map_or_else(|| ResultFile::open(path)?.final_weights(replicas, labels), |file| pyndl::read(&file))
 }

@@ -141,7 +141,8 @@ impl ResultFile {
     /// Refuses a `path` that names no dataset, with a hint that may be a group.
     fn check_exists(&self, path: &str) -> Result<()> {
         let paths = self.paths()?;
-        if !paths.iter().any(|known| known == path) {
+        // A dataset that has several names is listed under only one of them.
+        if self.file.dataset(path).is_err() && !paths.iter().any(|known| known == path) {
             let groups =
                 paths.iter().flat_map(|own| own.match_indices('/').map(|(end, _)| own[..end].into()));
             let known = distinct(groups.collect::<Vec<String>>().iter().chain(&paths));

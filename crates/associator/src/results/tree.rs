@@ -77,7 +77,7 @@ macro_rules! values {
 
 $(impl Element for $kind {
             fn with_room(values: usize) -> Values {
-                Values::$variant(Vec::with_capacity(values))
+                Values::$variant(associator_core::simd::with_room(values))
             }
         })*
     };

@@ -309,7 +309,7 @@ fn lay_out(
     go_on: GoOn,
 ) -> H5Result<Option<Vec<VariableWriter>>> {
     let (schema, frame) = (&plan.schema, Frame::new(plan, root, compressor)?);
-    if let Some((replica, labels)) = frame.replica.as_ref().zip(plan.replica_labels.as_ref()) {
+    if let Some((replica, labels)) = frame.replica.as_ref().zip(plan.experiment.replica_labels.as_ref()) {
         root.text_coordinate("replica_label", replica, &labels[..plan.kept as usize])?;
     }
     let mut variables = Vec::new();

@@ -10,7 +10,7 @@ use crate::control::{Serial, ThreadPool};
 use crate::kernel::{Kernel, KernelKind, Which};
 use crate::model::{Damage, Measure, Network, Precision, Simulation};
 use crate::random::Key;
-use crate::simd::{Cpu, Real, Simd, dispatch};
+use crate::simd::{Cpu, Real, Simd, dispatch, prefer_huge_pages};
 
 /// The tiles of a net, in any precision and instruction set.
 trait Tiles: Any + Send + Sync {
@@ -22,6 +22,7 @@ trait Tiles: Any + Send + Sync {
 impl<S: Simd, T: Real> Tiles for Vec<Tile<S, T>> {
     fn read(&mut self, network: &Network, weight_scale: f64) -> (Vec<f64>, Vec<f64>) {
         let mut values = vec![T::zero(); network.size()];
+        prefer_huge_pages(&mut values);
         let count = network.inputs * network.outputs;
         storage::read_out(&Serial, self, (0, network.inputs), Which::Own, values.split_at_mut(count));
         let mut weights: Vec<f64> =
@@ -33,7 +34,7 @@ impl<S: Simd, T: Real> Tiles for Vec<Tile<S, T>> {
     fn write(&mut self, network: &Network, rows: &[f64]) {
         for tile in self {
             tile.replace_weights(|output, input, _| rows[output * network.fan_in() + input]);
-            tile.constrain(network, false);
+            tile.constrain(network);
         }
     }
 

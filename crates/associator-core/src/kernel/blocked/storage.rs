@@ -112,7 +112,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
         if !simulation.network.allows_zero() {
             // Absent connections have just been clipped into the range with the others.
             self.list_links(simulation.mask());
-            self.constrain(&simulation.network, false);
+            self.constrain(&simulation.network);
         }
         self.is_blank = simulation.starts_at_zero();
     }
@@ -129,7 +129,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
         if let Some(given) = given {
             self.replace_weights(|output, input, draw| given.start(replica, output, input, draw));
         }
-        self.constrain(network, false);
+        self.constrain(network);
     }
 
     /// The weight from `input` to `output` among `tiles`.
@@ -150,14 +150,15 @@ impl<S: Simd, T: Real> Tile<S, T> {
         }
     }
 
-    /// Brings the weights, or their `damaged` copy, into the net's range, and sets absent connections to 0.
-    pub fn constrain(&mut self, network: &Network, damaged: bool) {
-        let (simd, weighted) = (self.simd, network.inputs * self.width);
-        let range = network.weight_range.map(|range| range.map(|bound| Lanes::of(simd, bound)));
-        if damaged {
-            return constrain(simd, &mut self.damaged, weighted, range, &self.surviving);
-        }
-        constrain(simd, &mut self.weights, weighted, range, &self.links.present);
+    /// The net's range, for stored weights of this `worth`.
+    fn range(&self, network: &Network, worth: f64) -> Option<[Lanes<S, T>; 2]> {
+        network.weight_range.map(|range| range.map(|bound| Lanes::of(self.simd, bound / worth)))
+    }
+
+    /// Brings the weights into the net's range, and sets absent connections to 0.
+    pub fn constrain(&mut self, network: &Network) {
+        let range = self.range(network, 1.0);
+        constrain(self.simd, &mut self.weights, network.inputs * self.width, range, &self.links.present);
         if !network.self_connections {
             self.clear_diagonal();
         }
@@ -223,6 +224,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
             damage.apply(&mut self.weights, &mut self.links.present, self.width, streams);
             self.links.settle();
             self.is_blank = false;
+            self.constrain(network);
         } else {
             self.damaged.clone_from(&self.weights);
             self.surviving.clone_from(&self.links.present);
@@ -230,8 +232,9 @@ impl<S: Simd, T: Real> Tile<S, T> {
                 self.surviving.resize(self.weights.len(), LaneSet::MAX);
             }
             damage.apply(&mut self.damaged, &mut self.surviving, self.width, streams);
+            let range = self.range(network, harm.worth);
+            constrain(simd, &mut self.damaged, network.inputs * self.width, range, &self.surviving);
         }
-        self.constrain(network, !is_lasting);
     }
 
     /// Adds to the weights the `inputs` of some pairs from `first` on, each times its coefficients.

@@ -12,6 +12,7 @@ use fearless_simd::prelude::*;
 use super::{Batch, Draws};
 use crate::control::{Archive, Persist, persist};
 use crate::model::{Activation, Network, Order, Pass, Presentation, Simulation};
+use crate::patterns::Shelf;
 use crate::random::{Grid, Key, LaneGrid};
 use crate::simd::{Lanes, MAX_LANES, Real, Simd, Words, vectorized};
 use order::LaneOrder;
@@ -160,6 +161,8 @@ pub(crate) struct TrialBuffer<S: Simd, T: Real> {
     replayed: bool,
     /// The batch whose pairs are being replayed.
     replaying: Option<u64>,
+    /// What other batches replay, if each replica has given pairs of its own.
+    shelf: Option<Shelf<Vec<Lanes<S, T>>>>,
     noisy: Vec<Lanes<S, T>>,
     thresholds: Vec<Lanes<S, T>>,
     draws: Draws<S, T>,
@@ -216,6 +219,7 @@ impl<S: Simd, T: Real> TrialBuffer<S, T> {
             slots: vec![Words::<S>::splat(simd, 0); LaneOrder::<S>::room(round)],
             clean: buffer(true, if replayed { round } else { capacity } * width + MAX_LANES),
             replaying: None,
+            shelf: set.longest_replica().map(|_| Shelf::new()),
             noisy: buffer(
                 presentation.noise.input > 0.0 || presentation.noise.target > 0.0,
                 capacity * width,
@@ -260,7 +264,12 @@ impl<S: Simd, T: Real> TrialBuffer<S, T> {
         self.draws.restart_across_replicas(&batch.conditions, self.pass, place, &batch.keys);
         if self.replayed {
             let (set, before) = (&batch.sets[self.set], self.replaying.replace(batch.serial));
-            if before.is_none() || (set.replica_stride > 0 && before != self.replaying) {
+            let (replicas, bytes) = (&batch.replicas[..batch.live], size_of_val(&self.clean[..]));
+            let is_ready = match &mut self.shelf {
+                Some(shelf) => shelf.exchange(replicas, &mut self.clean, bytes),
+                None => before.is_some() && (set.replica_stride == 0 || before == self.replaying),
+            };
+            if !is_ready {
                 self.order_round();
                 self.pairs.fetch(simd, set, &self.slots[..self.round], &mut self.clean);
             }

@@ -115,9 +115,9 @@ pub(super) fn read(
         .iter()
         .map(|name| Ok((roles.header.find("by", name)?, LabelGatherer::default())));
     let kept = kept.collect::<Result<_>>()?;
-    vocabularies[0].begin_file(settings.columns.match_case);
+    vocabularies[0].begin_file(&settings.source, settings.columns.match_case);
     // Embeddings tell `May` from `may`.
-    vocabularies[1].begin_file(settings.columns.match_case || settings.vectors.is_some());
+    vocabularies[1].begin_file(&settings.source, settings.columns.match_case || settings.vectors.is_some());
     let mut reader = Reader {
         roles,
         settings,
@@ -217,6 +217,7 @@ impl Reader<'_> {
         if let Some((column, word)) =
             filled.next().filter(|(_, word)| self.rows > 1 && rows::means_total(word))
             && filled.all(|(column, _)| row.is_number(column))
+            && (self.settings.ngrams.is_none() || row.width() > 1)
             && !self.vocabularies.iter().any(|vocabulary| vocabulary.has(word))
         {
             let message = format!(
@@ -239,7 +240,7 @@ impl Reader<'_> {
         } else {
             ""
         };
-        rows::frequency(cell.as_bytes(), super::table::number(cell), limits::EVENTS)
+        super::table::frequency(cell, self.roles.separator, limits::EVENTS)
             .map_err(|problem| row.fault(column, problem + hint))
     }
 

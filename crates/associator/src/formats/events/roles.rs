@@ -197,12 +197,21 @@ impl Roles {
                 is_free(column) && Some(*column) != frequency && !header.cells[*column].is_empty()
             })
             .collect();
+        let is_doubtful =
+            |column: usize| kept.contains(&column) || body.iter().all(|row| row.is_number(column));
         let sides = match (sides, &others[..]) {
+            ([Some(_), None], &[other]) if has_words && is_doubtful(other) => refuse!(
+                "line {line}: the column `{}` could hold the outcomes; name it as `outcome_column`, or list it in `labels` if each word is its own outcome",
+                excerpt(&header.cells[other])
+            ),
             ([Some(cues), Some(outcomes)], _)
             | ([None, None], &[cues, outcomes])
             | ([Some(cues), None], &[outcomes])
             | ([None, Some(outcomes)], &[cues]) => [cues, outcomes],
             ([Some(words), None], &[]) | ([None, None], &[words]) if has_words => [words; 2],
+            ([Some(_), None], _) => {
+                refuse!("line {line}: the header has no column `outcomes`; name it with `outcome_column`")
+            }
             _ => refuse!("line {line}: the header has no columns `cues` and `outcomes`; {NAME_COLUMNS}"),
         };
         let headed = header.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);

@@ -31,6 +31,8 @@ pub(super) fn labels(cell: &str) -> impl Iterator<Item = &str> {
 pub(crate) struct Vocabulary {
     pub labels: Vec<String>,
     numbers: Numbers,
+    /// The file that was read last.
+    source: String,
     /// The labels of earlier files, keyed by folded form, since a later file may spell them in another case.
     earlier: Numbers,
     /// Each label that a later file spelled in another case, and the earlier label that it was matched with.
@@ -42,10 +44,18 @@ pub(crate) struct Vocabulary {
 }
 
 impl Vocabulary {
-    /// Prepares to read another file. If two labels so far differ only in case, the new file is case-sensitive too.
-    pub fn begin_file(&mut self, match_case: bool) {
+    /// Prepares to read from `source`. Sets that choose their rows from one file count as that one file.
+    pub(super) fn begin_file(&mut self, source: &str, match_case: bool) {
         self.seen.fill((0, 0));
         self.most_repeated = 0;
+        if self.source != source || match_case {
+            source.clone_into(&mut self.source);
+            self.match_earlier(match_case);
+        }
+    }
+
+    /// Lets new labels stand for the present ones in another case, unless two of those differ only in case.
+    pub fn match_earlier(&mut self, match_case: bool) {
         self.earlier =
             (0..).zip(&self.labels).map(|(number, label)| (folded(label).into(), number)).collect();
         if match_case || self.earlier.len() < self.labels.len() {

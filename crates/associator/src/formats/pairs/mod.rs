@@ -10,7 +10,7 @@ use roles::Roles;
 use super::columns::{ColumnSettings, LabelGatherer};
 use super::labels::{case_clash, from_cell};
 use super::rows::{self, Parsing};
-use super::table::{Contents, Numbers, Opened, Piece, Row, TableReader, number};
+use super::table::{Contents, Numbers, Opened, Piece, Row, TableReader};
 use crate::Result;
 use crate::error::refuse;
 use crate::limits::{TRIALS_IN_EPOCH, UNITS};
@@ -86,10 +86,7 @@ impl Rows {
             }
         }
         if let Some(column) = roles.frequency {
-            // In a comma-separated file, a point is never a thousands separator.
-            let cell = row.cell(column);
-            let spelled = if roles.separator == b',' { cell.trim_end_matches(".000") } else { cell };
-            let frequency = rows::frequency(spelled.as_bytes(), number(cell), TRIALS_IN_EPOCH);
+            let frequency = super::table::frequency(row.cell(column), roles.separator, TRIALS_IN_EPOCH);
             let hint = "; if the column does not count repeats, name it in `input_columns` or `labels`";
             self.frequencies.push(frequency.map_err(|problem| row.fault(column, problem + hint))?);
         }

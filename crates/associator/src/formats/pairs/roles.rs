@@ -37,7 +37,8 @@ impl Roles {
         let header = take_header(reader, settings)?;
         let without = |labels| Self::assign(reader, header.clone(), sizes, settings, labels);
         // A column that only `where` names may be a mere label, or a unit as well.
-        let listed = settings.labels.iter().take_while(|(key, _)| *key == "labels").count();
+        let listed =
+            settings.labels.iter().take_while(|(key, _)| matches!(*key, "labels" | "replica_column")).count();
         let as_labels = without(settings.labels.len());
         if listed == settings.labels.len() {
             return as_labels;

@@ -20,7 +20,7 @@ use dialect::Dialect;
 pub(super) use frame::LIST_MARK;
 pub use frame::{Column, Frame};
 pub(super) use header::Header;
-pub(super) use numbers::{Numbers, counts_up, number};
+pub(super) use numbers::{Numbers, counts_up, frequency, number};
 pub(super) use row::{Piece, Row};
 
 use super::has_extension;

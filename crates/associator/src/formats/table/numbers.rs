@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Row;
 use crate::formats::rows;
-use crate::wording::excerpt;
+use crate::wording::{excerpt, grouped};
 use crate::{Error, Result};
 
 /// Parses a value that has blanks around it, has a decimal comma, or is `true` or `false`.
@@ -45,6 +45,27 @@ fn may_be_grouped(cell: &str) -> bool {
     })
 }
 
+/// The decimal mark that goes with a `separator`, and the other one. Where commas are decimal marks, spreadsheets
+/// separate with semicolons.
+fn marks(separator: u8) -> [char; 2] {
+    if separator == b';' { [',', '.'] } else { ['.', ','] }
+}
+
+/// The frequency in a `cell`, or what is wrong with it.
+pub(crate) fn frequency(cell: &str, separator: u8, limit: u64) -> Result<f64, String> {
+    // Counts often have their thousands set off, so `1,250` is never taken for a fraction unless the file's decimal mark
+    // is the comma. Only in a comma-separated file is `2.000` surely two.
+    let is_round = cell.ends_with(",000") || (cell.ends_with(".000") && separator != b',');
+    let is_grouped = is_round || (may_be_grouped(cell) && cell.contains(marks(separator)[1]));
+    number(cell).filter(|number| !is_grouped && (0.0..=limit as f64).contains(number)).ok_or_else(|| {
+        format!(
+            "a frequency is a number from 0 to {}, in plain digits, not `{}`",
+            grouped(limit),
+            excerpt(cell)
+        )
+    })
+}
+
 /// Reads numbers, and watches for a decimal mark that could also be a thousands separator.
 pub(crate) struct Numbers {
     /// The decimal mark that goes with the separator, and the other one.
@@ -58,9 +79,7 @@ pub(crate) struct Numbers {
 
 impl Numbers {
     pub fn new(separator: u8) -> Self {
-        // Where commas are decimal marks, spreadsheets separate with semicolons.
-        let marks = if separator == b';' { [',', '.'] } else { ['.', ','] };
-        Self { marks, has_usual: false, is_settled: false, doubt: None }
+        Self { marks: marks(separator), has_usual: false, is_settled: false, doubt: None }
     }
 
     #[inline(always)]

@@ -127,7 +127,7 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
         if let Some(worth) = self.scales.reset() {
             self.each_tile(|tile| {
                 tile.scale_weights(worth);
-                tile.constrain(network, false);
+                tile.constrain(network);
             });
         }
     }
@@ -172,10 +172,10 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
         let count = self
             .chunk
             .fill(events, &left[..left.len().min(most).min(TrialScales::<T>::most_trials(retention))]);
-        if let Some(factor) = self.scales.renormalise() {
-            self.each_tile(|tile| tile.scale_weights(factor));
-        }
         if pass.learning.is_some() {
+            if let Some(factor) = self.scales.renormalise() {
+                self.each_tile(|tile| tile.scale_weights(factor));
+            }
             let bias = f64::from(self.simulation.network.bias);
             self.scales.prepare(learning, retention, first, count, |trial| {
                 events.square(left[trial] as usize) + bias

@@ -16,9 +16,9 @@ use crate::trials::Draws;
 /// Trials whose draws are made together.
 const DRAWN_TOGETHER: usize = 64;
 
-/// The most vectors in a tile: four registers' worth.
+/// The most vectors in a tile.
 pub(super) const fn widest<T: Real>() -> usize {
-    4 / T::PARTS
+    4
 }
 
 /// One thread's working memory.
