@@ -69,12 +69,14 @@ impl Rows {
                 for (side, place) in [0, fan_in].into_iter().enumerate() {
                     let offsets = offsets.get(side * inputs..).unwrap_or_default();
                     for (row, &(source, _)) in values.chunks_exact_mut(width).zip(rows) {
-                        let (row, given) = (&mut row[place..], table.whole(side, source));
+                        let written_out = table.lists[side].is_some().then(|| table.whole(side, source));
+                        let (row, given) =
+                            (&mut row[place..], written_out.as_deref().unwrap_or(table.dense(side, source)));
                         if offsets.is_empty() {
-                            row.iter_mut().zip(&*given).for_each(|(value, &given)| *value = T::of(given));
+                            row.iter_mut().zip(given).for_each(|(value, &given)| *value = T::of(given));
                         }
                         // Centre before rounding to `T`, or a large mean would swamp the pattern.
-                        for ((value, given), offset) in row.iter_mut().zip(&*given).zip(offsets) {
+                        for ((value, given), offset) in row.iter_mut().zip(given).zip(offsets) {
                             *value = T::of(given - offset);
                         }
                     }

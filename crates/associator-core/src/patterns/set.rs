@@ -204,9 +204,10 @@ impl PatternSet {
             Source::Table { table, rows } => {
                 let square = |row: usize| -> f64 {
                     if self.offsets.is_empty() {
-                        let listed = table.lists[0].iter().flat_map(|lists| lists.row(row));
-                        return squared_length(table.dense(0, row))
-                            + listed.map(|(_, value)| value * value).sum::<f64>();
+                        return match &table.lists[0] {
+                            Some(lists) => lists.row(row).map(|(_, value)| value * value).sum(),
+                            None => squared_length(table.dense(0, row)),
+                        };
                     }
                     table
                         .whole(0, row)

@@ -61,7 +61,6 @@ impl Table {
     }
 
     /// One side of a row, with every value written out.
-    #[inline]
     pub fn whole(&self, side: usize, row: usize) -> Cow<'_, [f64]> {
         let Some(lists) = &self.lists[side] else { return self.dense(side, row).into() };
         let mut values = vec![0.0; self.units(side)];

@@ -21,6 +21,8 @@ pub(super) enum NetSource<'a, S: Simd, T: Real> {
     General(&'a WeightChange<S, T, T>),
     /// The coefficients times rows of the Gram matrix.
     Coefficients,
+    /// The same product, which the tables of sums have left in the tile's outputs.
+    Tables,
     /// The net inputs that the perceptrons keep, which the Gram matrix keeps up to date, and what 1 of them is worth.
     Perceptrons { gram: Rows<'a, i16>, error_worth: f64 },
     /// The same, read without learning.

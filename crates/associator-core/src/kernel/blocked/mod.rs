@@ -29,6 +29,7 @@ mod sizes;
 pub(super) mod sparse;
 mod storage;
 mod sums;
+mod tables;
 mod testing;
 mod tile;
 mod training;
@@ -42,7 +43,7 @@ pub(crate) use held::HeldWeights;
 use inputs::Inputs;
 use measures::Measures;
 use scales::TrialScales;
-use sizes::{LONG_BLOCK, block_trials, longest_pass};
+use sizes::{GENERAL_BLOCK, LONG_BLOCK, block_trials, longest_pass};
 pub(super) use sizes::{buffer_bytes, can_share};
 use storage::Harm;
 use tile::{Scratch, Tile, at_width};
@@ -129,7 +130,12 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
         let longest = longest_pass(simulation);
         let is_narrow = kind == KernelKind::Blocked && cost::is_narrow(simulation);
         let is_perceptron = in_pattern_space && shortcuts::is_perceptron(simulation);
-        let scratch_trials = block_length.max(LONG_BLOCK).min(longest.next_multiple_of(narrow::TRIALS));
+        let input_bits = shortcuts::counted_codings(simulation)
+            .filter(|_| !in_pattern_space && !is_narrow && home.is_none())
+            .map(InputBits::new);
+        let has_long_blocks = input_bits.is_some() || !simulation.tests.is_empty();
+        let longest = longest.min(block_length.max(if has_long_blocks { LONG_BLOCK } else { GENERAL_BLOCK }));
+        let scratch_trials = longest.next_multiple_of(narrow::TRIALS);
         let change = |phase| {
             let is_general = kind == KernelKind::General || !shortcuts::takes_blocks(simulation, phase);
             is_general.then(|| WeightChange::new(simd, &[simulation], phase, LaneSet::MAX))
@@ -144,9 +150,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
                 if is_perceptron || is_narrow { 0 } else { block_length },
                 pairs,
             ),
-            input_bits: shortcuts::counted_codings(simulation)
-                .filter(|_| !in_pattern_space && !is_narrow && home.is_none())
-                .map(InputBits::new),
+            input_bits,
             measures: Measures::new(simd, measures, network.outputs),
             space: in_pattern_space.then(|| PatternSpace {
                 gram: Gram::new(pairs, shortcuts::gram_coding(simulation)),
@@ -243,7 +247,7 @@ impl<'a, S: Simd, T: Real> Blocked<'a, S, T> {
         let count = if self.is_fresh { 0 } else { shortcuts::training_pairs(self.simulation) as u32 };
         let mut noise = Draws::none(self.simd).input_noise;
         self.each_tile(|tile| tile.clear_weights(&network));
-        for pairs in Vec::from_iter(0..count).chunks(LONG_BLOCK / 4) {
+        for pairs in Vec::from_iter(0..count).chunks(GENERAL_BLOCK) {
             self.inputs.fetch(self.simd, self.joined.as_deref().unwrap_or(&batch.sets[0]), pairs, &mut noise);
             let rows = self.inputs.rows();
             share(self.pool, self.tiles.iter_mut(), &mut self.scratches, |tile, _| {

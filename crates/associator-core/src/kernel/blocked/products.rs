@@ -74,7 +74,7 @@ impl<S: Simd> Sum<S> for I16Pairs<S> {
 /// Packs `rows` as 16-bit pairs, if they are whole and no sum of them can pass 2^24.
 /// Floating point would then be exact too, so the answers are the same either way.
 #[inline(always)]
-pub(super) fn pack<S: Simd, T: Real, const WIDTH: usize>(
+fn pack<S: Simd, T: Real, const WIDTH: usize>(
     simd: S,
     rows: &[[Lanes<S, T>; WIDTH]],
     heaviest_row: f64,
@@ -98,12 +98,55 @@ pub(super) fn pack<S: Simd, T: Real, const WIDTH: usize>(
     misfit.sum() == T::zero()
 }
 
-/// Splits `$items` into groups of at most six, and runs `$body` on each with its first index.
+/// Room for [`forward`] in 16-bit whole numbers.
+pub(super) struct IntegerProduct<S: Simd> {
+    columns: Vec<I16Pairs<S>>,
+    nets: Vec<I16Pairs<S>>,
+}
+
+impl<S: Simd> IntegerProduct<S> {
+    pub fn new() -> Self {
+        Self { columns: Vec::new(), nets: Vec::new() }
+    }
+
+    /// The `inputs` come with the largest sum of sizes in a row. Returns `false` if the `columns` cannot be packed.
+    #[inline(never)]
+    pub fn forward<T: Real, const WIDTH: usize>(
+        &mut self,
+        simd: S,
+        columns: &[[Lanes<S, T>; WIDTH]],
+        (inputs, heaviest_row): (Rows<i32>, f64),
+        nets: &mut [[Lanes<S, T>; WIDTH]],
+    ) -> bool {
+        vectorized!(simd, {
+            if !pack(simd, columns, heaviest_row, &mut self.columns) {
+                return false;
+            }
+            self.nets.resize(nets.len() * WIDTH, self.columns[0]);
+            forward::<S, _, WIDTH>(simd, self.columns.as_chunks().0, inputs, self.nets.as_chunks_mut().0);
+            for (net, integer) in nets.as_flattened_mut().iter_mut().zip(&self.nets) {
+                *net = Lanes::from_f32s(integer.0.to_float());
+            }
+            true
+        })
+    }
+}
+
+/// How many rows of sums, each of type `Row`, stay in registers together.
+const fn group_size<S: Simd, Row>() -> usize {
+    if 6 * size_of::<Row>() < Lanes::<S, f32>::REGISTERS * size_of::<S::f32s>() { 6 } else { 3 }
+}
+
+/// Splits `$items`, which are of type `$row`, into groups, and runs `$body` on each with its first index.
 macro_rules! in_groups {
-    ($items:expr, |$first:ident, $group:ident| $body:expr) => {{
+    ($items:expr, $row:ty, |$first:ident, $group:ident| $body:expr) => {{
         let (items, mut $first) = ($items, 0);
-        in_groups!(@size 6, items, $first, $group, $body, items.len() - $first != 8);
-        in_groups!(@size 4, items, $first, $group, $body, true);
+        if const { group_size::<S, $row>() == 6 } {
+            in_groups!(@size 6, items, $first, $group, $body, items.len() - $first != 8);
+            in_groups!(@size 4, items, $first, $group, $body, true);
+        } else {
+            in_groups!(@size 3, items, $first, $group, $body, items.len() - $first != 4);
+        }
         in_groups!(@size 2, items, $first, $group, $body, true);
         in_groups!(@size 1, items, $first, $group, $body, true);
     }};
@@ -127,10 +170,11 @@ pub(in crate::kernel) fn forward<S: Simd, V: Sum<S>, const WIDTH: usize>(
     vectorized!(simd, {
         for (part, columns) in columns.chunks(DEPTH).enumerate() {
             let inputs = Rows { values: &inputs.values[part * DEPTH..], ..inputs };
-            in_groups!(&mut *nets, |first, nets| {
+            in_groups!(&mut *nets, [V; WIDTH], |first, nets| {
                 if is_far {
                     // Each group asks for its share of the next columns.
-                    let ahead = |input| prefetch(columns, first / 6 * DEPTH + input);
+                    let ahead =
+                        |input| prefetch(columns, first / group_size::<S, [V; WIDTH]>() * DEPTH + input);
                     forward_group(simd, columns, inputs, first, part > 0, nets, ahead);
                 } else {
                     forward_group(simd, columns, inputs, first, part > 0, nets, |_| ());
@@ -159,9 +203,13 @@ fn forward_group<S: Simd, V: Sum<S>, const WIDTH: usize, const TRIALS: usize>(
     }
     for input in 0..columns.len() {
         ahead(input);
-        for trial in 0..TRIALS {
-            add_scaled(simd, &mut sums[trial], &columns[input], rows[trial][input]);
-        }
+        add_products(
+            simd,
+            &mut sums,
+            &columns[input],
+            #[inline(always)]
+            |trial| rows[trial][input],
+        );
     }
     for trial in 0..TRIALS {
         assign(&mut nets[trial], &sums[trial]);
@@ -178,11 +226,11 @@ pub(super) fn update<S: Simd, T: Real, const WIDTH: usize>(
 ) {
     vectorized!(simd, {
         if size_of_val(columns) > MOST_CACHED_BYTES {
-            in_groups!(columns, |first, columns| update_group(
+            in_groups!(columns, [Lanes<S, T>; WIDTH], |first, columns| update_group(
                 simd, columns, inputs, first, steps, None, prefetch
             ));
         } else {
-            in_groups!(columns, |first, columns| update_group(
+            in_groups!(columns, [Lanes<S, T>; WIDTH], |first, columns| update_group(
                 simd,
                 columns,
                 inputs,
@@ -205,7 +253,7 @@ pub(super) fn update_within<S: Simd, T: Real, const WIDTH: usize>(
     range: [Lanes<S, T>; 2],
 ) {
     vectorized!(simd, {
-        in_groups!(columns, |first, columns| update_group(
+        in_groups!(columns, [Lanes<S, T>; WIDTH], |first, columns| update_group(
             simd,
             columns,
             inputs,
@@ -235,10 +283,16 @@ fn update_group<S: Simd, T: Real, const WIDTH: usize, const INPUTS: usize>(
     for (trial, steps) in steps.iter().enumerate() {
         ahead(columns, trial);
         let values = &inputs.values[place..place + INPUTS];
-        for input in 0..INPUTS {
-            add_scaled(simd, &mut sums[input], steps, values[input]);
-            if let Some([low, high]) = range {
-                for sum in &mut sums[input] {
+        add_products(
+            simd,
+            &mut sums,
+            steps,
+            #[inline(always)]
+            |input| values[input],
+        );
+        if let Some([low, high]) = range {
+            for sums in &mut sums {
+                for sum in sums {
                     *sum = sum.clamp(low, high);
                 }
             }
@@ -250,16 +304,22 @@ fn update_group<S: Simd, T: Real, const WIDTH: usize, const INPUTS: usize>(
     }
 }
 
+/// Each row of `sums` gains `vectors` times its `scalar`. The fewer of the two kinds of factor stay in registers.
 #[inline(always)]
-fn add_scaled<S: Simd, V: Sum<S>, const WIDTH: usize>(
+fn add_products<S: Simd, V: Sum<S>, const WIDTH: usize, const ROWS: usize>(
     simd: S,
-    sums: &mut [V; WIDTH],
+    sums: &mut [[V; WIDTH]; ROWS],
     vectors: &[V; WIDTH],
-    scalar: V::Scalar,
+    scalar: impl Fn(usize) -> V::Scalar,
 ) {
-    let scalar = V::spread(simd, scalar);
-    for index in 0..WIDTH {
-        sums[index] = sums[index].plus(vectors[index], scalar);
+    let mut scalars = [V::nothing(simd); ROWS];
+    for (row, spread) in scalars.iter_mut().enumerate() {
+        *spread = V::spread(simd, scalar(row));
+    }
+    for place in 0..ROWS * WIDTH {
+        let (row, index) =
+            if ROWS <= 3 { (place % ROWS, place / ROWS) } else { (place / WIDTH, place % WIDTH) };
+        sums[row][index] = sums[row][index].plus(vectors[index], scalars[row]);
     }
 }
 

@@ -6,7 +6,7 @@ use crate::model::Simulation;
 
 /// The trials in a block that needs no overlaps: of a test, or of the perceptrons.
 pub(super) const LONG_BLOCK: usize = 384;
-/// The trials in a block that takes the general pass. A tile stays in the cache for all of them.
+/// The trials in a block that takes the general pass, or is only learned. A tile stays in the cache for all of them.
 pub(super) const GENERAL_BLOCK: usize = 96;
 /// Below this many weights, a block is over before another thread could join in.
 const LEAST_SHARED: usize = 1 << 17;

@@ -4,6 +4,7 @@ use super::block::{NetSource, TrialBlock};
 use super::readout::ReadoutTest;
 use super::sizes::LONG_BLOCK;
 use super::storage::Harm;
+use super::tables::{self, CoefficientBits};
 use super::tile::{Tile, at_width};
 use super::{Blocked, PatternSpace};
 use crate::control::{Cancelled, Progress, share};
@@ -49,6 +50,12 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
         let scoring = Scoring::new(simd, &[simulation], pass, count, rounding);
         let needs = self.measures.needs;
         let has_integers = shortcuts::may_be_integer(simulation, test);
+        let gram = self.space.as_ref().and_then(|space| space.gram.integer());
+        let bits = gram
+            .filter(|_| is_recall && has_integers && simulation.network.outputs >= tables::LEAST_UNITS)
+            .and_then(|(rows, heaviest_row)| {
+                Some((rows, CoefficientBits::of_all(&self.tiles, heaviest_row, self.pool)?))
+            });
         for pairs in Vec::from_iter(0..count as u32).chunks(LONG_BLOCK) {
             let before = pairs[0] as usize;
             let pairs = &*self.renumbered(if is_recall { presentation.set } else { 0 }, pairs);
@@ -71,6 +78,17 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
                 Some(PatternSpace { is_perceptron: true, .. }) => {
                     let error = 1.0 - simulation.phases[0].presentation.activation.range().0;
                     (NetSource::PerceptronNets, self.inputs.rows(), self.coefficient_scale * error)
+                }
+                Some(_)
+                    if let Some((gram, bits)) = &bits
+                        && tables::recall(
+                            *gram,
+                            pairs[0] as usize..pairs[0] as usize + pairs.len(),
+                            (&mut self.tiles, bits),
+                            self.pool,
+                        ) =>
+                {
+                    (NetSource::Tables, self.inputs.rows(), self.coefficient_scale)
                 }
                 Some(PatternSpace { gram, .. }) => {
                     self.inputs.fetch_gram_rows(simd, gram, pairs, true, false);

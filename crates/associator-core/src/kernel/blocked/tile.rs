@@ -4,11 +4,9 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
-
 use super::block::{NetSource, TrialBlock};
 use super::perceptron::{Perceptrons, Units};
-use super::products::{self, I16Pairs, Rows};
+use super::products::{self, IntegerProduct, Rows};
 use super::sums::TrialSums;
 use crate::control::{Archive, Persist, persist};
 use crate::kernel::damage::Links;
@@ -33,7 +31,7 @@ macro_rules! at_width {
 }
 pub(super) use at_width;
 
-/// One thread's working memory. Each is `[trial][vector]`, but for the packed columns.
+/// One thread's working memory. Its lists of lanes are `[trial][vector]`.
 pub(super) struct Scratch<S: Simd, T: Real> {
     /// The net inputs, and then the outputs.
     pub outputs: Vec<Lanes<S, T>>,
@@ -42,8 +40,7 @@ pub(super) struct Scratch<S: Simd, T: Real> {
     pub targets: Vec<Lanes<S, T>>,
     pub thresholds: Vec<Lanes<S, T>>,
     pub steps: Vec<Lanes<S, T>>,
-    packed: Vec<I16Pairs<S>>,
-    integer_nets: Vec<I16Pairs<S>>,
+    integers: IntegerProduct<S>,
     pub wrong: Vec<Units>,
     /// The thresholds of stochastic perceptrons, in their whole numbers.
     pub cutoffs: Vec<[i32; Units::BITS as usize]>,
@@ -58,8 +55,7 @@ impl<S: Simd, T: Real> Scratch<S, T> {
             targets: buffer(),
             thresholds: buffer(),
             steps: buffer(),
-            packed: Vec::new(),
-            integer_nets: Vec::new(),
+            integers: IntegerProduct::new(),
             wrong: vec![0; trials],
             cutoffs: Vec::new(),
         }
@@ -102,8 +98,9 @@ pub(super) struct Tile<S: Simd, T: Real> {
 }
 
 impl<S: Simd, T: Real> Tile<S, T> {
-    /// The most vectors in a tile: six trials' sums of them fill the registers.
-    pub const WIDEST: usize = Lanes::<S, T>::REGISTERS / 8;
+    /// The most vectors in a tile: four registers' worth, which hide the latency of one another's activations. SSE2
+    /// has two, which keeps the build shorter.
+    pub const WIDEST: usize = if Self::LANES * Lanes::<S, f32>::REGISTERS > 64 { 4 } else { 2 } / T::PARTS;
     const LANES: usize = Lanes::<S, T>::LEN;
 
     pub fn new(simd: S, first: usize, units: usize) -> Self {
@@ -222,6 +219,7 @@ impl<S: Simd, T: Real> Tile<S, T> {
                 &self.weights
             }
             NetSource::Coefficients => &self.coefficients,
+            NetSource::Tables => return nets.as_flattened_mut().copy_from_slice(&self.outputs),
             NetSource::Perceptrons { .. } | NetSource::PerceptronNets => {
                 let perceptrons = self.perceptrons.as_ref().expect("the tile has perceptrons");
                 for (nets, &pair) in nets.iter_mut().zip(block.pairs) {
@@ -234,22 +232,8 @@ impl<S: Simd, T: Real> Tile<S, T> {
             }
         };
         let columns = columns.as_chunks::<WIDTH>().0;
-        match block.integer_inputs {
-            Some((rows, heaviest_row))
-                if products::pack(simd, columns, heaviest_row, &mut scratch.packed) =>
-            {
-                scratch.integer_nets.resize(trials * WIDTH, scratch.packed[0]);
-                products::forward::<S, _, WIDTH>(
-                    simd,
-                    scratch.packed.as_chunks().0,
-                    rows,
-                    scratch.integer_nets.as_chunks_mut().0,
-                );
-                for (net, integer) in scratch.outputs.iter_mut().zip(&scratch.integer_nets) {
-                    *net = Lanes::from_f32s(integer.0.to_float());
-                }
-            }
-            _ => products::forward(simd, columns, block.inputs, nets),
+        if !block.integer_inputs.is_some_and(|inputs| scratch.integers.forward(simd, columns, inputs, nets)) {
+            products::forward(simd, columns, block.inputs, nets);
         }
     }
 

@@ -92,7 +92,7 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
             None if answers => self.block_length,
             // Without outputs, the length of a block changes no rounding.
             None if self.input_bits.is_some() => LONG_BLOCK,
-            None => self.block_length.max(LONG_BLOCK / 4),
+            None => self.block_length.max(GENERAL_BLOCK),
         };
         let multiple = if self.is_narrow { narrow::TRIALS } else { 2 };
         trials.div_ceil(trials.div_ceil(most)).next_multiple_of(multiple).min(most)
