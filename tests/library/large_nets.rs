@@ -82,6 +82,24 @@ proptest! {
 }
 
 #[test]
+fn recall_by_tables_holds_when_sums_pass_16_bits() {
+    let text = "precision = 'f64'\ntrain = { rule = 'hebb', lrate = 0.01 }\nrecord = { train = false, weights = 'none' }
+        patterns.set = { kind = 'random', outputs = 67, count = 150, input_coding = 'binary' }\ntest.all.detail = 'unit'";
+    // The first sums overflow within a few words of rows, and the second within one.
+    for changes in [
+        ["patterns.set.inputs=1500", "patterns.set.target_coding=binary"],
+        ["patterns.set.inputs=5000", "patterns.set.target_coding=bipolar"],
+        ["patterns.set.inputs=700", "train.order=sampled"],
+    ] {
+        let expected = run_with(text, &changes, REFERENCE);
+        for options in everywhere(KernelKind::PatternSpace) {
+            let found = differences(&run_with(text, &changes, options), &expected, 1e-9, |_| true);
+            assert!(found.is_empty(), "{options:?} with {changes:?}: {found:?}");
+        }
+    }
+}
+
+#[test]
 fn hebbian_recall_is_the_same_in_whole_numbers() {
     let text = "replicas = 2\nnetwork.bias = true\ntrain = { rule = 'hebb', lrate = 0.01, epochs = 2 }
         patterns.set = { kind = 'random', inputs = 46, outputs = 70, count = 401 }\nrecord.train = false

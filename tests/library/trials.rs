@@ -223,3 +223,18 @@ fn conditioning_shows_its_five_effects() {
     }
     assert_close(&result.at("traces/weight_mean", &[4, 200]), &[1.0, 1.0], 1e-4, "before overexpectation");
 }
+
+#[test]
+fn the_narrower_key_of_a_condition_wins_and_an_override_wins_over_both() {
+    let base = "patterns.set.pairs = 'a 1 | 1'\ntrain = [{}, {}]\n";
+    let source = format!("{base}[conditions.own]\n'train.1.lrate' = 0.25\n'train.lrate' = 0.5");
+    assert_eq!(run(&source, &[]).get("network/weights"), [0.625]);
+    assert_eq!(run(&source, &["train.lrate=0.5"]).get("network/weights"), [0.75]);
+    assert_mentions(&refusal(&source, &["train.2.lrate=0.1"]), &["`own`", "train.lrate"]);
+}
+
+#[test]
+fn a_solved_rule_has_no_trials_to_record() {
+    let source = "patterns.set.pairs = 'a 1 | 1'\ntrain.rule = 'least_squares'\nrecord.trials = true";
+    assert_mentions(&refusal(source, &[]), &["least_squares", "by trial"]);
+}

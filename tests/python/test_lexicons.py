@@ -238,3 +238,31 @@ def test_a_lexicon_runs_again_goes_on_and_runs_elsewhere(command):
     with Path("vectors.txt").open("a") as file:
         file.write("other" + " 0" * 20)
     assert "has changed" in command.refusal("run", "first.h5", "-o", "again.h5")
+
+
+@pytest.mark.parametrize(("decay", "highest"), [(0.01, 0.3), (0.15, np.inf)])
+def test_a_damaged_copy_has_the_weights_that_decay_has_left(decay, highest):
+    experiment = {
+        "precision": "f64",
+        "patterns": {"one": {"events": [(["a"], ["x"], 80)]}},
+        "network": {"weight_range": [-1, highest]},
+        "train": {"lrate": 0.5, "decay": decay},
+        "test": {"harmed": {"detail": "unit", "weight_noise": 1e-9}},
+    }
+    tree = associator.run(experiment, kernel="sparse")
+    assert tree["test/harmed/activation"].item() == pytest.approx(tree["network/weights"].item())
+
+
+@pytest.mark.parametrize(
+    ("text", "test", "words"),
+    [
+        ('word,lexeme,frequency\nox,a,"1,200"\nox,b,300\n', {}, "plain digits"),
+        ("word,part\nox,old\ncat,new\n", {"by": "part"}, "could hold the outcomes"),
+        ("Word,WordFreq\nmay,100\nox,2\n", {}, "could hold the outcomes"),
+    ],
+)
+def test_a_word_list_that_could_mean_two_things_is_refused(tmp_path, text, test, words):
+    (tmp_path / "words.csv").write_text(text)
+    patterns = {"words": {"events": tmp_path / "words.csv", "ngrams": 3}}
+    with pytest.raises(associator.InputError, match=words):
+        associator.run({"patterns": patterns, "train": {"rule": "least_squares"}, "test": {"end": test}})

@@ -107,6 +107,44 @@ def test_a_nets_trials_run_across_epochs_and_end_at_the_criterion():
 def test_trials_too_large_for_the_disk_are_refused_beforehand(tmp_path):
     with pytest.raises(associator.InputError, match=r"disk|free"):
         associator.run(
-            "central-tendency", set={"record.trials": True, "record.weights": "none"}, replicas=10**10, output=tmp_path / "a.h5"
+            "central-tendency",
+            set={"record.trials": True, "record.weights": "none"},
+            replicas=10**10,
+            output=tmp_path / "a.h5",
         )
     assert not list(tmp_path.glob("*.h5*"))
+
+
+def test_starting_weights_follow_the_participants_labels(tmp_path):
+    frame = pd.DataFrame({"participant": [7, 2, 5], "light": [1, 1, 1], "food": [1, 2, 3]})
+
+    def weights(rows, changes=(), output=None):
+        data = {"file": rows, "replica_column": "participant", "target_columns": ["food"]}
+        tree = associator.run({"patterns": {"data": data}, "train": {}}, set=dict(changes), output=output)
+        return list(tree["network/weights"].values.ravel())
+
+    assert weights(frame, output=tmp_path / "first.h5") == [1, 2, 3]
+    again = {"network.weights": tmp_path / "first.h5", "train.lrate": 0}
+    assert weights(frame[::-1], again) == [3, 2, 1]
+    assert weights(frame[2:], again) == [3]
+    with pytest.raises(associator.InputError, match="replica `8`"):
+        weights(frame.assign(participant=[7, 2, 8]), again)
+
+
+def test_labelled_arrays_keep_their_participants_apart():
+    coordinates = {"replica": ["A", "B"], "pattern": [0, 1]}
+    x = xr.DataArray(np.ones((2, 2, 1)), coordinates, ["replica", "pattern", "input"])
+    t = xr.DataArray([[1.0, 1], [2, 2]], coordinates)
+
+    def run(target):
+        turned = {"input": x[::-1], "target": t[::-1]}
+        sets = {"own": {"input": x, "target": target}, "turned": turned}
+        tests = {"end": {"patterns": "turned"}}
+        return associator.run({"patterns": sets, "train": {"patterns": "own"}, "test": tests})
+
+    tree = run(t)
+    assert list(tree["replica_label"].values) == ["A", "B"]
+    assert list(tree["network/weights"].values.ravel()) == [1, 2] and (tree["test/end/tss"] == 0).all()
+    for turned in [t[::-1], t[:, ::-1]]:
+        with pytest.raises(associator.InputError, match="same order"):
+            run(turned)

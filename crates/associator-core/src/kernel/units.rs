@@ -98,6 +98,24 @@ impl<S: Simd, T: Real> Response<S, T> {
             Function::Tanh => (nets * parameter).tanh(),
         }
     }
+
+    /// `on` where a two-valued unit fires, and otherwise `off`. Other units get either.
+    #[inline(always)]
+    pub fn choose<const N: usize>(
+        &self,
+        nets: Lanes<S, T, N>,
+        thresholds: &[Lanes<S, T>],
+        first: usize,
+        [on, off]: [Lanes<S, T, N>; 2],
+    ) -> Lanes<S, T, N> {
+        match self.function {
+            Function::Threshold | Function::Sign => nets.if_above(self.parameter.repeated(), on, off),
+            Function::Stochastic | Function::ScaledStochastic => {
+                self.apply(nets, thresholds, first).if_above(Lanes::zero(nets.simd()), on, off)
+            }
+            _ => on,
+        }
+    }
 }
 
 /// A value that depends on whether a unit's clean target is on.

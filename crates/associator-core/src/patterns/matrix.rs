@@ -204,11 +204,7 @@ impl<T: Real> PatternMatrix<T> {
     #[inline(always)]
     pub fn bits<S: Simd>(&self, simd: S, replica: usize, pair: usize, units: Range<usize>) -> u32 {
         let values = &self.values[replica * self.replica_stride + pair * self.width + units.start..];
-        let mut bits = 0;
-        for first in (0..units.len()).step_by(Lanes::<S, T>::LEN) {
-            bits |= Lanes::of(simd, 0.5).lanes_below(Lanes::<S, T>::load(simd, &values[first..])) << first;
-        }
-        bits & (u32::MAX >> (32 - units.len()))
+        Lanes::<S, T>::ones(simd, values, units.len())
     }
 
     /// A pair's input, with the bias unit, and its target.

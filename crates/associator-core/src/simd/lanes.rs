@@ -143,6 +143,13 @@ impl<S: Simd, T: Real, const N: usize> Lanes<S, T, N> {
         partwise!(this => this.abs())
     }
 
+    /// The lower of each two values, if neither is NaN.
+    #[inline(always)]
+    pub fn min(self, other: Self) -> Self {
+        let this = self;
+        partwise!(this, other => this.min(other))
+    }
+
     /// The nearest value from `low` to `high`.
     #[inline(always)]
     pub fn clamp(self, low: Self, high: Self) -> Self {
@@ -303,6 +310,16 @@ impl<S: Simd, T: Real> Lanes<S, T> {
             lanes |= self.part(index).simd_lt(bound.part(index)).to_bitmask() << (index * Self::PART_LEN);
         }
         lanes as LaneSet
+    }
+
+    /// One bit for each of the first `count` two-valued `values`, set where it is 1. `count` is from 1 to 32.
+    #[inline(always)]
+    pub fn ones(simd: S, values: &[T], count: usize) -> u32 {
+        let mut bits = 0;
+        for first in (0..count).step_by(Self::LEN) {
+            bits |= Self::of(simd, 0.5).lanes_below(Self::load(simd, &values[first..])) << first;
+        }
+        bits & (u32::MAX >> (32 - count))
     }
 
     #[inline(always)]

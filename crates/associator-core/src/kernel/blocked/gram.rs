@@ -53,14 +53,33 @@ impl<T: Real> Gram<T> {
         progress: &mut Progress,
     ) -> Result<(), Cancelled> {
         let fan_in = set.pair(0, 0).0.len();
-        let mut heaviest = vec![0; pool.size()];
+
         match self {
             Self::Integer { coding, values, stride, heaviest_row } => {
                 let (bits, coding, stride) = (Bits::pack(simd, set, pairs, pool), *coding, *stride);
-                in_bands(values, stride, pool, &mut heaviest, progress, |first, band, heaviest| {
-                    *heaviest = bits.products(simd, coding, fan_in, first, band, stride).max(*heaviest);
+                // With few inputs, a product is quicker to compute again than to copy.
+                let is_halved = bits.words >= 2 * Words::<S>::LEN;
+                in_bands(values, stride, pool, progress, |first, band| {
+                    let columns = if is_halved { pairs.min(first + BAND) } else { pairs };
+                    bits.products(simd, (coding, fan_in), [first, columns], band, stride);
                 })?;
-                *heaviest_row = heaviest.into_iter().max().unwrap_or(0) as f64;
+                if is_halved {
+                    mirror(values, stride, pairs);
+                }
+                *heaviest_row = 0.0;
+                vectorized!(
+                    simd,
+                    for row in values.chunks_exact_mut(stride).take(pairs) {
+                        row[pairs..].fill(0);
+                        let mut sizes = 0.0;
+                        for part in row.chunks(1 << 15) {
+                            sizes += f64::from(
+                                part.iter().map(|&value| u32::from(value.unsigned_abs())).sum::<u32>(),
+                            );
+                        }
+                        *heaviest_row = heaviest_row.max(sizes);
+                    }
+                );
             }
             Self::Real { values, stride } => {
                 let (stride, input_stride) = (*stride, Aligned::<T>::stride(fan_in));
@@ -72,15 +91,10 @@ impl<T: Real> Gram<T> {
                     Rows { values: &inputs[..], stride: input_stride },
                     fan_in.next_multiple_of(Lanes::<S, T>::LEN),
                 );
-                in_bands(values, stride, pool, &mut heaviest, progress, |first, band, _| {
+                in_bands(values, stride, pool, progress, |first, band| {
                     products::gram(simd, rows, length, first..first + BAND, band, stride)
                 })?;
-                for band in (0..pairs).step_by(BAND) {
-                    for row in 0..pairs.min(band + BAND) {
-                        (band.max(row + 1)..pairs.min(band + BAND))
-                            .for_each(|other| values[row * stride + other] = values[other * stride + row]);
-                    }
-                }
+                mirror(values, stride, pairs);
             }
         }
         Ok(())
@@ -105,17 +119,27 @@ impl<T: Real> Gram<T> {
     }
 }
 
+/// Copies the products below the diagonal to their places above it.
+fn mirror<P: Copy>(values: &mut [P], stride: usize, pairs: usize) {
+    for band in (0..pairs).step_by(BAND) {
+        for row in 0..pairs.min(band + BAND) {
+            (band.max(row + 1)..pairs.min(band + BAND))
+                .for_each(|other| values[row * stride + other] = values[other * stride + row]);
+        }
+    }
+}
+
 fn in_bands<P: Send>(
     values: &mut [P],
     stride: usize,
     pool: &dyn ThreadPool,
-    scratches: &mut [u64],
+
     progress: &mut Progress,
-    fill: impl Fn(usize, &mut [P], &mut u64) + Sync,
+    fill: impl Fn(usize, &mut [P]) + Sync,
 ) -> Result<(), Cancelled> {
     for (round, values) in values.chunks_mut(BANDS_IN_A_ROUND * BAND * stride).enumerate() {
         let bands = (round * BANDS_IN_A_ROUND..).zip(values.chunks_exact_mut(BAND * stride));
-        share(pool, bands, scratches, |(band, values), scratch| fill(band * BAND, values, scratch));
+        share(pool, bands, &mut vec![(); pool.size()], |(band, values), ()| fill(band * BAND, values));
         progress.check()?;
     }
     Ok(())
@@ -123,7 +147,6 @@ fn in_bands<P: Send>(
 
 /// One bit for each input, set where it is 1.
 struct Bits {
-    pairs: usize,
     words: usize,
     /// `[group of LINE pairs][word][pair in group]`
     values: Aligned<u32>,
@@ -145,19 +168,18 @@ impl Bits {
                 }
             })
         });
-        Self { pairs, words, values }
+        Self { words, values }
     }
 
-    /// Fills the rows of the [`BAND`] pairs from `first`. Returns the largest sum of sizes in one of them.
+    /// Fills the rows of the [`BAND`] pairs from `first`, in at least this many `columns`.
     fn products<S: Simd>(
         &self,
         simd: S,
-        coding: Coding,
-        fan_in: usize,
-        first: usize,
+        (coding, fan_in): (Coding, usize),
+        [first, columns]: [usize; 2],
         band: &mut [i16],
         stride: usize,
-    ) -> u64 {
+    ) {
         const TOGETHER: usize = 4;
         let groups = self.values.as_chunks::<LINE>().0;
         let ours = &groups[first / LINE * self.words..][..self.words];
@@ -165,7 +187,7 @@ impl Bits {
         let (base, factor) = if coding == Coding::Bipolar { (fan_in as i32, -2) } else { (0, 1) };
         vectorized!(simd, {
             let lanes = Words::<S>::LEN;
-            for column in (0..self.pairs).step_by(2 * lanes) {
+            for column in (0..columns).step_by(2 * lanes) {
                 let (theirs, place) = (
                     &groups[column / LINE * self.words..][..self.words],
                     column % LINE / (2 * lanes) * (2 * lanes),
@@ -191,18 +213,6 @@ impl Bits {
                     }
                 }
             }
-            let mut heaviest = 0;
-            for row in band.chunks_exact_mut(stride).take(self.pairs - first) {
-                row[self.pairs..].fill(0);
-                heaviest = heaviest.max(
-                    row.chunks(1 << 15)
-                        .map(|part| {
-                            part.iter().map(|&value| u32::from(value.unsigned_abs())).sum::<u32>() as u64
-                        })
-                        .sum(),
-                );
-            }
-            heaviest
-        })
+        });
     }
 }

@@ -23,6 +23,7 @@ mod perceptron;
 mod perceptron_tile;
 pub(super) mod products;
 pub(super) mod readout;
+mod recall;
 mod scales;
 mod singly;
 mod sizes;

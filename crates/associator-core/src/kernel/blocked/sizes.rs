@@ -28,7 +28,7 @@ pub(super) fn block_trials(simulation: &Simulation, pattern_space: bool) -> usiz
         false if cost::is_narrow(simulation) => {
             ((4096.0 / inputs) as usize).clamp(16, 64).next_multiple_of(narrow::TRIALS)
         }
-        false => ((1.5 * inputs.sqrt()).min(outputs / 6.0) as usize / 4 * 4).clamp(8, 72),
+        false => ((1.5 * inputs.sqrt()).min(outputs / 6.0) as usize / 4 * 4).clamp(12, 72),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::block::{NetSource, TrialBlock};
 use super::readout::ReadoutTest;
+use super::recall::{self, CoefficientBits};
 use super::sizes::LONG_BLOCK;
 use super::storage::Harm;
-use super::tables::{self, CoefficientBits};
 use super::tile::{Tile, at_width};
 use super::{Blocked, PatternSpace};
 use crate::control::{Cancelled, Progress, share};
@@ -52,7 +52,7 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
         let has_integers = shortcuts::may_be_integer(simulation, test);
         let gram = self.space.as_ref().and_then(|space| space.gram.integer());
         let bits = gram
-            .filter(|_| is_recall && has_integers && simulation.network.outputs >= tables::LEAST_UNITS)
+            .filter(|_| is_recall && has_integers && simulation.network.outputs >= recall::LEAST_UNITS)
             .and_then(|(rows, heaviest_row)| {
                 Some((rows, CoefficientBits::of_all(&self.tiles, heaviest_row, self.pool)?))
             });
@@ -81,7 +81,7 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
                 }
                 Some(_)
                     if let Some((gram, bits)) = &bits
-                        && tables::recall(
+                        && recall::net_inputs(
                             *gram,
                             pairs[0] as usize..pairs[0] as usize + pairs.len(),
                             (&mut self.tiles, bits),

@@ -25,8 +25,9 @@ pub(super) struct Probe<S: Simd, T: Real> {
     pub targets: Vec<Lanes<S, T>>,
     pub clean_targets: Vec<Lanes<S, T>>,
     thresholds: Vec<Lanes<S, T>>,
-    /// When each unit has its turn in an asynchronous sweep, or infinity once it has had it.
-    times: Vec<Lanes<S, T>>,
+    /// When each unit has its turn in an asynchronous sweep if it would then be on, and if it would be off. A turn that
+    /// is over, or would change nothing, is at infinity.
+    times: [Vec<Lanes<S, T>>; 2],
     /// Room for one value of each unit.
     scalars: Vec<T>,
     /// Whether a further sweep would change nothing.
@@ -38,8 +39,8 @@ impl<S: Simd, T: Real> Probe<S, T> {
         let zeros = |units: usize| {
             vec![Lanes::zero(simd); units.div_ceil(Lanes::<S, T>::LEN).next_multiple_of(SEARCHED)]
         };
-        let [sums, outputs, nets, targets, clean_targets, thresholds, times] =
-            [network.outputs; 7].map(zeros);
+        let [sums, outputs, nets, targets, clean_targets, thresholds, if_on, if_off] =
+            [network.outputs; 8].map(zeros);
         let (state, scalars) =
             (zeros(network.inputs), vec![T::zero(); network.outputs.next_multiple_of(SEARCHED * MAX_LANES)]);
         Self {
@@ -51,7 +52,7 @@ impl<S: Simd, T: Real> Probe<S, T> {
             targets,
             clean_targets,
             thresholds,
-            times,
+            times: [if_on, if_off],
             scalars,
             is_settled: false,
         }
@@ -212,7 +213,7 @@ impl<'a, S: Simd, T: Real> Layer<'a, S, T> {
         }
         let has_changed = if is_async {
             self.draw(probe, Purpose::Order, sweep, Distribution::Noise(NoiseKind::Uniform, 1.0));
-            load(self.simd, &probe.scalars[..self.network.outputs], T::infinity(), &mut probe.times);
+            load(self.simd, &probe.scalars[..self.network.outputs], T::infinity(), &mut probe.times[0]);
             self.take_turns(probe, tiles)
         } else {
             self.answer_at_once(probe)
@@ -276,15 +277,51 @@ impl<'a, S: Simd, T: Real> Layer<'a, S, T> {
         }
     }
 
-    /// The least of `times`, and its unit, given the number of the vector that each lane's time comes from.
+    /// The times of the units in one `bundle` whose turn is not before `now` and would change them. The others' are infinite.
     #[inline(always)]
-    fn earliest(times: Lanes<S, T>, vectors: Lanes<S, T>) -> (T, usize) {
-        let (simd, zero) = (times.simd(), Lanes::zero(times.simd()));
-        let time = -(zero - times).highest();
-        let vectors = times.if_above(Lanes::splat(simd, time), Lanes::of(simd, f64::INFINITY), vectors);
-        let vector = -(zero - vectors).highest();
-        let lane = vectors.lanes_below(Lanes::splat(simd, vector + T::one())).trailing_zeros() as usize;
-        (time, vector.wide() as usize * Self::LANES + lane)
+    fn due(&self, probe: &Probe<S, T>, bundle: usize, now: Lanes<S, T>) -> Lanes<S, T, SEARCHED> {
+        let (first, [if_on, if_off]) = (bundle * SEARCHED, &probe.times);
+        let nets = Lanes::bundle(&probe.sums[first..]) * self.worth.repeated() - self.offset.repeated();
+        let choices = [Lanes::bundle(&if_on[first..]), Lanes::bundle(&if_off[first..])];
+        let times = self.scoring.response.choose(nets, &probe.thresholds, first, choices);
+        now.repeated().if_above(times, Lanes::of(self.simd, f64::INFINITY), times)
+    }
+
+    /// Spares each two-valued unit the turn that would leave it as it is. Other units take every turn.
+    #[inline(always)]
+    fn spare_turns(&self, probe: &mut Probe<S, T>) {
+        let (simd, activation, [if_on, if_off]) = (self.simd, self.presentation.activation, &mut probe.times);
+        if_off.copy_from_slice(if_on);
+        if activation.is_continuous() {
+            return;
+        }
+        for (times, output) in [(if_on, 1.0), (if_off, activation.range().0)] {
+            for ((time, &state), &shift) in times.iter_mut().zip(&probe.state).zip(&self.shifts) {
+                let change = (Lanes::of(simd, output) + shift - state).abs();
+                // A sum, since a choice would become a masked store, which is slow on AMD's CPUs.
+                *time +=
+                    change.if_above(Lanes::zero(simd), Lanes::zero(simd), Lanes::of(simd, f64::INFINITY));
+            }
+        }
+    }
+
+    /// The least of `times` and its unit, if it is finite. `bundles` has the bundle that each lane's time comes from.
+    /// Of two turns at one time, the unit with the lower number has the first.
+    #[inline(always)]
+    fn earliest(
+        &self,
+        probe: &Probe<S, T>,
+        [times, bundles]: [Lanes<S, T>; 2],
+    ) -> Option<(Lanes<S, T>, usize)> {
+        let (simd, zero) = (self.simd, Lanes::zero(self.simd));
+        let time = Lanes::splat(simd, Some(-(zero - times).highest()).filter(|time| time.is_finite())?);
+        let bundles = times.if_above(time, Lanes::of(simd, f64::INFINITY), bundles);
+        let bundle = (-(zero - bundles).highest()).wide() as usize;
+        let (due, mut later) = (self.due(probe, bundle, time), 0u64);
+        for vector in 0..SEARCHED {
+            later |= u64::from(time.lanes_below(due.get(vector))) << (vector * Self::LANES);
+        }
+        Some((time, bundle * SEARCHED * Self::LANES + later.trailing_ones() as usize))
     }
 
     /// An asynchronous sweep, in the order of the probe's times. Returns whether the state has changed.
@@ -292,64 +329,40 @@ impl<'a, S: Simd, T: Real> Layer<'a, S, T> {
     /// A turn that would change nothing is skipped, so each step is a search for the next turn that does.
     #[inline(never)]
     fn take_turns(&self, probe: &mut Probe<S, T>, tiles: &[Tile<S, T>]) -> bool {
-        let (simd, is_curved) = (self.simd, self.scoring.response.is_curved());
+        let simd = self.simd;
         vectorized!(simd, {
-            // Curved units are judged by their net inputs, so they take every turn.
-            let least_change = Lanes::<S, T, SEARCHED>::of(simd, if is_curved { -1.0 } else { 0.0 });
             let (never, zero) = (Lanes::of(simd, f64::INFINITY), Lanes::<S, T>::zero(simd));
-            let (response, worth, offset) =
-                (self.scoring.response, self.worth.repeated(), self.offset.repeated());
             let (mut now, mut has_changed) = (zero - never, false);
+            self.spare_turns(probe);
             loop {
-                // Each lane of a bundle finds its own earliest turn, and the bundle that has it.
-                let (mut earliest, mut places) = (never.repeated::<SEARCHED>(), zero.repeated::<SEARCHED>());
-                let [sums, times, state, shifts] = [&probe.sums, &probe.times, &probe.state, &self.shifts]
-                    .map(|values| values.as_chunks::<SEARCHED>().0);
-                let mut place = zero;
-                for (index, ((sums, times), (state, shifts))) in
-                    sums.iter().zip(times).zip(state.iter().zip(shifts)).enumerate()
-                {
-                    let (nets, times) = (Lanes::bundle(sums) * worth - offset, Lanes::bundle(times));
-                    let next =
-                        response.apply(nets, &probe.thresholds, index * SEARCHED) + Lanes::bundle(shifts);
-                    let due =
-                        (next - Lanes::bundle(state)).abs().if_above(least_change, times, never.repeated());
-                    let due = now.repeated().if_above(times, never.repeated(), due);
-                    places = earliest.if_above(due, place.repeated(), places);
-                    earliest = earliest.if_above(due, due, earliest);
-                    place += Lanes::of(simd, SEARCHED as f64);
+                // Each lane finds its own earliest turn, and the bundle that has it.
+                let (mut times, mut bundles, mut place) = (never, zero, zero);
+                for bundle in 0..probe.sums.len() / SEARCHED {
+                    let due = self.due(probe, bundle, now);
+                    let due = due.get(0).min(due.get(1)).min(due.get(2).min(due.get(3)));
+                    (times, bundles) = (times.min(due), times.if_above(due, place, bundles));
+                    place += Lanes::of(simd, 1.0);
                 }
-                let (mut earliest_times, mut vectors) = (earliest.get(0), places.get(0));
-                for index in 1..SEARCHED {
-                    let (own, vector) =
-                        (earliest.get(index), places.get(index) + Lanes::of(simd, index as f64));
-                    // Of two turns at one time, the unit with the lower number has the first.
-                    let lower = vectors.if_above(vector, vector, vectors);
-                    vectors =
-                        earliest_times.if_above(own, vector, own.if_above(earliest_times, vectors, lower));
-                    earliest_times = earliest_times.if_above(own, own, earliest_times);
-                }
-                let (time, unit) = Self::earliest(earliest_times, vectors);
-                if time == T::infinity() {
-                    break;
-                }
-                now = Lanes::splat(simd, time);
+                let Some((time, unit)) = self.earliest(probe, [times, bundles]) else { break };
+                now = time;
                 // The earliest turn in the other lanes will most likely come next, so its weights are asked for now.
-                let (_, likely) =
-                    Self::earliest(earliest_times.if_above(now, earliest_times, never), vectors);
+                let likely =
+                    self.earliest(probe, [times.if_above(now, times, never), bundles]).map(|(_, unit)| unit);
                 let (vector, lane) = (unit / Self::LANES, unit % Self::LANES);
                 let [nets, outputs] = self.respond(probe, vector);
                 let next = (outputs + self.shifts[vector]).lane(lane);
                 let change = next - std::mem::replace(probe.state[vector].lane_mut(lane), next);
                 *probe.nets[vector].lane_mut(lane) = nets.lane(lane);
-                *probe.times[vector].lane_mut(lane) = T::infinity();
+                for times in &mut probe.times {
+                    *times[vector].lane_mut(lane) = T::infinity();
+                }
                 if change != T::zero() {
                     has_changed = true;
                     self.add_column(&mut probe.sums, unit, change, tiles);
                 }
-                for tile in tiles {
+                for (tile, likely) in tiles.iter().zip(likely.into_iter().cycle()) {
                     let weights = if self.damaged { &tile.damaged } else { &tile.weights };
-                    (0..tile.width).for_each(|vector| prefetch_item(weights, likely * tile.width + vector));
+                    prefetch_item(weights[likely * tile.width..].as_chunks::<4>().0, 0);
                 }
             }
             for vector in 0..probe.sums.len() {

@@ -7,18 +7,21 @@ use layer::{Layer, Probe};
 
 use super::measures::Measures;
 use super::products::{self, Rows};
-use super::storage;
 use super::sums::TrialSums;
 use super::tile::Tile;
+use super::{storage, tables};
 use crate::control::{Cancelled, Progress, Serial, ThreadPool, share};
 use crate::kernel::scoring::Scoring;
 use crate::model::{Measure, Needs, Pass, Rounding, Simulation, Update};
+use crate::patterns::Coding;
 use crate::records::TestRow;
 use crate::simd::{Aligned, Lanes, MAX_LANES, Real, Simd, vectorized};
 use crate::trials::{Batch, Draws};
 
 /// The patterns in a block.
 const BLOCK: usize = 72;
+/// With fewer patterns, making tables of sums takes longer than they save.
+const LEAST_TABULATED: usize = 24;
 /// Asynchronous sweeps over about this many weights are made between chances to cancel.
 const SWEPT_WEIGHTS: usize = 1 << 27;
 
@@ -38,7 +41,7 @@ macro_rules! at_any_width {
 pub(in crate::kernel) fn buffer_bytes(simulation: &Simulation) -> f64 {
     let has_any = simulation.tests.iter().any(|test| !simulation.is_plain(&test.presentation));
     let (network, bytes) = (&simulation.network, simulation.precision.bytes());
-    f64::from(has_any) * (BLOCK * (2 * network.fan_in() + 8 * network.outputs) * bytes) as f64
+    f64::from(has_any) * (BLOCK * (2 * network.fan_in() + 9 * network.outputs) * bytes) as f64
 }
 
 /// One replica's test.
@@ -116,30 +119,48 @@ impl<T: Real> ReadoutTest<'_, '_, T> {
         let stride = Aligned::<T>::stride(simulation.network.fan_in());
         let (mut inputs, mut scratch) = (Aligned::zeroed(probes.len() * stride + MAX_LANES), Vec::new());
         let mut threads = vec![(); pool.size()];
+        // Tables of sums round no worse than the product where the weights are whole numbers.
+        let coding =
+            set.two_valued_codings()[0].filter(|_| presentation.noise.input == 0.0 && rounding.error == 0.0);
+        let first_low = coding.map(|coding| if coding == Coding::Bipolar { -1.0 } else { 0.0 });
+        let stays_two_valued =
+            coding.is_some() && !(presentation.activation.is_continuous() || set.is_centred());
+        let later_low = stays_two_valued.then(|| presentation.activation.range().0);
         for first in (0..set.count()).step_by(BLOCK) {
             let probes = &mut probes[..BLOCK.min(set.count() - first)];
             for (pair, probe) in (first..).zip(&mut *probes) {
                 layer.show(probe, pair, matrix.whole_pair(set, self.lane, pair, &mut scratch), &mut draws);
             }
-            let mut unsettled = Vec::from_iter(probes.iter_mut());
-            for sweep in 0..presentation.readout.steps {
-                if set.can_be_listed() && presentation.noise.input == 0.0 && sweep == 0 {
-                    share(pool, unsettled.iter_mut(), &mut threads, |probe, ()| {
-                        layer.sum_sparsely(probe, tiles)
-                    });
-                } else if sweep == 0 || presentation.readout.update == Update::Parallel {
-                    self.sum_densely(&mut unsettled, (&mut inputs, stride), tiles, pool);
-                }
-                let together = (SWEPT_WEIGHTS / simulation.network.size()).max(pool.size());
-                for probes in unsettled.chunks_mut(together) {
-                    share(pool, probes.iter_mut(), &mut threads, |probe, ()| {
-                        layer.sweep(probe, sweep, tiles)
-                    });
-                    progress.check()?;
-                }
-                unsettled.retain(|probe| !probe.is_settled);
-                if unsettled.is_empty() {
-                    break;
+            if set.can_be_listed() && presentation.noise.input == 0.0 {
+                share(pool, probes.iter_mut(), &mut threads, |probe, ()| layer.sum_sparsely(probe, tiles));
+            } else {
+                self.sum_densely(
+                    &mut Vec::from_iter(&mut *probes),
+                    (&mut inputs, stride),
+                    first_low,
+                    tiles,
+                    pool,
+                );
+            }
+            // Asynchronous sweeps keep their own sums, so one thread can settle each pattern while it is in the cache.
+            let is_parallel = presentation.readout.update == Update::Parallel;
+            for probes in probes.chunks_mut(if is_parallel || pool.size() > 1 { BLOCK } else { 1 }) {
+                let mut unsettled = Vec::from_iter(probes);
+                for sweep in 0..presentation.readout.steps {
+                    if sweep > 0 && is_parallel {
+                        self.sum_densely(&mut unsettled, (&mut inputs, stride), later_low, tiles, pool);
+                    }
+                    let together = (SWEPT_WEIGHTS / simulation.network.size()).max(pool.size());
+                    for probes in unsettled.chunks_mut(together) {
+                        share(pool, probes.iter_mut(), &mut threads, |probe, ()| {
+                            layer.sweep(probe, sweep, tiles)
+                        });
+                        progress.check()?;
+                    }
+                    unsettled.retain(|probe| !probe.is_settled);
+                    if unsettled.is_empty() {
+                        break;
+                    }
                 }
             }
             let (probes, needs) = (&*probes, measures.needs);
@@ -163,11 +184,13 @@ impl<T: Real> ReadoutTest<'_, '_, T> {
         Ok(())
     }
 
-    /// Gives every probe its weighted sums, by one matrix product for each tile.
+    /// Gives every probe its weighted sums, by one matrix product for each tile. `low` is given if every input is
+    /// either that or 1.
     fn sum_densely<S: Simd>(
         self,
         probes: &mut [&mut Probe<S, T>],
         (inputs, stride): (&mut [T], usize),
+        low: Option<f64>,
         tiles: &mut [Tile<S, T>],
         pool: &dyn ThreadPool,
     ) {
@@ -178,8 +201,12 @@ impl<T: Real> ReadoutTest<'_, '_, T> {
             row[network.inputs] = T::one();
         }
         let (rows, count) = (Rows { values: &*inputs, stride }, probes.len());
+        let bits = low
+            .filter(|_| count >= LEAST_TABULATED)
+            .map(|low| (tables::bits(simd, rows, count, network.fan_in()), low));
+        let bits = bits.as_ref().map(|(bits, low)| (&bits[..], *low));
         share(pool, tiles.iter_mut(), &mut vec![(); pool.size()], |tile, ()| {
-            at_any_width!(tile.width, forward(tile, rows, count, self.damaged));
+            at_any_width!(tile.width, forward(tile, (rows, bits), count, self.damaged));
         });
         for tile in tiles {
             for (probe, sums) in probes.iter_mut().zip(tile.outputs.chunks_exact(tile.width)) {
@@ -192,13 +219,17 @@ impl<T: Real> ReadoutTest<'_, '_, T> {
 /// Leaves the weighted sums of `count` patterns in the tile's outputs.
 fn forward<S: Simd, T: Real, const WIDTH: usize>(
     tile: &mut Tile<S, T>,
-    rows: Rows<T>,
+    (rows, bits): (Rows<T>, Option<(&[u32], f64)>),
     count: usize,
     damaged: bool,
 ) {
     tile.outputs.resize(count * WIDTH, Lanes::zero(tile.simd));
     let columns = if damaged { &tile.damaged } else { &tile.weights };
-    products::forward(tile.simd, columns.as_chunks::<WIDTH>().0, rows, tile.outputs.as_chunks_mut().0);
+    let (columns, nets) = (columns.as_chunks::<WIDTH>().0, tile.outputs.as_chunks_mut().0);
+    match bits {
+        Some(bits) => tables::forward(tile.simd, columns, bits, nets),
+        None => products::forward(tile.simd, columns, rows, nets),
+    }
 }
 
 /// Leaves the tile's part of the answers, and of their sums, where the measures look for them.
