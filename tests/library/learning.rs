@@ -311,6 +311,14 @@ fn every_setting_alone_agrees_with_the_reference_under_every_rule() {
 }
 
 #[test]
+fn fixed_weights_do_not_decay_on_sparse_inputs() {
+    let mut dice = Dice::new(3);
+    for decay in [Requirement::Decay, Requirement::FastDecay].repeat(3) {
+        assert_agrees(&Study::new(&mut dice, &[Requirement::SparseCodes, Requirement::Mask, decay]));
+    }
+}
+
+#[test]
 fn settings_in_random_combinations_agree_with_the_reference() {
     let mut dice = Dice::new(2);
     for odds in [2, 3, 6].into_iter().cycle().take(240) {

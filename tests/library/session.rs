@@ -8,10 +8,11 @@ fn run_phase(session: &mut Session) {
     while session.cycle() < Stride::Phase {}
 }
 
+/// Like a result, it has no negative zero.
 fn weights(session: &Session) -> Vec<f64> {
     let network = session.network();
     (0..network.outputs * network.inputs)
-        .map(|place| session.weight(place / network.inputs, place % network.inputs))
+        .map(|place| session.weight(place / network.inputs, place % network.inputs) + 0.0)
         .collect()
 }
 

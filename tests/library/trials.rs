@@ -119,7 +119,12 @@ fn each_replica_gives_what_its_own_rows_give_alone() {
 fn own_pairs_serve_end_states_analyses_and_drawn_trials() {
     let source =
         study(&[7, 2, 11], false, BY_WHO).replace("train = [", "train = [{ rule = 'least_squares' }, ");
-    let changes = ["analysis.compute=[rank,least_squares_tss]", "train.3.order=sampled", "train.3.trials=5"];
+    let changes = [
+        "record.trials=false",
+        "analysis.compute=[rank,least_squares_tss]",
+        "train.3.order=sampled",
+        "train.3.trials=5",
+    ];
     assert_kernels_agree(&source, &changes);
     let result = run(&source, &changes);
     let first = Vec::from_iter((0..3).map(|replica| result.at("train/tss", &[replica])[0]));

@@ -137,8 +137,9 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
         let requirements = self.simulation.requirements_in(phase);
         requirements.unmet(crate::kernel::general::allows_blocks)?;
         let mut change = WeightChange::new(self.simd, &[self.simulation], phase, LaneSet::MAX);
-        // Where a weight that only decays stays in range, the cues that are absent need not be visited.
-        if self.simulation.network.allows_zero() && !requirements.has(Requirement::FastDecay) {
+        // Where every weight decays and stays in range by that, the cues that are absent need not be visited.
+        let has_fixed = self.simulation.mask().is_some_and(|mask| mask.has_fixed());
+        if self.simulation.network.allows_zero() && !requirements.has(Requirement::FastDecay) && !has_fixed {
             change.retention = None;
         }
         Some(change)

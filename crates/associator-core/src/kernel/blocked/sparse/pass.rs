@@ -307,9 +307,10 @@ fn learn<S: Simd, T: Real, const WIDTH: usize>(
     let simd = steps.simd();
     let zero = Lanes::zero(simd);
     let mut range = change.range;
-    if let Some(retention) = change.retention {
-        for column in &mut *columns {
-            (Lanes::<S, T, WIDTH>::bundle(column) * retention.repeated()).unbundle(column);
+    if change.retention.is_some() {
+        for (cue, column) in columns.iter_mut().enumerate() {
+            changed(Lanes::bundle(column), zero.repeated(), zero, change.retention, None, learns.get(cue))
+                .unbundle(column);
         }
         range = None;
     } else {
