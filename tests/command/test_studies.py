@@ -203,3 +203,9 @@ def test_the_tutorial_runs_every_built_in_experiment(associator):
     manual = "".join(page.read_text() for page in (associator.root / "docs").glob("*.md"))
     names = [line.split()[0] for line in associator("examples").stdout.splitlines()]
     assert [name for name in names if f"associator run {name}" not in manual] == []
+
+
+def test_inspect_gives_no_verdict_that_bounds_would_falsify(associator):
+    study = 'patterns.set.pairs = "a 1 0 | 1\\nb 1 1 | 0"\ntrain = {}\nnetwork.weight_range = '
+    assert "No verdicts" in associator("inspect", associator.write("a.toml", study + "0.1")).stdout
+    assert "cannot" in associator("inspect", associator.write("b.toml", study + "[0, inf]")).stdout

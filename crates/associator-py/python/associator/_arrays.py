@@ -12,7 +12,7 @@ from ._errors import InputError
 
 
 def _labels(given: xr.DataArray, axis: int) -> list[str]:
-    """The coordinates along one axis, unless they only count from 0. A result's replicas have theirs apart."""
+    """The labels along one axis, unless they only count from 0."""
     name, numbered = given.dims[axis], pd.RangeIndex(given.shape[axis])
     if name == "replica" and "replica_label" in given.coords:
         return [str(label) for label in given["replica_label"].values]

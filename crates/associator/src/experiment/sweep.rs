@@ -152,8 +152,13 @@ impl Sweep {
 
     /// Whether a setting with this last part, such as `epochs`, is swept or is set by a named condition.
     pub fn varies(&self, key: &str) -> bool {
+        self.paths().any(|path| path.key() == key)
+    }
+
+    /// The settings that a named condition or a swept key changes.
+    pub fn paths(&self) -> impl Iterator<Item = &SettingPath> {
         let named = self.named.iter().flat_map(|condition| &condition.overrides).map(|(path, _)| path);
-        named.chain(self.keys.iter().map(|swept| &swept.path)).any(|path| path.key() == key)
+        named.chain(self.keys.iter().map(|swept| &swept.path))
     }
 
     /// Each swept key and its value in one condition.

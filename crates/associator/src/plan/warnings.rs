@@ -28,9 +28,9 @@ impl Plan {
         warnings.extend(self.each_phase(|_, simulation, phase| {
             unstable_rate(simulation, &simulation.phases[phase], self.replicas(), self.cpu)
         }));
-        let (model, sweep) = (&self.experiment.model, &self.experiment.sweep.keys);
+        let (model, sweep) = (&self.experiment.model, &self.experiment.sweep);
         let is_swept = |table: &str| {
-            sweep.iter().any(|key| key.path.key() == "noise" && key.path.to_string().starts_with(table))
+            sweep.paths().any(|path| path.key() == "noise" && path.to_string().starts_with(table))
         };
         let phases = model
             .phases

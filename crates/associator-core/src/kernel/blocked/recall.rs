@@ -130,7 +130,8 @@ impl Strip {
     fn recall<S: Simd, T: Real>(
         &self,
         gram: Rows<i16>,
-        (tiles, bits): (&mut [Tile<S, T>], &[CoefficientBits<S, T>]),
+        tiles: &mut [Tile<S, T>],
+        bits: &[CoefficientBits<S, T>],
         first: usize,
         wide: &mut [T],
     ) {
@@ -186,7 +187,8 @@ impl Strip {
 pub(super) fn net_inputs<S: Simd, T: Real>(
     gram: Rows<i16>,
     pairs: Range<usize>,
-    (tiles, bits): (&mut [Tile<S, T>], &[CoefficientBits<S, T>]),
+    tiles: &mut [Tile<S, T>],
+    bits: &[CoefficientBits<S, T>],
     pool: &dyn ThreadPool,
 ) -> bool {
     let (simd, length, span) = (tiles[0].simd, STRIP * S::i16s::LEN, tiles[0].width * Lanes::<S, T>::LEN);
@@ -203,7 +205,7 @@ pub(super) fn net_inputs<S: Simd, T: Real>(
     share(pool, jobs, &mut scratches, |(tiles, bits), wide| {
         tiles.iter_mut().for_each(|tile| tile.outputs.resize(pairs.len() * tile.width, Lanes::zero(simd)));
         for strip in &strips {
-            strip.recall(gram, (tiles, bits), strip.pairs.start - pairs.start, wide);
+            strip.recall(gram, tiles, bits, strip.pairs.start - pairs.start, wide);
         }
     });
     true

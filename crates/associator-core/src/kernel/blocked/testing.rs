@@ -84,7 +84,8 @@ impl<S: Simd, T: Real> Blocked<'_, S, T> {
                         && recall::net_inputs(
                             *gram,
                             pairs[0] as usize..pairs[0] as usize + pairs.len(),
-                            (&mut self.tiles, bits),
+                            &mut self.tiles,
+                            bits,
                             self.pool,
                         ) =>
                 {
