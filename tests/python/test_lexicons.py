@@ -266,3 +266,16 @@ def test_a_word_list_that_could_mean_two_things_is_refused(tmp_path, text, test,
     patterns = {"words": {"events": tmp_path / "words.csv", "ngrams": 3}}
     with pytest.raises(associator.InputError, match=words):
         associator.run({"patterns": patterns, "train": {"rule": "least_squares"}, "test": {"end": test}})
+
+
+def test_a_word_that_only_an_untrained_outcome_sets_apart_is_not_nearest():
+    known = [(["p"], ["hand"]), (["q"], ["band"]), (["r"], ["sand"])]
+    new = [known[0], (["p"], ["hand", "plural"]), (["q"], ["band", "plural"]), (["q"], ["plural", "band"])]
+    experiment = {
+        "patterns": {"known": {"events": known}, "new": {"events": new}},
+        "train": {"patterns": "known", "lrate": 1},
+        "test": {"new": {"patterns": "new", "detail": "pattern"}},
+        "record": {"measures": ["nearest"]},
+    }
+    with pytest.warns(associator.ExperimentWarning, match="plural"):
+        assert list(associator.run(experiment)["test/new/pattern_nearest"].values.ravel()) == [1, 0, 1, 1]

@@ -18,6 +18,8 @@ pub(super) struct CandidateCache {
     key: Option<(usize, usize, u64)>,
     /// One for each lane, or one for all.
     lanes: Vec<Box<dyn Candidates>>,
+    /// The test's patterns, in order, that no output can tell from another candidate.
+    confused: Vec<u32>,
 }
 
 /// Judges the outputs of one test.
@@ -55,6 +57,8 @@ impl<T: Real> Judge<'_, '_, T> {
         if std::mem::replace(&mut cache.key, key) == key && !set.is_fresh() {
             return;
         }
+        let events = sets[own].events().zip(set.events());
+        cache.confused = events.map(|(own, candidates)| own.confused_with(candidates)).unwrap_or_default();
         let lists = self.batch.sets[index].only_lists(set).filter(|_| sets[own].target_means().is_empty());
         let of_lane = |lane| match lists.filter(|events| events.vectors.is_none()) {
             Some(events) => nearest::of_lists(&events.outcomes, set.outputs()),
@@ -80,8 +84,10 @@ impl<T: Real> Judge<'_, '_, T> {
                     Vec::from_iter(outputs[lane..].iter().step_by(lanes).map(|output| output.wide()));
                 let verdicts =
                     self.judge_lane(&*cache.lanes[lane.min(cache.lanes.len() - 1)], lane, first, &mut own);
-                for (hit, verdict) in hits[lane..].iter_mut().step_by(lanes).zip(verdicts) {
-                    *hit = T::of(verdict);
+                for ((pattern, hit), verdict) in
+                    (first as u32..).zip(hits[lane..].iter_mut().step_by(lanes)).zip(verdicts)
+                {
+                    *hit = T::of(verdict * f64::from(cache.confused.binary_search(&pattern).is_err()));
                 }
             }
         });

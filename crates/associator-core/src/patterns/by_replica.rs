@@ -34,7 +34,7 @@ impl PatternSet {
         let (trials, longest) = pairs.iter().map(trials).zip(0..).max().unwrap_or_default();
         let count = pairs.iter().map(Vec::len).max().unwrap_or(0);
         let is_even = matches!(pooled.showings, Showings::Once)
-            && pooled.unanswerable().is_empty()
+            && pooled.events().is_none_or(|events| events.incomplete.is_empty())
             && pairs.iter().all(|own| own.len() == count);
         let source = Source::ByReplica(ByReplica { pooled: pooled.clone(), pairs, longest, is_even }.into());
         Self { trials, ..pooled.with_source(source, count) }
@@ -118,6 +118,10 @@ impl Events {
                 .zip(chosen)
                 .filter(|(_, event)| self.unanswerable.binary_search(event).is_ok())
                 .map(|(own, _)| own)
+                .collect(),
+            incomplete: (0..)
+                .zip(chosen)
+                .filter_map(|(own, &event)| Some((own, self.missing_outcomes(event as usize)?)))
                 .collect(),
             label_columns: Vec::new(),
             ..*self

@@ -1,6 +1,7 @@
 //! Sparse pairs: each event lists its cues and its outcomes.
 
 use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{LabelColumn, Lists, Table};
@@ -24,11 +25,38 @@ pub struct Events {
     pub most_repeated_cue: u32,
     /// The events, in order, that have outcomes but none with an output unit. They never count as accurate.
     pub unanswerable: Vec<u32>,
+    /// The events, in order, that have any outcome without an output unit, each with a hash of all such outcomes.
+    pub incomplete: Vec<(u32, u64)>,
     /// The columns that are kept as text.
     pub label_columns: Vec<LabelColumn>,
 }
 
 impl Events {
+    /// The hash of an event's outcomes that have no unit, if it has any.
+    pub(super) fn missing_outcomes(&self, event: usize) -> Option<u64> {
+        let place = self.incomplete.binary_search_by_key(&(event as u32), |&(own, _)| own).ok()?;
+        Some(self.incomplete[place].1)
+    }
+
+    /// The events, in order, that only their outcomes without a unit tell from one of the `candidates`.
+    pub(crate) fn confused_with(&self, candidates: &Self) -> Vec<u32> {
+        let units = |events: &Self, event| {
+            let mut units = events.outcomes.get(event).to_vec();
+            units.sort_unstable();
+            units
+        };
+        let mut alike = HashMap::<_, HashSet<_>>::new();
+        for event in (0..candidates.outcomes.count()).filter(|_| !self.incomplete.is_empty()) {
+            alike.entry(units(candidates, event)).or_default().insert(candidates.missing_outcomes(event));
+        }
+        let is_confused = |&&(event, own): &&(u32, u64)| {
+            alike
+                .get(&units(self, event as usize))
+                .is_some_and(|all| all.iter().any(|&other| other != Some(own)))
+        };
+        self.incomplete.iter().filter(is_confused).map(|&(event, _)| event).collect()
+    }
+
     /// Writes one event into `input` and `target`, which must be all 0.
     pub(super) fn spread<T: Real>(&self, event: usize, input: &mut [T], target: &mut [T]) {
         self.cues.row(event).for_each(|(cue, value)| input[cue] += T::of(value));
@@ -82,6 +110,10 @@ impl Events {
 
     /// The bytes that it holds, apart from any vectors.
     pub fn memory(&self) -> usize {
-        self.cues.memory() + self.outcomes.memory() + 8 * self.frequencies.len() + 4 * self.unanswerable.len()
+        self.cues.memory()
+            + self.outcomes.memory()
+            + 8 * self.frequencies.len()
+            + 4 * self.unanswerable.len()
+            + 16 * self.incomplete.len()
     }
 }

@@ -4,7 +4,11 @@ mod ngrams;
 mod roles;
 mod vocabulary;
 
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+
 use associator_core::patterns::Events;
+use foldhash::fast::FixedState;
 
 use ngrams::Ngrams;
 use roles::Roles;
@@ -266,8 +270,13 @@ impl Reader<'_> {
             false,
             unknown_outcomes.filter(|_| self.settings.vectors.is_none()),
         )?;
-        if known == 0 && labels(outcomes).next().is_some() {
-            events.unanswerable.push(events.outcomes.count() as u32 - 1);
+        if self.unknown.is_some() && self.settings.vectors.is_none() {
+            let missing = BTreeSet::from_iter(labels(outcomes).filter(|label| !outcome_labels.has(label)));
+            if !missing.is_empty() {
+                let event = events.outcomes.count() as u32 - 1;
+                events.incomplete.push((event, FixedState::default().hash_one(missing)));
+                events.unanswerable.extend((known == 0).then_some(event));
+            }
         }
         Ok(())
     }
