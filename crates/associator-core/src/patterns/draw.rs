@@ -65,6 +65,17 @@ impl Rows {
         };
 
         match *set.source() {
+            Source::Table { ref table, ref rows }
+                if offsets.is_empty() && table.widths() == [fan_in, self.outputs] =>
+            {
+                let length = fan_in + self.outputs;
+                for (row, &(source, _)) in values.chunks_exact_mut(width).zip(rows) {
+                    row.iter_mut()
+                        .zip(&table.values[source * length..][..length])
+                        .for_each(|(value, &given)| *value = T::of(given));
+                }
+                return;
+            }
             Source::Table { ref table, ref rows } => {
                 for (side, place) in [0, fan_in].into_iter().enumerate() {
                     let offsets = offsets.get(side * inputs..).unwrap_or_default();

@@ -71,10 +71,7 @@ impl Source {
                 let [cues, outcomes] = [0, 1].map(|side| (labels[side].len(), Code::even(Coding::Binary)));
                 let mut all = generated(events.cues.count(), cues, outcomes);
                 if let Some(vectors) = &events.vectors {
-                    all.2.splice(
-                        cues.0..,
-                        UnitSummary::of_columns(events.targets(vectors), vectors.outputs, 0.0),
-                    );
+                    all.2.splice(cues.0.., UnitSummary::of_columns(events.targets(vectors), vectors.outputs));
                 }
                 all
             }

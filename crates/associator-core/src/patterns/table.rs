@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::unit::UnitSummary;
-use super::{Events, LabelColumn, Lists};
+use super::{Coding, Events, LabelColumn, Lists};
 
 /// Named pairs of input and target patterns. The inputs are *side* 0, and the targets side 1.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -97,27 +97,25 @@ impl Table {
 
     /// Summarises every unit over some `rows`.
     pub(super) fn summaries(&self, rows: impl Iterator<Item = usize> + Clone) -> Vec<UnitSummary> {
-        let is_binary =
-            |values: &[f64]| values.iter().fold(true, |all, &value| all & ((value == 0.0) | (value == 1.0)));
-        let listed = self.lists[0].iter().map(|lists| &lists.values[..]);
-        let mirror = f64::from(listed.chain((0..self.rows()).map(|row| self.dense(0, row))).all(is_binary));
         let side = |side: usize| match &self.lists[side] {
-            Some(lists) => {
-                UnitSummary::of_lists(rows.clone().map(|row| lists.row(row)), self.units(side), mirror)
-            }
-            None => UnitSummary::of_columns(
-                rows.clone().map(|row| self.dense(side, row)),
-                self.units(side),
-                mirror,
-            ),
+            Some(lists) => UnitSummary::of_lists(rows.clone().map(|row| lists.row(row)), self.units(side)),
+            None => UnitSummary::of_columns(rows.clone().map(|row| self.dense(side, row)), self.units(side)),
         };
-        [side(0), side(1)].concat()
+        let mut units = [side(0), side(1)].concat();
+        // Whether flipping swaps 0 and 1 is a matter of the whole table.
+        let is_binary_row = |row| self.entries(0, row).all(|(_, value)| value == 0.0 || value == 1.0);
+        let is_binary = units[..self.inputs].iter().all(|unit| unit.is_in(Coding::Binary))
+            && (rows.count() == self.rows() || (0..self.rows()).all(is_binary_row));
+        units.iter_mut().for_each(|unit| unit.mirror = f64::from(is_binary));
+        units
     }
 
     /// The mean number of inputs that are not 0 in some `rows`, if the inputs are sparse or it is at most `most`.
     pub(super) fn active_inputs(&self, rows: &[(usize, f64)], most: f64) -> Option<f64> {
         let total = rows.iter().try_fold(0.0, |total, &(row, _)| {
-            let total = total + self.entries(0, row).filter(|&(_, value)| value != 0.0).count() as f64;
+            let listed = self.lists[0].as_ref().map_or(0, |lists| lists.span(row).len());
+            let total =
+                total + (listed + self.dense(0, row).iter().filter(|&&value| value != 0.0).count()) as f64;
             (self.lists[0].is_some() || total <= most * rows.len() as f64).then_some(total)
         });
         Some(total? / rows.len() as f64)

@@ -113,7 +113,7 @@ impl ColumnFigures {
 
 impl UnitSummary {
     /// Summarises each of the `width` columns of `rows`.
-    pub fn of_columns(rows: impl Iterator<Item = impl AsRef<[f64]>>, width: usize, mirror: f64) -> Vec<Self> {
+    pub fn of_columns(rows: impl Iterator<Item = impl AsRef<[f64]>>, width: usize) -> Vec<Self> {
         let (mut groups, mut count) = (vec![ColumnFigures::NONE; width.div_ceil(TOGETHER)], 0.0);
         for row in rows {
             let (whole, rest) = row.as_ref().as_chunks();
@@ -131,7 +131,7 @@ impl UnitSummary {
                 mean,
                 variance: figures.squares[place] / count - mean.powi(2),
                 levels: Levels { low: figures.lows[place], high: figures.highs[place], graded },
-                mirror,
+                mirror: 0.0,
             }
         };
         (0..width).map(summary).collect()
@@ -141,7 +141,6 @@ impl UnitSummary {
     pub fn of_lists(
         rows: impl Iterator<Item = impl Iterator<Item = (usize, f64)>>,
         width: usize,
-        mirror: f64,
     ) -> Vec<Self> {
         let (mut units, mut count) = (vec![(0.0, 0.0, 0.0, Levels::default()); width], 0.0);
         for row in rows {
@@ -156,7 +155,7 @@ impl UnitSummary {
             mean: sum / count,
             variance: square / count - (sum / count).powi(2),
             levels: if listed < count { levels.with(Levels::one(0.0)) } else { levels },
-            mirror,
+            mirror: 0.0,
         };
         units.into_iter().map(summary).collect()
     }

@@ -239,6 +239,19 @@ pub(super) fn add_lists(checksum: &mut XxHash3_64, lists: &Lists) {
 /// Joins each of the `rows` of two `sides`, which are values with their numbers of columns. A sparse side has no values.
 pub(crate) fn side_by_side(sides: [(&[f64], usize); 2], rows: usize) -> Vec<f64> {
     let mut values = with_room(sides[0].0.len() + sides[1].0.len());
+    let widths = sides.map(|(values, columns)| if values.is_empty() { 0 } else { columns });
+    let width = widths[0] + widths[1];
+    // Short rows are quicker to copy a column at a time.
+    if width <= 16 {
+        values.resize(rows * width, 0.0);
+        for (side, (from, _)) in sides.into_iter().enumerate() {
+            for column in 0..widths[side] {
+                let to = values[side * widths[0] + column..].iter_mut().step_by(width);
+                to.zip(from[column..].iter().step_by(widths[side])).for_each(|(to, &from)| *to = from);
+            }
+        }
+        return values;
+    }
     let mut sides = sides.map(|(values, columns)| values.chunks(columns));
     for _ in 0..rows {
         sides.iter_mut().filter_map(Iterator::next).for_each(|row| values.extend(row));
