@@ -210,6 +210,7 @@ fn steps(range: &Table, is_count: bool) -> Result<Vec<Value>> {
     if steps == 1 && from != to {
         refuse!("steps: must be 2 or more, since both ends are included");
     }
+    crate::system::check_memory(400.0 * steps as f64, "sweep fewer steps")?;
     let value = |step: u64| {
         let share = step as f64 / (steps - 1).max(1) as f64;
         let value = if log { from * (to / from).powf(share) } else { from * (1.0 - share) + to * share };
