@@ -133,7 +133,6 @@ fn in_bands<P: Send>(
     values: &mut [P],
     stride: usize,
     pool: &dyn ThreadPool,
-
     progress: &mut Progress,
     fill: impl Fn(usize, &mut [P]) + Sync,
 ) -> Result<(), Cancelled> {

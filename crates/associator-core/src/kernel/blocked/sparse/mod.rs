@@ -83,9 +83,8 @@ impl<'a, S: Simd, T: Real> Sparse<'a, S, T> {
         mut home: Option<&'a mut Vec<Tile<S, T>>>,
     ) -> Self {
         let outputs = simulation.network.outputs;
-        let tiles = home
-            .as_deref_mut()
-            .map_or_else(|| storage::tiles(simd, outputs, pass::widest::<T>()), std::mem::take);
+        let tiles =
+            home.as_deref_mut().map_or_else(|| storage::tiles(simd, outputs, pass::WIDEST), std::mem::take);
         Self {
             scratches: (0..pool.size().min(tiles.len())).map(|_| Scratch::new(simd)).collect(),
             chunk: Chunk::new(simulation.network, tiles[0].width.next_power_of_two() * Lanes::<S, T>::LEN),

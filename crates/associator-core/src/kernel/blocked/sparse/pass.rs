@@ -17,9 +17,7 @@ use crate::trials::Draws;
 const DRAWN_TOGETHER: usize = 64;
 
 /// The most vectors in a tile.
-pub(super) const fn widest<T: Real>() -> usize {
-    4
-}
+pub(super) const WIDEST: usize = 4;
 
 /// One thread's working memory.
 pub(super) struct Scratch<S: Simd, T: Real> {
@@ -33,7 +31,7 @@ pub(super) struct Scratch<S: Simd, T: Real> {
 
 impl<S: Simd, T: Real> Scratch<S, T> {
     pub fn new(simd: S) -> Self {
-        let draws = vec![Lanes::zero(simd); DRAWN_TOGETHER * widest::<T>()];
+        let draws = vec![Lanes::zero(simd); DRAWN_TOGETHER * WIDEST];
         Self { simd, thresholds: draws.clone(), target_noise: draws, sums: Vec::new() }
     }
 
@@ -99,8 +97,8 @@ impl<S: Simd, T: Real> EventPass<'_, S, T> {
             };
         }
         match tile.width {
-            4 if const { widest::<T>() >= 4 } => take_at!(4),
-            3 if const { widest::<T>() >= 3 } => take_at!(3),
+            4 => take_at!(4),
+            3 => take_at!(3),
             2 => take_at!(2),
             _ => take_at!(1),
         }
